@@ -1,0 +1,48 @@
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+LDFLAGS := -X sluice.dev/sluice/internal/version.stamped=$(VERSION)
+TOOLS   := $(or $(SLUICE_TOOLS),.tools)
+
+.PHONY: build demo sandbox test test-unit lint generate check-generated histories tools clean
+
+build: ## Build bin/sluice and bin/sluice-worker
+	go build -ldflags '$(LDFLAGS)' -o bin/sluice ./starter
+	go build -ldflags '$(LDFLAGS)' -o bin/sluice-worker ./worker
+
+demo: tools ## Release a good version and abort a bad one, under load
+	@go build -o $(TOOLS)/sandbox ./internal/sandbox/cmd
+	@exec $(TOOLS)/sandbox demo
+
+sandbox: tools ## Keep a cluster up to play with
+	@go build -o $(TOOLS)/sandbox ./internal/sandbox/cmd
+	@exec $(TOOLS)/sandbox up
+
+test: tools ## Run every test, end-to-end ones included
+	go test -count=1 -p 1 -timeout 25m ./...
+
+test-unit: ## Run the tests that need no cluster
+	go test -short ./...
+
+lint: ## Run go vet, golangci-lint and workflowcheck
+	@bash internal/sandbox/tools.sh lint
+	go vet ./...
+	$(TOOLS)/lint/bin/golangci-lint run ./...
+	go tool workflowcheck -test=false ./workflows/
+
+generate: ## Write the CRDs and the deep-copy functions from api/
+	go tool controller-gen object crd paths=./api/... output:crd:dir=deploy/crds
+
+check-generated: ## Fail if generated files or go.mod are out of date
+	@fresh=$$(mktemp -d) && trap 'rm -rf "$$fresh"' EXIT && \
+	go tool controller-gen object crd paths=./api/... output:crd:dir=$$fresh/crds output:object:dir=$$fresh && \
+	diff -ru deploy/crds $$fresh/crds && diff -u api/v1alpha1/zz_generated.deepcopy.go $$fresh/zz_generated.deepcopy.go || \
+	{ echo 'Generated files are out of date; run `make generate`.' >&2; exit 1; }
+	go mod tidy -diff
+
+histories: tools ## Record workflow histories for the replay test; keep the old ones
+	SLUICE_RECORD_HISTORIES=$(CURDIR)/workflows/testdata go test -count=1 -run TestHistoriesTellTheStory ./internal/e2e
+
+tools:
+	@bash internal/sandbox/tools.sh cluster
+
+clean:
+	rm -rf bin $(TOOLS)

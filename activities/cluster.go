@@ -1,0 +1,100 @@
+// Package activities does Sluice's reading, deciding and writing.
+//
+// An activity takes a key, never a weight or a count: one that has timed out may
+// still be running, and must act on the intent that it reads now. It returns a
+// verdict, never a manifest.
+package activities
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"go.temporal.io/sdk/activity"
+	"go.uber.org/zap"
+
+	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/kube"
+)
+
+// Key names an object.
+type Key struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+}
+
+func (k Key) String() string { return k.Namespace + "/" + k.Name }
+
+// Cluster is what all activities work with.
+type Cluster struct {
+	Client   *kube.Client
+	Cache    *kube.Cache
+	Policies *kube.Policies
+	Events   *kube.Events
+	Log      *zap.Logger
+}
+
+// maxPasses bounds how often one activity reads, decides and writes without
+// coming to rest, as when another controller keeps undoing its writes.
+const maxPasses = 40
+
+var errRestless = errors.New("its objects keep changing; another controller may be undoing Sluice's writes")
+
+// apply makes independent writes: one that fails does not hold up the others. It
+// returns the failures that planning again would not cure, and apart from them
+// the last one that it might.
+func (c *Cluster) apply(ctx context.Context, writes []change.Write) (outdated, failed error) {
+	for _, write := range writes {
+		switch err := c.Client.Do(ctx, write); {
+		case kube.Outdated(err):
+			outdated = err
+		case err != nil:
+			failed = errors.Join(failed, err)
+		default:
+			c.Log.Info("Wrote", zap.String("kind", write.Kind.Name), zap.Stringer("object", Key{write.Namespace, write.Name}), zap.String("to", write.Why))
+			if write.Event != nil {
+				c.Events.Record(*write.Event)
+			}
+		}
+	}
+	return outdated, failed
+}
+
+// breathe slows a run of passes down once it is longer than any plan needs.
+func breathe(ctx context.Context, pass int) error {
+	if pass > 10 {
+		select {
+		case <-ctx.Done():
+		case <-time.After(time.Duration(pass) * 5 * time.Millisecond):
+		}
+	}
+	return ctx.Err()
+}
+
+// heartbeat tells Temporal that this worker is alive, until the returned function is called.
+func heartbeat(ctx context.Context) (stop func()) {
+	ctx, stop = context.WithCancel(ctx)
+	go func() {
+		ticker := time.NewTicker(500 * time.Millisecond)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticker.C:
+				activity.RecordHeartbeat(ctx)
+			}
+		}
+	}()
+	return stop
+}
+
+// Due is what the cache says of an object's need for a workflow.
+type Due struct {
+	// Now is true when there is something to do.
+	Now bool
+	// At is when there will be, if nothing changes before.
+	At time.Time
+	// Release is the ID of a Rollout's release under way.
+	Release string
+}

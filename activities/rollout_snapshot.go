@@ -1,0 +1,258 @@
+package activities
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/kube"
+	"sluice.dev/sluice/internal/release"
+	"sluice.dev/sluice/internal/revision"
+	"sluice.dev/sluice/internal/traffic"
+	"sluice.dev/sluice/internal/workload"
+)
+
+// observe reads a Rollout's snapshot from the API server: the targets of writes
+// first, and the intent second. A write planned from it carries a resourceVersion
+// that is older than the intent, so it fails if a newer intent has been acted on.
+//
+// The hint is the Rollout as last seen. The snapshot is taken again until the
+// Rollout is the same before and after, and has no Rollout when that is gone.
+func (r *Rollouts) observe(ctx context.Context, key Key, hint *v1alpha1.Rollout) (release.Snapshot, error) {
+	live := r.Client.Live
+	for range maxPasses {
+		var s release.Snapshot
+		var err error
+		if hint != nil {
+			if s, err = r.snapshot(ctx, live, hint); err != nil {
+				return s, err
+			}
+		}
+		rollout, err := live.Rollouts.Get(ctx, key.Namespace, key.Name)
+		if err != nil || rollout == nil {
+			return release.Snapshot{}, err
+		}
+		if hint != nil && hint.ResourceVersion == rollout.ResourceVersion {
+			return s, r.checkHold(ctx, &s)
+		}
+		hint = rollout
+	}
+	return release.Snapshot{}, fmt.Errorf("read Rollout %s: %w", key, errRestless)
+}
+
+func (r *Rollouts) checkHold(ctx context.Context, s *release.Snapshot) error {
+	if !s.NeedsHoldCheck() {
+		return nil
+	}
+	hold, err := r.Client.CheckHold(ctx, s.Deployment.Namespace, s.Deployment.Name)
+	hold.Policies, s.Hold = s.Policies, &hold
+	return err
+}
+
+// snapshot reads what a Rollout writes from a view, and what it only looks at from the cache.
+func (r *Rollouts) snapshot(ctx context.Context, view *kube.View, rollout *v1alpha1.Rollout) (s release.Snapshot, err error) {
+	s = release.Snapshot{Rollout: rollout, Policies: r.Policies.Digest()}
+	namespace, name := rollout.Namespace, release.WorkloadName(rollout)
+	if s.Deployment, err = r.Cache.Deployments.Get(ctx, namespace, name); err != nil {
+		return s, err
+	}
+	// The Deployment is intent too, so it is read after the targets. Until then the
+	// cached one says where to look.
+	for range maxPasses {
+		guide := s.Deployment
+		if err := r.readTargets(ctx, view, &s); err != nil {
+			return s, err
+		}
+		if s.Deployment, err = view.Deployments.Get(ctx, namespace, name); err != nil {
+			return s, err
+		}
+		if d := s.Deployment; d == nil || (guide != nil && guide.UID == d.UID && guide.Template.Equal(d.Template)) {
+			if s.Rival, err = rival(ctx, view, s); err != nil {
+				return s, err
+			}
+			return s, r.readSurroundings(ctx, &s)
+		}
+	}
+	return s, fmt.Errorf("read Deployment %s/%s: %w", namespace, name, errRestless)
+}
+
+func (r *Rollouts) readTargets(ctx context.Context, view *kube.View, s *release.Snapshot) error {
+	rollout, d, uid := s.Rollout, s.Deployment, s.WorkloadUID()
+	services, err := r.serviceNames(ctx, *s)
+	if err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		s.History, err = readHistory(ctx, view, rollout.Namespace, uid, d)
+		return err
+	})
+	group.Go(func() (err error) {
+		s.Services, err = getAll(ctx, view.Services, rollout.Namespace, services)
+		return err
+	})
+	group.Go(func() (err error) {
+		if s.Routing, err = view.Routings.Get(ctx, rollout.Namespace, rollout.Name); err != nil {
+			return err
+		}
+		s.Routes, err = getAll(ctx, view.HTTPRoutes, rollout.Namespace, traffic.RouteNames(trafficOf(rollout, s.Routing)...))
+		return err
+	})
+	return group.Wait()
+}
+
+// trafficOf returns all the traffic that a Rollout has a hand in.
+func trafficOf(rollout *v1alpha1.Rollout, routing *v1alpha1.TrafficRouting) []v1alpha1.Traffic {
+	var all []v1alpha1.Traffic
+	if t := release.Traffic(rollout); t != nil {
+		all = append(all, *t)
+	}
+	if routing != nil {
+		all = append(all, routing.Spec.Traffic...)
+	}
+	return all
+}
+
+func (r *Rollouts) serviceNames(ctx context.Context, s release.Snapshot) ([]string, error) {
+	services, err := r.Cache.Services.List(ctx, s.Rollout.Namespace, nil)
+	var names []string
+	for _, service := range services {
+		if release.Concerns(service, s.WorkloadUID(), s.Deployment) {
+			names = append(names, service.Name)
+		}
+	}
+	if t := release.Traffic(s.Rollout); t != nil {
+		names = append(names, string(t.Service), release.CanaryService(t))
+	}
+	slices.Sort(names)
+	return slices.Compact(names), err
+}
+
+// readHistory reads the revisions and ReplicaSets of the workload with a UID. The
+// Deployment may be nil, or a later one of the same name.
+func readHistory(ctx context.Context, view *kube.View, namespace string, uid types.UID, d *workload.Deployment) (h revision.History, err error) {
+	if uid == "" {
+		return h, nil
+	}
+	if d != nil && d.UID == uid {
+		selector, err := metav1.LabelSelectorAsSelector(&d.Selector)
+		if err != nil {
+			return h, fmt.Errorf("read the selector of Deployment %s/%s: %w", namespace, d.Name, err)
+		}
+		// One that has the label comes with the second list alone, so that a change of
+		// owner between the two cannot hide it or show it twice.
+		if h.ReplicaSets, err = view.ReplicaSets.Select(ctx, namespace, selector); err != nil {
+			return h, err
+		}
+	}
+	ours := labels.Set{v1alpha1.LabelWorkloadUID: string(uid)}
+	labelled, err := view.ReplicaSets.List(ctx, namespace, ours)
+	if err != nil {
+		return h, err
+	}
+	h.ReplicaSets = append(slices.DeleteFunc(h.ReplicaSets, func(rs *workload.ReplicaSet) bool {
+		return workload.Owner(rs) != uid || slices.ContainsFunc(labelled, func(other *workload.ReplicaSet) bool { return other.UID == rs.UID })
+	}), labelled...)
+	h.Revisions, err = view.Revisions.List(ctx, namespace, ours)
+	return h, err
+}
+
+// rival returns the other Rollout that has adopted the Deployment. A mark whose Rollout is gone counts for nothing.
+func rival(ctx context.Context, view *kube.View, s release.Snapshot) (string, error) {
+	if s.Deployment == nil || s.Deployment.UID != s.WorkloadUID() || s.Deployment.AdoptedBy() == "" || s.Deployment.AdoptedBy() == s.Rollout.UID {
+		return "", nil
+	}
+	rollouts, err := view.Rollouts.List(ctx, s.Rollout.Namespace, nil)
+	for _, other := range rollouts {
+		if other.UID == s.Deployment.AdoptedBy() {
+			return other.Name, nil
+		}
+	}
+	return "", err
+}
+
+func (r *Rollouts) readSurroundings(ctx context.Context, s *release.Snapshot) error {
+	namespace := s.Rollout.Namespace
+	pods, err := r.Cache.Pods.List(ctx, namespace, nil)
+	if err != nil {
+		return err
+	}
+	var selectors []labels.Selector
+	for _, service := range s.Services {
+		if selector := release.UsersSelector(service); len(selector) > 0 {
+			selectors = append(selectors, selector.AsSelectorPreValidated())
+		}
+		endpoints, err := readEndpoints(ctx, r.Cache.View, service)
+		if err != nil {
+			return err
+		}
+		s.Slices = append(s.Slices, endpoints.Slices...)
+	}
+	s.Pods = slices.DeleteFunc(pods, func(pod *workload.Pod) bool {
+		return !slices.ContainsFunc(selectors, func(selector labels.Selector) bool { return selector.Matches(labels.Set(pod.Labels)) }) &&
+			!slices.ContainsFunc(s.ReplicaSets, func(rs *workload.ReplicaSet) bool { return rs.UID == workload.Owner(pod) })
+	})
+	if !s.Rollout.Status.Release.Active() {
+		return nil
+	}
+	if s.Autoscalers, err = r.Cache.Autoscalers.List(ctx, namespace, nil); err != nil {
+		return err
+	}
+	if s.Budgets, err = r.Cache.Budgets.List(ctx, namespace, nil); err != nil {
+		return err
+	}
+	s.Consumers, err = r.consumers(ctx, namespace)
+	return err
+}
+
+// consumers returns the routes, of any kind and namespace, that lead into a namespace.
+func (r *Rollouts) consumers(ctx context.Context, namespace string) ([]*traffic.Consumer, error) {
+	all, err := r.Cache.Ingresses.List(ctx, namespace, nil)
+	if err != nil {
+		return nil, err
+	}
+	grpc, err := r.Cache.GRPCRoutes.List(ctx, metav1.NamespaceAll, nil)
+	if err != nil {
+		return nil, err
+	}
+	all = append(all, grpc...)
+	routes, err := r.Cache.HTTPRoutes.List(ctx, metav1.NamespaceAll, nil)
+	for _, route := range routes {
+		all = append(all, traffic.ConsumerOf(route))
+	}
+	return slices.DeleteFunc(all, func(consumer *traffic.Consumer) bool {
+		return !slices.ContainsFunc(consumer.Services, func(service types.NamespacedName) bool { return service.Namespace == namespace })
+	}), err
+}
+
+func readEndpoints(ctx context.Context, view *kube.View, service *corev1.Service) (traffic.Endpoints, error) {
+	found, err := view.Slices.List(ctx, service.Namespace, labels.Set{discoveryv1.LabelServiceName: service.Name})
+	return traffic.Endpoints{Service: service, Slices: found}, err
+}
+
+// getAll returns those of the named objects that exist.
+func getAll[T interface {
+	metav1.Object
+	comparable
+}](ctx context.Context, reader kube.Reader[T], namespace string, names []string) ([]T, error) {
+	var found []T
+	var absent T
+	for _, name := range names {
+		object, err := reader.Get(ctx, namespace, name)
+		if err != nil {
+			return nil, err
+		}
+		if object != absent {
+			found = append(found, object)
+		}
+	}
+	return found, nil
+}

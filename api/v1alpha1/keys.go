@@ -1,0 +1,58 @@
+package v1alpha1
+
+// FieldManager is the name under which the worker writes. The hold's admission
+// policies let this manager through.
+const FieldManager = "sluice"
+
+// Labels that Sluice reads and writes.
+const (
+	// LabelRolloutUID marks an adopted Deployment, and a Rollout's own
+	// TrafficRouting, with the Rollout's UID. It is a label because the Deployment
+	// controller copies annotations to ReplicaSets, and `kubectl rollout undo`
+	// copies them back.
+	LabelRolloutUID = "sluice.dev/rollout-uid"
+	// LabelWorkloadUID ties revisions, ReplicaSets and canary Services to their Deployment.
+	LabelWorkloadUID = "sluice.dev/workload-uid"
+	// LabelHold, set to HoldLifted by a person, exempts a Deployment from the hold.
+	LabelHold = "sluice.dev/hold"
+	// HoldLifted is the only value of LabelHold that has a meaning.
+	HoldLifted = "lifted"
+)
+
+// Annotations that Sluice writes.
+const (
+	// AnnotationIntent is the fence: the version of the intent that an object was last written for.
+	AnnotationIntent = "sluice.dev/intent"
+	// AnnotationPinnedFor holds the UID of the Deployment for which a Service's selector is pinned.
+	AnnotationPinnedFor = "sluice.dev/pinned-for"
+	// AnnotationEdits records, on a route, the edits that are in force there.
+	AnnotationEdits = "sluice.dev/edits"
+	// AnnotationRevision names the revision that a ReplicaSet was made from.
+	AnnotationRevision = "sluice.dev/revision"
+	// AnnotationOutcome says how the last release of a revision ended.
+	AnnotationOutcome = "sluice.dev/outcome"
+	// AnnotationPassed is "true" on a revision that has been stable.
+	AnnotationPassed = "sluice.dev/passed"
+)
+
+// Finalizers that Sluice sets.
+const (
+	// FinalizerHandBack keeps a Rollout until its Deployment has been handed back.
+	FinalizerHandBack = "sluice.dev/hand-back"
+	// FinalizerRestoreRoutes keeps a TrafficRouting until its routes are the user's again.
+	FinalizerRestoreRoutes = "sluice.dev/restore-routes"
+	// FinalizerPods keeps a revision while a ReplicaSet that it owns has pods.
+	FinalizerPods = "sluice.dev/pods"
+)
+
+// Condition types.
+const (
+	// ConditionReady is true when the object has nothing left to do.
+	ConditionReady = "Ready"
+	// ConditionReconciling is present, and true, while work is under way.
+	ConditionReconciling = "Reconciling"
+	// ConditionStalled is present, and true, when Sluice cannot go on without a change.
+	ConditionStalled = "Stalled"
+	// ConditionVerified says whether the proxies themselves vouched for the last routing change.
+	ConditionVerified = "Verified"
+)

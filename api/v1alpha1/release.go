@@ -1,0 +1,128 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Stage is where a release stands.
+type Stage string
+
+// The stages, in the order in which a release that succeeds passes them.
+const (
+	// StagePreparing pins the Services and starts the canary.
+	StagePreparing Stage = "Preparing"
+	// StageConnecting adds the canary to the routes at weight 0.
+	StageConnecting Stage = "Connecting"
+	// StageScaling waits for the pods that the step needs.
+	StageScaling Stage = "Scaling"
+	// StageShifting waits for the proxies to confirm the step's weight.
+	StageShifting Stage = "Shifting"
+	// StagePausing waits for a time or for promotion.
+	StagePausing Stage = "Pausing"
+	// StageSwitching points the Services at the new revision.
+	StageSwitching Stage = "Switching"
+	// StageHandingOver swaps the ReplicaSet that the Deployment owns.
+	StageHandingOver Stage = "HandingOver"
+	// StageDraining lets the outgoing pods finish their requests.
+	StageDraining Stage = "Draining"
+	// StageRetiring removes the outgoing pods.
+	StageRetiring Stage = "Retiring"
+	// StageReturning proves that proxies reach the new pods through the user's Service.
+	StageReturning Stage = "Returning"
+	// StageRestoring takes the canary Service out of the routes.
+	StageRestoring Stage = "Restoring"
+	// StageCleaningUp removes what is left of the release.
+	StageCleaningUp Stage = "CleaningUp"
+	// StageFinished is the end, whatever the outcome.
+	StageFinished Stage = "Finished"
+
+	// StageWithdrawing takes all traffic off the canary of a release that unwinds.
+	// Draining, Retiring and CleaningUp follow.
+	StageWithdrawing Stage = "Withdrawing"
+)
+
+// Outcome is how a release ended.
+type Outcome string
+
+// The values of Outcome.
+const (
+	OutcomeSucceeded  Outcome = "Succeeded"
+	OutcomeAborted    Outcome = "Aborted"
+	OutcomeSuperseded Outcome = "Superseded"
+)
+
+// UnwindReason is why a release was turned back.
+type UnwindReason string
+
+// The values of UnwindReason.
+const (
+	UnwindRequested       UnwindReason = "AbortRequested"
+	UnwindConfirmTimeout  UnwindReason = "ConfirmTimeout"
+	UnwindRejected        UnwindReason = "RouteRejected"
+	UnwindTemplateChanged UnwindReason = "TemplateChanged"
+	UnwindRemoved         UnwindReason = "RolloutRemoved"
+	UnwindWorkloadDeleted UnwindReason = "WorkloadDeleted"
+	UnwindHoldBypassed    UnwindReason = "HoldBypassed"
+)
+
+// Release is the cursor of a release. Every run of its workflow starts from
+// here, and moves it with a conditional write.
+type Release struct {
+	// ID names the release: the start of the Rollout's UID, and Number.
+	// +kubebuilder:validation:MaxLength=64
+	ID string `json:"id"`
+	// Number counts this Rollout's releases from 1.
+	Number int64 `json:"number"`
+	// From is the revision that was stable when the release began.
+	From RevisionRef `json:"from"`
+	// To is the revision being released.
+	To RevisionRef `json:"to"`
+	// Template is the digest of the pod template being released.
+	Template string `json:"template"`
+	// Steps are the Rollout's steps as they were when the release began.
+	// +kubebuilder:validation:MaxItems=100
+	// +listType=atomic
+	// +optional
+	Steps []Step `json:"steps,omitempty"`
+	// Traffic is the Rollout's traffic as it was when the release began.
+	// +optional
+	Traffic *Traffic `json:"traffic,omitempty"`
+	// Replicas is the Deployment's replica count when the release began.
+	Replicas int32 `json:"replicas"`
+	// Stage is where the release stands: Preparing, Connecting, Scaling, Shifting,
+	// Pausing, Switching, HandingOver, Withdrawing, Draining, Retiring, Returning,
+	// Restoring, CleaningUp or Finished.
+	Stage Stage `json:"stage"`
+	// Step is the current step, counted from 1. It is 0 before the first, and one
+	// more than the number of steps for the closing move to 100%.
+	Step int32 `json:"step"`
+	// Since is when the stage began.
+	Since metav1.MicroTime `json:"since"`
+	// Tally is the proxies' answer that ended the previous stage, if one did.
+	// +optional
+	Tally string `json:"tally,omitempty"`
+	// Routed is true once the canary may have appeared in a route.
+	// +optional
+	Routed bool `json:"routed,omitempty"`
+	// Committed is true once the release only goes forward.
+	// +optional
+	Committed bool `json:"committed,omitempty"`
+	// Unwind is set once the release has been turned back.
+	// +optional
+	Unwind *Unwind `json:"unwind,omitempty"`
+	// Outcome is Succeeded, Aborted or Superseded, once the release has finished.
+	// +optional
+	Outcome Outcome `json:"outcome,omitempty"`
+	// StartedAt is when the release began.
+	StartedAt metav1.Time `json:"startedAt"`
+}
+
+// Unwind says why a release was turned back.
+type Unwind struct {
+	// Reason is AbortRequested, ConfirmTimeout, RouteRejected, TemplateChanged,
+	// RolloutRemoved, WorkloadDeleted or HoldBypassed.
+	Reason UnwindReason `json:"reason"`
+	// Message is the reason in words.
+	Message string `json:"message"`
+}
+
+// Active reports whether there is a release and it has not finished.
+func (r *Release) Active() bool { return r != nil && r.Stage != StageFinished }

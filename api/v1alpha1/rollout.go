@@ -1,0 +1,215 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+)
+
+// Rollout says how one Deployment is released. Any change to the Deployment's
+// pod template starts a release, which moves traffic to the new pods step by
+// step and goes on only when every proxy has confirmed the step.
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:resource:categories=sluice
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Step",type=string,JSONPath=`.status.step`
+// +kubebuilder:printcolumn:name="Requested",type=integer,JSONPath=`.status.requestedWeight`
+// +kubebuilder:printcolumn:name="Confirmed",type=integer,JSONPath=`.status.confirmedWeight`
+// +kubebuilder:printcolumn:name="Stable",type=string,JSONPath=`.status.stable.revision`
+// +kubebuilder:printcolumn:name="Evidence",type=string,JSONPath=`.status.confirmation.evidence`,priority=1
+// +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`,priority=1
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:validation:XValidation:rule="!(self.?spec.?control.?abort.orValue(false) && self.?status.?release.?committed.orValue(false) && !has(self.status.release.unwind) && self.spec.control.release == self.status.release.id) || (has(oldSelf.spec.control) && oldSelf.spec.control == self.spec.control)",message="this release is committed and only goes forward; to undo it, release the previous template again",fieldPath=".spec.control.abort"
+type Rollout struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// Spec says what to release, and how.
+	Spec RolloutSpec `json:"spec"`
+	// Status is the record of the workload and of its current or last release.
+	// +kubebuilder:default={"observedGeneration":-1}
+	// +optional
+	Status RolloutStatus `json:"status,omitzero"`
+}
+
+// RolloutSpec says what to release, and how.
+type RolloutSpec struct {
+	// WorkloadRef names the Deployment to adopt, in this namespace.
+	WorkloadRef WorkloadRef `json:"workloadRef"`
+	// Traffic names the Service to split and the routes that lead to it. Without
+	// it, pod counts set the canary's share. A change applies from the next release.
+	// +optional
+	Traffic *Traffic `json:"traffic,omitempty"`
+	// Steps run in order. After the last one the canary gets 100% and is promoted.
+	// A change applies from the next release.
+	// +kubebuilder:validation:MaxItems=100
+	// +listType=atomic
+	// +optional
+	Steps []Step `json:"steps,omitempty"`
+	// Confirm says how long to wait for proxies, and what to do when one stays
+	// silent. A change applies at once.
+	// +kubebuilder:default={}
+	// +optional
+	Confirm Confirm `json:"confirm,omitzero"`
+	// Control carries requests about one release. `sluice pause`, `promote`,
+	// `abort` and `retry` write it; leave it out of your manifests.
+	// +optional
+	Control *Control `json:"control,omitempty"`
+}
+
+// WorkloadRef names a workload in the Rollout's namespace.
+type WorkloadRef struct {
+	// Kind is the workload's kind.
+	// +kubebuilder:validation:Enum=Deployment
+	// +kubebuilder:default=Deployment
+	// +optional
+	Kind string `json:"kind,omitempty"`
+	// Name is the workload's name.
+	Name ObjectName `json:"name"`
+}
+
+// ObjectName is the name of a Kubernetes object.
+// +kubebuilder:validation:MaxLength=253
+// +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')",message="must be an object's name: lower-case letters, digits, '-' and '.', with no namespace"
+type ObjectName string
+
+// Traffic is a Service and the routes that lead to it.
+type Traffic struct {
+	// Service is the Service in front of the workload's pods.
+	Service ObjectName `json:"service"`
+	// Routes are the routes, in this namespace, whose backends name the Service.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=map
+	// +listMapKey=kind
+	// +listMapKey=name
+	Routes []RouteRef `json:"routes"`
+}
+
+// RouteRef names a route in the same namespace.
+type RouteRef struct {
+	// Kind is the route's kind.
+	// +kubebuilder:validation:Enum=HTTPRoute
+	// +kubebuilder:default=HTTPRoute
+	// +optional
+	Kind string `json:"kind,omitempty"`
+	// Name is the route's name.
+	Name ObjectName `json:"name"`
+}
+
+// Step is one step of a release.
+// +kubebuilder:validation:XValidation:rule="(has(self.weight) ? 1 : 0) + (has(self.replicas) ? 1 : 0) + (has(self.pause) ? 1 : 0) == 1",message="a step takes exactly one of weight, replicas and pause; write `pause: {}` to wait for promotion"
+type Step struct {
+	// Weight is the percentage of requests that the canary answers. The canary is
+	// scaled for it first, and the step ends when every proxy has confirmed it.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=100
+	// +optional
+	Weight *int32 `json:"weight,omitempty"`
+	// Replicas sizes the canary ahead of its traffic: a count, or a percentage of
+	// the Deployment's replicas, and never more than those.
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? (self >= 0 && self <= 1000000) : (size(self) <= 4 && self.matches('^(100|[1-9]?[0-9])%$'))",message="must be a count from 0 to 1000000, or a percentage from 0% to 100%"
+	// +kubebuilder:validation:MaxLength=16
+	// +optional
+	Replicas *intstr.IntOrString `json:"replicas,omitempty"`
+	// Pause waits for a time, or for `sluice promote`.
+	// +optional
+	Pause *Pause `json:"pause,omitempty"`
+}
+
+// Pause is a gate between steps.
+type Pause struct {
+	// Duration is how long to wait. Without it, the release waits for `sluice promote`.
+	// +optional
+	Duration Duration `json:"duration,omitempty"`
+}
+
+// TimeoutAction is what a release does when a proxy stays silent.
+// +kubebuilder:validation:Enum=Abort;Hold;Proceed
+type TimeoutAction string
+
+// The values of TimeoutAction.
+const (
+	OnTimeoutAbort   TimeoutAction = "Abort"
+	OnTimeoutHold    TimeoutAction = "Hold"
+	OnTimeoutProceed TimeoutAction = "Proceed"
+)
+
+// Confirm says how a release waits for proxies.
+type Confirm struct {
+	// Timeout is how long a proxy may take to confirm a change.
+	// +kubebuilder:default="10m"
+	// +kubebuilder:validation:XValidation:rule="self.matches('[1-9]')",message="must be longer than zero"
+	// +optional
+	Timeout Duration `json:"timeout,omitempty"`
+	// OnTimeout is what happens then. Abort unwinds the release. Hold reports
+	// Stalled and keeps waiting. Proceed goes on without the silent proxy, up to
+	// removing the old pods, so requests through that proxy may fail.
+	// +kubebuilder:default=Abort
+	// +optional
+	OnTimeout TimeoutAction `json:"onTimeout,omitempty"`
+	// Drain is how long pods stay after their last request was routed. Set it
+	// above your slowest request.
+	// +kubebuilder:default="2s"
+	// +optional
+	Drain Duration `json:"drain,omitempty"`
+	// Settle is how long a change is given to reach proxies that cannot be asked.
+	// +kubebuilder:default="30s"
+	// +optional
+	Settle Duration `json:"settle,omitempty"`
+	// Evidence is Strongest to ask proxies wherever they can be listed, or Settle
+	// never to ask, for gateways that the worker's network cannot reach.
+	// +kubebuilder:default=Strongest
+	// +optional
+	Evidence EvidencePolicy `json:"evidence,omitempty"`
+}
+
+// Control carries requests about one release. It has no effect on any other.
+// +kubebuilder:validation:XValidation:rule="!self.?force.orValue(false) || self.?abort.orValue(false)",message="force applies only together with abort"
+type Control struct {
+	// Release is the release's ID, from status.release.id.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=64
+	Release string `json:"release"`
+	// Pause holds the release where it is.
+	// +optional
+	Pause bool `json:"pause,omitempty"`
+	// PromoteStep ends the pause step with this number, counted from 1, and no other.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	PromoteStep int32 `json:"promoteStep,omitempty"`
+	// PromoteFull skips the remaining steps. Capacity and confirmation still apply.
+	// +optional
+	PromoteFull bool `json:"promoteFull,omitempty"`
+	// Abort takes all traffic off the canary.
+	// +optional
+	Abort bool `json:"abort,omitempty"`
+	// Force removes an aborted canary's pods without waiting for silent proxies.
+	// +optional
+	Force bool `json:"force,omitempty"`
+	// Retry releases the aborted revision again.
+	// +optional
+	Retry bool `json:"retry,omitempty"`
+}
+
+// Requests returns what has been asked of the current or last release.
+func (r *Rollout) Requests() Control {
+	if r.Status.Release == nil {
+		return Control{}
+	}
+	if c := r.Spec.Control; c != nil && c.Release == r.Status.Release.ID {
+		return *c
+	}
+	return Control{Release: r.Status.Release.ID}
+}
+
+// RolloutList is a list of Rollouts.
+// +kubebuilder:object:root=true
+type RolloutList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []Rollout `json:"items"`
+}

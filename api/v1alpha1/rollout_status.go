@@ -1,0 +1,127 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// Phase sums up a Rollout in one word.
+// +kubebuilder:validation:Enum=Healthy;Progressing;Paused;Aborting;Aborted;Stalled
+type Phase string
+
+// The values of Phase.
+const (
+	PhaseHealthy     Phase = "Healthy"
+	PhaseProgressing Phase = "Progressing"
+	PhasePaused      Phase = "Paused"
+	PhaseAborting    Phase = "Aborting"
+	PhaseAborted     Phase = "Aborted"
+	PhaseStalled     Phase = "Stalled"
+)
+
+// RolloutStatus is the record of a workload and of its current or last release.
+type RolloutStatus struct {
+	// ObservedGeneration is the generation of the Rollout that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
+	// ObservedTemplate is a digest of the pod template that this status describes.
+	// +optional
+	ObservedTemplate string `json:"observedTemplate,omitempty"`
+	// Phase sums the Rollout up.
+	// +optional
+	Phase Phase `json:"phase,omitempty"`
+	// Message says what is happening, or what is in the way.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// Step is the release's position for display, such as 2/5.
+	// +optional
+	Step string `json:"step,omitempty"`
+	// RequestedWeight is the percentage of traffic asked for the canary.
+	// +optional
+	RequestedWeight int32 `json:"requestedWeight"`
+	// ConfirmedWeight is the percentage that the proxies last confirmed. Without a
+	// route, it is the canary's share of the ready pods.
+	// +optional
+	ConfirmedWeight int32 `json:"confirmedWeight"`
+	// Confirmation is the proxies' answer to the last routing change.
+	// +optional
+	Confirmation *Confirmation `json:"confirmation,omitempty"`
+	// Pods counts the pods of both sides during a release.
+	// +optional
+	Pods *PodCounts `json:"pods,omitempty"`
+	// Workload is the adopted Deployment.
+	// +optional
+	Workload *AdoptedWorkload `json:"workload,omitempty"`
+	// Hold says how the Deployment is kept from rolling a new template by itself.
+	// +optional
+	Hold *Hold `json:"hold,omitempty"`
+	// Stable is the revision whose ReplicaSet the Deployment owns.
+	// +optional
+	Stable *RevisionRef `json:"stable,omitempty"`
+	// AbortedRevision is not released again until `sluice retry` or a new template.
+	// +optional
+	AbortedRevision string `json:"abortedRevision,omitempty"`
+	// Release is the cursor of the release under way, or the record of the last one.
+	// +optional
+	Release *Release `json:"release,omitempty"`
+	// Warnings are risks that do not stop a release.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	Warnings []string `json:"warnings,omitempty"`
+	// Conditions are Ready, Reconciling, Stalled and Verified.
+	// +kubebuilder:validation:MaxItems=8
+	// +listType=map
+	// +listMapKey=type
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// AdoptedWorkload identifies the adopted Deployment.
+type AdoptedWorkload struct {
+	// Name is the Deployment's name.
+	Name string `json:"name"`
+	// UID tells it from a later Deployment of the same name.
+	UID types.UID `json:"uid"`
+}
+
+// HoldMode says when an adopted Deployment is paused.
+// +kubebuilder:validation:Enum=OnChange;Always
+type HoldMode string
+
+// The values of HoldMode.
+const (
+	HoldOnChange HoldMode = "OnChange"
+	HoldAlways   HoldMode = "Always"
+)
+
+// Hold is what a dry-run write showed of the cluster's admission policies.
+type Hold struct {
+	// Mode is OnChange when the Deployment is paused only from a template change
+	// to the end of its release, and Always when it is paused at rest too.
+	Mode HoldMode `json:"mode"`
+	// Enforced is false when no admission policy keeps others from unpausing it.
+	Enforced bool `json:"enforced"`
+	// Policies is a digest of the policy bindings at the time. When they change,
+	// Sluice checks again.
+	// +optional
+	Policies string `json:"policies,omitempty"`
+}
+
+// RevisionRef names a revision and its pods.
+type RevisionRef struct {
+	// Revision is the name of the ControllerRevision.
+	Revision string `json:"revision"`
+	// PodTemplateHash is the pod-template-hash label of its ReplicaSet and pods.
+	PodTemplateHash string `json:"podTemplateHash"`
+}
+
+// PodCounts counts the pods of a release's two sides.
+type PodCounts struct {
+	// StableReady is the number of available pods of the revision being replaced.
+	StableReady int32 `json:"stableReady"`
+	// CanaryReady is the number of available canary pods.
+	CanaryReady int32 `json:"canaryReady"`
+	// CanaryWanted is the size of the canary's ReplicaSet.
+	CanaryWanted int32 `json:"canaryWanted"`
+}

@@ -1,0 +1,772 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  name: rollouts.sluice.dev
+spec:
+  group: sluice.dev
+  names:
+    categories:
+    - sluice
+    kind: Rollout
+    listKind: RolloutList
+    plural: rollouts
+    singular: rollout
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.step
+      name: Step
+      type: string
+    - jsonPath: .status.requestedWeight
+      name: Requested
+      type: integer
+    - jsonPath: .status.confirmedWeight
+      name: Confirmed
+      type: integer
+    - jsonPath: .status.stable.revision
+      name: Stable
+      type: string
+    - jsonPath: .status.confirmation.evidence
+      name: Evidence
+      priority: 1
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Rollout says how one Deployment is released. Any change to the Deployment's
+          pod template starts a release, which moves traffic to the new pods step by
+          step and goes on only when every proxy has confirmed the step.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec says what to release, and how.
+            properties:
+              confirm:
+                default: {}
+                description: |-
+                  Confirm says how long to wait for proxies, and what to do when one stays
+                  silent. A change applies at once.
+                properties:
+                  drain:
+                    default: 2s
+                    description: |-
+                      Drain is how long pods stay after their last request was routed. Set it
+                      above your slowest request.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration with a unit, such as 500ms, 30s,
+                        5m or 1h30m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                  evidence:
+                    default: Strongest
+                    description: |-
+                      Evidence is Strongest to ask proxies wherever they can be listed, or Settle
+                      never to ask, for gateways that the worker's network cannot reach.
+                    enum:
+                    - Strongest
+                    - Settle
+                    type: string
+                  onTimeout:
+                    default: Abort
+                    description: |-
+                      OnTimeout is what happens then. Abort unwinds the release. Hold reports
+                      Stalled and keeps waiting. Proceed goes on without the silent proxy, up to
+                      removing the old pods, so requests through that proxy may fail.
+                    enum:
+                    - Abort
+                    - Hold
+                    - Proceed
+                    type: string
+                  settle:
+                    default: 30s
+                    description: Settle is how long a change is given to reach proxies
+                      that cannot be asked.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration with a unit, such as 500ms, 30s,
+                        5m or 1h30m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                  timeout:
+                    default: 10m
+                    description: Timeout is how long a proxy may take to confirm a
+                      change.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be longer than zero
+                      rule: self.matches('[1-9]')
+                    - message: must be a duration with a unit, such as 500ms, 30s,
+                        5m or 1h30m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                type: object
+              control:
+                description: |-
+                  Control carries requests about one release. `sluice pause`, `promote`,
+                  `abort` and `retry` write it; leave it out of your manifests.
+                properties:
+                  abort:
+                    description: Abort takes all traffic off the canary.
+                    type: boolean
+                  force:
+                    description: Force removes an aborted canary's pods without waiting
+                      for silent proxies.
+                    type: boolean
+                  pause:
+                    description: Pause holds the release where it is.
+                    type: boolean
+                  promoteFull:
+                    description: PromoteFull skips the remaining steps. Capacity and
+                      confirmation still apply.
+                    type: boolean
+                  promoteStep:
+                    description: PromoteStep ends the pause step with this number,
+                      counted from 1, and no other.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  release:
+                    description: Release is the release's ID, from status.release.id.
+                    maxLength: 64
+                    minLength: 1
+                    type: string
+                  retry:
+                    description: Retry releases the aborted revision again.
+                    type: boolean
+                required:
+                - release
+                type: object
+                x-kubernetes-validations:
+                - message: force applies only together with abort
+                  rule: '!self.?force.orValue(false) || self.?abort.orValue(false)'
+              steps:
+                description: |-
+                  Steps run in order. After the last one the canary gets 100% and is promoted.
+                  A change applies from the next release.
+                items:
+                  description: Step is one step of a release.
+                  properties:
+                    pause:
+                      description: Pause waits for a time, or for `sluice promote`.
+                      properties:
+                        duration:
+                          description: Duration is how long to wait. Without it, the
+                            release waits for `sluice promote`.
+                          maxLength: 24
+                          type: string
+                          x-kubernetes-validations:
+                          - message: must be a duration with a unit, such as 500ms,
+                              30s, 5m or 1h30m
+                            rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                      type: object
+                    replicas:
+                      anyOf:
+                      - type: integer
+                      - type: string
+                      description: |-
+                        Replicas sizes the canary ahead of its traffic: a count, or a percentage of
+                        the Deployment's replicas, and never more than those.
+                      maxLength: 16
+                      x-kubernetes-int-or-string: true
+                      x-kubernetes-validations:
+                      - message: must be a count from 0 to 1000000, or a percentage
+                          from 0% to 100%
+                        rule: 'type(self) == int ? (self >= 0 && self <= 1000000)
+                          : (size(self) <= 4 && self.matches(''^(100|[1-9]?[0-9])%$''))'
+                    weight:
+                      description: |-
+                        Weight is the percentage of requests that the canary answers. The canary is
+                        scaled for it first, and the step ends when every proxy has confirmed it.
+                      format: int32
+                      maximum: 100
+                      minimum: 0
+                      type: integer
+                  type: object
+                  x-kubernetes-validations:
+                  - message: 'a step takes exactly one of weight, replicas and pause;
+                      write `pause: {}` to wait for promotion'
+                    rule: '(has(self.weight) ? 1 : 0) + (has(self.replicas) ? 1 :
+                      0) + (has(self.pause) ? 1 : 0) == 1'
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
+              traffic:
+                description: |-
+                  Traffic names the Service to split and the routes that lead to it. Without
+                  it, pod counts set the canary's share. A change applies from the next release.
+                properties:
+                  routes:
+                    description: Routes are the routes, in this namespace, whose backends
+                      name the Service.
+                    items:
+                      description: RouteRef names a route in the same namespace.
+                      properties:
+                        kind:
+                          default: HTTPRoute
+                          description: Kind is the route's kind.
+                          enum:
+                          - HTTPRoute
+                          type: string
+                        name:
+                          description: Name is the route's name.
+                          maxLength: 253
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'must be an object''s name: lower-case letters,
+                              digits, ''-'' and ''.'', with no namespace'
+                            rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                      required:
+                      - name
+                      type: object
+                    maxItems: 16
+                    minItems: 1
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - kind
+                    - name
+                    x-kubernetes-list-type: map
+                  service:
+                    description: Service is the Service in front of the workload's
+                      pods.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be an object''s name: lower-case letters, digits,
+                        ''-'' and ''.'', with no namespace'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                required:
+                - routes
+                - service
+                type: object
+              workloadRef:
+                description: WorkloadRef names the Deployment to adopt, in this namespace.
+                properties:
+                  kind:
+                    default: Deployment
+                    description: Kind is the workload's kind.
+                    enum:
+                    - Deployment
+                    type: string
+                  name:
+                    description: Name is the workload's name.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be an object''s name: lower-case letters, digits,
+                        ''-'' and ''.'', with no namespace'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                required:
+                - name
+                type: object
+            required:
+            - workloadRef
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: Status is the record of the workload and of its current or
+              last release.
+            properties:
+              abortedRevision:
+                description: AbortedRevision is not released again until `sluice retry`
+                  or a new template.
+                type: string
+              conditions:
+                description: Conditions are Ready, Reconciling, Stalled and Verified.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              confirmation:
+                description: Confirmation is the proxies' answer to the last routing
+                  change.
+                properties:
+                  confirmed:
+                    description: Confirmed is the number of proxies that have confirmed.
+                    format: int32
+                    type: integer
+                  evidence:
+                    description: |-
+                      Evidence is the weakest evidence in the tally: Probe when each proxy was
+                      asked, Settle when time stands in for an answer, PodCount without a route.
+                    type: string
+                  expected:
+                    description: Expected is the number of proxies that must.
+                    format: int32
+                    type: integer
+                  lagging:
+                    description: Lagging names the first of the proxies that have
+                      not.
+                    items:
+                      description: LaggingProxy is a proxy that has not confirmed.
+                      properties:
+                        detail:
+                          description: Detail is what it answered instead.
+                          type: string
+                        name:
+                          description: Name is the proxy's pod or address.
+                          type: string
+                      required:
+                      - detail
+                      - name
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  message:
+                    description: Message is the result in words.
+                    type: string
+                  reason:
+                    description: Reason is the cause of the result, in one word.
+                    type: string
+                  result:
+                    description: |-
+                      Result is Confirmed when every expected proxy routes by the change, and
+                      Unverifiable when some could not be asked and none of the others lags.
+                    enum:
+                    - Confirmed
+                    - Pending
+                    - Rejected
+                    - Unverifiable
+                    type: string
+                  since:
+                    description: Since is when this change first had this result.
+                    format: date-time
+                    type: string
+                required:
+                - confirmed
+                - expected
+                - message
+                - reason
+                - result
+                - since
+                type: object
+              confirmedWeight:
+                description: |-
+                  ConfirmedWeight is the percentage that the proxies last confirmed. Without a
+                  route, it is the canary's share of the ready pods.
+                format: int32
+                type: integer
+              hold:
+                description: Hold says how the Deployment is kept from rolling a new
+                  template by itself.
+                properties:
+                  enforced:
+                    description: Enforced is false when no admission policy keeps
+                      others from unpausing it.
+                    type: boolean
+                  mode:
+                    description: |-
+                      Mode is OnChange when the Deployment is paused only from a template change
+                      to the end of its release, and Always when it is paused at rest too.
+                    enum:
+                    - OnChange
+                    - Always
+                    type: string
+                  policies:
+                    description: |-
+                      Policies is a digest of the policy bindings at the time. When they change,
+                      Sluice checks again.
+                    type: string
+                required:
+                - enforced
+                - mode
+                type: object
+              message:
+                description: Message says what is happening, or what is in the way.
+                type: string
+              observedGeneration:
+                description: ObservedGeneration is the generation of the Rollout that
+                  this status describes.
+                format: int64
+                type: integer
+              observedTemplate:
+                description: ObservedTemplate is a digest of the pod template that
+                  this status describes.
+                type: string
+              phase:
+                description: Phase sums the Rollout up.
+                enum:
+                - Healthy
+                - Progressing
+                - Paused
+                - Aborting
+                - Aborted
+                - Stalled
+                type: string
+              pods:
+                description: Pods counts the pods of both sides during a release.
+                properties:
+                  canaryReady:
+                    description: CanaryReady is the number of available canary pods.
+                    format: int32
+                    type: integer
+                  canaryWanted:
+                    description: CanaryWanted is the size of the canary's ReplicaSet.
+                    format: int32
+                    type: integer
+                  stableReady:
+                    description: StableReady is the number of available pods of the
+                      revision being replaced.
+                    format: int32
+                    type: integer
+                required:
+                - canaryReady
+                - canaryWanted
+                - stableReady
+                type: object
+              release:
+                description: Release is the cursor of the release under way, or the
+                  record of the last one.
+                properties:
+                  committed:
+                    description: Committed is true once the release only goes forward.
+                    type: boolean
+                  from:
+                    description: From is the revision that was stable when the release
+                      began.
+                    properties:
+                      podTemplateHash:
+                        description: PodTemplateHash is the pod-template-hash label
+                          of its ReplicaSet and pods.
+                        type: string
+                      revision:
+                        description: Revision is the name of the ControllerRevision.
+                        type: string
+                    required:
+                    - podTemplateHash
+                    - revision
+                    type: object
+                  id:
+                    description: 'ID names the release: the start of the Rollout''s
+                      UID, and Number.'
+                    maxLength: 64
+                    type: string
+                  number:
+                    description: Number counts this Rollout's releases from 1.
+                    format: int64
+                    type: integer
+                  outcome:
+                    description: Outcome is Succeeded, Aborted or Superseded, once
+                      the release has finished.
+                    type: string
+                  replicas:
+                    description: Replicas is the Deployment's replica count when the
+                      release began.
+                    format: int32
+                    type: integer
+                  routed:
+                    description: Routed is true once the canary may have appeared
+                      in a route.
+                    type: boolean
+                  since:
+                    description: Since is when the stage began.
+                    format: date-time
+                    type: string
+                  stage:
+                    description: |-
+                      Stage is where the release stands: Preparing, Connecting, Scaling, Shifting,
+                      Pausing, Switching, HandingOver, Withdrawing, Draining, Retiring, Returning,
+                      Restoring, CleaningUp or Finished.
+                    type: string
+                  startedAt:
+                    description: StartedAt is when the release began.
+                    format: date-time
+                    type: string
+                  step:
+                    description: |-
+                      Step is the current step, counted from 1. It is 0 before the first, and one
+                      more than the number of steps for the closing move to 100%.
+                    format: int32
+                    type: integer
+                  steps:
+                    description: Steps are the Rollout's steps as they were when the
+                      release began.
+                    items:
+                      description: Step is one step of a release.
+                      properties:
+                        pause:
+                          description: Pause waits for a time, or for `sluice promote`.
+                          properties:
+                            duration:
+                              description: Duration is how long to wait. Without it,
+                                the release waits for `sluice promote`.
+                              maxLength: 24
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a duration with a unit, such as 500ms,
+                                  30s, 5m or 1h30m
+                                rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                          type: object
+                        replicas:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: |-
+                            Replicas sizes the canary ahead of its traffic: a count, or a percentage of
+                            the Deployment's replicas, and never more than those.
+                          maxLength: 16
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must be a count from 0 to 1000000, or a percentage
+                              from 0% to 100%
+                            rule: 'type(self) == int ? (self >= 0 && self <= 1000000)
+                              : (size(self) <= 4 && self.matches(''^(100|[1-9]?[0-9])%$''))'
+                        weight:
+                          description: |-
+                            Weight is the percentage of requests that the canary answers. The canary is
+                            scaled for it first, and the step ends when every proxy has confirmed it.
+                          format: int32
+                          maximum: 100
+                          minimum: 0
+                          type: integer
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'a step takes exactly one of weight, replicas and
+                          pause; write `pause: {}` to wait for promotion'
+                        rule: '(has(self.weight) ? 1 : 0) + (has(self.replicas) ?
+                          1 : 0) + (has(self.pause) ? 1 : 0) == 1'
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  tally:
+                    description: Tally is the proxies' answer that ended the previous
+                      stage, if one did.
+                    type: string
+                  template:
+                    description: Template is the digest of the pod template being
+                      released.
+                    type: string
+                  to:
+                    description: To is the revision being released.
+                    properties:
+                      podTemplateHash:
+                        description: PodTemplateHash is the pod-template-hash label
+                          of its ReplicaSet and pods.
+                        type: string
+                      revision:
+                        description: Revision is the name of the ControllerRevision.
+                        type: string
+                    required:
+                    - podTemplateHash
+                    - revision
+                    type: object
+                  traffic:
+                    description: Traffic is the Rollout's traffic as it was when the
+                      release began.
+                    properties:
+                      routes:
+                        description: Routes are the routes, in this namespace, whose
+                          backends name the Service.
+                        items:
+                          description: RouteRef names a route in the same namespace.
+                          properties:
+                            kind:
+                              default: HTTPRoute
+                              description: Kind is the route's kind.
+                              enum:
+                              - HTTPRoute
+                              type: string
+                            name:
+                              description: Name is the route's name.
+                              maxLength: 253
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'must be an object''s name: lower-case letters,
+                                  digits, ''-'' and ''.'', with no namespace'
+                                rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                          required:
+                          - name
+                          type: object
+                        maxItems: 16
+                        minItems: 1
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - kind
+                        - name
+                        x-kubernetes-list-type: map
+                      service:
+                        description: Service is the Service in front of the workload's
+                          pods.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'must be an object''s name: lower-case letters,
+                            digits, ''-'' and ''.'', with no namespace'
+                          rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                    required:
+                    - routes
+                    - service
+                    type: object
+                  unwind:
+                    description: Unwind is set once the release has been turned back.
+                    properties:
+                      message:
+                        description: Message is the reason in words.
+                        type: string
+                      reason:
+                        description: |-
+                          Reason is AbortRequested, ConfirmTimeout, RouteRejected, TemplateChanged,
+                          RolloutRemoved, WorkloadDeleted or HoldBypassed.
+                        type: string
+                    required:
+                    - message
+                    - reason
+                    type: object
+                required:
+                - from
+                - id
+                - number
+                - replicas
+                - since
+                - stage
+                - startedAt
+                - step
+                - template
+                - to
+                type: object
+              requestedWeight:
+                description: RequestedWeight is the percentage of traffic asked for
+                  the canary.
+                format: int32
+                type: integer
+              stable:
+                description: Stable is the revision whose ReplicaSet the Deployment
+                  owns.
+                properties:
+                  podTemplateHash:
+                    description: PodTemplateHash is the pod-template-hash label of
+                      its ReplicaSet and pods.
+                    type: string
+                  revision:
+                    description: Revision is the name of the ControllerRevision.
+                    type: string
+                required:
+                - podTemplateHash
+                - revision
+                type: object
+              step:
+                description: Step is the release's position for display, such as 2/5.
+                type: string
+              warnings:
+                description: Warnings are risks that do not stop a release.
+                items:
+                  type: string
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
+              workload:
+                description: Workload is the adopted Deployment.
+                properties:
+                  name:
+                    description: Name is the Deployment's name.
+                    type: string
+                  uid:
+                    description: UID tells it from a later Deployment of the same
+                      name.
+                    type: string
+                required:
+                - name
+                - uid
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - fieldPath: .spec.control.abort
+          message: this release is committed and only goes forward; to undo it, release
+            the previous template again
+          rule: '!(self.?spec.?control.?abort.orValue(false) && self.?status.?release.?committed.orValue(false)
+            && !has(self.status.release.unwind) && self.spec.control.release == self.status.release.id)
+            || (has(oldSelf.spec.control) && oldSelf.spec.control == self.spec.control)'
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,105 @@
+// Package ack counts proxies' answers against the set that is expected to answer.
+//
+// Silence is pending, and zero of zero is not confirmation.
+package ack
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/phrase"
+)
+
+// Answer is what one proxy said about one route. With no Proxy, it is a finding
+// about a whole gateway or route, and counts toward the result but not the numbers.
+type Answer struct {
+	Proxy  string
+	Result v1alpha1.Result
+	// Reason is the cause of a result other than Confirmed, in one word; Detail is it in words.
+	Reason, Detail string
+}
+
+// Reasons that the tally itself gives.
+const (
+	ReasonConfirmed = "ProxiesConfirmed"
+	ReasonLagging   = "ProxiesLagging"
+	ReasonNoProxies = "NoProxies"
+)
+
+const (
+	maxLagging = 16
+	maxDetail  = 300
+)
+
+// severity orders results: the worst answer decides.
+func severity(result v1alpha1.Result) int {
+	switch result {
+	case v1alpha1.ResultConfirmed:
+		return 0
+	case v1alpha1.ResultUnverifiable:
+		return 1
+	case v1alpha1.ResultRejected:
+		return 3
+	default:
+		return 2
+	}
+}
+
+// Tally sums answers up. A proxy that answered for several routes has confirmed
+// only if it confirmed them all. The order of the answers does not matter.
+func Tally(answers []Answer) v1alpha1.Confirmation {
+	if len(answers) == 0 {
+		answers = []Answer{{Result: v1alpha1.ResultPending, Reason: ReasonNoProxies, Detail: "no proxy serves the route"}}
+	}
+	worstFirst := slices.SortedFunc(slices.Values(answers), func(a, b Answer) int {
+		return cmp.Or(cmp.Compare(severity(b.Result), severity(a.Result)),
+			cmp.Compare(a.Proxy, b.Proxy), cmp.Compare(a.Detail, b.Detail), cmp.Compare(a.Reason, b.Reason))
+	})
+	worst := worstFirst[0]
+	tally := v1alpha1.Confirmation{Result: worst.Result, Evidence: v1alpha1.EvidenceProbe, Reason: cmp.Or(worst.Reason, ReasonLagging)}
+	var lagging []string
+	counted := map[string]bool{"": true}
+	for _, answer := range worstFirst {
+		if answer.Result == v1alpha1.ResultUnverifiable {
+			tally.Evidence = v1alpha1.EvidenceSettle
+		}
+		if counted[answer.Proxy] {
+			continue
+		}
+		counted[answer.Proxy] = true
+		tally.Expected++
+		switch {
+		case answer.Result == v1alpha1.ResultConfirmed:
+			tally.Confirmed++
+		case answer.Result != v1alpha1.ResultUnverifiable:
+			lagging = append(lagging, answer.Proxy)
+			if len(tally.Lagging) < maxLagging {
+				tally.Lagging = append(tally.Lagging, v1alpha1.LaggingProxy{Name: answer.Proxy, Detail: phrase.Line(answer.Detail, maxDetail)})
+			}
+		}
+	}
+	if tally.Result == v1alpha1.ResultConfirmed {
+		tally.Reason = ReasonConfirmed
+	}
+	tally.Message = describe(tally, worst, lagging)
+	return tally
+}
+
+func describe(tally v1alpha1.Confirmation, worst Answer, lagging []string) string {
+	var parts []string
+	if tally.Result == v1alpha1.ResultUnverifiable && tally.Confirmed == 0 {
+		parts = append(parts, "Nothing was verified")
+	} else {
+		parts = append(parts, fmt.Sprintf("%d/%d proxies confirmed", tally.Confirmed, tally.Expected))
+	}
+	if len(lagging) > 0 {
+		parts = append(parts, "waiting for "+phrase.List(lagging))
+	}
+	if tally.Result != v1alpha1.ResultConfirmed && (worst.Proxy == "" || tally.Result != v1alpha1.ResultPending) {
+		parts = append(parts, phrase.Line(worst.Detail, 2*maxDetail))
+	}
+	return strings.Join(parts, "; ")
+}

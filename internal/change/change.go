@@ -1,0 +1,123 @@
+// Package change describes Kubernetes writes as values, so that planners can
+// decide on them without doing I/O.
+//
+// Every write to an existing object carries the resourceVersion that the planner
+// saw. A write that stalls on its way therefore fails once anything newer has
+// touched the object.
+package change
+
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"sluice.dev/sluice/api/v1alpha1"
+)
+
+// Fields is part of an object, unstructured. In a patch, a nil value removes the field.
+type Fields = map[string]any
+
+// Verb is the kind of a write.
+type Verb string
+
+// The values of Verb.
+const (
+	VerbCreate Verb = "create"
+	VerbPatch  Verb = "patch"
+	VerbDelete Verb = "delete"
+)
+
+// Write is one request to the API server.
+type Write struct {
+	Verb            Verb
+	Kind            Kind
+	Namespace, Name string
+	UID             types.UID
+	ResourceVersion string
+	// Body is the object to create, or a JSON merge patch.
+	Body Fields
+	// Why says what the write does, in the imperative.
+	Why string
+	// Event, if any, is recorded once the write has been made.
+	Event *Event
+}
+
+// Create makes an object from its metadata and its other top-level fields.
+func Create(kind Kind, meta metav1.ObjectMeta, fields Fields, why string) Write {
+	body := Fields{"apiVersion": kind.GroupVersion().String(), "kind": kind.Name, "metadata": meta}
+	for name, value := range fields {
+		body[name] = value
+	}
+	return Write{Verb: VerbCreate, Kind: kind, Namespace: meta.Namespace, Name: meta.Name, Body: body, Why: why}
+}
+
+// Patch changes some of an object's metadata and spec; either may be nil. Fields
+// that it does not name stay as they are, known to Sluice or not.
+func Patch(kind Kind, seen metav1.Object, metadata, spec Fields, why string) Write {
+	fenced := Fields{"resourceVersion": seen.GetResourceVersion()}
+	for name, value := range metadata {
+		fenced[name] = value
+	}
+	write := about(VerbPatch, kind, seen, why)
+	write.Body = Fields{"metadata": fenced}
+	if spec != nil {
+		write.Body["spec"] = spec
+	}
+	return write
+}
+
+// Delete removes the very object that was seen.
+func Delete(kind Kind, seen metav1.Object, why string) Write {
+	return about(VerbDelete, kind, seen, why)
+}
+
+func about(verb Verb, kind Kind, seen metav1.Object, why string) Write {
+	return Write{
+		Verb: verb, Kind: kind, Namespace: seen.GetNamespace(), Name: seen.GetName(),
+		UID: seen.GetUID(), ResourceVersion: seen.GetResourceVersion(), Why: why,
+	}
+}
+
+// Finalizers returns an object's finalizers with one of them present or absent,
+// and whether that differs from what it has.
+func Finalizers(seen metav1.Object, finalizer string, present bool) (finalizers []string, changed bool) {
+	finalizers = slices.Clone(seen.GetFinalizers())
+	switch {
+	case slices.Contains(finalizers, finalizer) == present:
+		return finalizers, false
+	case present:
+		return append(finalizers, finalizer), true
+	default:
+		return slices.DeleteFunc(finalizers, func(f string) bool { return f == finalizer }), true
+	}
+}
+
+// Managed reports whether Sluice's field manager owns part of an object.
+func Managed(seen metav1.Object) bool { return slices.ContainsFunc(seen.GetManagedFields(), ours) }
+
+func ours(entry metav1.ManagedFieldsEntry) bool { return entry.Manager == v1alpha1.FieldManager }
+
+// Disown removes Sluice's entry from an object's managedFields, so that its
+// owner's next server-side apply meets no conflict. It must be a write of its
+// own: one that changes a field would put the entry back.
+func Disown(kind Kind, seen metav1.Object) Write {
+	others := slices.DeleteFunc(slices.Clone(seen.GetManagedFields()), ours)
+	if len(others) == 0 {
+		// An empty list means "unchanged" to the API server, and one empty entry "none".
+		others = []metav1.ManagedFieldsEntry{{}}
+	}
+	return Patch(kind, seen, Fields{"managedFields": others}, nil, "give up field ownership")
+}
+
+// Kind is a kind of object, and where the API serves it.
+type Kind struct {
+	schema.GroupVersionResource
+	Name string
+}
+
+// Controller returns an owner reference to an object of this kind.
+func (k Kind) Controller(owner metav1.Object) []metav1.OwnerReference {
+	return []metav1.OwnerReference{*metav1.NewControllerRef(owner, k.GroupVersion().WithKind(k.Name))}
+}

@@ -1,0 +1,178 @@
+// Package gateway asks gateway instances, each directly, what they route by.
+package gateway
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"strings"
+	"syscall"
+	"time"
+
+	"sluice.dev/sluice/internal/traffic"
+)
+
+const (
+	requestTimeout = 2 * time.Second
+	// maxReachRequests bounds how many of a Service's endpoints one round samples.
+	maxReachRequests = 8
+)
+
+// Ask puts a question to a proxy, on every listener that serves the route.
+func Ask(ctx context.Context, question traffic.Question) traffic.Reply {
+	reply := traffic.Reply{Sighting: traffic.Silent, Detail: "has no listener to ask"}
+	for _, target := range question.Targets {
+		next := ask(ctx, question, target)
+		switch {
+		case next.Sighting == traffic.Blocked:
+			// A listener that only redirects to HTTPS, say, cannot speak against one that answers.
+			if reply.Sighting != traffic.Current {
+				reply = next
+			}
+		case next.Sighting == traffic.Current:
+			reply = next
+		default:
+			return next
+		}
+	}
+	return reply
+}
+
+func ask(ctx context.Context, question traffic.Question, target traffic.Target) traffic.Reply {
+	got, err := get(ctx, target, question.Path)
+	if err != nil {
+		return failure(err)
+	}
+	if reply := readVersion(got, question.Answer); reply.Sighting != traffic.Current {
+		return reply
+	}
+	for _, reach := range question.Reach {
+		if detail := tryReach(ctx, target, reach); detail != "" {
+			return traffic.Reply{Sighting: traffic.Behind, Detail: fmt.Sprintf("has the change, but cannot reach Service %s: %s", reach.Service, detail)}
+		}
+	}
+	return traffic.Reply{Sighting: traffic.Current}
+}
+
+func readVersion(got response, want string) traffic.Reply {
+	// Only the host is compared: gateways add ports and change schemes.
+	switch host := got.location; {
+	case host == want:
+		return traffic.Reply{Sighting: traffic.Current}
+	case strings.HasSuffix(host, ".sluice.invalid"):
+		return traffic.Reply{Sighting: traffic.Behind, Detail: "routes by an earlier change"}
+	case host != "":
+		return traffic.Reply{Sighting: traffic.Blocked, Detail: fmt.Sprintf("answers %d with a redirect elsewhere", got.status)}
+	}
+	switch got.status {
+	case http.StatusUnauthorized, http.StatusForbidden, http.StatusProxyAuthRequired, http.StatusBadRequest:
+		return traffic.Reply{Sighting: traffic.Blocked, Detail: fmt.Sprintf("answers %d %s", got.status, http.StatusText(got.status))}
+	default:
+		return traffic.Reply{Sighting: traffic.Silent, Detail: "does not have the probe's rule yet"}
+	}
+}
+
+// failure leaves addresses and ports out of the detail, so that the same failure gives the same status.
+func failure(err error) traffic.Reply {
+	opErr, _ := errors.AsType[*net.OpError](err)
+	switch {
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return traffic.Reply{Sighting: traffic.Down, Detail: "refuses connections"}
+	case errors.Is(err, errLinkLocal):
+		return traffic.Reply{Sighting: traffic.Silent, Detail: errLinkLocal.Error()}
+	case opErr != nil && opErr.Op == "remote error":
+		return traffic.Reply{Sighting: traffic.Blocked, Detail: "refuses the TLS handshake, as when it wants a client certificate"}
+	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
+		return traffic.Reply{Sighting: traffic.Blocked, Detail: "closes the connection, as when it wants the PROXY protocol"}
+	default:
+		return traffic.Reply{Sighting: traffic.Silent, Detail: "does not answer"}
+	}
+}
+
+// tryReach sends requests through the proxy to a Service, and says what went wrong, if anything.
+// It sends several, since a proxy may hold dead endpoints beside live ones.
+func tryReach(ctx context.Context, target traffic.Target, reach traffic.Reach) string {
+	var pods *response
+	for range min(len(reach.Pods)+1, maxReachRequests) {
+		got, err := get(ctx, target, reach.Path)
+		if err != nil {
+			return "no answer"
+		}
+		if got.status < http.StatusInternalServerError {
+			continue
+		}
+		if pods == nil {
+			// When this fails, the status stays 0.
+			direct, _ := get(ctx, traffic.Target{Address: reach.Pods[0], Host: target.Host}, reach.Path)
+			pods = &direct
+		}
+		if !fromApplication(got, *pods) {
+			return fmt.Sprintf("answers %d", got.status)
+		}
+	}
+	return ""
+}
+
+// fromApplication tells an application's own server error, which proves reach,
+// from a proxy's. A pod that answers the same settles it. Failing that, proxies
+// use 502 to 504, and a bare 500 for a backend that they cannot resolve.
+func fromApplication(got, direct response) bool {
+	return got.status == direct.status || (got.status == http.StatusInternalServerError && got.hasBody)
+}
+
+type response struct {
+	status   int
+	location string
+	hasBody  bool
+}
+
+// get makes one request on a connection of its own, so that it meets the proxy's newest configuration.
+func get(ctx context.Context, target traffic.Target, path string) (response, error) {
+	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
+	defer cancel()
+	address := url.URL{Scheme: "http", Host: target.Address, Path: path}
+	if target.TLS {
+		address.Scheme = "https"
+	}
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	if err != nil {
+		return response{}, fmt.Errorf("build the probe: %w", err)
+	}
+	request.Host = target.Host
+	request.Header.Set("User-Agent", "sluice-probe")
+	transport := &http.Transport{
+		DialContext:       (&net.Dialer{Control: func(_, address string, _ syscall.RawConn) error { return checkAddress(address) }}).DialContext,
+		DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10,
+		// The host may be made up, and a private CA unknown here. The probe sends no credentials.
+		TLSClientConfig: &tls.Config{ServerName: target.Host, InsecureSkipVerify: true}, //nolint:gosec // see above
+	}
+	answer, err := transport.RoundTrip(request)
+	if err != nil {
+		return response{}, fmt.Errorf("probe %s: %w", target.Address, err)
+	}
+	defer answer.Body.Close()
+	got := response{status: answer.StatusCode, hasBody: answer.ContentLength != 0}
+	if location, err := url.Parse(answer.Header.Get("Location")); err == nil && answer.StatusCode/100 == 3 {
+		got.location = location.Hostname()
+		if got.location == "" {
+			got.location = target.Host
+		}
+	}
+	return got, nil
+}
+
+var errLinkLocal = errors.New("has a link-local address, which Sluice does not dial")
+
+// checkAddress keeps a GatewayProxy from pointing the worker at a node's metadata service.
+func checkAddress(address string) error {
+	if parsed, err := netip.ParseAddrPort(address); err == nil && parsed.Addr().Unmap().IsLinkLocalUnicast() {
+		return errLinkLocal
+	}
+	return nil
+}

@@ -1,0 +1,128 @@
+package kube
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
+
+	"sluice.dev/sluice/internal/change"
+)
+
+// Client reads from and writes to the API server.
+type Client struct {
+	// Live reads from the API server itself.
+	Live    *View
+	Dynamic dynamic.Interface
+	manager string
+}
+
+// NewClient returns a client that writes under a field manager's name.
+func NewClient(config *rest.Config, manager string) (*Client, error) {
+	api, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("configure the Kubernetes client: %w", err)
+	}
+	live := newView(func(kind change.Kind, decode decoder) store {
+		return liveStore{api.Resource(kind.GroupVersionResource), decode}
+	})
+	return &Client{Live: live, Dynamic: api, manager: manager}, nil
+}
+
+// Do makes one write.
+func (c *Client) Do(ctx context.Context, w change.Write) error {
+	if err := c.do(ctx, w); err != nil {
+		return fmt.Errorf("%s %s %s/%s to %s: %w", w.Verb, w.Kind.Name, w.Namespace, w.Name, w.Why, err)
+	}
+	return nil
+}
+
+func (c *Client) do(ctx context.Context, w change.Write) error {
+	resource := c.Dynamic.Resource(w.Kind.GroupVersionResource).Namespace(w.Namespace)
+	if w.Verb == change.VerbDelete {
+		return resource.Delete(ctx, w.Name, metav1.DeleteOptions{
+			Preconditions:     &metav1.Preconditions{UID: &w.UID, ResourceVersion: &w.ResourceVersion},
+			PropagationPolicy: new(metav1.DeletePropagationBackground),
+		})
+	}
+	body, err := json.Marshal(w.Body)
+	if err != nil {
+		return fmt.Errorf("encode: %w", err)
+	}
+	if w.Verb == change.VerbPatch {
+		_, err = resource.Patch(ctx, w.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: c.manager})
+		return err
+	}
+	var object unstructured.Unstructured
+	if err := object.UnmarshalJSON(body); err != nil {
+		return fmt.Errorf("decode: %w", err)
+	}
+	_, err = resource.Create(ctx, &object, metav1.CreateOptions{FieldManager: c.manager})
+	return err
+}
+
+// UpdateStatus stores an object's status, on condition that the object has not
+// changed since it was read, and returns the object as stored.
+func UpdateStatus[T any](ctx context.Context, c *Client, kind change.Kind, object *T) (*T, error) {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(object)
+	if err != nil {
+		return nil, fmt.Errorf("encode a %s: %w", kind.Name, err)
+	}
+	sent := &unstructured.Unstructured{Object: fields}
+	sent.SetManagedFields(nil)
+	stored, err := c.Dynamic.Resource(kind.GroupVersionResource).Namespace(sent.GetNamespace()).
+		UpdateStatus(ctx, sent, metav1.UpdateOptions{FieldManager: c.manager})
+	if err != nil {
+		return nil, fmt.Errorf("update the status of %s %s/%s: %w", kind.Name, sent.GetNamespace(), sent.GetName(), err)
+	}
+	return Decode[T](stored.Object)
+}
+
+// Outdated reports whether a write failed because the world has changed since it
+// was planned. The cure is to read and plan again.
+func Outdated(err error) bool {
+	return apierrors.IsConflict(err) || apierrors.IsNotFound(err) || apierrors.IsAlreadyExists(err)
+}
+
+// Refused reports whether the API server will refuse the same write again.
+func Refused(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)
+}
+
+type liveStore struct {
+	resource dynamic.NamespaceableResourceInterface
+	decode   decoder
+}
+
+func (s liveStore) get(ctx context.Context, namespace, name string) (metav1.Object, error) {
+	object, err := s.resource.Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	return s.decode(object.Object)
+}
+
+func (s liveStore) list(ctx context.Context, namespace string, selector labels.Selector) ([]metav1.Object, error) {
+	list, err := s.resource.Namespace(namespace).List(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	if err != nil {
+		return nil, err
+	}
+	objects := make([]metav1.Object, len(list.Items))
+	for i, item := range list.Items {
+		if objects[i], err = s.decode(item.Object); err != nil {
+			return nil, fmt.Errorf("%s: %w", item.GetName(), err)
+		}
+	}
+	return objects, nil
+}

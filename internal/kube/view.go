@@ -1,0 +1,122 @@
+// Package kube is Sluice's access to the API server: typed reads, live or from
+// informers, and the writes that planners describe.
+package kube
+
+import (
+	"context"
+	"fmt"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/revision"
+	"sluice.dev/sluice/internal/traffic"
+	"sluice.dev/sluice/internal/traffic/httproute"
+	"sluice.dev/sluice/internal/workload"
+)
+
+// View reads every kind that Sluice knows from one source: the API server, or the cache.
+type View struct {
+	Rollouts       Reader[*v1alpha1.Rollout]
+	Routings       Reader[*v1alpha1.TrafficRouting]
+	GatewayProxies Reader[*v1alpha1.GatewayProxy]
+	Deployments    Reader[*workload.Deployment]
+	ReplicaSets    Reader[*workload.ReplicaSet]
+	Revisions      Reader[*revision.Revision]
+	Pods           Reader[*workload.Pod]
+	Namespaces     Reader[*corev1.Namespace]
+	Services       Reader[*corev1.Service]
+	Slices         Reader[*discoveryv1.EndpointSlice]
+	Autoscalers    Reader[*autoscalingv2.HorizontalPodAutoscaler]
+	Budgets        Reader[*policyv1.PodDisruptionBudget]
+	Gateways       Reader[*gatewayv1.Gateway]
+	HTTPRoutes     Reader[*httproute.Route]
+	GRPCRoutes     Reader[*traffic.Consumer]
+	Ingresses      Reader[*traffic.Consumer]
+}
+
+type decoder func(object map[string]any) (metav1.Object, error)
+
+// store gives the decoded objects of one kind.
+type store interface {
+	get(ctx context.Context, namespace, name string) (metav1.Object, error)
+	list(ctx context.Context, namespace string, selector labels.Selector) ([]metav1.Object, error)
+}
+
+func newView(open func(change.Kind, decoder) store) *View {
+	return &View{
+		Rollouts:       newReader(open, change.Rollout, Decode[v1alpha1.Rollout]),
+		Routings:       newReader(open, change.TrafficRouting, Decode[v1alpha1.TrafficRouting]),
+		GatewayProxies: newReader(open, change.GatewayProxy, Decode[v1alpha1.GatewayProxy]),
+		Deployments:    newReader(open, change.Deployment, workload.DecodeDeployment),
+		ReplicaSets:    newReader(open, change.ReplicaSet, workload.DecodeReplicaSet),
+		Revisions:      newReader(open, change.Revision, revision.Decode),
+		Pods:           newReader(open, change.Pod, workload.DecodePod),
+		Namespaces:     newReader(open, change.Namespace, Decode[corev1.Namespace]),
+		Services:       newReader(open, change.Service, Decode[corev1.Service]),
+		Slices:         newReader(open, change.EndpointSlice, Decode[discoveryv1.EndpointSlice]),
+		Autoscalers:    newReader(open, change.Autoscaler, Decode[autoscalingv2.HorizontalPodAutoscaler]),
+		Budgets:        newReader(open, change.Budget, Decode[policyv1.PodDisruptionBudget]),
+		Gateways:       newReader(open, change.Gateway, Decode[gatewayv1.Gateway]),
+		HTTPRoutes:     newReader(open, change.HTTPRoute, httproute.Decode),
+		GRPCRoutes:     newReader(open, change.GRPCRoute, traffic.DecodeGRPCRoute),
+		Ingresses:      newReader(open, change.Ingress, traffic.DecodeIngress),
+	}
+}
+
+// Decode converts an unstructured object to its type.
+func Decode[T any](object map[string]any) (*T, error) {
+	var typed T
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object, &typed); err != nil {
+		return nil, fmt.Errorf("decode: %w", err)
+	}
+	return &typed, nil
+}
+
+// Reader reads one kind. What it returns may be shared, and must not be modified.
+type Reader[T metav1.Object] struct {
+	kind  change.Kind
+	store store
+}
+
+func newReader[T metav1.Object](open func(change.Kind, decoder) store, kind change.Kind, decode func(map[string]any) (T, error)) Reader[T] {
+	return Reader[T]{kind, open(kind, func(object map[string]any) (metav1.Object, error) { return decode(object) })}
+}
+
+// Get returns an object, or nil when it or its kind does not exist.
+func (r Reader[T]) Get(ctx context.Context, namespace, name string) (T, error) {
+	object, err := r.store.get(ctx, namespace, name)
+	typed, _ := object.(T)
+	if err != nil {
+		return typed, fmt.Errorf("get %s %s/%s: %w", r.kind.Name, namespace, name, err)
+	}
+	return typed, nil
+}
+
+// List returns the objects with some labels, in a namespace or, with none, in all.
+func (r Reader[T]) List(ctx context.Context, namespace string, with labels.Set) ([]T, error) {
+	return r.Select(ctx, namespace, with.AsSelectorPreValidated())
+}
+
+// Select is List with a selector.
+func (r Reader[T]) Select(ctx context.Context, namespace string, selector labels.Selector) ([]T, error) {
+	objects, err := r.store.list(ctx, namespace, selector)
+	if err != nil {
+		return nil, fmt.Errorf("list %s in %q: %w", r.kind.Resource, namespace, err)
+	}
+	typed := make([]T, 0, len(objects))
+	for _, object := range objects {
+		if one, ok := object.(T); ok {
+			typed = append(typed, one)
+		}
+	}
+	return typed, nil
+}

@@ -1,0 +1,71 @@
+// Package phrase builds the names and sentences that end up in objects, status
+// and terminals, within their limits.
+package phrase
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// Digest returns a hexadecimal digest of the parts, of at most 64 digits.
+func Digest(digits int, parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
+	return hex.EncodeToString(sum[:])[:digits]
+}
+
+// Name returns base+suffix as an object name of at most limit characters. A base
+// that is too long is cut and given a digest, so different bases stay apart.
+func Name(base, suffix string, limit int) string {
+	if len(base)+len(suffix) <= limit {
+		return base + suffix
+	}
+	tail := "-" + Digest(8, base) + suffix
+	return strings.TrimRight(base[:limit-len(tail)], "-.") + tail
+}
+
+// Count returns "1 pod" or "2 pods".
+func Count(n int32, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// List joins the first few items, and counts the rest.
+func List(items []string) string {
+	const shown = 3
+	if len(items) <= shown {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+}
+
+// Line makes foreign text safe to show: one line of at most limit characters,
+// with nothing that a terminal would act on.
+func Line(text string, limit int) string {
+	runes := []rune(strings.Map(func(r rune) rune {
+		if unicode.IsPrint(r) {
+			return r
+		}
+		return ' '
+	}, text))
+	if len(runes) > limit {
+		return string(runes[:limit-1]) + "…"
+	}
+	return string(runes)
+}
+
+// Markdown escapes text so that a Markdown renderer shows it as it is.
+func Markdown(text string) string {
+	var escaped strings.Builder
+	for _, r := range Line(text, 1024) {
+		if strings.ContainsRune("\\`*_[]<>#|~&!", r) {
+			escaped.WriteByte('\\')
+		}
+		escaped.WriteRune(r)
+	}
+	return escaped.String()
+}

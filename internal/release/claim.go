@@ -1,0 +1,155 @@
+package release
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/ack"
+	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/traffic"
+	"sluice.dev/sluice/internal/traffic/httproute"
+)
+
+// claims is what the cursor asks of the routes.
+func (p *planner) claims() []v1alpha1.Claim {
+	release := p.Status.Release
+	if !release.Routed {
+		return nil
+	}
+	claim := v1alpha1.Claim{
+		Service: release.Traffic.Service, CanaryService: v1alpha1.ObjectName(CanaryService(release.Traffic)),
+		Weight: p.Status.RequestedWeight, State: v1alpha1.ClaimSplitting,
+		Rollout: v1alpha1.ObjectName(p.Rollout.Name), RolloutUID: p.Rollout.UID, Release: release.ID,
+	}
+	switch {
+	case release.Unwind != nil || p.at(v1alpha1.StageRestoring):
+		claim.State, claim.Weight = v1alpha1.ClaimWithdrawn, 0
+	case p.at(v1alpha1.StageReturning):
+		claim.State = v1alpha1.ClaimReturning
+	}
+	return []v1alpha1.Claim{claim}
+}
+
+// keepClaim needs no stamp: a claim names its release and its state, so every
+// change of course changes it.
+func (p *planner) keepClaim() {
+	if p.Routing != nil || !p.nothingToWithdraw() {
+		p.keepRouting(p.Status.Release.Traffic, p.claims())
+	}
+}
+
+// nothingToWithdraw reports whether a release that is ending has lost its
+// TrafficRouting and has no edit left in any route, as in a namespace being deleted.
+func (p *planner) nothingToWithdraw() bool {
+	release := p.Status.Release
+	return (release.Unwind != nil || release.Committed) && p.ownRouting() == nil && !p.routesEdited()
+}
+
+// keepRouting keeps the Rollout's own TrafficRouting, or deletes it when there is no traffic.
+func (p *planner) keepRouting(t *v1alpha1.Traffic, claims []v1alpha1.Claim) {
+	routing := p.ownRouting()
+	if t == nil {
+		if routing != nil && routing.DeletionTimestamp == nil {
+			p.write(change.Delete(change.TrafficRouting, routing, "delete the TrafficRouting"))
+		}
+		return
+	}
+	spec := v1alpha1.TrafficRoutingSpec{Traffic: []v1alpha1.Traffic{*t}, Evidence: p.Rollout.Spec.Confirm.Evidence, Claims: claims}
+	switch {
+	case p.Routing == nil:
+		// Without its claim: a create cannot be fenced.
+		spec.Claims = nil
+		p.write(change.Create(change.TrafficRouting, metav1.ObjectMeta{
+			Namespace: p.Rollout.Namespace, Name: p.Rollout.Name, OwnerReferences: change.Rollout.Controller(p.Rollout),
+			Labels:     map[string]string{v1alpha1.LabelRolloutUID: string(p.Rollout.UID)},
+			Finalizers: []string{v1alpha1.FinalizerRestoreRoutes},
+		}, change.Fields{"spec": spec}, "create the TrafficRouting"))
+	case routing != nil && !equality.Semantic.DeepEqual(routing.Spec, spec):
+		p.write(change.Patch(change.TrafficRouting, routing, nil,
+			change.Fields{"traffic": spec.Traffic, "evidence": spec.Evidence, "claims": claims}, "claim traffic"))
+	}
+}
+
+// tally returns the proxies' answer to the cursor's claim, on the routes as they
+// are now. It returns nil when they have not been asked yet.
+func (p *planner) tally() *v1alpha1.Confirmation {
+	routing := p.ownRouting()
+	if routing == nil || routing.Status.ObservedGeneration != routing.Generation || !slices.Equal(routing.Spec.Claims, p.claims()) {
+		return nil
+	}
+	current := func(route *httproute.Route) bool {
+		return !slices.Contains(traffic.RouteNames(routing.Spec.Traffic...), route.Name) ||
+			slices.Contains(routing.Status.Routes, v1alpha1.ObservedRoute{Name: route.Name, UID: route.UID, Generation: route.Generation})
+	}
+	if len(filter(p.Routes, current)) < len(p.Routes) {
+		return nil
+	}
+	return routing.Status.Confirmation
+}
+
+// confirmed reports whether the cursor's claim counts as confirmed.
+func (p *planner) confirmed() bool {
+	if p.nothingToWithdraw() {
+		return true
+	}
+	tally := p.tally()
+	if tally == nil {
+		return false
+	}
+	return tally.Result == v1alpha1.ResultConfirmed || tally.Reason == traffic.ReasonRouteGone ||
+		(tally.Result == v1alpha1.ResultUnverifiable && p.elapsed(tally.Since.Add(p.Rollout.Spec.Confirm.Settle.Value())))
+}
+
+// overdue reports whether the proxies have had their time. The clock starts when
+// they were first found lagging, so an outage of Sluice itself does not count.
+func (p *planner) overdue() bool {
+	tally := p.tally()
+	return tally != nil && tally.Result == v1alpha1.ResultPending && p.elapsed(tally.Since.Add(p.Rollout.Spec.Confirm.Timeout.Value()))
+}
+
+func (p *planner) rejected() bool {
+	tally := p.tally()
+	return tally != nil && tally.Result == v1alpha1.ResultRejected
+}
+
+// observe copies the traffic's state into status.
+func (p *planner) observe() {
+	status, release := &p.Status, p.Status.Release
+	status.Pods = &v1alpha1.PodCounts{}
+	if from := p.replicaSet(release.From); from != nil {
+		status.Pods.StableReady = from.Available
+	}
+	if to := p.replicaSet(release.To); to != nil {
+		status.Pods.CanaryReady, status.Pods.CanaryWanted = to.Available, to.Replicas
+	}
+	switch {
+	case release.Traffic == nil:
+		status.ConfirmedWeight = share(status.Pods.CanaryReady, status.Pods.StableReady)
+		status.Confirmation = &v1alpha1.Confirmation{
+			Result: v1alpha1.ResultUnverifiable, Evidence: v1alpha1.EvidencePodCount, Reason: "NoRoute",
+			Message: "Nothing was verified; without a route, pod counts set the share", Since: metav1.NewMicroTime(release.StartedAt.Time),
+		}
+	case !release.Routed || p.at(v1alpha1.StageCleaningUp):
+	case p.tally() != nil:
+		status.Confirmation = p.tally()
+		if p.confirmed() {
+			status.ConfirmedWeight = status.RequestedWeight
+		}
+	default:
+		p.unconfirm()
+	}
+}
+
+// unconfirm withdraws the last tally, which was about an earlier change.
+func (p *planner) unconfirm() {
+	pending := &v1alpha1.Confirmation{
+		Result: v1alpha1.ResultPending, Reason: ack.ReasonLagging, Message: "The proxies have not been asked yet", Since: p.Status.Release.Since,
+	}
+	if last := p.Status.Confirmation; last != nil {
+		pending.Evidence, pending.Expected = last.Evidence, last.Expected
+	}
+	p.Status.Confirmation = pending
+}

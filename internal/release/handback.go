@@ -1,0 +1,70 @@
+package release
+
+import (
+	"slices"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/workload"
+)
+
+// handBack undoes an adoption, because the Rollout is being deleted, names another
+// Deployment now, or has lost this one. Any release has ended by now.
+func (p *planner) handBack() {
+	p.report(v1alpha1.PhaseProgressing, "HandingBack", "Handing Deployment %s back", WorkloadName(p.Rollout))
+	adopted := p.Status.Workload != nil && p.Rival == ""
+	if adopted {
+		p.keepRevisions()
+		if !p.tidy() || p.busy() {
+			return
+		}
+		if !p.workloadGone() && p.Deployment.AdoptedBy() == p.Rollout.UID {
+			p.returnWorkload()
+			return
+		}
+	}
+	if p.keepRouting(nil, nil); p.ownRouting() != nil {
+		return
+	}
+	if finalizers, changed := change.Finalizers(p.Rollout, v1alpha1.FinalizerHandBack, false); changed && p.Rollout.DeletionTimestamp != nil {
+		p.write(change.Patch(change.Rollout, p.Rollout, change.Fields{"finalizers": finalizers}, nil, "remove the finalizer"))
+		return
+	}
+	p.forgetWorkload()
+}
+
+// returnWorkload deletes the ReplicaSets that did not pass, hands back the rest,
+// and lifts the hold. It never ships a template that did not pass.
+func (p *planner) returnWorkload() {
+	d := p.Deployment
+	shippable := !p.rolling() && slices.ContainsFunc(p.owned(), func(rs *workload.ReplicaSet) bool {
+		return rs.Template.Equal(d.Template) && (rs.HasPods() || d.Replicas == 0)
+	})
+	if stable := p.Status.Stable; stable != nil {
+		shippable = p.runs(*stable)
+	}
+	stayPaused := d.Paused && !shippable
+	if stayPaused && p.Status.Stable != nil {
+		// A paused Deployment scales up any empty ReplicaSet that it owns when the
+		// stable one is at zero, so the history stays with its revisions.
+		p.keepOwnership()
+	}
+	for _, rs := range p.parked() {
+		if rev := p.revisionOf(rs); !p.isStable(rs) && (rev == nil || !rev.Passed()) {
+			p.write(change.Delete(change.ReplicaSet, rs, "delete a ReplicaSet that did not pass"))
+		} else if !stayPaused {
+			p.give(rs, rs.Sequence())
+		}
+	}
+	if p.busy() {
+		return
+	}
+	p.unmark(stayPaused)
+	event := change.Normal(change.Deployment, d, "HandedBack", "Rollout %s has handed the Deployment back", p.Rollout.Name)
+	if stayPaused {
+		event = change.Warning(change.Deployment, d, "LeftPaused",
+			"Rollout %s has handed the Deployment back paused, because its template has not passed a release. "+
+				"Put the stable template back, or ship this one with `kubectl rollout resume deployment/%s`", p.Rollout.Name, d.Name)
+	}
+	p.Writes[0].Event = &event
+}

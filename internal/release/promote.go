@@ -1,0 +1,120 @@
+package release
+
+import (
+	"slices"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/phrase"
+)
+
+// commit is the point after which the release only goes forward.
+func (p *planner) commit() {
+	release := p.Status.Release
+	release.Committed = true
+	p.announce("Committed", "Promoting %s; the release can no longer be aborted", release.To.Revision)
+	if release.Traffic == nil {
+		p.handOver()
+		return
+	}
+	p.enter(v1alpha1.StageSwitching)
+}
+
+func (p *planner) handOver() {
+	p.Status.Stable = new(p.Status.Release.To)
+	p.enter(v1alpha1.StageHandingOver)
+}
+
+// promote passes the gates that come after the commit.
+func (p *planner) promote() {
+	release := p.Status.Release
+	switch {
+	case p.at(v1alpha1.StageSwitching):
+		if p.servicesSwitched() && p.mayMove() {
+			p.handOver()
+		}
+	case p.at(v1alpha1.StageHandingOver):
+		if p.keepOwnership() && p.mayMove() {
+			p.enter(v1alpha1.StageDraining)
+		}
+	case p.at(v1alpha1.StageDraining):
+		if p.drained(p.unmanagedRoutes()) && p.stillConfirmed() && p.mayMove() {
+			p.enter(v1alpha1.StageRetiring)
+		}
+	case p.at(v1alpha1.StageRetiring):
+		if p.retire() && p.mayMove() {
+			p.enter(pick(release.Traffic != nil, v1alpha1.StageReturning, v1alpha1.StageCleaningUp))
+		}
+	case p.at(v1alpha1.StageReturning, v1alpha1.StageRestoring):
+		if p.awaitProxies() && p.mayMove() {
+			p.enter(pick(p.at(v1alpha1.StageReturning), v1alpha1.StageRestoring, v1alpha1.StageCleaningUp))
+		}
+	default:
+		p.cleanUp()
+	}
+}
+
+func pick(condition bool, then, otherwise v1alpha1.Stage) v1alpha1.Stage {
+	if condition {
+		return then
+	}
+	return otherwise
+}
+
+// servicesSwitched reports whether the Services' endpoints hold new pods and no others.
+func (p *planner) servicesSwitched() bool {
+	release := p.Status.Release
+	var waiting []string
+	for _, service := range p.pinned() {
+		matching, others := p.endpoints(service.Name, release.To.PodTemplateHash)
+		if others > 0 || (matching == 0 && p.Status.Pods.CanaryReady > 0 && service.Name == string(release.Traffic.Service)) {
+			waiting = append(waiting, service.Name)
+		}
+	}
+	if len(waiting) > 0 {
+		slices.Sort(waiting)
+		p.working("Waiting for Service %s to list only pods of %s", phrase.List(waiting), release.To.Revision)
+	}
+	return len(waiting) == 0
+}
+
+// drained reports whether the outgoing pods have had their time, and the routes
+// that Sluice cannot ask theirs.
+func (p *planner) drained(unmanaged []string) bool {
+	confirm := p.Rollout.Spec.Confirm
+	wait := confirm.Drain.Value()
+	if len(unmanaged) > 0 {
+		wait += confirm.Settle.Value()
+		p.working("%s, after allowing %s for %s, which Sluice does not manage", Title(p.Status.Release), confirm.Settle, phrase.List(unmanaged))
+	}
+	return p.elapsed(p.Status.Release.Since.Add(wait))
+}
+
+// stillConfirmed looks again just before pods go: a proxy may have joined, or
+// the route been overwritten and repaired, since the commit.
+func (p *planner) stillConfirmed() bool {
+	if p.Status.Release.Traffic == nil {
+		return true
+	}
+	return p.awaitProxies() && p.drainedSinceConfirmed()
+}
+
+func (p *planner) drainedSinceConfirmed() bool {
+	tally := p.tally()
+	return tally == nil || tally.Result != v1alpha1.ResultConfirmed || p.elapsed(tally.Since.Add(p.Rollout.Spec.Confirm.Drain.Value()))
+}
+
+func (p *planner) cleanUp() {
+	if !p.tidy() || !p.mayMove() {
+		return
+	}
+	release := p.Status.Release
+	release.Outcome = outcome(release)
+	p.enter(v1alpha1.StageFinished)
+	if release.Unwind == nil {
+		p.Status.ConfirmedWeight = 100
+		p.announce("ReleaseSucceeded", "Release %s: %s is stable", release.ID, release.To.Revision)
+		return
+	}
+	p.Status.ConfirmedWeight = 0
+	p.announce("ReleaseUnwound", "Release %s: %s has been removed", release.ID, release.To.Revision)
+}

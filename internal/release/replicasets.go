@@ -1,0 +1,167 @@
+package release
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/phrase"
+	"sluice.dev/sluice/internal/revision"
+	"sluice.dev/sluice/internal/workload"
+)
+
+// refTo returns a revision with the hash of its ReplicaSet, present or future.
+func (p *planner) refTo(rev *revision.Revision) v1alpha1.RevisionRef {
+	ref := v1alpha1.RevisionRef{Revision: rev.Name, PodTemplateHash: phrase.Digest(10, string(rev.UID))}
+	if rs := find(p.ReplicaSets, func(rs *workload.ReplicaSet) bool { return p.revisionOf(rs) == rev }); rs != nil {
+		ref.PodTemplateHash = rs.Hash
+	}
+	return ref
+}
+
+func (p *planner) isStable(rs *workload.ReplicaSet) bool {
+	return p.Status.Stable != nil && rs.Hash == p.Status.Stable.PodTemplateHash
+}
+
+// keepOwnership sees to it that the Deployment owns the stable ReplicaSet and no
+// other. It takes before it gives: with two that have pods, the Deployment
+// controller would divide the replicas between them.
+func (p *planner) keepOwnership() (done bool) {
+	strays := filter(p.owned(), func(rs *workload.ReplicaSet) bool { return !p.isStable(rs) })
+	for _, rs := range strays {
+		p.park(rs)
+	}
+	if slices.ContainsFunc(strays, (*workload.ReplicaSet).HasPods) {
+		return false
+	}
+	stable := p.replicaSet(*p.Status.Stable)
+	switch d := p.Deployment; {
+	case stable == nil && d.Replicas > 0 && d.Paused:
+		p.createReplicaSet(*p.Status.Stable)
+	case stable == nil:
+		return len(strays) == 0
+	case p.isParked(stable):
+		newest := slices.MaxFunc(p.ReplicaSets, func(a, b *workload.ReplicaSet) int { return int(a.Sequence() - b.Sequence()) })
+		p.give(stable, newest.Sequence()+1)
+	case stable.Labels[v1alpha1.LabelWorkloadUID] != string(d.UID):
+		p.write(change.Patch(change.ReplicaSet, stable, change.Fields{
+			"labels":      change.Fields{v1alpha1.LabelWorkloadUID: string(d.UID)},
+			"annotations": change.Fields{v1alpha1.AnnotationRevision: p.Status.Stable.Revision},
+		}, nil, "label the stable ReplicaSet"))
+	default:
+		return len(strays) == 0
+	}
+	return false
+}
+
+// park moves a ReplicaSet from the Deployment to its revision. It loses the
+// Deployment's selector labels, so that nothing adopts it by accident.
+func (p *planner) park(rs *workload.ReplicaSet) {
+	rev := p.Of(rs.Template)
+	if rev == nil || (rs.HasPods() && rev.DeletionTimestamp == nil && !slices.Contains(rev.Finalizers, v1alpha1.FinalizerPods)) {
+		return
+	}
+	labels := change.Fields{}
+	for key := range rs.Template.Labels {
+		labels[key] = nil
+	}
+	labels[v1alpha1.LabelWorkloadUID] = string(p.Deployment.UID)
+	p.write(change.Patch(change.ReplicaSet, rs, change.Fields{
+		"labels": labels, "ownerReferences": change.Revision.Controller(rev),
+		"annotations": change.Fields{v1alpha1.AnnotationRevision: rev.Name},
+	}, nil, "take the ReplicaSet from the Deployment"))
+}
+
+// give moves a ReplicaSet to the Deployment, as if the Deployment had made it.
+func (p *planner) give(rs *workload.ReplicaSet, sequence int64) {
+	p.write(change.Patch(change.ReplicaSet, rs, change.Fields{
+		"labels": rs.Template.LabelsWith(rs.Hash), "ownerReferences": change.Deployment.Controller(p.Deployment),
+		"annotations": change.Fields{workload.SequenceAnnotation: strconv.FormatInt(sequence, 10), v1alpha1.AnnotationIntent: nil},
+	}, nil, "give the ReplicaSet to the Deployment"))
+}
+
+// createReplicaSet makes a revision's ReplicaSet, empty. A create cannot be
+// fenced, so one that lands late must be harmless; pods come by a fenced write.
+func (p *planner) createReplicaSet(ref v1alpha1.RevisionRef) {
+	d, hash := p.Deployment, ref.PodTemplateHash
+	rev := p.Named(ref.Revision)
+	if rev == nil {
+		return
+	}
+	selector := d.Selector.DeepCopy()
+	selector.MatchLabels = map[string]string{workload.HashLabel: hash}
+	maps.Insert(selector.MatchLabels, maps.All(d.Selector.MatchLabels))
+	p.write(change.Create(change.ReplicaSet, metav1.ObjectMeta{
+		Namespace: d.Namespace, Name: phrase.Name(d.Name, "-"+hash, validation.DNS1123SubdomainMaxLength),
+		Labels:          map[string]string{v1alpha1.LabelWorkloadUID: string(d.UID), workload.HashLabel: hash},
+		Annotations:     map[string]string{v1alpha1.AnnotationRevision: rev.Name},
+		OwnerReferences: change.Revision.Controller(rev),
+	}, change.Fields{"spec": change.Fields{
+		"replicas": 0, "minReadySeconds": d.MinReadySeconds, "selector": selector, "template": rev.Template.FieldsWith(hash),
+	}}, "create the ReplicaSet of "+rev.Name))
+}
+
+// scale sizes a ReplicaSet that the Deployment does not own, and stamps it with the intent.
+func (p *planner) scale(rs *workload.ReplicaSet, replicas int32) {
+	intent := p.intent()
+	if rs.Replicas == replicas && (intent == "" || rs.Annotations[v1alpha1.AnnotationIntent] == intent) {
+		return
+	}
+	p.write(change.Patch(change.ReplicaSet, rs, change.Fields{"annotations": stamp(intent)},
+		change.Fields{"replicas": replicas}, "scale to "+strconv.Itoa(int(replicas))))
+}
+
+// retire scales every ReplicaSet but the Deployment's to zero, and reports whether their pods have gone.
+func (p *planner) retire() (gone bool) {
+	gone = true
+	for _, rs := range p.parked() {
+		if p.isStable(rs) && !p.workloadGone() {
+			continue
+		}
+		if rs.Replicas > 0 {
+			p.scale(rs, 0)
+		}
+		gone = gone && !rs.HasPods() && rs.Observed && !slices.ContainsFunc(p.Pods, func(pod *workload.Pod) bool {
+			// A pod on a lost node stays for ever, but serves no longer than its grace period.
+			return workload.Owner(pod) == rs.UID && !pod.Ended && (pod.DeletionTimestamp == nil || !p.elapsed(pod.DeletionTimestamp.Time))
+		})
+	}
+	return gone
+}
+
+// keepRevisions gives a revision its finalizer while a ReplicaSet of its own has
+// pods or is about to, and records how its release ended.
+func (p *planner) keepRevisions() {
+	release := p.Status.Release
+	for _, rev := range p.Revisions {
+		needed := slices.ContainsFunc(p.ReplicaSets, func(rs *workload.ReplicaSet) bool { return workload.Owner(rs) == rev.UID && rs.HasPods() }) ||
+			(release.Active() && release.Stage != v1alpha1.StageCleaningUp && (rev.Name == release.To.Revision || rev.Name == release.From.Revision))
+		metadata := change.Fields{}
+		if finalizers, changed := change.Finalizers(rev, v1alpha1.FinalizerPods, needed); changed && (!needed || rev.DeletionTimestamp == nil) {
+			metadata["finalizers"] = finalizers
+		}
+		if notes := p.missingNotes(rev); len(notes) > 0 {
+			metadata["annotations"] = notes
+		}
+		if len(metadata) > 0 {
+			p.write(change.Patch(change.Revision, rev, metadata, nil, "update the revision's record"))
+		}
+	}
+}
+
+func (p *planner) missingNotes(rev *revision.Revision) map[string]string {
+	notes := map[string]string{}
+	if stable := p.Status.Stable; stable != nil && stable.Revision == rev.Name {
+		notes[v1alpha1.AnnotationPassed] = "true"
+	}
+	if release := p.Status.Release; release.Active() && release.Stage == v1alpha1.StageCleaningUp && release.To.Revision == rev.Name {
+		notes[v1alpha1.AnnotationOutcome] = string(outcome(release))
+	}
+	maps.DeleteFunc(notes, func(key, value string) bool { return rev.Annotations[key] == value })
+	return notes
+}

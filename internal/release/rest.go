@@ -1,0 +1,161 @@
+package release
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/traffic"
+	"sluice.dev/sluice/internal/workload"
+)
+
+// tend looks after a Rollout with no release under way.
+func (p *planner) tend() {
+	d := p.Deployment
+	if p.Hold != nil {
+		p.Status.Hold = p.Hold
+	}
+	switch {
+	case p.workloadGone():
+		p.stall("WorkloadNotFound", "Deployment %s does not exist; create it, or correct spec.workloadRef.name", WorkloadName(p.Rollout))
+	case p.Rival != "":
+		p.forgetWorkload()
+		p.stall("WorkloadTaken", "Deployment %s is released by Rollout %s; delete one of the two Rollouts, or correct spec.workloadRef.name", d.Name, p.Rival)
+	case d.Lifted():
+		p.Status.Stable = nil
+		p.stallOn(p.lifted())
+	case p.Status.Stable == nil:
+		p.adopt()
+	case p.bypassedAtRest():
+		p.Status.Stable = nil
+		p.stallBypassed()
+	default:
+		p.rest()
+	}
+}
+
+func (p *planner) forgetWorkload() {
+	p.Status.Workload, p.Status.Stable, p.Status.Hold, p.Status.AbortedRevision = nil, nil, nil, ""
+}
+
+// bypassedAtRest reports whether the Deployment controller has rolled, or may roll, a template by itself.
+func (p *planner) bypassedAtRest() bool {
+	stable := *p.Status.Stable
+	return (!p.Deployment.Paused && !p.runs(stable)) ||
+		slices.ContainsFunc(p.owned(), func(rs *workload.ReplicaSet) bool { return rs.HasPods() && rs.Hash != stable.PodTemplateHash })
+}
+
+// rest keeps an adopted Deployment in order, and starts a release when its template has changed.
+func (p *planner) rest() {
+	d, status := p.Deployment, &p.Status
+	p.followStableRevision()
+	p.keepOwnership()
+	p.keepRevisions()
+	tidy := p.tidy()
+	problem := p.trafficProblem(p.Rollout.Spec.Traffic)
+	if tidy && (problem == nil || p.Rollout.Spec.Traffic == nil) {
+		p.keepRouting(p.Rollout.Spec.Traffic, nil)
+	}
+	unchanged := p.runs(*status.Stable)
+	p.keepHold(!unchanged || !p.mayLetGo())
+
+	wanted := p.Of(d.Template)
+	if wanted == nil || wanted.Name != status.AbortedRevision {
+		status.AbortedRevision = ""
+	}
+	switch {
+	case status.AbortedRevision != "" && !p.Rollout.Requests().Retry:
+		p.reportAborted()
+	case problem != nil:
+		p.stallOn(problem)
+	case unchanged:
+		p.report(v1alpha1.PhaseHealthy, "Released", "%s is stable", status.Stable.Revision)
+	case wanted == nil:
+		p.report(v1alpha1.PhaseProgressing, "AwaitingRevision", "Waiting for a revision of the new template; if this lasts, see the events of Deployment %s", d.Name)
+	default:
+		p.begin(p.refTo(wanted), tidy)
+	}
+}
+
+// followStableRevision finds the stable revision again after somebody has deleted it.
+func (p *planner) followStableRevision() {
+	if rs := p.replicaSet(*p.Status.Stable); rs != nil {
+		if rev := p.Of(rs.Template); rev != nil {
+			p.Status.Stable.Revision = rev.Name
+		}
+	}
+}
+
+// mayLetGo reports whether unpausing is safe: the policy will pause the next
+// change, and the Deployment controller will recognise the stable ReplicaSet.
+func (p *planner) mayLetGo() bool {
+	hold, d := p.Status.Hold, p.Deployment
+	if hold == nil || hold.Mode != v1alpha1.HoldOnChange || d.AdoptedBy() != p.Rollout.UID {
+		return false
+	}
+	rs := p.replicaSet(*p.Status.Stable)
+	return !d.Paused || rs == nil || (p.isOwned(rs) && rs.Template.Equal(d.Template))
+}
+
+func (p *planner) reportAborted() {
+	why := ""
+	if release := p.Status.Release; release != nil && release.Unwind != nil {
+		why = " (" + release.Unwind.Message + ")"
+	}
+	p.report(v1alpha1.PhaseAborted, "Aborted", "%s was aborted%s; %s serves until a new template or `sluice retry %s`",
+		p.Status.AbortedRevision, why, p.Status.Stable.Revision, p.Rollout.Name)
+}
+
+// begin records a new release, once all is in order.
+func (p *planner) begin(to v1alpha1.RevisionRef, tidy bool) {
+	status, spec := &p.Status, p.Rollout.Spec.DeepCopy()
+	if problem := p.serviceProblem(spec.Traffic); problem != nil {
+		p.stallOn(problem)
+		return
+	}
+	p.report(v1alpha1.PhaseProgressing, "Starting", "Starting the release of %s", to.Revision)
+	if !tidy || p.busy() || p.scope == SafetyOnly {
+		return
+	}
+	number := int64(1)
+	if status.Release != nil {
+		number = status.Release.Number + 1
+	}
+	status.Release = &v1alpha1.Release{
+		ID: fmt.Sprintf("%.8s-%d", p.Rollout.UID, number), Number: number,
+		From: *status.Stable, To: to, Template: p.Deployment.Template.Digest(),
+		Steps: spec.Steps, Traffic: spec.Traffic, Replicas: p.Deployment.Replicas,
+		Stage: v1alpha1.StagePreparing, Since: metav1.NewMicroTime(p.now), StartedAt: metav1.NewTime(p.now.Truncate(time.Second)),
+	}
+	status.RequestedWeight, status.ConfirmedWeight, status.Confirmation, status.AbortedRevision = 0, 0, nil, ""
+	p.announce("ReleaseStarted", "Release %s: %s to %s", status.Release.ID, status.Stable.Revision, to.Revision)
+}
+
+// tidy removes what a release leaves, each thing only when nothing depends on it
+// any more: the claim, the outgoing pods, and then the pins and the canary
+// Service. It reports whether all of that has gone.
+func (p *planner) tidy() bool {
+	if routing := p.ownRouting(); routing != nil {
+		if len(routing.Spec.Claims) > 0 {
+			p.keepRouting(&routing.Spec.Traffic[0], nil)
+			return false
+		}
+		for _, name := range traffic.RouteNames(routing.Spec.Traffic...) {
+			if route := named(p.Routes, name); route != nil {
+				if undo, _ := route.Undo(routing.Name); undo != nil {
+					return false
+				}
+			}
+		}
+	}
+	if !p.retire() {
+		return false
+	}
+	before := len(p.Writes)
+	p.keepPins("")
+	p.dropCanaryServices()
+	return len(p.Writes) == before
+}

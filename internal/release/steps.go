@@ -1,0 +1,225 @@
+package release
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/phrase"
+)
+
+// runRelease keeps a release's objects as its cursor says, and moves the cursor
+// when the stage's gate is open.
+func (p *planner) runRelease() {
+	release := p.Status.Release
+	p.observe()
+	if p.turnBack() {
+		return
+	}
+	p.upkeep()
+	p.working("%s", Title(release))
+	switch {
+	case p.busy():
+	case release.Unwind != nil:
+		p.unwind()
+	case release.Committed:
+		p.promote()
+	default:
+		p.step()
+	}
+	if p.Status.Phase == v1alpha1.PhaseProgressing && p.held() {
+		p.report(v1alpha1.PhasePaused, "PausedByRequest", "Paused at %d%% by request; continue with `sluice promote %s`",
+			p.Status.RequestedWeight, p.Rollout.Name)
+	}
+}
+
+// working reports what a release is doing or waiting for.
+func (p *planner) working(format string, args ...any) {
+	switch release := p.Status.Release; {
+	case release.Unwind == nil:
+		p.report(v1alpha1.PhaseProgressing, string(release.Stage), format, args...)
+	case release.Unwind.Reason == v1alpha1.UnwindHoldBypassed:
+		p.stallBypassed()
+	default:
+		p.report(v1alpha1.PhaseAborting, string(release.Unwind.Reason), format, args...)
+	}
+}
+
+// held reports whether `sluice pause` is in force.
+func (p *planner) held() bool {
+	release := p.Status.Release
+	return release.Active() && !release.Committed && release.Unwind == nil && p.Rollout.Requests().Pause
+}
+
+// mayMove reports whether the cursor may go forward now.
+func (p *planner) mayMove() bool { return !p.busy() && !p.held() && p.scope == Everything }
+
+func (p *planner) enter(stage v1alpha1.Stage) {
+	release := p.Status.Release
+	release.Tally = ""
+	if p.awaitsProxies() && stage != v1alpha1.StageWithdrawing {
+		release.Tally = p.Status.Confirmation.Message
+	}
+	release.Stage, release.Since = stage, metav1.NewMicroTime(p.now)
+	p.working("%s", Title(release))
+	if p.awaitsProxies() {
+		p.unconfirm()
+	}
+}
+
+// awaitsProxies reports whether the stage begins with a change of the routes.
+func (p *planner) awaitsProxies() bool {
+	return p.at(v1alpha1.StageConnecting, v1alpha1.StageShifting, v1alpha1.StageReturning, v1alpha1.StageRestoring, v1alpha1.StageWithdrawing)
+}
+
+// step passes the gates that come before the commit.
+func (p *planner) step() {
+	release := p.Status.Release
+	if problem := p.blocker(); problem != nil {
+		p.stallOn(problem)
+		return
+	}
+	if p.Rollout.Requests().PromoteFull && release.Step > 0 && !closing(release) {
+		if p.mayMove() {
+			p.nextStep()
+		}
+		return
+	}
+	switch {
+	case p.at(v1alpha1.StagePausing):
+		if p.pauseOver() && p.mayMove() {
+			p.nextStep()
+		}
+	case p.at(v1alpha1.StageConnecting, v1alpha1.StageShifting):
+		if p.awaitProxies() && p.hasCapacity() && p.mayMove() {
+			p.announceTally()
+			p.nextStep()
+		}
+	case p.hasCapacity() && p.mayMove():
+		p.useCapacity()
+	}
+}
+
+// closing reports whether a release is past its steps, on its way to 100%.
+func closing(release *v1alpha1.Release) bool { return int(release.Step) > len(release.Steps) }
+
+// useCapacity goes on from Preparing or Scaling: capacity first, then weight.
+func (p *planner) useCapacity() {
+	release := p.Status.Release
+	if release.Step == 0 && release.Traffic != nil {
+		release.Routed = true
+		p.enter(v1alpha1.StageConnecting)
+		return
+	}
+	if release.Step > 0 {
+		if weight := StepAt(release.Steps, release.Step).Weight; weight != nil {
+			p.Status.RequestedWeight = *weight
+			if release.Traffic != nil {
+				p.enter(v1alpha1.StageShifting)
+				return
+			}
+		}
+	}
+	p.nextStep()
+}
+
+func (p *planner) nextStep() {
+	release := p.Status.Release
+	if closing(release) {
+		p.commit()
+		return
+	}
+	release.Step++
+	if p.Rollout.Requests().PromoteFull {
+		release.Step = int32(len(release.Steps)) + 1
+	}
+	step := StepAt(release.Steps, release.Step)
+	if closing(release) {
+		p.announce("StepStarted", "Closing step: %s", DescribeStep(step, release.To.Revision))
+	} else {
+		p.announce("StepStarted", "Step %d/%d: %s", release.Step, len(release.Steps), DescribeStep(step, release.To.Revision))
+	}
+	if step.Pause != nil {
+		p.enter(v1alpha1.StagePausing)
+		p.pauseOver()
+		return
+	}
+	p.enter(v1alpha1.StageScaling)
+}
+
+func (p *planner) pauseOver() bool {
+	release := p.Status.Release
+	duration := StepAt(release.Steps, release.Step).Pause.Duration
+	if p.Rollout.Requests().PromoteStep == release.Step {
+		return true
+	}
+	if duration == "" {
+		p.report(v1alpha1.PhasePaused, "AwaitingPromotion", "Paused at %d%% until `sluice promote %s`", p.Status.ConfirmedWeight, p.Rollout.Name)
+		return false
+	}
+	end := release.Since.Add(duration.Value())
+	if p.elapsed(end) {
+		return true
+	}
+	p.report(v1alpha1.PhasePaused, "PausedForDuration", "Paused at %d%% until %s", p.Status.ConfirmedWeight, end.UTC().Format(time.RFC3339))
+	return false
+}
+
+// hasCapacity reports whether the canary's pods are available, and behind a route
+// also listed in its Service's endpoints.
+func (p *planner) hasCapacity() bool {
+	release, wanted := p.Status.Release, p.wantedCanary()
+	var ready int32
+	if canary := p.replicaSet(release.To); canary != nil && canary.Observed {
+		ready = canary.Available
+	}
+	if release.Traffic != nil {
+		listed, _ := p.endpoints(CanaryService(release.Traffic), release.To.PodTemplateHash)
+		ready = min(ready, listed)
+	}
+	if ready < wanted {
+		p.working("Waiting for %s: %d of %s ready", release.To.Revision, ready, phrase.Count(wanted, "pod"))
+	}
+	return ready >= wanted
+}
+
+// awaitProxies reports whether the release may go on from its last routing change.
+// Aborting on a timeout or a rejection is turnBack's business.
+func (p *planner) awaitProxies() bool {
+	if p.confirmed() {
+		return true
+	}
+	confirm, tally := p.Rollout.Spec.Confirm, p.Status.Confirmation
+	switch {
+	case p.rejected():
+		p.stall(string(v1alpha1.UnwindRejected), "%s", tally.Message)
+	case p.overdue() && confirm.OnTimeout == v1alpha1.OnTimeoutProceed:
+		return true
+	case p.overdue():
+		p.stall(string(v1alpha1.UnwindConfirmTimeout), "Unconfirmed after %s: %s", confirm.Timeout, tally.Message)
+	default:
+		p.working("%s: %s", Title(p.Status.Release), p.waitingFor())
+	}
+	return false
+}
+
+func (p *planner) waitingFor() string {
+	tally := p.Status.Confirmation
+	if tally.Result == v1alpha1.ResultUnverifiable {
+		return "allowing " + string(p.Rollout.Spec.Confirm.Settle) + " to settle. " + tally.Message
+	}
+	return tally.Message
+}
+
+func (p *planner) announceTally() {
+	tally := p.Status.Confirmation
+	switch tally.Result {
+	case v1alpha1.ResultConfirmed:
+		p.announce("WeightConfirmed", "%d%% to %s: %s", p.Status.RequestedWeight, p.Status.Release.To.Revision, tally.Message)
+	case v1alpha1.ResultUnverifiable:
+		p.warn("WeightUnverified", "%d%% to %s: %s", p.Status.RequestedWeight, p.Status.Release.To.Revision, tally.Message)
+	default:
+		p.warn(string(v1alpha1.UnwindConfirmTimeout), "Going on as confirm.onTimeout says, at %d%%: %s", p.Status.RequestedWeight, tally.Message)
+	}
+}

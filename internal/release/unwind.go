@@ -1,0 +1,128 @@
+package release
+
+import (
+	"fmt"
+	"slices"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/workload"
+)
+
+// turnBack records that a release must unwind, if it must, and reports whether it did.
+func (p *planner) turnBack() bool {
+	status, release := &p.Status, p.Status.Release
+	unwind := p.reasonToUnwind()
+	if unwind == nil {
+		return false
+	}
+	if unwind.Reason == v1alpha1.UnwindHoldBypassed {
+		status.Stable = nil
+	}
+	first := release.Unwind == nil
+	release.Unwind, status.RequestedWeight = unwind, 0
+	if slices.Contains([]v1alpha1.UnwindReason{v1alpha1.UnwindRequested, v1alpha1.UnwindConfirmTimeout, v1alpha1.UnwindRejected}, unwind.Reason) {
+		status.AbortedRevision = release.To.Revision
+	}
+	if !first {
+		p.working("%s", Title(release))
+		return true
+	}
+	// Without a route the pods are the traffic, so an abort starts with them.
+	p.enter(pick(release.Routed, v1alpha1.StageWithdrawing, v1alpha1.StageRetiring))
+	if unwind.Reason != v1alpha1.UnwindHoldBypassed {
+		p.warn("Aborting", "Release %s of %s is unwinding: %s", release.ID, release.To.Revision, unwind.Message)
+	}
+	return true
+}
+
+func (p *planner) reasonToUnwind() *v1alpha1.Unwind {
+	because := func(reason v1alpha1.UnwindReason, format string, args ...any) *v1alpha1.Unwind {
+		return &v1alpha1.Unwind{Reason: reason, Message: fmt.Sprintf(format, args...)}
+	}
+	release, confirm := p.Status.Release, p.Rollout.Spec.Confirm
+	unconfirmed := p.at(v1alpha1.StageConnecting, v1alpha1.StageShifting)
+	switch {
+	case p.at(v1alpha1.StageCleaningUp):
+		return nil
+	case p.bypassed():
+		return because(v1alpha1.UnwindHoldBypassed, "the Deployment was unpaused")
+	case release.Unwind != nil:
+		return nil
+	case p.workloadGone():
+		return because(v1alpha1.UnwindWorkloadDeleted, "the Deployment was deleted")
+	case release.Committed:
+		return nil
+	case p.Rollout.Requests().Abort:
+		return because(v1alpha1.UnwindRequested, "an abort was requested")
+	case p.leaving():
+		return because(v1alpha1.UnwindRemoved, "the Rollout was deleted or names another Deployment")
+	case !p.runs(release.To):
+		return because(v1alpha1.UnwindTemplateChanged, "the Deployment's template has changed")
+	case unconfirmed && p.rejected() && confirm.OnTimeout != v1alpha1.OnTimeoutHold:
+		return because(v1alpha1.UnwindRejected, "%s", p.tally().Message)
+	case unconfirmed && p.overdue() && confirm.OnTimeout == v1alpha1.OnTimeoutAbort:
+		return because(v1alpha1.UnwindConfirmTimeout, "unconfirmed after %s: %s", confirm.Timeout, p.tally().Message)
+	default:
+		return nil
+	}
+}
+
+// bypassed reports whether the Deployment controller has been let loose during the release.
+func (p *planner) bypassed() bool {
+	if !p.inControl() {
+		return false
+	}
+	release := p.Status.Release
+	return !p.Deployment.Paused || p.Rival != "" || slices.ContainsFunc(p.owned(), func(rs *workload.ReplicaSet) bool {
+		return rs.HasPods() && rs.Hash != release.From.PodTemplateHash && rs.Hash != release.To.PodTemplateHash
+	})
+}
+
+// unwind passes the gates of a release that has been turned back. Traffic has
+// left the canary by the upkeep alone; only its pods wait.
+func (p *planner) unwind() {
+	forced := p.Rollout.Requests().Force
+	switch {
+	case p.at(v1alpha1.StageWithdrawing):
+		if (forced || p.withdrawn()) && p.mayMove() {
+			p.enter(pick(forced, v1alpha1.StageRetiring, v1alpha1.StageDraining))
+		}
+	case p.at(v1alpha1.StageDraining):
+		if (forced || (p.drained(nil) && p.withdrawn() && p.drainedSinceConfirmed())) && p.mayMove() {
+			p.enter(v1alpha1.StageRetiring)
+		}
+	case p.at(v1alpha1.StageRetiring):
+		if (forced || p.replaced()) && p.retire() && p.mayMove() {
+			p.enter(v1alpha1.StageCleaningUp)
+		}
+	default:
+		p.cleanUp()
+	}
+}
+
+// withdrawn reports whether no proxy routes to the canary's pods any more. No timeout applies.
+func (p *planner) withdrawn() bool {
+	if canary := p.replicaSet(p.Status.Release.To); canary == nil || !canary.HasPods() || p.confirmed() {
+		return true
+	}
+	p.working("The pods of %s stay until no proxy routes to them, or `sluice abort %s --force`: %s",
+		p.Status.Release.To.Revision, p.Rollout.Name, p.waitingFor())
+	return false
+}
+
+// replaced reports whether a Deployment that rolls by itself has pods to take over from Sluice's.
+func (p *planner) replaced() bool {
+	return p.inControl() || p.workloadGone() || p.Deployment.Replicas == 0 || !p.Status.Release.Committed ||
+		slices.ContainsFunc(p.owned(), func(rs *workload.ReplicaSet) bool { return rs.Available > 0 })
+}
+
+func outcome(release *v1alpha1.Release) v1alpha1.Outcome {
+	switch {
+	case release.Unwind == nil:
+		return v1alpha1.OutcomeSucceeded
+	case release.Unwind.Reason == v1alpha1.UnwindTemplateChanged:
+		return v1alpha1.OutcomeSuperseded
+	default:
+		return v1alpha1.OutcomeAborted
+	}
+}

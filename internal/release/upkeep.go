@@ -1,0 +1,136 @@
+package release
+
+import (
+	"slices"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/workload"
+)
+
+// intent is the fence that a release stamps on what it writes. It changes when
+// the release changes course, which forces a write even where nothing else
+// differs, and that write defeats any older one still on its way.
+func (p *planner) intent() string {
+	switch release := p.Status.Release; {
+	case !release.Active():
+		return ""
+	case release.Unwind != nil:
+		return release.ID + "/unwind"
+	case release.Committed:
+		return release.ID + "/commit"
+	default:
+		return release.ID + "/steps"
+	}
+}
+
+func stamp(intent string) change.Fields {
+	if intent == "" {
+		return change.Fields{v1alpha1.AnnotationIntent: nil}
+	}
+	return change.Fields{v1alpha1.AnnotationIntent: intent}
+}
+
+func (p *planner) at(stages ...v1alpha1.Stage) bool {
+	return slices.Contains(stages, p.Status.Release.Stage)
+}
+
+// inControl is false once the Deployment has gone, or rolls by itself.
+func (p *planner) inControl() bool {
+	return !p.workloadGone() && p.Status.Stable != nil
+}
+
+// upkeep plans the writes that the cursor calls for. It runs at every stage, so
+// it is also what repairs drift and follows the replica count.
+func (p *planner) upkeep() {
+	release := p.Status.Release
+	if p.at(v1alpha1.StageCleaningUp) {
+		p.keepRevisions()
+		return
+	}
+	if release.Traffic != nil {
+		// First, because this is the write that an abort is waiting for.
+		p.keepClaim()
+	}
+	p.keepRevisions()
+	p.keepPins(p.pin())
+	if p.inControl() {
+		p.keepHold(true)
+		p.keepOwnership()
+	} else if !p.workloadGone() {
+		p.unmark(p.Deployment.Paused)
+	}
+	if release.Unwind != nil {
+		p.freezeCanary()
+		return
+	}
+	if release.Traffic != nil && !p.at(v1alpha1.StageRestoring) {
+		p.keepCanaryService(release)
+	}
+	p.keepCanary()
+}
+
+// pin is the hash that the user's Services must select, if any.
+func (p *planner) pin() string {
+	switch release := p.Status.Release; {
+	case release.Traffic == nil || !p.inControl() || p.at(v1alpha1.StageReturning, v1alpha1.StageRestoring):
+		return ""
+	case release.Committed && release.Unwind == nil:
+		return release.To.PodTemplateHash
+	default:
+		return release.From.PodTemplateHash
+	}
+}
+
+// wantedCanary is the capacity that the cursor needs.
+func (p *planner) wantedCanary() int32 {
+	release, replicas := p.Status.Release, p.Deployment.Replicas
+	if p.chasingAutoscaler() != nil {
+		replicas = min(replicas, max(release.Replicas, 1))
+	}
+	return canarySize(release, p.Status.RequestedWeight, replicas)
+}
+
+// keepCanary sizes the canary until the Deployment has taken it over.
+func (p *planner) keepCanary() {
+	release := p.Status.Release
+	canary := p.replicaSet(release.To)
+	switch {
+	case canary == nil && p.Status.Stable.PodTemplateHash != release.To.PodTemplateHash:
+		p.createReplicaSet(release.To)
+	case canary == nil || p.isOwned(canary) || p.writing(canary):
+	default:
+		size := p.wantedCanary()
+		if release.Traffic != nil && hadTraffic(release, p.Status.RequestedWeight) {
+			size = max(size, canary.Replicas)
+		}
+		// No pod starts before the Services have been pinned and its revision is safe.
+		if size <= canary.Replicas || !p.at(v1alpha1.StagePreparing) || (!p.busy() && p.blocker() == nil) {
+			p.scale(canary, size)
+		}
+	}
+}
+
+// writing reports whether the plan already writes a ReplicaSet, which a second write would conflict with.
+func (p *planner) writing(rs *workload.ReplicaSet) bool {
+	return slices.ContainsFunc(p.Writes, func(w change.Write) bool { return w.UID == rs.UID })
+}
+
+// freezeCanary fences the canary of a release that unwinds, and leaves its size alone.
+func (p *planner) freezeCanary() {
+	if canary := p.replicaSet(p.Status.Release.To); canary != nil && p.isParked(canary) {
+		p.scale(canary, canary.Replicas)
+	}
+}
+
+// blocker is what keeps a release that has not been committed from going on.
+func (p *planner) blocker() *problem {
+	release := p.Status.Release
+	if p.Deployment.Lifted() {
+		return p.lifted()
+	}
+	if problem := p.trafficProblem(release.Traffic); problem != nil {
+		return problem
+	}
+	return p.serviceProblem(release.Traffic)
+}

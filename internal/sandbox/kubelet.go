@@ -1,0 +1,239 @@
+package sandbox
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/informers"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/util/workqueue"
+)
+
+// UnreadyAnnotation makes a pod fail its readiness check. It goes on serving.
+const UnreadyAnnotation = "sandbox.sluice.dev/unready"
+
+// kubelet stands in for the scheduler, the kubelet and the container runtime. Each
+// pod is an HTTP server on its own address, which answers with its image.
+//
+//   - An image that contains "broken" answers 500, and one that contains "unready" never gets ready.
+//   - A request with ?sleep=2s takes that long.
+//   - readinessProbe.initialDelaySeconds delays readiness.
+//   - A deleted pod drops its connections at once, or after lifecycle.preStop.sleep.
+type kubelet struct {
+	*Sandbox
+	pods  corelisters.PodLister
+	queue workqueue.TypedRateLimitingInterface[cache.ObjectName]
+
+	mu      sync.Mutex
+	running map[cache.ObjectName]*container
+}
+
+type container struct {
+	uid              types.UID
+	address          string
+	server           *http.Server
+	started, deleted time.Time
+}
+
+func (s *Sandbox) startKubelet(ctx context.Context) error {
+	factory := informers.NewSharedInformerFactory(s.Client, 0)
+	pods, services := factory.Core().V1().Pods(), factory.Core().V1().Services()
+	k := &kubelet{Sandbox: s, pods: pods.Lister(), queue: newQueue(), running: map[cache.ObjectName]*container{}}
+	slices := &sliceWriter{Sandbox: s, pods: pods.Lister(), services: services.Lister(), queue: newQueue()}
+	if err := errors.Join(
+		onChange(pods.Informer(), func(name cache.ObjectName) {
+			k.queue.Add(name)
+			slices.podChanged(name.Namespace)
+		}),
+		onChange(services.Informer(), slices.queue.Add),
+	); err != nil {
+		return fmt.Errorf("start the kubelet: %w", err)
+	}
+	factory.Start(ctx.Done())
+	factory.WaitForCacheSync(ctx.Done())
+	work(ctx, k.queue, k.sync)
+	work(ctx, slices.queue, slices.sync)
+	context.AfterFunc(ctx, k.stopAll)
+	return nil
+}
+
+func newQueue() workqueue.TypedRateLimitingInterface[cache.ObjectName] {
+	return workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[cache.ObjectName](5*time.Millisecond, time.Second))
+}
+
+func onChange(informer cache.SharedIndexInformer, changed func(cache.ObjectName)) error {
+	notify := func(object any) {
+		if name, err := cache.DeletionHandlingObjectToName(object); err == nil {
+			changed(name)
+		}
+	}
+	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: notify, DeleteFunc: notify, UpdateFunc: func(_, is any) { notify(is) }})
+	return err
+}
+
+func work(ctx context.Context, queue workqueue.TypedRateLimitingInterface[cache.ObjectName], sync func(context.Context, cache.ObjectName) error) {
+	context.AfterFunc(ctx, queue.ShutDown)
+	for range 8 {
+		go func() {
+			for name, closed := queue.Get(); !closed; name, closed = queue.Get() {
+				if err := sync(ctx, name); err != nil && !apierrors.IsNotFound(err) {
+					queue.AddRateLimited(name)
+				} else {
+					queue.Forget(name)
+				}
+				queue.Done(name)
+			}
+		}()
+	}
+}
+
+func (k *kubelet) sync(ctx context.Context, name cache.ObjectName) error {
+	pod, _ := k.pods.Pods(name.Namespace).Get(name.Name)
+	k.mu.Lock()
+	c := k.running[name]
+	k.mu.Unlock()
+	if c != nil && (pod == nil || pod.UID != c.uid) {
+		k.stopContainer(name)
+		c = nil
+	}
+	client := k.Client.CoreV1().Pods(name.Namespace)
+	switch {
+	case pod == nil:
+		return nil
+	case pod.DeletionTimestamp != nil:
+		if c != nil && !k.preStopDone(name, pod, c) {
+			return nil
+		}
+		k.stopContainer(name)
+		return client.Delete(ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: new(int64(0)), Preconditions: &metav1.Preconditions{UID: &pod.UID}})
+	case pod.Spec.NodeName == "":
+		return client.Bind(ctx, &corev1.Binding{
+			ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID}, Target: corev1.ObjectReference{Kind: "Node", Name: "sandbox"},
+		}, metav1.CreateOptions{})
+	case c == nil:
+		var err error
+		if c, err = k.startContainer(ctx, name, pod); err != nil {
+			return err
+		}
+	}
+	return k.writeStatus(ctx, pod, c, k.ready(name, pod, c))
+}
+
+func (k *kubelet) preStopDone(name cache.ObjectName, pod *corev1.Pod, c *container) bool {
+	hooks := pod.Spec.Containers[0].Lifecycle
+	if hooks == nil || hooks.PreStop == nil || hooks.PreStop.Sleep == nil {
+		return true
+	}
+	if c.deleted.IsZero() {
+		c.deleted = time.Now()
+	}
+	return k.after(name, c.deleted.Add(time.Duration(hooks.PreStop.Sleep.Seconds)*time.Second))
+}
+
+func (k *kubelet) ready(name cache.ObjectName, pod *corev1.Pod, c *container) bool {
+	spec := pod.Spec.Containers[0]
+	if strings.Contains(spec.Image, "unready") || pod.Annotations[UnreadyAnnotation] == "true" {
+		return false
+	}
+	return spec.ReadinessProbe == nil || k.after(name, c.started.Add(time.Duration(spec.ReadinessProbe.InitialDelaySeconds)*time.Second))
+}
+
+// after reports whether a moment has passed, and looks at the pod again then if not.
+func (k *kubelet) after(name cache.ObjectName, moment time.Time) bool {
+	left := time.Until(moment)
+	if left > 0 {
+		k.queue.AddAfter(name, left)
+	}
+	return left <= 0
+}
+
+func podReady(pod *corev1.Pod) bool {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == corev1.PodReady {
+			return condition.Status == corev1.ConditionTrue
+		}
+	}
+	return false
+}
+
+func (k *kubelet) writeStatus(ctx context.Context, pod *corev1.Pod, c *container, ready bool) error {
+	if pod.Status.PodIP == c.address && podReady(pod) == ready {
+		return nil
+	}
+	pod = pod.DeepCopy()
+	readiness := corev1.PodCondition{Type: corev1.PodReady, Status: corev1.ConditionFalse, LastTransitionTime: metav1.Now()}
+	if ready {
+		readiness.Status = corev1.ConditionTrue
+	}
+	pod.Status.Phase, pod.Status.PodIP, pod.Status.PodIPs = corev1.PodRunning, c.address, []corev1.PodIP{{IP: c.address}}
+	pod.Status.Conditions, pod.Status.ContainerStatuses = []corev1.PodCondition{readiness}, nil
+	for _, spec := range pod.Spec.Containers {
+		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{
+			Name: spec.Name, Image: spec.Image, Ready: ready,
+			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(c.started)}},
+		})
+	}
+	_, err := k.Client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{})
+	return err
+}
+
+func (k *kubelet) startContainer(ctx context.Context, name cache.ObjectName, pod *corev1.Pod) (*container, error) {
+	c := &container{uid: pod.UID, address: k.Address(), started: time.Now()}
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(c.address, strconv.Itoa(k.network.pod)))
+	if err != nil {
+		return nil, fmt.Errorf("start pod %s: %w", name, err)
+	}
+	c.server = &http.Server{Handler: application(pod.Name, pod.Spec.Containers[0].Image), ReadHeaderTimeout: time.Minute}
+	// Serve returns when the container is stopped.
+	go func() { _ = c.server.Serve(listener) }()
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.running[name] = c
+	return c, nil
+}
+
+func application(pod, image string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if delay, err := time.ParseDuration(r.URL.Query().Get("sleep")); err == nil {
+			select {
+			case <-time.After(delay):
+			case <-r.Context().Done():
+			}
+		}
+		w.Header().Set(imageHeader, image)
+		w.Header().Set("X-Pod", pod)
+		if strings.Contains(image, "broken") {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+		fmt.Fprintln(w, image)
+	}
+}
+
+func (k *kubelet) stopContainer(name cache.ObjectName) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if c := k.running[name]; c != nil {
+		_ = c.server.Close()
+		delete(k.running, name)
+	}
+}
+
+func (k *kubelet) stopAll() {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for _, c := range k.running {
+		_ = c.server.Close()
+	}
+}

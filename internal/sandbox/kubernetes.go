@@ -1,0 +1,123 @@
+package sandbox
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
+)
+
+func (s *Sandbox) startKubernetes(ctx context.Context) error {
+	var etcdPort, peerPort, apiPort int
+	if err := s.network.ports(ctx, &etcdPort, &peerPort, &apiPort); err != nil {
+		return err
+	}
+	if err := s.writeCredentials("https://" + local(apiPort)); err != nil {
+		return err
+	}
+	etcdURL, peerURL := "http://"+local(etcdPort), "http://"+local(peerPort)
+	etcd, err := s.run(ctx, "etcd", []string{"ETCD_UNSUPPORTED_ARCH=arm64"}, "etcd", "--data-dir=etcd", "--unsafe-no-fsync",
+		"--listen-client-urls="+etcdURL, "--advertise-client-urls="+etcdURL,
+		"--listen-peer-urls="+peerURL, "--initial-advertise-peer-urls="+peerURL, "--initial-cluster=default="+peerURL)
+	if err != nil {
+		return err
+	}
+	if err := etcd.await(ctx, listening(local(etcdPort))); err != nil {
+		return err
+	}
+	api, err := s.run(ctx, "kube-apiserver", nil, "kube-apiserver", "--etcd-servers="+etcdURL,
+		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+strconv.Itoa(apiPort), "--endpoint-reconciler-type=none",
+		"--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key", "--token-auth-file=tokens.csv", "--authorization-mode=RBAC",
+		"--service-account-key-file=tls.key", "--service-account-signing-key-file=tls.key", "--service-account-issuer=https://sandbox.invalid",
+		"--service-cluster-ip-range=127.96.0.0/16", "--disable-admission-plugins=ServiceAccount",
+		"--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true")
+	if err != nil {
+		return err
+	}
+	if err := api.await(ctx, func(ctx context.Context) error {
+		return s.Client.CoreV1().RESTClient().Get().AbsPath("/readyz").Do(ctx).Error()
+	}); err != nil {
+		return err
+	}
+	// Before the controller manager, whose garbage collector is slow to notice new kinds.
+	if err := s.installCRDs(ctx); err != nil {
+		return err
+	}
+	// The EndpointSlice controller stays off, because the API server refuses its loopback addresses.
+	_, err = s.run(ctx, "kube-controller-manager", nil, "kube-controller-manager", "--kubeconfig="+s.Kubeconfig(),
+		"--controllers=deployment,replicaset,garbagecollector,namespace,serviceaccount,disruption",
+		"--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=1000")
+	return err
+}
+
+func (s *Sandbox) installCRDs(ctx context.Context) error {
+	gatewayAPI, err := goOutput(ctx, s.Root, "list", "-m", "-f", "{{.Dir}}", "sigs.k8s.io/gateway-api")
+	if err != nil {
+		return err
+	}
+	standard, err := filepath.Glob(filepath.Join(gatewayAPI, "config/crd/standard/gateway.networking.k8s.io_*.yaml"))
+	if err != nil {
+		return fmt.Errorf("find the Gateway API's CRDs: %w", err)
+	}
+	args := []string{"create", "--validate=false", "-f", filepath.Join(s.Root, "deploy/crds")}
+	for _, file := range standard {
+		args = append(args, "-f", file)
+	}
+	if _, err := s.Kubectl(ctx, "", args...); err != nil {
+		return err
+	}
+	if _, err := s.Kubectl(ctx, "", "wait", "--for=condition=Established", "crd", "--all", "--timeout=2m"); err != nil {
+		return err
+	}
+	_, err = s.Kubectl(ctx, gatewayClass, "create", "--validate=false", "-f", "-")
+	return err
+}
+
+func (s *Sandbox) writeCredentials(server string) error {
+	certificate, key, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	if err != nil {
+		return fmt.Errorf("make a certificate: %w", err)
+	}
+	token := rand.Text()
+	for name, content := range map[string][]byte{"tls.crt": certificate, "tokens.csv": []byte(token + ",admin,admin,system:masters\n")} {
+		if err := os.WriteFile(filepath.Join(s.Dir, name), content, 0o600); err != nil {
+			return fmt.Errorf("write %s: %w", name, err)
+		}
+	}
+	if err := keyutil.WriteKey(filepath.Join(s.Dir, "tls.key"), key); err != nil {
+		return fmt.Errorf("write the key: %w", err)
+	}
+	if err := WriteKubeconfig(s.Kubeconfig(), server, certificate, token); err != nil {
+		return err
+	}
+	if s.Config, err = clientcmd.BuildConfigFromFlags("", s.Kubeconfig()); err != nil {
+		return fmt.Errorf("read the kubeconfig: %w", err)
+	}
+	s.Config.QPS = -1
+	if s.Client, err = kubernetes.NewForConfig(s.Config); err != nil {
+		return fmt.Errorf("configure a client: %w", err)
+	}
+	return nil
+}
+
+// WriteKubeconfig writes a kubeconfig for one server.
+func WriteKubeconfig(path, server string, ca []byte, token string) error {
+	const name = "sandbox"
+	if err := clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: server, CertificateAuthorityData: ca}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name}},
+		CurrentContext: name,
+	}, path); err != nil {
+		return fmt.Errorf("write a kubeconfig: %w", err)
+	}
+	return nil
+}

@@ -1,0 +1,63 @@
+package sandbox
+
+import (
+	"cmp"
+	"context"
+	"net"
+	"strconv"
+	"time"
+)
+
+const gatewayClass = `
+apiVersion: gateway.networking.k8s.io/v1
+kind: GatewayClass
+metadata: {name: traefik}
+spec: {controllerName: traefik.io/gateway-controller}
+`
+
+// TraefikOptions configure one gateway instance. The zero value is Traefik as it comes.
+type TraefikOptions struct {
+	// Address is where to listen. The default is a new address.
+	Address string
+	// Namespace is the only one to watch.
+	Namespace string
+	// Throttle is the least time between two changes of its configuration.
+	Throttle time.Duration
+	// Kubeconfig is how to reach the cluster.
+	Kubeconfig string
+	// Args are further flags.
+	Args []string
+}
+
+// Traefik is one gateway instance.
+type Traefik struct {
+	*Process
+	// Address is its IP address, and URL its HTTP listener.
+	Address, URL string
+}
+
+// GatewayPorts returns the ports on which every Traefik serves HTTP and HTTPS. A Gateway's listeners must use them.
+func (s *Sandbox) GatewayPorts() (http, https int) { return s.network.http, s.network.https }
+
+// StartTraefik starts a gateway instance.
+func (s *Sandbox) StartTraefik(ctx context.Context, o TraefikOptions) (*Traefik, error) {
+	if o.Address == "" {
+		o.Address = s.Address()
+	}
+	web := net.JoinHostPort(o.Address, strconv.Itoa(s.network.http))
+	args := append([]string{
+		"--global.checknewversion=false", "--global.sendanonymoususage=false", "--providers.kubernetesgateway=true",
+		"--entrypoints.web.address=" + web, "--entrypoints.websecure.address=" + net.JoinHostPort(o.Address, strconv.Itoa(s.network.https)),
+	}, o.Args...)
+	if o.Namespace != "" {
+		args = append(args, "--providers.kubernetesgateway.namespaces="+o.Namespace)
+	}
+	if o.Throttle > 0 {
+		args = append(args, "--providers.providersthrottleduration="+o.Throttle.String())
+	}
+	process, err := s.run(ctx, "traefik-"+o.Address, []string{"KUBECONFIG=" + cmp.Or(o.Kubeconfig, s.Kubeconfig())}, "traefik", args...)
+	if err != nil {
+		return nil, err
+	}
+	return &Traefik{process, o.Address, "http://" + web}, process.await(ctx, listening(web))
+}

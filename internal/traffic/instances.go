@@ -1,0 +1,146 @@
+package traffic
+
+import (
+	"cmp"
+	"maps"
+	"net"
+	"slices"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"sluice.dev/sluice/api/v1alpha1"
+)
+
+// Labels by which gateways mark their own Services.
+const (
+	GatewayNameLabel           = "gateway.networking.k8s.io/gateway-name"
+	EnvoyGatewayNameLabel      = "gateway.envoyproxy.io/owning-gateway-name"
+	EnvoyGatewayNamespaceLabel = "gateway.envoyproxy.io/owning-gateway-namespace"
+)
+
+// Gateway is a Gateway, with all that is known about its instances.
+type Gateway struct {
+	*gatewayv1.Gateway
+	// Proxies are the GatewayProxies that name it.
+	Proxies []*v1alpha1.GatewayProxy
+	// Services are the ones that those name or, without any, the ones labelled for it.
+	Services []Endpoints
+}
+
+// Endpoints is a Service and its EndpointSlices.
+type Endpoints struct {
+	Service *corev1.Service
+	Slices  []*discoveryv1.EndpointSlice
+}
+
+// Ready returns the address of each ready endpoint behind one of the Service's ports.
+func (e Endpoints) Ready(servicePort int32) []string {
+	var addresses []string
+	for _, slice := range e.Slices {
+		port, found := e.targetPort(slice, servicePort)
+		for _, endpoint := range slice.Endpoints {
+			if found && len(endpoint.Addresses) > 0 && ptr.Deref(endpoint.Conditions.Ready, true) {
+				addresses = append(addresses, join(endpoint.Addresses[0], port))
+			}
+		}
+	}
+	slices.Sort(addresses)
+	return addresses
+}
+
+func (e Endpoints) targetPort(slice *discoveryv1.EndpointSlice, servicePort int32) (int32, bool) {
+	for _, port := range e.Service.Spec.Ports {
+		for _, target := range slice.Ports {
+			if port.Port == servicePort && port.Protocol != corev1.ProtocolUDP && ptr.Deref(target.Name, "") == port.Name && target.Port != nil {
+				return *target.Port, true
+			}
+		}
+	}
+	return 0, false
+}
+
+// DiscoverySelectors returns the label selectors that find a Gateway's Services:
+// one for its own namespace, and one for any.
+func DiscoverySelectors(gateway *gatewayv1.Gateway) (local, anywhere labels.Set) {
+	return labels.Set{GatewayNameLabel: gateway.Name},
+		labels.Set{EnvoyGatewayNameLabel: gateway.Name, EnvoyGatewayNamespaceLabel: gateway.Namespace}
+}
+
+// instance is one proxy behind a Gateway.
+type instance struct {
+	name  string
+	ready bool
+	// address gives where to dial for a listener's port.
+	address func(listener int32) string
+}
+
+// instances lists a Gateway's proxies. It returns false when they cannot be
+// listed, which is not the same as there being none.
+func (g Gateway) instances() (_ []instance, listable bool) {
+	found := map[string]instance{}
+	named := len(g.Proxies) > 0
+	for _, proxy := range g.Proxies {
+		for _, address := range proxy.Spec.Instances.Addresses {
+			found[string(address)] = staticInstance(string(address))
+		}
+	}
+	listable = named || len(g.Services) > 0
+	dummies := false
+	for _, service := range g.Services {
+		for _, slice := range slices.SortedFunc(slices.Values(service.Slices), func(a, b *discoveryv1.EndpointSlice) int {
+			return cmp.Or(cmp.Compare(a.AddressType, b.AddressType), cmp.Compare(a.Name, b.Name))
+		}) {
+			for _, endpoint := range slice.Endpoints {
+				isPod := endpoint.TargetRef != nil && endpoint.TargetRef.Kind == "Pod"
+				// Cilium's labelled Service has one dummy endpoint, which must never be dialled.
+				if len(endpoint.Addresses) == 0 || (!isPod && !named) {
+					dummies = true
+					continue
+				}
+				next := endpointInstance(service, slice, endpoint)
+				if _, dualStack := found[next.name]; !dualStack {
+					found[next.name] = next
+				}
+			}
+		}
+	}
+	if dummies && !named && len(found) == 0 {
+		return nil, false
+	}
+	return slices.SortedFunc(maps.Values(found), func(a, b instance) int { return cmp.Compare(a.name, b.name) }), listable
+}
+
+func staticInstance(address string) instance {
+	return instance{name: address, ready: true, address: func(listener int32) string {
+		if _, _, err := net.SplitHostPort(address); err == nil {
+			return address
+		}
+		if len(address) > 2 && address[0] == '[' {
+			return join(address[1:len(address)-1], listener)
+		}
+		return join(address, listener)
+	}}
+}
+
+func endpointInstance(service Endpoints, slice *discoveryv1.EndpointSlice, endpoint discoveryv1.Endpoint) instance {
+	host := endpoint.Addresses[0]
+	name := host
+	if ref := endpoint.TargetRef; ref != nil && ref.Kind == "Pod" {
+		name = cmp.Or(ref.Namespace, slice.Namespace) + "/" + ref.Name
+	}
+	return instance{name: name, ready: ptr.Deref(endpoint.Conditions.Ready, true), address: func(listener int32) string {
+		// Most gateways expose the listener's port on their Service and bind another.
+		// Traefik binds the listener's port and exposes another.
+		if port, found := service.targetPort(slice, listener); found {
+			return join(host, port)
+		}
+		return join(host, listener)
+	}}
+}
+
+func join(host string, port int32) string { return net.JoinHostPort(host, strconv.Itoa(int(port))) }

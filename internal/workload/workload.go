@@ -1,0 +1,131 @@
+// Package workload holds what Sluice knows of Deployments, ReplicaSets and Pods:
+// compact views that informers can cache and planners can read.
+package workload
+
+import (
+	"fmt"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
+
+	"sluice.dev/sluice/api/v1alpha1"
+)
+
+// SequenceAnnotation is where the Deployment controller numbers its ReplicaSets.
+const SequenceAnnotation = "deployment.kubernetes.io/revision"
+
+// ChangeCauseAnnotation is the user's note on why a template changed.
+const ChangeCauseAnnotation = "kubernetes.io/change-cause"
+
+// Deployment is a view of a Deployment.
+type Deployment struct {
+	metav1.ObjectMeta
+	Replicas        int32
+	Paused          bool
+	MinReadySeconds int32
+	Selector        metav1.LabelSelector
+	Template        Template
+	// Observed is true when the Deployment controller has seen this generation.
+	Observed  bool
+	Available int32
+}
+
+// DecodeDeployment makes a view of an unstructured Deployment.
+func DecodeDeployment(object map[string]any) (*Deployment, error) {
+	var d appsv1.Deployment
+	template, err := split(object, &d)
+	if err != nil {
+		return nil, err
+	}
+	return &Deployment{
+		ObjectMeta: compact(d.ObjectMeta), Replicas: ptr.Deref(d.Spec.Replicas, 1), Paused: d.Spec.Paused,
+		MinReadySeconds: d.Spec.MinReadySeconds, Selector: ptr.Deref(d.Spec.Selector, metav1.LabelSelector{}),
+		Template: template, Observed: d.Status.ObservedGeneration >= d.Generation, Available: d.Status.AvailableReplicas,
+	}, nil
+}
+
+// AdoptedBy is the UID of the Rollout whose mark the Deployment carries, if any.
+func (d *Deployment) AdoptedBy() types.UID { return types.UID(d.Labels[v1alpha1.LabelRolloutUID]) }
+
+// Lifted reports whether a person has exempted the Deployment from the hold.
+func (d *Deployment) Lifted() bool { return d.Labels[v1alpha1.LabelHold] == v1alpha1.HoldLifted }
+
+// ReplicaSet is a view of a ReplicaSet.
+type ReplicaSet struct {
+	metav1.ObjectMeta
+	Hash     string
+	Template Template
+	// Replicas is the size asked for; Pods and Available are what its controller reports.
+	Replicas, Pods, Available int32
+	// Observed is true when the ReplicaSet controller has seen this generation.
+	Observed bool
+}
+
+// DecodeReplicaSet makes a view of an unstructured ReplicaSet.
+func DecodeReplicaSet(object map[string]any) (*ReplicaSet, error) {
+	var rs appsv1.ReplicaSet
+	template, err := split(object, &rs)
+	if err != nil {
+		return nil, err
+	}
+	return &ReplicaSet{
+		ObjectMeta: compact(rs.ObjectMeta), Hash: rs.Spec.Template.Labels[HashLabel], Template: template,
+		Replicas: ptr.Deref(rs.Spec.Replicas, 1), Pods: rs.Status.Replicas, Available: rs.Status.AvailableReplicas,
+		Observed: rs.Status.ObservedGeneration >= rs.Generation,
+	}, nil
+}
+
+// HasPods reports whether the ReplicaSet has pods, or is about to.
+func (rs *ReplicaSet) HasPods() bool { return rs.Replicas > 0 || rs.Pods > 0 }
+
+// Sequence is the Deployment controller's number for the ReplicaSet, or 0.
+func (rs *ReplicaSet) Sequence() int64 {
+	sequence, err := strconv.ParseInt(rs.Annotations[SequenceAnnotation], 10, 64)
+	if err != nil {
+		return 0
+	}
+	return sequence
+}
+
+// Pod is a view of a Pod.
+type Pod struct {
+	metav1.ObjectMeta
+	// Ended is true once the pod has succeeded or failed.
+	Ended bool
+}
+
+// DecodePod makes a view of an unstructured Pod. Pods are the most numerous
+// objects, so it picks fields rather than decoding the whole.
+func DecodePod(object map[string]any) (*Pod, error) {
+	pod := unstructured.Unstructured{Object: object}
+	phase, _, err := unstructured.NestedString(object, "status", "phase")
+	if err != nil {
+		return nil, fmt.Errorf("read status.phase: %w", err)
+	}
+	return &Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: pod.GetNamespace(), Name: pod.GetName(), UID: pod.GetUID(), ResourceVersion: pod.GetResourceVersion(),
+			Labels: pod.GetLabels(), OwnerReferences: pod.GetOwnerReferences(), DeletionTimestamp: pod.GetDeletionTimestamp(),
+		},
+		Ended: phase == string(corev1.PodSucceeded) || phase == string(corev1.PodFailed),
+	}, nil
+}
+
+// Owner returns the UID of an object's controller, or nothing.
+func Owner(object metav1.Object) types.UID {
+	if ref := metav1.GetControllerOfNoCopy(object); ref != nil {
+		return ref.UID
+	}
+	return ""
+}
+
+func compact(meta metav1.ObjectMeta) metav1.ObjectMeta {
+	meta.ManagedFields = nil
+	delete(meta.Annotations, corev1.LastAppliedConfigAnnotation)
+	return meta
+}

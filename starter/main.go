@@ -1,0 +1,70 @@
+// Command sluice starts, follows and steers releases.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/go-logr/logr"
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/klog/v2"
+
+	"sluice.dev/sluice/internal/phrase"
+)
+
+// Exit codes.
+const (
+	exitFailed = 1
+	exitUsage  = 2
+)
+
+func main() {
+	// client-go's own retries are not the user's concern; what fails is returned.
+	klog.SetLogger(logr.Discard())
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	cli := &cli{out: os.Stdout, flags: &genericclioptions.ConfigFlags{Namespace: new(""), Context: new(""), KubeConfig: new("")}}
+	command, err := cli.root().ExecuteContextC(ctx)
+	stop()
+	if err == nil {
+		return
+	}
+	fmt.Fprintln(os.Stderr, "error:", phrase.Line(err.Error(), 2000))
+	if _, misused := errors.AsType[usageError](err); misused || !cli.started {
+		fmt.Fprintf(os.Stderr, "See `%s --help`.\n", command.CommandPath())
+		os.Exit(exitUsage)
+	}
+	os.Exit(exitFailed)
+}
+
+// usageError is a mistake in the command line.
+type usageError string
+
+func (e usageError) Error() string { return string(e) }
+
+func (c *cli) root() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "sluice",
+		Short: "Release Deployments step by step, confirmed by every proxy",
+		Long: `Release Deployments step by step, confirmed by every proxy.
+
+Exits 0 on success, 1 when a command or a watched release fails, and 2 on a
+mistake in the command line.`,
+		SilenceUsage: true, SilenceErrors: true,
+		PersistentPreRunE: func(*cobra.Command, []string) error {
+			c.started = true
+			if c.output != "" && c.output != "json" && c.output != "yaml" {
+				return usageError(fmt.Sprintf("--output %q: use json or yaml", c.output))
+			}
+			return nil
+		},
+	}
+	c.flags.AddFlags(root.PersistentFlags())
+	root.PersistentFlags().StringVarP(&c.output, "output", "o", "", "print json or yaml instead of text")
+	root.AddCommand(c.start(), c.status(), c.list(), c.pause(), c.promote(), c.abort(), c.retry(), c.restart(), c.ui(), c.version())
+	return root
+}

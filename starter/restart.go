@@ -1,0 +1,35 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/workload"
+)
+
+func (c *cli) restart() *cobra.Command {
+	command := &cobra.Command{
+		Use:   "restart ROLLOUT",
+		Short: "Replace all pods, through the steps",
+		Long: `Replace all pods, through the steps.
+
+It marks the template as ` + "`kubectl rollout restart`" + ` does, and works on a paused Deployment too.`,
+		Example: "  sluice restart web --watch",
+	}
+	watch := watchFlags(command)
+	return c.onRollout(command, func(ctx context.Context, rollout *v1alpha1.Rollout) error {
+		return c.changeTemplate(ctx, rollout, watch, func(d *workload.Deployment) (change.Fields, error) {
+			if aborted := rollout.Status.AbortedRevision; aborted != "" && d.Template.Digest() == rollout.Status.Release.Template {
+				return nil, fmt.Errorf("a restart would release %s, which was aborted; put the stable template back first, or use `sluice retry %s`",
+					aborted, rollout.Name)
+			}
+			annotations := change.Fields{"kubectl.kubernetes.io/restartedAt": time.Now().UTC().Format(time.RFC3339Nano)}
+			return change.Fields{"metadata": change.Fields{"annotations": annotations}}, nil
+		})
+	})
+}

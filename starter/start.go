@@ -1,0 +1,138 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/kube"
+	"sluice.dev/sluice/internal/workload"
+)
+
+// adoptionWait is how long to wait for a Rollout that has only just been applied.
+const adoptionWait = 15 * time.Second
+
+func (c *cli) start() *cobra.Command {
+	var images []string
+	command := &cobra.Command{
+		Use:   "start ROLLOUT --image [CONTAINER=]IMAGE",
+		Short: "Start a release by changing an image",
+		Long: `Start a release by changing an image of the Rollout's Deployment.
+
+Any other change to its pod template, by kubectl, Helm or GitOps, starts one too.`,
+		Example: `  sluice start web --image web:v2 --watch
+  sluice start web --image app=web:v2 --image proxy=envoy:v1.35`,
+	}
+	command.Flags().StringArrayVar(&images, "image", nil, "the new image, as CONTAINER=IMAGE if the pod has several containers")
+	watch := watchFlags(command)
+	command.PreRunE = func(*cobra.Command, []string) error {
+		if len(images) == 0 {
+			return usageError("give the new image with --image; to release the same template again, use `sluice restart`")
+		}
+		return nil
+	}
+	return c.onRollout(command, func(ctx context.Context, rollout *v1alpha1.Rollout) error {
+		return c.changeTemplate(ctx, rollout, watch, func(d *workload.Deployment) (change.Fields, error) { return setImages(d, images) })
+	})
+}
+
+// setImages returns a strategic merge patch of the pod template.
+func setImages(d *workload.Deployment, images []string) (change.Fields, error) {
+	template, err := kube.Decode[corev1.PodTemplateSpec](d.Template.Fields())
+	if err != nil {
+		return nil, fmt.Errorf("read the template of Deployment %s: %w", d.Name, err)
+	}
+	var names []string
+	for _, container := range slices.Concat(template.Spec.Containers, template.Spec.InitContainers) {
+		names = append(names, container.Name)
+	}
+	lists := map[string][]change.Fields{}
+	given := map[string]bool{}
+	for _, flag := range images {
+		name, image, named := strings.Cut(flag, "=")
+		if !named && len(template.Spec.Containers) == 1 {
+			name, image = names[0], flag
+		}
+		at := slices.Index(names, name)
+		switch {
+		case at < 0:
+			return nil, usageError(fmt.Sprintf("--image %q: write CONTAINER=IMAGE, with a container of Deployment %s: %s", flag, d.Name, strings.Join(names, ", ")))
+		case image == "" || strings.ContainsFunc(image, func(r rune) bool { return r <= ' ' }):
+			return nil, usageError(fmt.Sprintf("--image %q: an image is not empty and has no spaces", flag))
+		case given[name]:
+			return nil, usageError(fmt.Sprintf("--image %q: container %s has been given an image already", flag, name))
+		}
+		given[name] = true
+		list := "containers"
+		if at >= len(template.Spec.Containers) {
+			list = "initContainers"
+		}
+		lists[list] = append(lists[list], change.Fields{"name": name, "image": image})
+	}
+	return change.Fields{"spec": lists}, nil
+}
+
+// changeTemplate patches the pod template of an adopted Deployment. On any other,
+// the change would roll out with no steps at all.
+func (c *cli) changeTemplate(ctx context.Context, rollout *v1alpha1.Rollout, watch *watchOptions, edit func(*workload.Deployment) (change.Fields, error)) error {
+	rollout, d, err := c.awaitAdoption(ctx, rollout)
+	if err != nil {
+		return err
+	}
+	template, err := edit(d)
+	if err != nil {
+		return err
+	}
+	patch, err := json.Marshal(change.Fields{"metadata": change.Fields{"uid": d.UID}, "spec": change.Fields{"template": template}})
+	if err != nil {
+		return fmt.Errorf("encode the change: %w", err)
+	}
+	stored, err := c.client.Dynamic.Resource(change.Deployment.GroupVersionResource).Namespace(d.Namespace).
+		Patch(ctx, d.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
+	if err != nil {
+		return fmt.Errorf("change the template of Deployment %s: %w", d.Name, err)
+	}
+	changed, err := workload.TemplateOf(stored.Object)
+	if err != nil {
+		return fmt.Errorf("read Deployment %s: %w", d.Name, err)
+	}
+	watch.template = changed.Digest()
+	done := fmt.Sprintf("Changed the template of Deployment %s", d.Name)
+	if changed.Equal(d.Template) {
+		done = fmt.Sprintf("Deployment %s has this template already: %s", d.Name, rollout.Status.Message)
+	}
+	return c.printOrWatch(ctx, rollout, done, watch)
+}
+
+func (c *cli) awaitAdoption(ctx context.Context, rollout *v1alpha1.Rollout) (*v1alpha1.Rollout, *workload.Deployment, error) {
+	name := rollout.Name
+	var d *workload.Deployment
+	adopted := func() bool {
+		return rollout.Status.Stable != nil && rollout.DeletionTimestamp == nil && d != nil && d.AdoptedBy() == rollout.UID && !d.Lifted()
+	}
+	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, adoptionWait, true, func(context.Context) (done bool, err error) {
+		if rollout, err = c.rollout(ctx, name); err != nil {
+			return false, err
+		}
+		d, err = c.client.Live.Deployments.Get(ctx, c.namespace, string(rollout.Spec.WorkloadRef.Name))
+		return adopted() || (rollout.Status.Phase == v1alpha1.PhaseStalled && current(rollout)), err
+	})
+	if err != nil && (!wait.Interrupted(err) || ctx.Err() != nil) {
+		return nil, nil, err
+	}
+	if !adopted() {
+		return nil, nil, fmt.Errorf("nothing was changed, because %s has not adopted its Deployment: %s", name, message(rollout))
+	}
+	return rollout, d, nil
+}

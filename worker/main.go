@@ -1,0 +1,64 @@
+// Command sluice-worker runs Sluice's workflows and activities, and the dispatcher that wakes them.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"sluice.dev/sluice/internal/version"
+)
+
+type options struct {
+	kubeconfig     *clientcmd.ClientConfigLoadingRules
+	overrides      clientcmd.ConfigOverrides
+	httpAddress    string
+	taskQueue      string
+	leaseNamespace string
+	logLevel       string
+	logFormat      string
+	qps            float32
+	burst          int
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := newCommand().ExecuteContext(ctx)
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
+	}
+}
+
+func newCommand() *cobra.Command {
+	o := options{kubeconfig: clientcmd.NewDefaultClientConfigLoadingRules()}
+	command := &cobra.Command{
+		Use:   "sluice-worker",
+		Short: "Run Sluice's workflows",
+		Long: `Run Sluice's workflows.
+
+The worker finds the cluster as kubectl does, or through its service account, and
+Temporal through TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_PROFILE and the
+SDK's other variables. Run as many as you like: all do activities, and one at a
+time wakes workflows.`,
+		Args: cobra.NoArgs, Version: version.String(), SilenceUsage: true, SilenceErrors: true,
+		RunE: func(command *cobra.Command, _ []string) error { return run(command.Context(), o) },
+	}
+	flags := command.Flags()
+	flags.StringVar(&o.kubeconfig.ExplicitPath, "kubeconfig", "", "path to the kubeconfig file")
+	flags.StringVar(&o.overrides.CurrentContext, "context", "", "kubeconfig context to use")
+	flags.StringVar(&o.httpAddress, "http-address", "127.0.0.1:9464", "where to serve /healthz, /readyz and /metrics")
+	flags.StringVar(&o.taskQueue, "task-queue", "sluice", "Temporal task queue")
+	flags.StringVar(&o.leaseNamespace, "leader-election-namespace", "", "namespace of the Lease that elects the dispatcher (default: the worker's own)")
+	flags.StringVar(&o.logLevel, "log-level", "info", "debug, info, warn or error")
+	flags.StringVar(&o.logFormat, "log-format", "json", "json or console")
+	flags.Float32Var(&o.qps, "kube-api-qps", 500, "sustained rate of requests to the API server")
+	flags.IntVar(&o.burst, "kube-api-burst", 1000, "burst of requests to the API server")
+	return command
+}

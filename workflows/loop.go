@@ -1,0 +1,114 @@
+// Package workflows holds Sluice's Temporal workflows.
+//
+// Kubernetes is the record, so a workflow carries nothing but a key. Any run may
+// end, fail or be terminated: the dispatcher sees that work is due, and starts
+// another. Decisions are made in activities, outside the replay contract.
+package workflows
+
+import (
+	"time"
+
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"sluice.dev/sluice/activities"
+	"sluice.dev/sluice/internal/phrase"
+)
+
+// SignalWake tells a workflow that its object needs a look. It has no payload.
+const SignalWake = "wake"
+
+// TaskTimeout is how long a dead worker can hold a workflow task.
+const TaskTimeout = 3 * time.Second
+
+// linger is how long a settled workflow waits for more work before it ends.
+const linger = time.Minute
+
+// id builds a workflow ID that fits the 255 characters of Temporal's SQL stores.
+func id(kind string, key activities.Key) string {
+	return kind + "/" + key.Namespace + "/" + phrase.Name(key.Name, "", 128)
+}
+
+// call runs an activity. It retries only briefly: after that the dispatcher tries
+// again, with backoff, and a change that would fix the error is not kept waiting.
+func call[T any](ctx workflow.Context, summary string, activity, input any) (T, error) {
+	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
+		Summary:             phrase.Markdown(summary),
+		StartToCloseTimeout: 5 * time.Minute,
+		HeartbeatTimeout:    3 * time.Second,
+		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 100 * time.Millisecond, MaximumAttempts: 3},
+	})
+	var result T
+	err := workflow.ExecuteActivity(ctx, activity, input).Get(ctx, &result)
+	return result, err
+}
+
+// forgetWakes drops the signals received so far. The look that follows covers them all.
+func forgetWakes(ctx workflow.Context) {
+	for wakes := workflow.GetSignalChannel(ctx, SignalWake); wakes.Len() > 0; {
+		wakes.ReceiveAsync(nil)
+	}
+}
+
+// sleep waits for a signal or, if one is given, for a time. It reports whether a signal has come.
+func sleep(ctx workflow.Context, limit time.Duration, summary string) (bool, error) {
+	wakes := workflow.GetSignalChannel(ctx, SignalWake)
+	woken := func() bool { return wakes.Len() > 0 }
+	if limit == 0 {
+		return true, workflow.Await(ctx, woken)
+	}
+	if woken() {
+		return true, nil
+	}
+	timerCtx, cancel := workflow.WithCancel(ctx)
+	defer cancel()
+	timer := workflow.NewTimerWithOptions(timerCtx, limit, workflow.TimerOptions{Summary: phrase.Markdown(summary)})
+	err := workflow.Await(ctx, func() bool { return woken() || timer.IsReady() })
+	return woken(), err
+}
+
+// renewal returns the error that continues a workflow as new, once its history is
+// long enough. No signal is lost, because every run begins with a look.
+func renewal(ctx workflow.Context, key any) error {
+	info := workflow.GetInfo(ctx)
+	if !info.GetContinueAsNewSuggested() {
+		return nil
+	}
+	forgetWakes(ctx)
+	return workflow.NewContinueAsNewError(ctx, info.WorkflowType.Name, key)
+}
+
+// next is what follows a look.
+type next int
+
+const (
+	wait next = iota
+	again
+	end
+)
+
+// serve is the wake-up loop: look, wait for a signal, and end when none comes.
+// A look that fails is shown and left to the dispatcher.
+func serve(ctx workflow.Context, key activities.Key, look func() (next, error)) error {
+	for {
+		forgetWakes(ctx)
+		then, err := look()
+		if err != nil {
+			workflow.SetCurrentDetails(ctx, "Failed, and will try again: "+phrase.Markdown(err.Error()))
+		}
+		switch then {
+		case end:
+			if workflow.GetSignalChannel(ctx, SignalWake).Len() == 0 {
+				return nil
+			}
+		case wait:
+			if woken, err := sleep(ctx, linger, "Wait for changes"); err != nil || !woken {
+				return err
+			}
+		case again:
+		}
+		if err := renewal(ctx, key); err != nil {
+			return err
+		}
+	}
+}

@@ -1,0 +1,34 @@
+package workflows
+
+import (
+	"go.temporal.io/sdk/activity"
+	"go.temporal.io/sdk/worker"
+
+	"sluice.dev/sluice/activities"
+	"sluice.dev/sluice/api/v1alpha1"
+)
+
+// Register registers the workflows, with a worker or a replayer.
+func Register(registry interface{ RegisterWorkflow(workflow any) }) {
+	registry.RegisterWorkflow(Rollout)
+	registry.RegisterWorkflow(Release)
+	registry.RegisterWorkflow(TrafficRouting)
+	registry.RegisterWorkflow(Revision)
+}
+
+// RegisterActivities registers the activities under the names that the workflows call.
+func RegisterActivities(registry worker.ActivityRegistry, rollouts *activities.Rollouts, routings *activities.Routings, revisions *activities.Revisions) {
+	registry.RegisterActivity(rollouts.Tend)
+	registry.RegisterActivity(rollouts.ReadCursor)
+	registry.RegisterActivity(routings.RenderRoutes)
+	registry.RegisterActivity(routings.AwaitProxies)
+	registry.RegisterActivity(revisions.CutRevisions)
+	// One activity serves every stage, under the stage's name, which is what the UI lists.
+	for _, stage := range []v1alpha1.Stage{
+		v1alpha1.StagePreparing, v1alpha1.StageConnecting, v1alpha1.StageScaling, v1alpha1.StageShifting, v1alpha1.StagePausing,
+		v1alpha1.StageSwitching, v1alpha1.StageHandingOver, v1alpha1.StageWithdrawing, v1alpha1.StageDraining, v1alpha1.StageRetiring,
+		v1alpha1.StageReturning, v1alpha1.StageRestoring, v1alpha1.StageCleaningUp,
+	} {
+		registry.RegisterActivityWithOptions(rollouts.Advance, activity.RegisterOptions{Name: string(stage)})
+	}
+}

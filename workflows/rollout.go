@@ -1,0 +1,54 @@
+package workflows
+
+import (
+	"fmt"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/sdk/temporal"
+	"go.temporal.io/sdk/workflow"
+
+	"sluice.dev/sluice/activities"
+	"sluice.dev/sluice/internal/phrase"
+)
+
+// rollouts stands in for the activities' receiver, of which only method names are used.
+var rollouts *activities.Rollouts
+
+// RolloutID is the ID of a Rollout's workflow.
+func RolloutID(key activities.Key) string { return id("rollout", key) }
+
+// Rollout adopts a Deployment, keeps it in order, starts its releases and hands it back.
+func Rollout(ctx workflow.Context, key activities.Key) error {
+	return serve(ctx, key, func() (next, error) {
+		standing, err := call[activities.Standing](ctx, "Look after "+key.Name, rollouts.Tend, key)
+		if err != nil {
+			return wait, err
+		}
+		if standing.Gone {
+			return end, nil
+		}
+		workflow.SetCurrentDetails(ctx, fmt.Sprintf("**%s**: %s", standing.Phase, phrase.Markdown(standing.Message)))
+		if standing.Release == "" {
+			return wait, nil
+		}
+		return wait, startRelease(ctx, activities.ReleaseKey{Key: key, Release: standing.Release}, standing.Title)
+	})
+}
+
+// startRelease sees that a release runs. It is detached, and outlives this run.
+func startRelease(ctx workflow.Context, key activities.ReleaseKey, title string) error {
+	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
+		WorkflowID:            ReleaseID(key),
+		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
+		ParentClosePolicy:     enumspb.PARENT_CLOSE_POLICY_ABANDON,
+		WorkflowTaskTimeout:   TaskTimeout,
+		StaticSummary:         phrase.Markdown(title),
+	})
+	// Cancelling this run must not cancel the release.
+	ctx, _ = workflow.NewDisconnectedContext(ctx)
+	err := workflow.ExecuteChildWorkflow(ctx, Release, key).GetChildWorkflowExecution().Get(ctx, nil)
+	if temporal.IsWorkflowExecutionAlreadyStartedError(err) {
+		return nil
+	}
+	return err
+}
