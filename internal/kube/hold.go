@@ -82,7 +82,8 @@ func (p *Policies) Start(ctx context.Context, client *Client, changed func()) er
 			return fmt.Errorf("list the admission policies: %w", ctx.Err())
 		}
 	}
-	p.digest.Store(new(digestOf(informers)))
+	// A policy installed together with the worker counts a moment later, like any other.
+	p.digest.Store(new(digestOf(informers, policyDelay)))
 	go p.follow(ctx, informers, dirty, changed)
 	return nil
 }
@@ -94,7 +95,7 @@ func (p *Policies) follow(ctx context.Context, informers []cache.SharedIndexInfo
 			return
 		case <-dirty:
 		}
-		digest := digestOf(informers)
+		digest := digestOf(informers, 0)
 		select {
 		case <-ctx.Done():
 			return
@@ -128,11 +129,11 @@ func policyInformers(ctx context.Context, client *Client) ([]cache.SharedIndexIn
 	return informers, nil
 }
 
-func digestOf(informers []cache.SharedIndexInformer) string {
+func digestOf(informers []cache.SharedIndexInformer, minAge time.Duration) string {
 	var versions []string
 	for _, informer := range informers {
 		for _, item := range informer.GetStore().List() {
-			if object, ok := item.(metav1.Object); ok {
+			if object, ok := item.(metav1.Object); ok && (minAge == 0 || time.Since(object.GetCreationTimestamp().Time) > minAge) {
 				versions = append(versions, fmt.Sprint(object.GetUID(), "/", object.GetGeneration()))
 			}
 		}

@@ -74,7 +74,7 @@ func (p *planner) rest() {
 	case unchanged:
 		p.report(v1alpha1.PhaseHealthy, "Released", "%s is stable", status.Stable.Revision)
 	case wanted == nil:
-		p.report(v1alpha1.PhaseProgressing, "AwaitingRevision", "Waiting for a revision of the new template; if this lasts, see the events of Deployment %s", d.Name)
+		p.report(v1alpha1.PhaseProgressing, "AwaitingRevision", "Recording the new template as a revision; failures show in the events of Deployment %s", d.Name)
 	default:
 		p.begin(p.refTo(wanted), tidy)
 	}

@@ -6,7 +6,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/phrase"
 )
 
 // runRelease keeps a release's objects as its cursor says, and moves the cursor
@@ -171,15 +170,15 @@ func (p *planner) pauseOver() bool {
 func (p *planner) hasCapacity() bool {
 	release, wanted := p.Status.Release, p.wantedCanary()
 	var ready int32
-	if canary := p.replicaSet(release.To); canary != nil && canary.Observed {
-		ready = canary.Available
+	if canary := p.replicaSet(release.To); canary != nil {
+		ready = min(canary.Available, canary.Replicas)
 	}
 	if release.Traffic != nil {
 		listed, _ := p.endpoints(CanaryService(release.Traffic), release.To.PodTemplateHash)
 		ready = min(ready, listed)
 	}
 	if ready < wanted {
-		p.working("Waiting for %s: %d of %s ready", release.To.Revision, ready, phrase.Count(wanted, "pod"))
+		p.working("Waiting for the pods of %s: %d of %d ready", release.To.Revision, ready, wanted)
 	}
 	return ready >= wanted
 }
@@ -198,7 +197,7 @@ func (p *planner) awaitProxies() bool {
 		return true
 	case p.overdue():
 		p.stall(string(v1alpha1.UnwindConfirmTimeout), "Unconfirmed after %s: %s", confirm.Timeout, tally.Message)
-	default:
+	case p.tally() != nil:
 		p.working("%s: %s", Title(p.Status.Release), p.waitingFor())
 	}
 	return false

@@ -105,8 +105,9 @@ func (p *planner) withdrawn() bool {
 	if canary := p.replicaSet(p.Status.Release.To); canary == nil || !canary.HasPods() || p.confirmed() {
 		return true
 	}
-	p.working("The pods of %s stay until no proxy routes to them, or `sluice abort %s --force`: %s",
-		p.Status.Release.To.Revision, p.Rollout.Name, p.waitingFor())
+	if p.tally() != nil {
+		p.working("%s: %s. Its pods stay until then, or `sluice abort %s --force`", Title(p.Status.Release), p.waitingFor(), p.Rollout.Name)
+	}
 	return false
 }
 

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 	"k8s.io/client-go/util/cert"
@@ -101,7 +102,7 @@ func (s *Sandbox) writeCredentials(server string) error {
 	if s.Config, err = clientcmd.BuildConfigFromFlags("", s.Kubeconfig()); err != nil {
 		return fmt.Errorf("read the kubeconfig: %w", err)
 	}
-	s.Config.QPS = -1
+	s.Config.QPS, s.Config.WarningHandler = -1, rest.NoWarnings{}
 	if s.Client, err = kubernetes.NewForConfig(s.Config); err != nil {
 		return fmt.Errorf("configure a client: %w", err)
 	}

@@ -58,6 +58,9 @@ func (c *Client) Get(ctx context.Context, url string) Response {
 	if c.Host != "" {
 		request.Host = c.Host
 	}
+	if password, set := request.URL.User.Password(); set {
+		request.SetBasicAuth(request.URL.User.Username(), password)
+	}
 	response, err := c.transport.RoundTrip(request)
 	if result.Err = err; err != nil {
 		return result

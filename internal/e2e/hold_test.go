@@ -1,0 +1,175 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/sandbox"
+)
+
+func TestReplaceAndResumeDoNotBypassTheSteps(t *testing.T) {
+	t.Parallel()
+	for hold, mode := range map[string]v1alpha1.HoldMode{"on-change": v1alpha1.HoldOnChange, "always": v1alpha1.HoldAlways} {
+		t.Run(hold, func(t *testing.T) {
+			t.Parallel()
+			w := adopted(t, setup{hold: hold, steps: halfway})
+			refuses := mode == v1alpha1.HoldAlways
+			assert.Equal(t, mode, w.status().Hold.Mode)
+			assert.True(t, w.status().Hold.Enforced)
+			assert.Equal(t, refuses, w.deployment().Paused, "paused at rest")
+			w.apply(sandbox.Deployment("web", "web:v2", 4))
+			w.awaitPause(2)
+			pods := w.pods("")
+
+			_, replaced := w.tryKubectl(sandbox.Deployment("web", "web:v2", 4), "replace", "-f", "-")
+			_, resumed := w.tryKubectl("", "rollout", "resume", "deployment/web")
+			_, unmarked := w.tryKubectl("", "label", "deployment/web", v1alpha1.LabelRolloutUID+"-")
+			for _, err := range []error{replaced, resumed, unmarked} {
+				if refuses {
+					require.ErrorContains(t, err, "Sluice holds this Deployment")
+				} else {
+					require.NoError(t, err)
+				}
+			}
+			assert.True(t, w.deployment().Paused)
+			assert.NotEmpty(t, w.deployment().AdoptedBy())
+			w.consistently(func() { assert.Equal(t, pods, w.pods("")) })
+			w.assertShare("web:v2", 50)
+
+			w.sluice("promote", "web")
+			w.awaitStable("web-v2")
+			assert.Equal(t, refuses, w.deployment().Paused, "paused at rest")
+		})
+	}
+}
+
+func TestReplaceAndRestartAtRestAreHeldLikeAnyChange(t *testing.T) {
+	t.Parallel()
+	w := adopted(t, setup{steps: halfway})
+	_, err := w.tryKubectl(sandbox.Deployment("web", "web:v2", 4), "replace", "-f", "-")
+	require.NoError(t, err)
+	w.awaitPause(2)
+	w.sluice("promote", "web")
+	w.awaitStable("web-v2")
+
+	w.kubectl("rollout", "restart", "deployment/web")
+	assert.Equal(t, "web-v3", w.awaitPause(2).Release.To.Revision)
+}
+
+func TestADeploymentUnpausedMidReleaseIsUnpinnedAndAdoptedAgain(t *testing.T) {
+	t.Parallel()
+	w := serving(t, setup{hold: "none", app: gracefulApp(4)})
+	before := w.userObjects()
+	w.adopt(setup{steps: halfway})
+	assert.False(t, w.status().Hold.Enforced)
+	assert.Contains(t, strings.Join(w.status().Warnings, ""), "No admission policy enforces the hold")
+	w.start("web:v2")
+	w.awaitPause(2)
+
+	w.kubectl("rollout", "resume", "deployment/web")
+	w.awaitStalled("HoldBypassed", "Deployment web was unpaused")
+	w.awaitStable("web-v2")
+	assert.Equal(t, before, w.userObjects())
+	assert.Len(t, w.pods(""), 4)
+	assert.Equal(t, 1, w.owners()["Deployment"])
+
+	w.start("web:v3")
+	w.awaitPause(2)
+	w.assertShare("web:v3", 50)
+}
+
+func TestAPersonCanLiftTheHold(t *testing.T) {
+	t.Parallel()
+	for _, hold := range []string{"on-change", "always"} {
+		t.Run(hold, func(t *testing.T) {
+			t.Parallel()
+			w := pausedHalfway(t, setup{hold: hold, app: gracefulApp(2)})
+			w.kubectl("label", "deployment/web", "sluice.dev/hold=lifted")
+			w.awaitStalled("HoldLifted", "kubectl label deployment web sluice.dev/hold-")
+
+			w.kubectl("rollout", "resume", "deployment/web")
+			w.awaitPods("web:v1", 0)
+			w.awaitStalled("HoldLifted", "")
+			w.kubectl("label", "deployment/web", "sluice.dev/hold-")
+			w.awaitStable("web-v2")
+			assert.Len(t, w.pods(""), 2)
+		})
+	}
+}
+
+func TestTheHoldModeFollowsThePolicies(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "none")
+	w.apply(sandbox.Deployment("web", "web:v1", 1))
+	w.adopt(setup{noRoute: true})
+	assert.True(t, w.deployment().Paused)
+
+	w.apply(`
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicyBinding
+metadata: {name: ` + w.namespace + `, labels: {app.kubernetes.io/name: sluice}}
+spec:
+  policyName: sluice-hold-on-change
+  matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ` + w.namespace + `}}}
+`)
+	w.eventually(func(t *assert.CollectT) { assert.False(t, w.deployment().Paused) })
+	w.kubectl("delete", "mutatingadmissionpolicybinding", w.namespace)
+	w.eventually(func(t *assert.CollectT) { assert.True(t, w.deployment().Paused) })
+}
+
+func TestOnlyASettledDeploymentIsAdopted(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "on-change")
+	w.apply(sandbox.Deployment("web", "web:v1", 2))
+	w.awaitSettled()
+	w.setImage("web:v2-unready")
+	w.awaitPods("web:v2-unready", 1)
+
+	w.apply(rollout("web", setup{noRoute: true}))
+	w.awaitPhase(v1alpha1.PhaseProgressing, "Waiting for Deployment web to finish its own rollout")
+	assert.Empty(t, w.deployment().AdoptedBy())
+	w.setImage("web:v1")
+	w.awaitPhase(v1alpha1.PhaseHealthy, "is stable")
+}
+
+func TestAPausedDeploymentWithNoReplicaSetGetsOne(t *testing.T) {
+	t.Parallel()
+	t.Run("restored paused from a backup", func(t *testing.T) {
+		t.Parallel()
+		w := newWorld(t, "always")
+		w.apply(sandbox.Deployment("web", "web:v1", 2) + "  paused: true\n")
+		w.adopt(setup{noRoute: true})
+		w.awaitPods("web:v1", 2)
+		assert.Equal(t, map[string]int{"Deployment": 1}, w.owners())
+	})
+	t.Run("at zero replicas with no history kept", func(t *testing.T) {
+		t.Parallel()
+		w := newWorld(t, "on-change")
+		w.apply(sandbox.Deployment("web", "web:v1", 0) + "  revisionHistoryLimit: 0\n")
+		w.adopt(setup{noRoute: true, steps: "{pause: {}}"})
+		w.start("web:v2")
+		w.awaitPause(1)
+		w.eventually(func(t *assert.CollectT) { assert.Zero(t, w.owners()["Deployment"]) })
+
+		w.scale(2)
+		w.awaitPods("web:v1", 2)
+		assert.Empty(t, w.pods("web:v2"))
+	})
+}
+
+func TestPointingARolloutAtAnotherDeploymentHandsTheFirstBack(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "always")
+	w.apply(sandbox.Deployment("web", "web:v1", 1) + sandbox.Deployment("api", "api:v1", 1))
+	w.adopt(setup{noRoute: true})
+
+	w.patch(change.Rollout, "web", `{"spec":{"workloadRef":{"name":"api"}}}`)
+	w.awaitStable("api-v1")
+	assert.Empty(t, w.deployment().AdoptedBy())
+	assert.False(t, w.deployment().Paused)
+}

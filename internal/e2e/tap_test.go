@@ -1,0 +1,119 @@
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"encoding/pem"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"k8s.io/client-go/rest"
+
+	"sluice.dev/sluice/internal/sandbox"
+)
+
+// tap is a proxy in front of the API server. It can hold back what a gateway
+// learns, and let a test act between two writes of the worker.
+type tap struct {
+	server     *httptest.Server
+	kubeconfig string
+	// hooks holds a func(write) for each namespace that has one.
+	hooks sync.Map
+
+	mu      sync.Mutex
+	changed *sync.Cond
+	// held is part of the path of the watches that are held back, if any are.
+	held *string
+}
+
+// write is a request to change an object, which has not reached the API server yet.
+type write struct {
+	method string
+	// resource is the path after the namespace, such as rollouts/web/status.
+	resource string
+	body     string
+	// done is closed once the API server has answered.
+	done <-chan struct{}
+}
+
+func newTap(name string) (*tap, error) {
+	target, err := url.Parse(box.Config.Host)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := rest.TransportFor(rest.AnonymousClientConfig(box.Config))
+	if err != nil {
+		return nil, err
+	}
+	t := &tap{kubeconfig: filepath.Join(box.Dir, "kubeconfig-"+name)}
+	t.changed = sync.NewCond(&t.mu)
+	quiet := log.New(io.Discard, "", 0)
+	proxy := &httputil.ReverseProxy{
+		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: transport, ErrorLog: quiet,
+		ModifyResponse: func(response *http.Response) error {
+			if response.Request.URL.Query().Get("watch") == "true" {
+				response.Body = heldBody{response.Body, t, response.Request.URL.Path}
+			}
+			return nil
+		},
+	}
+	t.server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		done := make(chan struct{})
+		defer close(done)
+		proxy.ServeHTTP(w, t.intercept(r, done))
+	}))
+	t.server.EnableHTTP2, t.server.Config.ErrorLog = true, quiet
+	t.server.StartTLS()
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: t.server.Certificate().Raw})
+	return t, sandbox.WriteKubeconfig(t.kubeconfig, t.server.URL, ca, box.Config.BearerToken)
+}
+
+func (t *tap) intercept(r *http.Request, done <-chan struct{}) *http.Request {
+	_, path, _ := strings.Cut(r.URL.Path, "/namespaces/")
+	namespace, resource, _ := strings.Cut(path, "/")
+	stored, _ := t.hooks.Load(namespace)
+	hook, hooked := stored.(func(write))
+	if !hooked || r.Method == http.MethodGet || r.URL.Query().Has("dryRun") || strings.HasPrefix(resource, "events") {
+		return r
+	}
+	body, _ := io.ReadAll(r.Body)
+	hook(write{r.Method, resource, string(body), done})
+	// Like a packet on its way, the write arrives even if its sender has gone.
+	r = r.WithContext(context.WithoutCancel(r.Context()))
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	return r
+}
+
+// hold holds back the watches whose path contains a text, until release.
+func (t *tap) hold(part string) { t.setHeld(&part) }
+func (t *tap) release()         { t.setHeld(nil) }
+
+func (t *tap) setHeld(part *string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.held = part
+	t.changed.Broadcast()
+}
+
+type heldBody struct {
+	io.ReadCloser
+	tap  *tap
+	path string
+}
+
+func (b heldBody) Read(buffer []byte) (int, error) {
+	n, err := b.ReadCloser.Read(buffer)
+	b.tap.mu.Lock()
+	defer b.tap.mu.Unlock()
+	for b.tap.held != nil && strings.Contains(b.path, *b.tap.held) {
+		b.tap.changed.Wait()
+	}
+	return n, err
+}
