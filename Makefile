@@ -2,7 +2,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo deve
 LDFLAGS := -X sluice.dev/sluice/internal/version.stamped=$(VERSION)
 TOOLS   := $(or $(SLUICE_TOOLS),.tools)
 
-.PHONY: build demo sandbox test test-unit lint generate check-generated histories tools clean
+.PHONY: build demo sandbox test test-unit bench lint generate check-generated histories tools clean
 
 build: ## Build bin/sluice and bin/sluice-worker
 	go build -ldflags '$(LDFLAGS)' -o bin/sluice ./starter
@@ -21,6 +21,10 @@ test: tools ## Run every test, end-to-end ones included
 
 test-unit: ## Run the tests that need no cluster
 	go test -short ./...
+
+bench: tools ## Measure against the speed targets
+	@go build -o $(TOOLS)/bench ./internal/bench
+	@exec $(TOOLS)/bench
 
 lint: ## Run go vet, golangci-lint and workflowcheck
 	@bash internal/sandbox/tools.sh lint

@@ -73,13 +73,13 @@ func breathe(ctx context.Context, pass int) error {
 
 // heartbeat tells Temporal that this worker is alive, until the returned function is called.
 func heartbeat(ctx context.Context) (stop func()) {
-	ctx, stop = context.WithCancel(ctx)
+	beating, stop := context.WithCancel(ctx)
 	go func() {
 		ticker := time.NewTicker(500 * time.Millisecond)
 		defer ticker.Stop()
 		for {
 			select {
-			case <-ctx.Done():
+			case <-beating.Done():
 				return
 			case <-ticker.C:
 				activity.RecordHeartbeat(ctx)

@@ -35,6 +35,7 @@ func Release(ctx workflow.Context, key activities.ReleaseKey) (Result, error) {
 		r.err = fmt.Errorf("release %s is at stage %q, which this worker does not know", key.Release, r.at.Stage)
 	}
 	r.show(ctx)
+	forgetWakes(ctx)
 	return Result{Outcome: r.at.Outcome, Cause: r.at.Cause}, r.err
 }
 

@@ -190,12 +190,12 @@ func (d *Dispatcher) dismissRelease(ctx context.Context, key activities.Key, cur
 		d.releases.Store(key, current)
 	}
 	if ended, _ := last.(string); ended != "" && ended != current {
-		go func() {
+		time.AfterFunc(timerGrace, func() {
 			ctx, cancel := context.WithTimeout(ctx, signalTimeout)
 			defer cancel()
 			// Nearly always the workflow has ended too, and is not found.
 			_ = d.temporal.SignalWorkflow(ctx, workflows.ReleaseID(activities.ReleaseKey{Key: key, Release: ended}), "", workflows.SignalWake, nil)
-		}()
+		})
 	}
 }
 

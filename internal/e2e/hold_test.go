@@ -61,9 +61,15 @@ func TestReplaceAndRestartAtRestAreHeldLikeAnyChange(t *testing.T) {
 	assert.Equal(t, "web-v3", w.awaitPause(2).Release.To.Revision)
 }
 
+// unhurriedApp rolls like a real one, whose pods take seconds to start. The
+// sandbox's would all be replaced before anything could react to an unpause.
+func unhurriedApp(replicas int) string {
+	return strings.Replace(gracefulApp(replicas), "  replicas:", "  minReadySeconds: 4\n  strategy: {rollingUpdate: {maxUnavailable: 0, maxSurge: 100%}}\n  replicas:", 1)
+}
+
 func TestADeploymentUnpausedMidReleaseIsUnpinnedAndAdoptedAgain(t *testing.T) {
 	t.Parallel()
-	w := serving(t, setup{hold: "none", app: gracefulApp(4)})
+	w := serving(t, setup{hold: "none", app: unhurriedApp(4)})
 	before := w.userObjects()
 	w.adopt(setup{steps: halfway})
 	assert.False(t, w.status().Hold.Enforced)
@@ -88,7 +94,7 @@ func TestAPersonCanLiftTheHold(t *testing.T) {
 	for _, hold := range []string{"on-change", "always"} {
 		t.Run(hold, func(t *testing.T) {
 			t.Parallel()
-			w := pausedHalfway(t, setup{hold: hold, app: gracefulApp(2)})
+			w := pausedHalfway(t, setup{hold: hold, app: unhurriedApp(2)})
 			w.kubectl("label", "deployment/web", "sluice.dev/hold=lifted")
 			w.awaitStalled("HoldLifted", "kubectl label deployment web sluice.dev/hold-")
 

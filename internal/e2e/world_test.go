@@ -26,7 +26,7 @@ import (
 const (
 	// patience is how long anything may take on a busy machine. No test depends on speed.
 	patience = 90 * time.Second
-	tick     = 50 * time.Millisecond
+	tick     = 100 * time.Millisecond
 	// quiet is how long something must not happen for a test to believe that it will not.
 	quiet = 1500 * time.Millisecond
 )
@@ -177,7 +177,7 @@ func (w *world) startLoad(urls ...string) {
 			assert.False(t, response.Lost(), "%+v", response)
 		})
 	}
-	w.load = w.client.StartLoad(w.ctx, 25*time.Millisecond, urls...)
+	w.load = w.client.StartLoad(w.ctx, 40*time.Millisecond, urls...)
 }
 
 // stopLoad ends the requests, and fails the test if any was lost.
@@ -303,7 +303,7 @@ func (w *world) eventually(check func(*assert.CollectT)) {
 // consistently fails if a check does at any time during the quiet period.
 func (w *world) consistently(check func()) {
 	w.Helper()
-	ticker := time.NewTicker(2 * tick)
+	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	for end := time.Now().Add(quiet); time.Now().Before(end) && !w.Failed(); <-ticker.C {
 		check()

@@ -53,7 +53,10 @@ func selects(service *corev1.Service, podLabels labels.Set) bool {
 
 // exposing returns the user's Services that would select the canary's pods.
 func (p *planner) exposing() []*corev1.Service {
-	template := p.Deployment.Template
+	var template workload.Template
+	if p.Deployment != nil {
+		template = p.Deployment.Template
+	}
 	if release := p.Status.Release; release.Active() {
 		if rev := p.Named(release.To.Revision); rev != nil {
 			template = rev.Template

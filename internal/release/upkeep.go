@@ -73,7 +73,15 @@ func (p *planner) upkeep() {
 // pin is the hash that the user's Services must select, if any.
 func (p *planner) pin() string {
 	switch release := p.Status.Release; {
-	case release.Traffic == nil || !p.inControl() || p.at(v1alpha1.StageReturning, v1alpha1.StageRestoring):
+	case release.Traffic == nil || p.at(v1alpha1.StageReturning, v1alpha1.StageRestoring):
+		return ""
+	case !p.inControl() && p.Deployment != nil && p.Deployment.DeletionTimestamp == nil:
+		// The Deployment, or its successor, starts pods that a pin would hide.
+		return ""
+	case !p.inControl() && p.Status.Stable != nil:
+		// Pods orphaned by the Deployment go on serving, and the canary's must not join them.
+		return p.Status.Stable.PodTemplateHash
+	case !p.inControl():
 		return ""
 	case release.Committed && release.Unwind == nil:
 		return release.To.PodTemplateHash

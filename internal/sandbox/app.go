@@ -1,9 +1,43 @@
 package sandbox
 
 import (
+	"context"
 	"fmt"
+	"path/filepath"
 	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
 )
+
+// Serve sets the default namespace up for a release: the hold's policy, the
+// worker, and Deployment web behind two gateway instances. It returns their URLs
+// once they answer.
+func (s *Sandbox) Serve(ctx context.Context) (urls []string, _ error) {
+	app := s.Gateway() + Deployment("web", "web:v1", 4) + Service("web", "web") + Route("web", "web")
+	if _, err := s.Kubectl(ctx, app, "apply", "-f", "-", "-f", filepath.Join(s.Root, "deploy/policies/on-change.yaml")); err != nil {
+		return nil, err
+	}
+	var addresses []string
+	for range 2 {
+		traefik, err := s.StartTraefik(ctx, TraefikOptions{})
+		if err != nil {
+			return nil, err
+		}
+		addresses, urls = append(addresses, traefik.Address), append(urls, traefik.URL)
+	}
+	if _, err := s.StartWorker(ctx, "worker", s.Kubeconfig()); err != nil {
+		return nil, err
+	}
+	for _, url := range urls {
+		serving := func(ctx context.Context) (bool, error) { return !NewClient("").Get(ctx, url).Lost(), nil }
+		if err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, serving); err != nil {
+			return nil, fmt.Errorf("wait for %s to serve the application: %w", url, err)
+		}
+	}
+	_, err := s.Kubectl(ctx, GatewayProxy(addresses...), "apply", "-f", "-")
+	return urls, err
+}
 
 // Deployment returns the manifest of a Deployment whose pods have the label app=NAME.
 func Deployment(name, image string, replicas int) string {

@@ -34,11 +34,11 @@ func (s *Sandbox) startKubernetes(ctx context.Context) error {
 	if err := etcd.await(ctx, listening(local(etcdPort))); err != nil {
 		return err
 	}
-	api, err := s.run(ctx, "kube-apiserver", nil, "kube-apiserver", "--etcd-servers="+etcdURL,
+	api, err := s.run(ctx, "kube-apiserver", []string{lazyGC}, "kube-apiserver", "--etcd-servers="+etcdURL,
 		"--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", "--secure-port="+strconv.Itoa(apiPort), "--endpoint-reconciler-type=none",
 		"--tls-cert-file=tls.crt", "--tls-private-key-file=tls.key", "--token-auth-file=tokens.csv", "--authorization-mode=RBAC",
 		"--service-account-key-file=tls.key", "--service-account-signing-key-file=tls.key", "--service-account-issuer=https://sandbox.invalid",
-		"--service-cluster-ip-range=127.96.0.0/16", "--disable-admission-plugins=ServiceAccount",
+		"--service-cluster-ip-range=127.96.0.0/16", "--disable-admission-plugins=ServiceAccount", "--enable-priority-and-fairness=false",
 		"--feature-gates=MutatingAdmissionPolicy=true", "--runtime-config=admissionregistration.k8s.io/v1beta1=true")
 	if err != nil {
 		return err

@@ -14,6 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
+// lazyGC trades a few hundred megabytes for CPU, which is what a laptop is short of.
+const lazyGC = "GOGC=300"
+
 // Process is a program that runs in the background.
 type Process struct {
 	// Log is the file that holds its output.

@@ -10,9 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"syscall"
-	"time"
-
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"sluice.dev/sluice/internal/sandbox"
 )
@@ -36,7 +33,7 @@ func main() {
 	}
 }
 
-// stage is a sandbox with a worker, two gateways and an adopted Deployment.
+// stage is a sandbox with a worker, two gateways and a Deployment.
 type stage struct {
 	*sandbox.Sandbox
 	urls []string
@@ -56,37 +53,11 @@ func run(ctx context.Context, scene func(context.Context, *stage) error) (err er
 	if err != nil {
 		return err
 	}
-	s := &stage{Sandbox: box}
-	if err := s.set(ctx); err != nil {
+	urls, err := box.Serve(ctx)
+	if err != nil {
 		return err
 	}
-	return scene(ctx, s)
-}
-
-func (s *stage) set(ctx context.Context) error {
-	app := s.Gateway() + sandbox.Deployment("web", "web:v1", 4) + sandbox.Service("web", "web") + sandbox.Route("web", "web")
-	if _, err := s.Kubectl(ctx, app, "apply", "-f", "-", "-f", filepath.Join(s.Root, "deploy/policies/on-change.yaml")); err != nil {
-		return err
-	}
-	var addresses []string
-	for range 2 {
-		traefik, err := s.StartTraefik(ctx, sandbox.TraefikOptions{})
-		if err != nil {
-			return err
-		}
-		addresses, s.urls = append(addresses, traefik.Address), append(s.urls, traefik.URL)
-	}
-	if _, err := s.StartWorker(ctx, "worker", s.Kubeconfig()); err != nil {
-		return err
-	}
-	for _, url := range s.urls {
-		serving := func(ctx context.Context) (bool, error) { return !sandbox.NewClient("").Get(ctx, url).Lost(), nil }
-		if err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, serving); err != nil {
-			return fmt.Errorf("wait for %s to serve the application: %w", url, err)
-		}
-	}
-	_, err := s.Kubectl(ctx, sandbox.GatewayProxy(addresses...), "apply", "-f", "-")
-	return err
+	return scene(ctx, &stage{box, urls})
 }
 
 func (s *stage) adopt(ctx context.Context) error {
