@@ -8,6 +8,7 @@ package activities
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -44,8 +45,14 @@ var errRestless = errors.New("its objects keep changing; another controller may 
 // returns the failures that planning again would not cure, and apart from them
 // the last one that it might.
 func (c *Cluster) apply(ctx context.Context, writes []change.Write) (outdated, failed error) {
-	for _, write := range writes {
-		switch err := c.Client.Do(ctx, write); {
+	results := make([]error, len(writes))
+	var writing sync.WaitGroup
+	for i, write := range writes {
+		writing.Go(func() { results[i] = c.Client.Do(ctx, write) })
+	}
+	writing.Wait()
+	for i, write := range writes {
+		switch err := results[i]; {
 		case kube.Outdated(err):
 			outdated = err
 		case err != nil:

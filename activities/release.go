@@ -66,6 +66,9 @@ func (r *Rollouts) ReadCursor(ctx context.Context, key ReleaseKey) (Outline, err
 	return outline, nil
 }
 
+// Note does nothing. Its summary is a line of a release's story.
+func Note(context.Context) error { return nil }
+
 // AdvanceInput names a release, and the point at which its workflow believes it to be.
 type AdvanceInput struct {
 	ReleaseKey

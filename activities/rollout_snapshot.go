@@ -20,23 +20,23 @@ import (
 	"sluice.dev/sluice/internal/workload"
 )
 
-// observe reads a Rollout's snapshot from the API server: the targets of writes
-// first, and the intent second. A write planned from it carries a resourceVersion
-// that is older than the intent, so it fails if a newer intent has been acted on.
+// observe reads a Rollout's snapshot: the targets of writes first, from a view, and
+// the intent second, from the API server. A write planned from it carries a
+// resourceVersion that is older than the intent, so it fails if a newer intent has
+// been acted on.
 //
 // The hint is the Rollout as last seen. The snapshot is taken again until the
 // Rollout is the same before and after, and has no Rollout when that is gone.
-func (r *Rollouts) observe(ctx context.Context, key Key, hint *v1alpha1.Rollout) (release.Snapshot, error) {
-	live := r.Client.Live
+func (r *Rollouts) observe(ctx context.Context, view *kube.View, key Key, hint *v1alpha1.Rollout) (release.Snapshot, error) {
 	for range maxPasses {
 		var s release.Snapshot
 		var err error
 		if hint != nil {
-			if s, err = r.snapshot(ctx, live, hint); err != nil {
+			if s, err = r.snapshot(ctx, view, hint); err != nil {
 				return s, err
 			}
 		}
-		rollout, err := live.Rollouts.Get(ctx, key.Namespace, key.Name)
+		rollout, err := r.Client.Live.Rollouts.Get(ctx, key.Namespace, key.Name)
 		if err != nil || rollout == nil {
 			return release.Snapshot{}, err
 		}

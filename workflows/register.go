@@ -20,6 +20,7 @@ func Register(registry interface{ RegisterWorkflow(workflow any) }) {
 func RegisterActivities(registry worker.ActivityRegistry, rollouts *activities.Rollouts, routings *activities.Routings, revisions *activities.Revisions) {
 	registry.RegisterActivity(rollouts.Tend)
 	registry.RegisterActivity(rollouts.ReadCursor)
+	registry.RegisterActivity(activities.Note)
 	registry.RegisterActivity(routings.RenderRoutes)
 	registry.RegisterActivity(routings.AwaitProxies)
 	registry.RegisterActivity(revisions.CutRevisions)

@@ -115,13 +115,10 @@ func (r *releaseRun) tell(ctx workflow.Context, from activities.Cursor) {
 	if news == "" {
 		return
 	}
-	// A local activity is a marker in the history, and costs no round trip.
-	options := workflow.LocalActivityOptions{StartToCloseTimeout: time.Minute, Summary: phrase.Markdown(news)}
-	r.err = workflow.ExecuteLocalActivity(workflow.WithLocalActivityOptions(ctx, options), Note).Get(ctx, nil)
+	// The timeline shows the summaries of activities, but not of markers. Nothing waits for this one.
+	options := workflow.ActivityOptions{ScheduleToCloseTimeout: time.Minute, Summary: phrase.Markdown(news)}
+	workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), activities.Note)
 }
-
-// Note does nothing. Its summary is a line of a release's story.
-func Note() error { return nil }
 
 // show sets the workflow's current details: the steps, and where the release stands.
 func (r *releaseRun) show(ctx workflow.Context) {

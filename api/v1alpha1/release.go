@@ -94,7 +94,7 @@ type Release struct {
 	// Step is the current step, counted from 1. It is 0 before the first, and one
 	// more than the number of steps for the closing move to 100%.
 	Step int32 `json:"step"`
-	// Since is when the stage began.
+	// Since is when the stage's clock started.
 	Since metav1.MicroTime `json:"since"`
 	// Tally is the proxies' answer that ended the previous stage, if one did.
 	// +optional

@@ -546,7 +546,7 @@ spec:
                       in a route.
                     type: boolean
                   since:
-                    description: Since is when the stage began.
+                    description: Since is when the stage's clock started.
                     format: date-time
                     type: string
                   stage:

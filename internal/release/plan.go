@@ -37,6 +37,11 @@ func (p Plan) Idle(rollout *v1alpha1.Rollout) bool {
 	return len(p.Writes) == 0 && equality.Semantic.DeepEqual(p.Status, rollout.Status)
 }
 
+// Turns reports whether the plan moves a release's cursor, or starts or ends one.
+func (p Plan) Turns(rollout *v1alpha1.Rollout) bool {
+	return !equality.Semantic.DeepEqual(p.Status.Release, rollout.Status.Release)
+}
+
 // Scope limits what a plan may do.
 type Scope int
 

@@ -34,7 +34,10 @@ func (p *planner) promote() {
 		}
 	case p.at(v1alpha1.StageHandingOver):
 		if p.keepOwnership() && p.mayMove() {
+			// The old pods have had no new request since the Services were switched.
+			switched := release.Since
 			p.enter(v1alpha1.StageDraining)
+			release.Since = switched
 		}
 	case p.at(v1alpha1.StageDraining):
 		if p.drained(p.unmanagedRoutes()) && p.stillConfirmed() && p.mayMove() {

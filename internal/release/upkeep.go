@@ -49,7 +49,6 @@ func (p *planner) upkeep() {
 		return
 	}
 	if release.Traffic != nil {
-		// First, because this is the write that an abort is waiting for.
 		p.keepClaim()
 	}
 	p.keepRevisions()

@@ -1,0 +1,138 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/kube"
+	"sluice.dev/sluice/internal/release"
+)
+
+// converge reads, decides and writes until there is nothing to do, or until stop
+// says that the Rollout is no longer the caller's business. It returns the Rollout
+// as it then is, nil when it has gone, and when to look again.
+func (r *Rollouts) converge(ctx context.Context, key Key, scope release.Scope, stop func(*v1alpha1.Rollout) bool) (*v1alpha1.Rollout, time.Time, error) {
+	rollout, err := r.Cache.Rollouts.Get(ctx, key.Namespace, key.Name)
+	var outdated error
+	for pass := 0; err == nil; pass++ {
+		var s release.Snapshot
+		var plan release.Plan
+		if s, plan, err = r.decide(ctx, key, rollout, scope, outdated == nil); err != nil {
+			break
+		}
+		if rollout = s.Rollout; rollout == nil || stop(rollout) {
+			return rollout, time.Time{}, nil
+		}
+		switch {
+		case plan.Idle(rollout):
+			return rollout, plan.WakeAt, nil
+		case pass == maxPasses:
+			err = fmt.Errorf("keep Rollout %s: %w", key, cmp.Or(outdated, errRestless))
+			return nil, time.Time{}, r.reportRefusal(ctx, rollout, plan, err)
+		case len(plan.Writes) > 0:
+			if outdated, err = r.apply(ctx, plan.Writes); err != nil {
+				return nil, time.Time{}, r.reportRefusal(ctx, rollout, plan, err)
+			}
+			if outdated == nil && rollout.Status.Release.Active() {
+				r.awaitCache(ctx, rollout, scope, plan.Writes)
+			}
+		default:
+			if s.Rollout, err = r.store(ctx, rollout, plan); kube.Outdated(err) {
+				err = nil
+			} else if err == nil {
+				rollout = s.Rollout
+				// Most changes of status call for nothing more, which needs no new reads to tell.
+				if next := release.Decide(s, scope, time.Now()); stop(rollout) || next.Idle(rollout) {
+					return rollout, next.WakeAt, nil
+				}
+			}
+		}
+		err = cmp.Or(err, breathe(ctx, pass))
+	}
+	return nil, time.Time{}, err
+}
+
+// decide returns a snapshot and its plan.
+//
+// Within a stage of a release the targets may come from the cache: a stale one only
+// makes its write fail. Nothing fences a gate in that way, so the cursor moves on
+// what the API server itself says, and so does everything outside a release.
+func (r *Rollouts) decide(ctx context.Context, key Key, hint *v1alpha1.Rollout, scope release.Scope, trustCache bool) (release.Snapshot, release.Plan, error) {
+	if trustCache && hint != nil && hint.Status.Release.Active() {
+		cached := *r.Cache.View
+		cached.Deployments = r.Client.Live.Deployments
+		if guess, err := r.guess(ctx, hint, scope); err == nil && !guess.Turns(hint) {
+			s, plan, err := r.decideFrom(ctx, &cached, key, hint, scope)
+			if err != nil || s.Rollout == nil || (s.Rollout.Status.Release.Active() && !plan.Turns(s.Rollout)) {
+				return s, plan, err
+			}
+			hint = s.Rollout
+		}
+	}
+	return r.decideFrom(ctx, r.Client.Live, key, hint, scope)
+}
+
+func (r *Rollouts) decideFrom(ctx context.Context, view *kube.View, key Key, hint *v1alpha1.Rollout, scope release.Scope) (release.Snapshot, release.Plan, error) {
+	s, err := r.observe(ctx, view, key, hint)
+	if err != nil || s.Rollout == nil {
+		return s, release.Plan{}, err
+	}
+	return s, release.Decide(s, scope, time.Now()), nil
+}
+
+// guess is the plan that the cache alone gives. It must not be carried out.
+func (r *Rollouts) guess(ctx context.Context, rollout *v1alpha1.Rollout, scope release.Scope) (release.Plan, error) {
+	s, err := r.snapshot(ctx, r.Cache.View, rollout)
+	if err != nil {
+		return release.Plan{}, err
+	}
+	return release.Decide(s, scope, time.Now()), nil
+}
+
+// awaitCache gives the cache a moment to show some writes, so that the next pass
+// does not make them again. If it takes longer, they fail as outdated.
+func (r *Rollouts) awaitCache(ctx context.Context, rollout *v1alpha1.Rollout, scope release.Scope, made []change.Write) {
+	repeated := func(next change.Write) bool {
+		return slices.ContainsFunc(made, func(w change.Write) bool {
+			return w.Kind == next.Kind && w.Name == next.Name && w.ResourceVersion == next.ResourceVersion
+		})
+	}
+	for delay := time.Millisecond; delay < 100*time.Millisecond; delay += delay / 2 {
+		if plan, err := r.guess(ctx, rollout, scope); err != nil || !slices.ContainsFunc(plan.Writes, repeated) {
+			return
+		}
+		time.Sleep(delay)
+	}
+}
+
+// store writes a plan's status, and with it the cursor, if the Rollout is still the one that was read.
+func (r *Rollouts) store(ctx context.Context, rollout *v1alpha1.Rollout, plan release.Plan) (*v1alpha1.Rollout, error) {
+	next := *rollout
+	next.Status = plan.Status
+	stored, err := kube.UpdateStatus(ctx, r.Client, change.Rollout, &next)
+	if err == nil {
+		r.Events.Record(plan.Events...)
+	}
+	return stored, err
+}
+
+// reportRefusal puts a failure that will not pass by itself into status, and returns it.
+func (r *Rollouts) reportRefusal(ctx context.Context, rollout *v1alpha1.Rollout, plan release.Plan, cause error) error {
+	if !kube.Refused(cause) && !apierrors.IsAlreadyExists(cause) {
+		return cause
+	}
+	refused := release.Refused(rollout, plan, cause, time.Now())
+	if refused.Idle(rollout) {
+		return cause
+	}
+	_, err := r.store(ctx, rollout, refused)
+	return errors.Join(cause, err)
+}
