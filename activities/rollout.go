@@ -66,4 +66,3 @@ func (r *Rollouts) Due(ctx context.Context, key Key) (Due, error) {
 	}
 	return due, nil
 }
-

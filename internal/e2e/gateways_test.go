@@ -1,7 +1,7 @@
 package e2e
 
 import (
-	"crypto/sha1" //nolint:gosec // htpasswd's format
+	"crypto/sha1"
 	"encoding/base64"
 	"fmt"
 	"os"
@@ -148,7 +148,7 @@ func TestWithoutAProbeTheReleaseSettlesAndSaysWhy(t *testing.T) {
 		t.Parallel()
 		w := newWorld(t, "on-change")
 		w.apply(box.Gateway() + app(4))
-		hash, config := sha1.Sum([]byte("secret")), filepath.Join(t.TempDir(), "auth.yaml") //nolint:gosec // htpasswd's format
+		hash, config := sha1.Sum([]byte("secret")), filepath.Join(t.TempDir(), "auth.yaml")
 		users := "user:{SHA}" + base64.StdEncoding.EncodeToString(hash[:])
 		require.NoError(t, os.WriteFile(config, fmt.Appendf(nil, "http: {middlewares: {auth: {basicAuth: {users: [%q]}}}}", users), 0o600))
 		p := w.startProxy("--providers.file.filename="+config, "--entrypoints.web.http.middlewares=auth@file")

@@ -33,7 +33,6 @@ func (w *world) releaseWorkflow() string {
 	return workflows.ReleaseID(activities.ReleaseKey{Key: activities.Key{Namespace: w.namespace, Name: "web"}, Release: w.status().Release.ID})
 }
 
-//nolint:paralleltest // it stops the worker that all tests share
 func TestASecondWorkerSharesTheWorkAndTakesOver(t *testing.T) {
 	w := adopted(t, setup{steps: "{weight: 25}, {pause: {}}, {weight: 50}, {pause: {}}"})
 	first := worker
@@ -62,7 +61,6 @@ func TestASecondWorkerSharesTheWorkAndTakesOver(t *testing.T) {
 	}
 }
 
-//nolint:paralleltest // it stops the Temporal that all tests share
 func TestWithoutTemporalProgressStopsButSizingAndAbortWork(t *testing.T) {
 	w := pausedHalfway(t, setup{})
 	box.Temporal.Kill()
@@ -95,7 +93,6 @@ func TestAReleaseWhoseWorkflowIsTerminatedGoesOnFromItsCursor(t *testing.T) {
 	assert.Subset(t, w.pods("web:v2"), canary)
 }
 
-//nolint:paralleltest // it kills the worker that all tests share
 func TestAStalledWriteThatLandsAfterAnAbortDoesNotUndoIt(t *testing.T) {
 	for name, stalls := range map[string]func(write) bool{
 		"the canary's first pods": func(next write) bool {

@@ -1,0 +1,114 @@
+package gateway
+
+import (
+	"crypto/tls"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"sluice.dev/sluice/internal/traffic"
+)
+
+const answer = "g2-abc.sluice.invalid"
+
+func serve(t *testing.T, handler http.HandlerFunc) string {
+	t.Helper()
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server.Listener.Addr().String()
+}
+
+func reply(status int, text string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if status/100 == 3 {
+			w.Header().Set("Location", text)
+		}
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, text)
+	}
+}
+
+var current = reply(302, "http://"+answer+":8000/version")
+
+func askAt(t *testing.T, reach []traffic.Reach, targets ...traffic.Target) traffic.Sighting {
+	t.Helper()
+	return Ask(t.Context(), traffic.Question{Path: "/version", Answer: answer, Targets: targets, Reach: reach}).Sighting
+}
+
+func TestWhatAnAnswerToTheProbeMeans(t *testing.T) {
+	hangUp := func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }
+	for name, c := range map[string]struct {
+		listeners []http.HandlerFunc
+		want      traffic.Sighting
+	}{
+		"current":                    {[]http.HandlerFunc{current}, traffic.Current},
+		"an earlier change":          {[]http.HandlerFunc{reply(302, "https://g1-abc.sluice.invalid/")}, traffic.Behind},
+		"no rule yet":                {[]http.HandlerFunc{reply(404, "")}, traffic.Silent},
+		"authentication":             {[]http.HandlerFunc{reply(401, "")}, traffic.Blocked},
+		"a login page":               {[]http.HandlerFunc{reply(302, "/login?next="+answer)}, traffic.Blocked},
+		"a closed connection":        {[]http.HandlerFunc{hangUp}, traffic.Blocked},
+		"one listener lags":          {[]http.HandlerFunc{current, reply(404, "")}, traffic.Silent},
+		"one redirects to the other": {[]http.HandlerFunc{reply(301, "https://shop.example/"), current, reply(401, "")}, traffic.Current},
+	} {
+		var targets []traffic.Target
+		for _, listener := range c.listeners {
+			targets = append(targets, traffic.Target{Address: serve(t, listener), Host: "shop.example"})
+		}
+		assert.Equal(t, c.want, askAt(t, nil, targets...), name)
+	}
+}
+
+func TestReachTellsTheApplicationsErrorsFromTheProxys(t *testing.T) {
+	var requests atomic.Int32
+	everyOther := func(w http.ResponseWriter, r *http.Request) { reply([]int{502, 200}[requests.Add(1)%2], "")(w, r) }
+	for name, c := range map[string]struct {
+		proxy, pod http.HandlerFunc
+		want       traffic.Sighting
+	}{
+		"the application's 404":      {reply(404, ""), reply(404, ""), traffic.Current},
+		"the application's 500":      {reply(500, "oops"), reply(404, ""), traffic.Current},
+		"the application's bare 500": {reply(500, ""), reply(500, ""), traffic.Current},
+		"the application's 503":      {reply(503, "busy"), reply(503, "busy"), traffic.Current},
+		"an unresolved backend":      {reply(500, ""), reply(404, ""), traffic.Behind},
+		"no endpoints":               {reply(503, "no available server"), reply(404, ""), traffic.Behind},
+		"a dead endpoint among live": {everyOther, reply(200, ""), traffic.Behind},
+	} {
+		proxy := serve(t, func(w http.ResponseWriter, r *http.Request) {
+			if r.URL.Path == "/version" {
+				current(w, r)
+			} else {
+				c.proxy(w, r)
+			}
+		})
+		assert.Equal(t, c.want, askAt(t, []traffic.Reach{{Path: "/reach", Pods: []string{serve(t, c.pod)}}}, traffic.Target{Address: proxy}), name)
+	}
+}
+
+func TestHTTPSSendsTheHostAsServerNameAndNoticesClientCertificates(t *testing.T) {
+	for auth, want := range map[tls.ClientAuthType]traffic.Sighting{tls.NoClientCert: traffic.Current, tls.RequireAnyClientCert: traffic.Blocked} {
+		server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			assert.Equal(t, "shop.example", r.Host)
+			assert.Equal(t, "shop.example", r.TLS.ServerName)
+			current(w, r)
+		}))
+		server.TLS, server.Config.ErrorLog = &tls.Config{ClientAuth: auth, MinVersion: tls.VersionTLS12, MaxVersion: tls.VersionTLS12}, log.New(io.Discard, "", 0)
+		server.StartTLS()
+		target := traffic.Target{Address: strings.TrimPrefix(server.URL, "https://"), Host: "shop.example", TLS: true}
+		assert.Equal(t, want, askAt(t, nil, target))
+		server.Close()
+		assert.Equal(t, traffic.Down, askAt(t, nil, target))
+	}
+}
+
+// The check is tested on its own: nothing is dialled.
+func TestLinkLocalAddressesAreRefused(t *testing.T) {
+	for address, refused := range map[string]bool{"169.254.0.1:80": true, "[fe80::1]:80": true, "[::ffff:169.254.0.1]:80": true, "127.0.0.1:80": false} {
+		assert.Equal(t, refused, checkAddress(address) != nil, address)
+	}
+}

@@ -1,0 +1,181 @@
+package release
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"pgregory.net/rapid"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/revision"
+	"sluice.dev/sluice/internal/seeded"
+	"sluice.dev/sluice/internal/traffic/httproute"
+	"sluice.dev/sluice/internal/workload"
+)
+
+var now = time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
+
+func parse[T any](t require.TestingT, format string, args ...any) *T {
+	var value T
+	require.NoError(t, yaml.Unmarshal(fmt.Appendf(nil, format, args...), &value))
+	return &value
+}
+
+func decode[T any](t require.TestingT, as func(map[string]any) (T, error), format string, args ...any) T {
+	value, err := as(*parse[map[string]any](t, format, args...))
+	require.NoError(t, err)
+	return value
+}
+
+// confirmedHalfway is a release of one pod beside two, whose 50% every proxy confirmed a minute ago.
+func confirmedHalfway(t require.TestingT) Snapshot {
+	const (
+		template = "{metadata: {labels: {app: web, pod-template-hash: h%d}}, spec: {image: v%[1]d}}"
+		traffic  = "{service: web, routes: [{name: web}]}"
+		fence    = "annotations: {sluice.dev/intent: r-1/steps, sluice.dev/pinned-for: d}"
+		ours     = "labels: {sluice.dev/workload-uid: d}"
+		since    = "since: '2030-01-01T11:59:00.000000Z'"
+	)
+	s := Snapshot{
+		Rollout: parse[v1alpha1.Rollout](t, `{metadata: {name: web, uid: r},
+			spec: {workloadRef: {name: web}, traffic: %s, confirm: {timeout: 10m, onTimeout: Abort, drain: 2s, settle: 5m}},
+			status: {requestedWeight: 50, workload: {name: web, uid: d}, stable: {revision: web-v1, podTemplateHash: h1},
+				release: {id: r-1, stage: Shifting, step: 1, routed: true, %s, traffic: %[1]s, steps: [{weight: 50}, {pause: {}}],
+					from: {revision: web-v1, podTemplateHash: h1}, to: {revision: web-v2, podTemplateHash: h2}}}}`, traffic, since),
+		Deployment: decode(t, workload.DecodeDeployment, `{metadata: {name: web, uid: d, labels: {sluice.dev/rollout-uid: r}},
+			spec: {paused: true, replicas: 2, template: %s}}`, fmt.Sprintf(template, 2)),
+		Routing: parse[v1alpha1.TrafficRouting](t, `{metadata: {name: web, generation: 3, labels: {sluice.dev/rollout-uid: r}},
+			spec: {traffic: [%s], claims: [{service: web, canaryService: web-canary, weight: 50, state: Splitting, rollout: web, rolloutUID: r, release: r-1}]},
+			status: {observedGeneration: 3, routes: [{name: web, generation: 5}], confirmation: {result: Confirmed, %s}}}`, traffic, since),
+		Routes: []*httproute.Route{decode(t, httproute.Decode, "{metadata: {name: web, generation: 5}, spec: {rules: [{backendRefs: [{name: web}]}]}}")},
+		Services: []*corev1.Service{
+			parse[corev1.Service](t, "{metadata: {name: web, %s}, spec: {selector: {app: web, pod-template-hash: h1}}}", fence),
+			parse[corev1.Service](t, "{metadata: {name: web-canary, %s}, spec: {selector: {app: web, pod-template-hash: h2}}}", ours),
+		},
+	}
+	for i, owner := range []string{"kind: Deployment, uid: d", "kind: ControllerRevision, uid: v2"} {
+		version := fmt.Sprintf(template, i+1)
+		s.Revisions = append(s.Revisions, decode(t, revision.Decode, `{revision: %d, data: {spec: {template: %s}},
+			metadata: {name: web-v%[1]d, uid: v%[1]d, %[3]s, finalizers: [sluice.dev/pods], annotations: {sluice.dev/passed: "true"}}}`, i+1, version, ours))
+		s.ReplicaSets = append(s.ReplicaSets, decode(t, workload.DecodeReplicaSet, `{
+			metadata: {name: web-h%d, uid: rs%[1]d, %s, %s, ownerReferences: [{controller: true, %s}]},
+			spec: {replicas: %d, template: %s}, status: {replicas: %[5]d, availableReplicas: %[5]d}}`, i+1, ours, fence, owner, 2-i, version))
+	}
+	s.Pods = []*workload.Pod{decode(t, workload.DecodePod,
+		"{metadata: {name: canary, labels: {app: web, pod-template-hash: h2}, ownerReferences: [{controller: true, uid: rs2}]}}")}
+	s.Slices = []*discoveryv1.EndpointSlice{parse[discoveryv1.EndpointSlice](t,
+		"{metadata: {labels: {kubernetes.io/service-name: web-canary}}, endpoints: [{targetRef: {name: canary}}]}")}
+	return s
+}
+
+// upsets are things that can be different from confirmedHalfway, each with the stage that follows.
+var upsets = []struct {
+	name  string
+	apply func(*Snapshot)
+	stage v1alpha1.Stage
+}{
+	{"nothing", func(*Snapshot) {}, v1alpha1.StagePausing},
+	{"a tally of an earlier claim", func(s *Snapshot) { s.Routing.Generation++ }, v1alpha1.StageShifting},
+	{"a tally of an earlier route", func(s *Snapshot) { s.Routes[0].Generation++ }, v1alpha1.StageShifting},
+	{"a tally of a namesake route", func(s *Snapshot) { s.Routes[0].UID = "new" }, v1alpha1.StageShifting},
+	{"a claim of a namesake Rollout", func(s *Snapshot) { s.Routing.Spec.Claims[0].RolloutUID = "old" }, v1alpha1.StageShifting},
+	{"a lagging proxy", func(s *Snapshot) { s.Routing.Status.Confirmation.Result = v1alpha1.ResultPending }, v1alpha1.StageShifting},
+	{"time left to settle", func(s *Snapshot) { s.Routing.Status.Confirmation.Result = v1alpha1.ResultUnverifiable }, v1alpha1.StageShifting},
+	{"a canary that is not available", func(s *Snapshot) { s.ReplicaSets[1].Available = 0 }, v1alpha1.StageShifting},
+	{"a canary that is not listed", func(s *Snapshot) { s.Slices = nil }, v1alpha1.StageShifting},
+	{"a lost pin", func(s *Snapshot) { delete(s.Services[0].Spec.Selector, workload.HashLabel) }, v1alpha1.StageShifting},
+	{"a pause", func(s *Snapshot) { s.Rollout.Spec.Control = &v1alpha1.Control{Release: "r-1", Pause: true} }, v1alpha1.StageShifting},
+	{"an abort of another release", func(s *Snapshot) { s.Rollout.Spec.Control = &v1alpha1.Control{Release: "r-0", Abort: true} }, v1alpha1.StagePausing},
+	{"an abort", func(s *Snapshot) { s.Rollout.Spec.Control = &v1alpha1.Control{Release: "r-1", Abort: true} }, v1alpha1.StageWithdrawing},
+	{"a rejection", func(s *Snapshot) { s.Routing.Status.Confirmation.Result = v1alpha1.ResultRejected }, v1alpha1.StageWithdrawing},
+	{"an overdue proxy", func(s *Snapshot) {
+		s.Routing.Status.Confirmation.Result, s.Rollout.Spec.Confirm.Timeout = v1alpha1.ResultPending, "1m"
+	}, v1alpha1.StageWithdrawing},
+	{"another template", func(s *Snapshot) { s.Deployment.Template = s.ReplicaSets[0].Template }, v1alpha1.StageWithdrawing},
+	{"an unpause", func(s *Snapshot) { s.Deployment.Paused = false }, v1alpha1.StageWithdrawing},
+	{"a namesake Deployment", func(s *Snapshot) { s.Deployment.UID = types.UID("new") }, v1alpha1.StageWithdrawing},
+	{"a removal", func(s *Snapshot) { s.Rollout.DeletionTimestamp = &metav1.Time{Time: now} }, v1alpha1.StageWithdrawing},
+}
+
+func TestAStepCountsOnlyWhenItsOwnChangeIsConfirmed(t *testing.T) {
+	for _, upset := range upsets {
+		s := confirmedHalfway(t)
+		upset.apply(&s)
+		assert.Equal(t, upset.stage, Decide(s, Everything, now).Status.Release.Stage, upset.name)
+		if upset.stage == v1alpha1.StagePausing {
+			upset.stage = v1alpha1.StageShifting
+		}
+		assert.Equal(t, upset.stage, Decide(s, SafetyOnly, now).Status.Release.Stage, "%s, without Temporal", upset.name)
+	}
+}
+
+func TestAnAbortStampsEveryTargetEvenWhereNothingElseChanges(t *testing.T) {
+	s := confirmedHalfway(t)
+	s.Rollout.Spec.Control = &v1alpha1.Control{Release: "r-1", Abort: true}
+	s.Rollout.Status = Decide(s, Everything, now).Status
+
+	var targets []string
+	for _, write := range Decide(s, Everything, now).Writes {
+		targets = append(targets, write.Kind.Name+"/"+write.Name)
+	}
+	assert.ElementsMatch(t, []string{"TrafficRouting/web", "Service/web", "ReplicaSet/web-h2"}, targets)
+}
+
+func TestAPodOnALostNodeHoldsARetirementOnlyForItsGracePeriod(t *testing.T) {
+	s := confirmedHalfway(t)
+	s.ReplicaSets[1].Replicas, s.ReplicaSets[1].Pods = 0, 0
+	s.Pods[0].DeletionTimestamp = &metav1.Time{Time: now.Add(time.Minute)}
+
+	p := &planner{Snapshot: s, Plan: Plan{Status: s.Rollout.Status}, now: now}
+	assert.False(t, p.retire())
+	p.now = p.WakeAt
+	assert.True(t, p.retire())
+}
+
+func TestWhateverIsAmissAPlanIsSafeAndComesToRest(t *testing.T) {
+	stages := []v1alpha1.Stage{
+		v1alpha1.StagePreparing, v1alpha1.StageConnecting, v1alpha1.StageScaling, v1alpha1.StageShifting, v1alpha1.StageSwitching,
+		v1alpha1.StageHandingOver, v1alpha1.StageDraining, v1alpha1.StageRetiring, v1alpha1.StageReturning, v1alpha1.StageCleaningUp, v1alpha1.StageFinished,
+	}
+	losses := []func(*Snapshot){
+		func(s *Snapshot) { s.Deployment = nil }, func(s *Snapshot) { s.Routing = nil }, func(s *Snapshot) { s.Routes = nil },
+		func(s *Snapshot) { s.Services = nil }, func(s *Snapshot) { s.Revisions = nil }, func(s *Snapshot) { s.ReplicaSets = nil },
+	}
+	seeded.Check(t, func(t *rapid.T) {
+		s := confirmedHalfway(t)
+		at := rapid.IntRange(0, len(stages)-1).Draw(t, "stage")
+		s.Rollout.Status.Release.Stage, s.Rollout.Status.Release.Committed = stages[at], at >= 4
+		for _, i := range rapid.SliceOfN(rapid.IntRange(0, len(upsets)-1), 0, 3).Draw(t, "upsets") {
+			upsets[i].apply(&s)
+		}
+		for _, i := range rapid.SliceOfN(rapid.IntRange(0, len(losses)-1), 0, 2).Draw(t, "losses") {
+			losses[i](&s)
+		}
+		for range 30 {
+			before := s.Rollout.DeepCopy()
+			plan := Decide(s, Everything, now)
+			require.Equal(t, before, s.Rollout, "the snapshot is not modified")
+			for _, write := range plan.Writes {
+				require.False(t, plan.Turns(s.Rollout), "the cursor waits for its writes")
+				spec, _ := write.Body["spec"].(change.Fields)
+				if write.Kind == change.ReplicaSet && write.Verb == change.VerbPatch && spec["replicas"] == int32(0) {
+					require.Contains(t, stages[7:], s.Rollout.Status.Release.Stage, "pods go only after the drain")
+				}
+			}
+			if len(plan.Writes) > 0 || plan.Idle(s.Rollout) {
+				return
+			}
+			s.Rollout.Status = plan.Status
+		}
+		t.Fatal("the status keeps changing")
+	})
+}
