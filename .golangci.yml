@@ -68,6 +68,8 @@ linters:
     rules:
       - {linters: [forbidigo], path-except: "internal/(ack|change|phrase|release|revision|traffic|workload)/"}
       - {linters: [forbidigo, gosec], path: _test\.go}
+      # These helpers also run outside the test's goroutine, where require must not be used.
+      - {linters: [testifylint], path: internal/e2e/, text: require-error}
       # The sandbox exists to run programs, from paths of its own making.
       - {linters: [gosec], path: internal/sandbox/, text: "G204|G304|G70"}
 

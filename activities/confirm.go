@@ -92,7 +92,9 @@ func (p *poll) run(ctx context.Context, l look) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if l.Routing = stored; !traffic.AwaitsReplies(l.survey, status.Confirmation) {
+		// A gateway that seems to block the probe may only be slow, and gets the benefit of the doubt.
+		doubt := status.Confirmation != nil && status.Confirmation.Reason == traffic.ReasonProbeBlocked && time.Since(p.started) < time.Minute
+		if l.Routing = stored; !doubt && !traffic.AwaitsReplies(l.survey, status.Confirmation) {
 			return status.Message, nil
 		}
 		select {

@@ -200,8 +200,8 @@ func (r *Rollouts) readSurroundings(ctx context.Context, s *release.Snapshot) er
 		return !slices.ContainsFunc(selectors, func(selector labels.Selector) bool { return selector.Matches(labels.Set(pod.Labels)) }) &&
 			!slices.ContainsFunc(s.ReplicaSets, func(rs *workload.ReplicaSet) bool { return rs.UID == workload.Owner(pod) })
 	})
-	if !s.Rollout.Status.Release.Active() {
-		return nil
+	if s.BackendTLS, err = r.Cache.BackendTLS.List(ctx, namespace, nil); err != nil || !s.Rollout.Status.Release.Active() {
+		return err
 	}
 	if s.Autoscalers, err = r.Cache.Autoscalers.List(ctx, namespace, nil); err != nil {
 		return err

@@ -43,8 +43,12 @@ func (r *Routings) KeepSafe(ctx context.Context, key Key) error {
 	return err
 }
 
+// maxRewrites is how many writes in a row may fail to stick. Each one reloads every gateway.
+const maxRewrites = 6
+
 func (r *Routings) render(ctx context.Context, key Key) (Rendered, error) {
 	var outdated error
+	written := 0
 	for pass := range maxPasses {
 		s, err := r.snapshot(ctx, r.Client.Live, key)
 		if err != nil || s.Routing == nil {
@@ -53,13 +57,14 @@ func (r *Routings) render(ctx context.Context, key Key) (Rendered, error) {
 		rendering := traffic.Render(s)
 		switch {
 		case len(rendering.Writes) > 0:
-			if outdated, err = r.apply(ctx, rendering.Writes); kube.Refused(err) {
+			if written == maxRewrites {
+				err = fmt.Errorf("write the routes of TrafficRouting %s: %w", key, errRestless)
+			} else if outdated, err = r.apply(ctx, rendering.Writes); outdated == nil {
+				written++
+			}
+			if kube.Refused(err) || errors.Is(err, errRestless) {
 				rendering.Refusals = append(rendering.Refusals, traffic.Refusal(err))
 				return Rendered{}, errors.Join(err, r.storeWithoutAsking(ctx, s, rendering))
-			}
-			if outdated == nil && err == nil && len(s.Claims()) > 0 {
-				// AwaitProxies reads the routes again in any case.
-				return Rendered{Claims: describeClaims(s.Claims())}, nil
 			}
 		case len(s.Claims()) > 0:
 			return Rendered{Claims: describeClaims(s.Claims())}, nil

@@ -113,7 +113,7 @@ func (r *Routings) topology(ctx context.Context, view *kube.View, s traffic.Snap
 		}
 		probe, _ := route.Probe(s.Routing.Name)
 		for _, reach := range probe.Reach {
-			backends = append(backends, reach.Service)
+			backends = append(backends, reach.Service, reach.Users)
 		}
 	}
 	slices.Sort(backends)

@@ -25,19 +25,27 @@ again until ` + "`sluice retry`" + ` or a new template.`,
 	releaseFlag(command, &releaseID)
 	command.Flags().BoolVar(&force, "force", false, "remove the canary's pods without waiting for proxies; requests may fail")
 	return c.onRollout(command, func(ctx context.Context, rollout *v1alpha1.Rollout) error {
-		return c.askAndPrint(ctx, rollout, releaseID, abortRequest(force))
+		return c.askAndPrint(ctx, rollout, releaseID, abortRequest(force, c.liveTemplate(ctx, rollout)))
 	})
 }
 
-func abortRequest(force bool) request {
+// abortRequest takes the digest of the Deployment's template, if that is known: an
+// abort must not report success while another template is about to be released.
+func abortRequest(force bool, template string) request {
 	return func(rollout *v1alpha1.Rollout, control *v1alpha1.Control) (string, error) {
-		switch release := rollout.Status.Release; {
-		case !release.Active() && release.Outcome == v1alpha1.OutcomeAborted:
+		release := rollout.Status.Release
+		replaced := template != "" && template != release.Template
+		switch {
+		case !release.Active() && rollout.Status.AbortedRevision != "" && !replaced:
+			control.Retry = false
 			return fmt.Sprintf("Release %s of %s has already been aborted", release.ID, rollout.Name), nil
 		case !release.Active():
 			return "", fmt.Errorf("%s has no release under way; see `sluice status %[1]s`", rollout.Name)
 		case release.Committed && release.Unwind == nil:
 			return "", fmt.Errorf("release %s of %s is committed and only goes forward; to undo it, release the template of %s again",
+				release.ID, rollout.Name, release.From.Revision)
+		case replaced && !force:
+			return "", fmt.Errorf("release %s of %s unwinds already, because the template has changed; to keep that one from being released, put the template of %s back",
 				release.ID, rollout.Name, release.From.Revision)
 		}
 		control.Abort, control.Force, control.Retry = true, control.Force || force, false

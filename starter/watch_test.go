@@ -59,6 +59,6 @@ func TestATerminalIsRedrawnInPlaceAndNeverObeysTheCluster(t *testing.T) {
 		assert.LessOrEqual(t, len([]rune(line)), 40)
 	}
 	require.NoError(t, screen.update(withStatus(t, "phase: Healthy"), time.Now()))
-	assert.Equal(t, 6, strings.Count(first, "\n"))
-	assert.True(t, strings.HasPrefix(out.String(), first+"\x1b[6A\x1b[J"))
+	assert.Equal(t, 5, strings.Count(first, "\n"))
+	assert.True(t, strings.HasPrefix(out.String(), first+"\x1b[5A\x1b[J"))
 }

@@ -137,7 +137,7 @@ func (r *releaseRun) show(ctx workflow.Context) {
 		case number < r.at.Step || (number == r.at.Step && !r.at.Unwinding):
 			mark = " ✓"
 		}
-		page.WriteString(fmt.Sprintf("%d. %s%s\n", i+1, phrase.Markdown(step), mark))
+		fmt.Fprintf(&page, "%d. %s%s\n", i+1, phrase.Markdown(step), mark)
 	}
 	workflow.SetCurrentDetails(ctx, page.String())
 }

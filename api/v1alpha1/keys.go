@@ -32,7 +32,7 @@ const (
 	// AnnotationOutcome says how the last release of a revision ended.
 	AnnotationOutcome = "sluice.dev/outcome"
 	// AnnotationPassed is "true" on a revision that has been stable.
-	AnnotationPassed = "sluice.dev/passed"
+	AnnotationPassed = "sluice.dev/passed" //nolint:gosec // not a password
 )
 
 // Finalizers that Sluice sets.

@@ -27,6 +27,7 @@ var (
 	Gateway       = kind(gatewayGroup, "v1", "gateways", "Gateway")
 	HTTPRoute     = kind(gatewayGroup, "v1", "httproutes", "HTTPRoute")
 	GRPCRoute     = kind(gatewayGroup, "v1", "grpcroutes", "GRPCRoute")
+	BackendTLS    = kind(gatewayGroup, "v1", "backendtlspolicies", "BackendTLSPolicy")
 )
 
 func kind(group, version, resource, name string) Kind {

@@ -66,6 +66,8 @@ func (d *Dispatcher) changed(object metav1.Object) {
 		d.consumerChanged(object)
 	case *gatewayv1.Gateway, *v1alpha1.GatewayProxy, *corev1.Namespace:
 		d.markRoutings(metav1.NamespaceAll, claimed)
+	case *gatewayv1.BackendTLSPolicy:
+		d.markRollouts(namespace, func(*v1alpha1.Rollout) bool { return true })
 	case *autoscalingv2.HorizontalPodAutoscaler, *policyv1.PodDisruptionBudget:
 		d.markRollouts(namespace, releasing)
 	}

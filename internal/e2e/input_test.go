@@ -69,11 +69,19 @@ func TestTheCRDsHaveDefaultsColumnsAndFieldDocs(t *testing.T) {
 func TestAMistakeStallsChangesNothingAndRecoversOnceFixed(t *testing.T) {
 	t.Parallel()
 	deployment, service, route := sandbox.Deployment("web", "web:v1", 1), sandbox.Service("web", "web"), sandbox.Route("web", "web")
+	tls := func(services ...string) string {
+		return `
+---
+{apiVersion: gateway.networking.k8s.io/v1, kind: BackendTLSPolicy, metadata: {name: tls}, spec: {
+  validation: {hostname: web.example, wellKnownCACertificates: System},
+  targetRefs: [{group: "", kind: Service, name: ` + strings.Join(services, `}, {group: "", kind: Service, name: `) + "}]}}"
+	}
 	for _, c := range []struct{ reason, saying, broken, fix string }{
 		{"WorkloadNotFound", "Deployment web does not exist", service + route, deployment},
 		{"ServiceNotFound", "Service web does not exist", deployment + route, service},
 		{"RouteNotFound", "HTTPRoute web does not exist", deployment + service, route},
 		{"RouteMissesService", "HTTPRoute web has no backendRef to Service web", deployment + service + sandbox.Route("web", "other"), route},
+		{"CanaryLacksTLSPolicy", "BackendTLSPolicy tls covers Service web but not", deployment + service + route + tls("web"), tls("web", "web-canary")},
 		{"ServiceMissesPods", "Service web does not select the pods", deployment + sandbox.Service("web", "other") + route, service},
 	} {
 		t.Run(c.reason, func(t *testing.T) {
@@ -174,4 +182,30 @@ func TestAWriteThatAdmissionRefusesShowsInStatusAndIsTriedAgain(t *testing.T) {
 	w.awaitPause(2)
 	w.patch(change.Service, "web", `[{"op":"add","path":"/spec/ports/-","value":{"name":"metrics","port":9090}}]`)
 	w.eventually(func(t *assert.CollectT) { assert.Len(t, get(w, api.Live.Services, "web-canary").Spec.Ports, 2) })
+}
+
+func TestAReleaseWhoseWritesAreRefusedCanStillEnd(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ group, resource, manifest string }{
+		"services":   {"", "services", sandbox.Service("web", "trial")},
+		"httproutes": {"gateway.networking.k8s.io", "httproutes", sandbox.Route("web", "trial")},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := adopted(t, setup{steps: halfway, confirm: "drain: 300ms, onTimeout: Hold"})
+			w.deny(c.group, c.resource, "object.metadata.name != 'web'", "hands off")
+			w.eventually(func(t *assert.CollectT) {
+				_, err := w.tryKubectl(c.manifest, "apply", "--dry-run=server", "-f", "-")
+				assert.ErrorContains(t, err, "hands off")
+			})
+
+			w.start("web:v2")
+			w.awaitPhase(v1alpha1.PhaseStalled, "hands off")
+			w.sluice("abort", "web")
+			w.awaitAborted()
+
+			w.kubectl("delete", "controllerrevision", "web-v2")
+			w.consistently(func() { assert.Equal(t, v1alpha1.PhaseAborted, w.status().Phase, "an abort outlasts its revision") })
+		})
+	}
 }

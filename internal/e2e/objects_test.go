@@ -251,3 +251,15 @@ func TestServerSideApplyMeetsNoConflictAfterARelease(t *testing.T) {
 		})
 	}
 }
+
+func TestACommittedReleaseDoesNotWaitForAGatewayThatHasGone(t *testing.T) {
+	t.Parallel()
+	w := pausedHalfway(t, setup{confirm: "drain: 1h"})
+	w.sluice("promote", "web")
+	w.awaitPhase(v1alpha1.PhaseProgressing, "Drain web-v1")
+	w.stopLoad()
+
+	w.kubectl("delete", "gateway", "edge")
+	w.patch(change.Rollout, "web", `{"spec":{"confirm":{"drain":"1s"}}}`)
+	w.awaitStable("web-v2")
+}

@@ -29,13 +29,13 @@ func Ask(ctx context.Context, question traffic.Question) traffic.Reply {
 	reply := traffic.Reply{Sighting: traffic.Silent, Detail: "has no listener to ask"}
 	for _, target := range question.Targets {
 		next := ask(ctx, question, target)
-		switch {
-		case next.Sighting == traffic.Blocked:
+		switch next.Sighting {
+		case traffic.Blocked:
 			// A listener that only redirects to HTTPS, say, cannot speak against one that answers.
 			if reply.Sighting != traffic.Current {
 				reply = next
 			}
-		case next.Sighting == traffic.Current:
+		case traffic.Current:
 			reply = next
 		default:
 			return next
@@ -49,7 +49,14 @@ func ask(ctx context.Context, question traffic.Question, target traffic.Target) 
 	if err != nil {
 		return failure(err)
 	}
-	if reply := readVersion(got, question.Answer); reply.Sighting != traffic.Current {
+	reply := readVersion(got, question.Answer)
+	if reply.Sighting == traffic.Blocked && len(question.Application) > 0 {
+		// A proxy that merely lags passes the probe on, and it is the application that turns it away.
+		if direct, _ := get(ctx, traffic.Target{Address: question.Application[0], Host: target.Host}, question.Path); direct.status == got.status {
+			reply = traffic.Reply{Sighting: traffic.Silent, Detail: reply.Detail + ", as the application does"}
+		}
+	}
+	if reply.Sighting != traffic.Current {
 		return reply
 	}
 	for _, reach := range question.Reach {

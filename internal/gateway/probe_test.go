@@ -112,3 +112,12 @@ func TestLinkLocalAddressesAreRefused(t *testing.T) {
 		assert.Equal(t, refused, checkAddress(address) != nil, address)
 	}
 }
+
+func TestALaggingProxyIsNotMistakenForOneThatBlocksTheProbe(t *testing.T) {
+	for application, want := range map[int]traffic.Sighting{401: traffic.Silent, 404: traffic.Blocked} {
+		got := Ask(t.Context(), traffic.Question{
+			Targets: []traffic.Target{{Address: serve(t, reply(401, ""))}}, Answer: answer, Application: []string{serve(t, reply(application, ""))},
+		})
+		assert.Equal(t, want, got.Sighting, application)
+	}
+}

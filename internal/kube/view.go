@@ -41,6 +41,7 @@ type View struct {
 	HTTPRoutes     Reader[*httproute.Route]
 	GRPCRoutes     Reader[*traffic.Consumer]
 	Ingresses      Reader[*traffic.Consumer]
+	BackendTLS     Reader[*gatewayv1.BackendTLSPolicy]
 }
 
 type decoder func(object map[string]any) (metav1.Object, error)
@@ -69,6 +70,7 @@ func newView(open func(change.Kind, decoder) store) *View {
 		HTTPRoutes:     newReader(open, change.HTTPRoute, httproute.Decode),
 		GRPCRoutes:     newReader(open, change.GRPCRoute, traffic.DecodeGRPCRoute),
 		Ingresses:      newReader(open, change.Ingress, traffic.DecodeIngress),
+		BackendTLS:     newReader(open, change.BackendTLS, Decode[gatewayv1.BackendTLSPolicy]),
 	}
 }
 

@@ -99,7 +99,10 @@ func (p *planner) confirmed() bool {
 	if tally == nil {
 		return false
 	}
-	return tally.Result == v1alpha1.ResultConfirmed || tally.Reason == traffic.ReasonRouteGone ||
+	// A release that can no longer be aborted must not wait for a Gateway that has gone.
+	gone := tally.Reason == traffic.ReasonRouteGone ||
+		(p.Status.Release.Committed && tally.Reason == traffic.ReasonNoGateway && tally.Confirmed == tally.Expected)
+	return tally.Result == v1alpha1.ResultConfirmed || gone ||
 		(tally.Result == v1alpha1.ResultUnverifiable && p.elapsed(tally.Since.Add(p.Rollout.Spec.Confirm.Settle.Value())))
 }
 

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/phrase"
@@ -48,6 +49,11 @@ func (p *planner) trafficProblem(t *v1alpha1.Traffic) *problem {
 	if canary := named(p.Services, CanaryService(t)); canary != nil && madeFor(canary) != p.WorkloadUID() {
 		return problemf("CanaryServiceTaken", "Service %s exists and is not this Rollout's, which needs the name for its canary; rename or delete it", canary.Name)
 	}
+	// Without this a gateway would speak plain HTTP to the canary, whose 400 would pass for reach.
+	if policy := p.tlsPolicyOf(service.Name); policy != nil && p.tlsPolicyOf(CanaryService(t)) == nil {
+		return problemf("CanaryLacksTLSPolicy", "BackendTLSPolicy %s covers Service %s but not its canary; add Service %s to its spec.targetRefs",
+			policy.Name, service.Name, CanaryService(t))
+	}
 	if p.Routing != nil && p.ownRouting() == nil {
 		return problemf("TrafficRoutingTaken", "TrafficRouting %s exists and is not this Rollout's, which needs the name; delete it, or rename the Rollout", p.Routing.Name)
 	}
@@ -62,6 +68,14 @@ func (p *planner) trafficProblem(t *v1alpha1.Traffic) *problem {
 		}
 	}
 	return nil
+}
+
+func (p *planner) tlsPolicyOf(service string) *gatewayv1.BackendTLSPolicy {
+	return find(p.BackendTLS, func(policy *gatewayv1.BackendTLSPolicy) bool {
+		return slices.ContainsFunc(policy.Spec.TargetRefs, func(ref gatewayv1.LocalPolicyTargetReferenceWithSectionName) bool {
+			return ref.Kind == "Service" && string(ref.Name) == service
+		})
+	})
 }
 
 // serviceProblem checks that every Service can be pinned.

@@ -109,6 +109,10 @@ func (p *planner) createReplicaSet(ref v1alpha1.RevisionRef) {
 // scale sizes a ReplicaSet that the Deployment does not own, and stamps it with the intent.
 func (p *planner) scale(rs *workload.ReplicaSet, replicas int32) {
 	intent := p.intent()
+	if intent != "" {
+		// Each step counts on the pods that it finds, so an earlier step's shrink must not land later.
+		intent += "/" + strconv.Itoa(int(p.Status.Release.Step))
+	}
 	if rs.Replicas == replicas && (intent == "" || rs.Annotations[v1alpha1.AnnotationIntent] == intent) {
 		return
 	}

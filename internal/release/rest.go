@@ -63,7 +63,8 @@ func (p *planner) rest() {
 	p.keepHold(!unchanged || !p.mayLetGo())
 
 	wanted := p.Of(d.Template)
-	if wanted == nil || wanted.Name != status.AbortedRevision {
+	// The template says whether it is still the aborted one: its revision may have been deleted.
+	if (wanted == nil || wanted.Name != status.AbortedRevision) && (status.Release == nil || status.Release.Template != d.Template.Digest()) {
 		status.AbortedRevision = ""
 	}
 	switch {
@@ -96,8 +97,7 @@ func (p *planner) mayLetGo() bool {
 	if hold == nil || hold.Mode != v1alpha1.HoldOnChange || d.AdoptedBy() != p.Rollout.UID {
 		return false
 	}
-	rs := p.replicaSet(*p.Status.Stable)
-	return !d.Paused || rs == nil || (p.isOwned(rs) && rs.Template.Equal(d.Template))
+	return !d.Paused || p.recognises(*p.Status.Stable)
 }
 
 func (p *planner) reportAborted() {

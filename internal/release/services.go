@@ -79,7 +79,7 @@ func (p *planner) keepPins(hash string) {
 	for _, service := range p.Services {
 		pinned := pinnedFor(service) == p.WorkloadUID()
 		switch {
-		case slices.Contains(exposing, service) && (pinned || p.stranger(service) == nil):
+		case slices.Contains(exposing, service) && (pinned || p.needsPin(service)):
 			if !pinned || service.Spec.Selector[workload.HashLabel] != hash || service.Annotations[v1alpha1.AnnotationIntent] != p.intent() {
 				p.writePin(service, string(p.WorkloadUID()), hash, p.intent(), "pin the selector to "+hash)
 			}
@@ -89,6 +89,16 @@ func (p *planner) keepPins(hash string) {
 			p.write(change.Disown(change.Service, service))
 		}
 	}
+}
+
+// needsPin is false for a release that unwinds with no pod to hide, so that a pin
+// that is refused cannot hold up the abort.
+func (p *planner) needsPin(service *corev1.Service) bool {
+	release := p.Status.Release
+	if canary := p.replicaSet(release.To); release.Unwind != nil && (canary == nil || !canary.HasPods()) {
+		return false
+	}
+	return p.stranger(service) == nil
 }
 
 func (p *planner) writePin(service *corev1.Service, owner, hash any, intent, why string) {

@@ -9,6 +9,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/change"
@@ -52,6 +53,7 @@ type Surroundings struct {
 	Consumers   []*traffic.Consumer
 	Autoscalers []*autoscalingv2.HorizontalPodAutoscaler
 	Budgets     []*policyv1.PodDisruptionBudget
+	BackendTLS  []*gatewayv1.BackendTLSPolicy
 }
 
 // WorkloadName is the Deployment that a Rollout is about: the adopted one until
@@ -91,7 +93,13 @@ func (s Snapshot) NeedsHoldCheck() bool {
 		return false
 	}
 	return status.Hold == nil || status.Hold.Policies != s.Policies ||
-		(status.Hold.Mode == v1alpha1.HoldOnChange && d.Paused && status.Stable != nil && s.runs(*status.Stable))
+		(status.Hold.Mode == v1alpha1.HoldOnChange && d.Paused && status.Stable != nil && s.recognises(*status.Stable))
+}
+
+// recognises reports whether the Deployment controller, once unpaused, would keep a revision's pods.
+func (s Snapshot) recognises(ref v1alpha1.RevisionRef) bool {
+	rs := s.replicaSet(ref)
+	return s.runs(ref) && (rs == nil || (s.isOwned(rs) && rs.Template.Equal(s.Deployment.Template)))
 }
 
 func (s Snapshot) workloadGone() bool {

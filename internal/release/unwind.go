@@ -105,6 +105,10 @@ func (p *planner) withdrawn() bool {
 	if canary := p.replicaSet(p.Status.Release.To); canary == nil || !canary.HasPods() || p.confirmed() {
 		return true
 	}
+	if p.rejected() && !p.routesEdited() && !hadTraffic(p.Status.Release, p.Status.ConfirmedWeight) {
+		// Every write to the routes has been refused, so no proxy ever heard of the canary.
+		return true
+	}
 	if p.tally() != nil {
 		p.working("%s: %s. Its pods stay until then, or `sluice abort %s --force`", Title(p.Status.Release), p.waitingFor(), p.Rollout.Name)
 	}

@@ -97,6 +97,11 @@ func (s Snapshot) render(route *httproute.Route) (*change.Write, error) {
 		}
 		edit.Splits = append(edit.Splits, split)
 	}
+	// What a gateway rejects may be the probe itself, which must then not outlast the split.
+	current, _ := route.EditBy(routing.Name)
+	if len(edit.Splits) == 0 && (rejected(route) || (current.Intent == edit.Intent && current.Token == "")) {
+		edit.Token = ""
+	}
 	return route.Apply(edit)
 }
 

@@ -53,7 +53,9 @@ func Status(s Snapshot, survey Survey, replies []Reply, now time.Time) v1alpha1.
 		}
 		tally := ack.Tally(answers(survey, replies, status.ProbedGateways, blockedForLong(previous.Confirmation, now)))
 		tally.Since = metav1.NewMicroTime(now.Truncate(time.Microsecond))
-		if last := previous.Confirmation; last != nil && last.Result == tally.Result {
+		// Settle and drain count from the routes' last change; a timeout does not.
+		if last := previous.Confirmation; last != nil && last.Result == tally.Result &&
+			(tally.Result == v1alpha1.ResultPending || slices.Equal(previous.Routes, status.Routes)) {
 			tally.Since = last.Since
 		}
 		status.Confirmation = &tally

@@ -25,6 +25,7 @@ const (
 	ReasonProbeBlocked   = "ProbeBlocked"
 	ReasonProbeDisabled  = "ProbeDisabled"
 	ReasonNoInstances    = "InstancesUnknown"
+	ReasonNoGateway      = "NoGateway"
 	ReasonRouteGone      = "RouteGone"
 	ReasonRouteRejected  = "RouteRejected"
 	ReasonRouteUnseen    = "RouteNotAccepted"
@@ -57,6 +58,8 @@ type Question struct {
 	// Path redirects to the host Answer on a proxy that has the change.
 	Path, Answer string
 	Reach        []Reach
+	// Application holds pods that would get the probe from a proxy that lacks its rule.
+	Application []string
 }
 
 // Target is one listener of one proxy.
@@ -99,7 +102,7 @@ func Plan(s Snapshot, topology Topology) Survey {
 		// A release that is ending does not wait for a Gateway that has gone.
 		if served := survey.addRoute(s.Routing, route, topology); !served &&
 			slices.ContainsFunc(claims, func(c v1alpha1.Claim) bool { return c.State == v1alpha1.ClaimSplitting }) {
-			survey.find(v1alpha1.ResultPending, ack.ReasonNoProxies,
+			survey.find(v1alpha1.ResultPending, ReasonNoGateway,
 				"no listener of an existing Gateway serves HTTPRoute %s; check its spec.parentRefs", route.Name)
 		}
 	}
@@ -132,7 +135,7 @@ func (s *Survey) addRoute(routing *v1alpha1.TrafficRouting, route *httproute.Rou
 		}
 		served = true
 		accepted := acceptance(route, parent)
-		if accepted != nil && accepted.Status == metav1.ConditionFalse && accepted.Reason != string(gatewayv1.RouteReasonPending) {
+		if isRejection(accepted) {
 			s.find(v1alpha1.ResultRejected, ReasonRouteRejected, "%s rejected HTTPRoute %s: %s %s", name, route.Name, accepted.Reason, accepted.Message)
 			continue
 		}
@@ -153,11 +156,14 @@ func (s *Survey) addRoute(routing *v1alpha1.TrafficRouting, route *httproute.Rou
 // addGateway adds a question for each instance, or says why none can be asked.
 func (s *Survey) addGateway(routing *v1alpha1.TrafficRouting, route *httproute.Route, gateway Gateway, listeners []attachment, topology Topology) (reason, why string) {
 	name := gateway.Namespace + "/" + gateway.Name
+	edit, _ := route.EditBy(routing.Name)
 	probe, carried := route.Probe(routing.Name)
 	instances, listable := gateway.instances()
 	switch {
 	case routing.Spec.Evidence == v1alpha1.PreferSettle:
 		return ReasonProbeDisabled, "confirm.evidence is Settle"
+	case edit.Token == "":
+		return ReasonProbeDisabled, fmt.Sprintf("the probe has been taken out of HTTPRoute %s, which was rejected with it", route.Name)
 	case !carried:
 		return ReasonNoRoomForProbe, fmt.Sprintf(
 			"HTTPRoute %s has no room for the probe's 2 rules (a route holds %d rules and 128 matches); move some to another route",
@@ -168,22 +174,37 @@ func (s *Survey) addGateway(routing *v1alpha1.TrafficRouting, route *httproute.R
 		s.find(v1alpha1.ResultPending, ack.ReasonNoProxies, "Gateway %s has no instances", name)
 	}
 	var reach []Reach
+	var application []string
 	for _, r := range probe.Reach {
+		application = append(application, topology.Backends[r.Users].Ready(r.Port)...)
 		// A side with no ready pods cannot be reached, and must not hold a release up.
-		if backend, exists := topology.Backends[r.Service]; exists {
-			if pods := backend.Ready(r.Port); len(pods) > 0 {
-				reach = append(reach, Reach{r.Service, r.Path, pods})
-			}
+		if pods := topology.Backends[r.Service].Ready(r.Port); len(pods) > 0 {
+			reach = append(reach, Reach{r.Service, r.Path, pods})
 		}
 	}
 	for _, proxy := range instances {
-		question := Question{Proxy: proxy.name, Gateway: name, Ready: proxy.ready, Path: probe.Path, Answer: probe.Answer, Reach: reach}
+		question := Question{Proxy: proxy.name, Gateway: name, Ready: proxy.ready, Path: probe.Path, Answer: probe.Answer, Reach: reach, Application: application}
 		for _, listener := range listeners {
 			question.Targets = append(question.Targets, Target{proxy.address(listener.port), listener.host, listener.tls})
 		}
 		s.Questions = append(s.Questions, question)
 	}
 	return "", ""
+}
+
+func isRejection(accepted *metav1.Condition) bool {
+	return accepted != nil && accepted.Status == metav1.ConditionFalse && accepted.Reason != string(gatewayv1.RouteReasonPending)
+}
+
+// rejected reports whether a gateway has turned down the rules that a route now has.
+func rejected(route *httproute.Route) bool {
+	unattached := []gatewayv1.RouteConditionReason{
+		gatewayv1.RouteReasonNotAllowedByListeners, gatewayv1.RouteReasonNoMatchingListenerHostname, gatewayv1.RouteReasonNoMatchingParent,
+	}
+	return slices.ContainsFunc(route.Spec.ParentRefs, func(parent gatewayv1.ParentReference) bool {
+		accepted := acceptance(route, parent)
+		return isRejection(accepted) && !slices.Contains(unattached, gatewayv1.RouteConditionReason(accepted.Reason))
+	})
 }
 
 // acceptance returns a parent's Accepted condition for the route's current generation.

@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -167,5 +168,26 @@ func TestRepliesOverTime(t *testing.T) {
 		if c.want == "Pending" {
 			assert.True(t, tally.Since.Time.Equal(start), "%s: the timeout's clock keeps running", name)
 		}
+	}
+}
+
+func TestSettlingStartsAgainWhenARouteIsRewritten(t *testing.T) {
+	s, start := Snapshot{Routing: claimed(t, v1alpha1.ClaimSplitting)}, time.Unix(1000, 0)
+	survey := Survey{Routes: []v1alpha1.ObservedRoute{{Generation: 1}}}
+	survey.find(v1alpha1.ResultUnverifiable, ReasonNoInstances, "no list")
+	s.Routing.Status = Status(s, survey, nil, start)
+	assert.Equal(t, start, Status(s, survey, nil, start.Add(time.Minute)).Confirmation.Since.Time)
+
+	survey.Routes = []v1alpha1.ObservedRoute{{Generation: 3}}
+	assert.Equal(t, start.Add(time.Minute), Status(s, survey, nil, start.Add(time.Minute)).Confirmation.Since.Time)
+}
+
+func TestAWithdrawalFromARejectedRouteCarriesNoProbe(t *testing.T) {
+	for reason, probed := range map[string]bool{"UnsupportedValue": false, "NotAllowedByListeners": true} {
+		s := Snapshot{Routing: claimed(t, v1alpha1.ClaimWithdrawn)}
+		write, err := s.render(parseRoute(t, `{metadata: {name: web}, spec: {parentRefs: [{name: edge}], rules: []},
+			status: {parents: [{parentRef: {name: edge}, conditions: [{type: Accepted, status: "False", reason: `+reason+`}]}]}}`))
+		require.NoError(t, err)
+		assert.Equal(t, probed, strings.Contains(fmt.Sprint(write.Body), "/.sluice/"), reason)
 	}
 }

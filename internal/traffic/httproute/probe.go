@@ -29,6 +29,8 @@ type Probe struct {
 // Reach is a path that leads to one Service alone.
 type Reach struct {
 	Service, Path string
+	// Users is the user's own Service of the same split.
+	Users string
 	// Port is the Service's port.
 	Port int32
 
@@ -57,7 +59,7 @@ func (r *Route) probeOf(edit Edit, rules []any) Probe {
 				// Filters may hold credentials for the application, which a probe has no use for.
 				delete(target, "filters")
 				port, _ := target["port"].(int64)
-				probe.Reach = append(probe.Reach, Reach{split.Reach, probePrefix + edit.Token + "/reach/" + split.Reach, int32(port), target})
+				probe.Reach = append(probe.Reach, Reach{split.Reach, probePrefix + edit.Token + "/reach/" + split.Reach, split.Service, int32(port), target})
 				break
 			}
 		}
@@ -83,10 +85,37 @@ func (r *Route) withProbes(rules []any, edits []Edit) []any {
 			added = append(added, probeRule(reach.Path, "backendRefs", reach.backend))
 		}
 		if len(rules)+len(added) <= MaxRules && countMatches(rules)+len(added) <= maxMatches {
-			rules = append(rules, added...)
+			for _, rule := range added {
+				// An admission policy may add fields to every rule, and would again on every write.
+				if at := slices.IndexFunc(r.rules, func(stored any) bool { return contains(stored, rule) }); at >= 0 {
+					rule = r.rules[at]
+				}
+				rules = append(rules, rule)
+			}
 		}
 	}
 	return rules
+}
+
+// contains reports whether a value has all that another has, and perhaps more fields or items.
+func contains(whole, part any) bool {
+	switch part := part.(type) {
+	case map[string]any:
+		fields, _ := whole.(map[string]any)
+		for name, value := range part {
+			if !contains(fields[name], value) {
+				return false
+			}
+		}
+		return true
+	case []any:
+		items, _ := whole.([]any)
+		return !slices.ContainsFunc(part, func(value any) bool {
+			return !slices.ContainsFunc(items, func(item any) bool { return contains(item, value) })
+		})
+	default:
+		return whole == part
+	}
 }
 
 func probeRule(path, field string, value map[string]any) any {

@@ -178,3 +178,12 @@ func TestAnyEditsAreExactIdempotentAndUndone(t *testing.T) {
 		assert.Empty(t, route.Annotations)
 	})
 }
+
+func TestFieldsThatAdmissionAddsToTheProbeAreLeftAlone(t *testing.T) {
+	route := apply(t, routeWith(t, "{backendRefs: [{name: web}]}"), editOf("web", 5))
+	for _, rule := range route.rules {
+		rule.(map[string]any)["timeouts"] = map[string]any{"request": "5s"}
+	}
+	assert.Same(t, route, apply(t, route, editOf("web", 5)))
+	assert.Len(t, undo(t, route, "web").rules, 1)
+}
