@@ -35,6 +35,14 @@ type Cluster struct {
 	Log      *zap.Logger
 }
 
+// Set is the activities of every area.
+type Set struct {
+	Rollouts   *Rollouts
+	Routings   *Routings
+	Revisions  *Revisions
+	Components *Components
+}
+
 // maxPasses bounds how often one activity reads, decides and writes without
 // coming to rest, as when another controller keeps undoing its writes.
 const maxPasses = 40

@@ -39,6 +39,9 @@ func (r *Rollouts) Tend(ctx context.Context, key Key) (Standing, error) {
 	standing := Standing{Phase: rollout.Status.Phase, Message: rollout.Status.Message}
 	if current := rollout.Status.Release; current.Active() {
 		standing.Release, standing.Title = current.ID, fmt.Sprintf("Release %s in place of %s", current.To.Revision, current.From.Revision)
+		if current.Undo {
+			standing.Title = fmt.Sprintf("Undo %s, back to %s", current.From.Revision, current.To.Revision)
+		}
 	}
 	return standing, nil
 }

@@ -15,7 +15,6 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/kube"
 	"sluice.dev/sluice/internal/release"
-	"sluice.dev/sluice/internal/revision"
 	"sluice.dev/sluice/internal/traffic"
 	"sluice.dev/sluice/internal/workload"
 )
@@ -74,7 +73,7 @@ func (r *Rollouts) snapshot(ctx context.Context, view *kube.View, rollout *v1alp
 		if s.Deployment, err = view.Deployments.Get(ctx, namespace, name); err != nil {
 			return s, err
 		}
-		if d := s.Deployment; d == nil || (guide != nil && guide.UID == d.UID && guide.Template.Equal(d.Template)) {
+		if d := s.Deployment; d == nil || d.UID != s.WorkloadUID() || (guide != nil && guide.UID == d.UID && guide.Template.Equal(d.Template) && s.Applied == d.Annotations[v1alpha1.AnnotationApplied]) {
 			if s.Rival, err = rival(ctx, view, s); err != nil {
 				return s, err
 			}
@@ -85,14 +84,14 @@ func (r *Rollouts) snapshot(ctx context.Context, view *kube.View, rollout *v1alp
 }
 
 func (r *Rollouts) readTargets(ctx context.Context, view *kube.View, s *release.Snapshot) error {
-	rollout, d, uid := s.Rollout, s.Deployment, s.WorkloadUID()
+	rollout, d, identity := s.Rollout, s.Deployment, s.Identity()
 	services, err := r.serviceNames(ctx, *s)
 	if err != nil {
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
-		s.History, err = readHistory(ctx, view, rollout.Namespace, uid, d)
+		s.History, err = view.History(ctx, rollout.Namespace, identity, d)
 		return err
 	})
 	group.Go(func() (err error) {
@@ -131,38 +130,12 @@ func (r *Rollouts) serviceNames(ctx context.Context, s release.Snapshot) ([]stri
 	}
 	if t := release.Traffic(s.Rollout); t != nil {
 		names = append(names, string(t.Service), release.CanaryService(t))
+		if current := s.Rollout.Status.Release; current.Active() && current.Witnessed {
+			names = append(names, release.WitnessService(t))
+		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names), err
-}
-
-// readHistory reads the revisions and ReplicaSets of the workload with a UID. The
-// Deployment may be nil, or a later one of the same name.
-func readHistory(ctx context.Context, view *kube.View, namespace string, uid types.UID, d *workload.Deployment) (h revision.History, err error) {
-	if uid == "" {
-		return h, nil
-	}
-	if d != nil && d.UID == uid {
-		selector, err := metav1.LabelSelectorAsSelector(&d.Selector)
-		if err != nil {
-			return h, fmt.Errorf("read the selector of Deployment %s/%s: %w", namespace, d.Name, err)
-		}
-		// One that has the label comes with the second list alone, so that a change of
-		// owner between the two cannot hide it or show it twice.
-		if h.ReplicaSets, err = view.ReplicaSets.Select(ctx, namespace, selector); err != nil {
-			return h, err
-		}
-	}
-	ours := labels.Set{v1alpha1.LabelWorkloadUID: string(uid)}
-	labelled, err := view.ReplicaSets.List(ctx, namespace, ours)
-	if err != nil {
-		return h, err
-	}
-	h.ReplicaSets = append(slices.DeleteFunc(h.ReplicaSets, func(rs *workload.ReplicaSet) bool {
-		return workload.Owner(rs) != uid || slices.ContainsFunc(labelled, func(other *workload.ReplicaSet) bool { return other.UID == rs.UID })
-	}), labelled...)
-	h.Revisions, err = view.Revisions.List(ctx, namespace, ours)
-	return h, err
 }
 
 // rival returns the other Rollout that has adopted the Deployment. A mark whose Rollout is gone counts for nothing.

@@ -42,11 +42,10 @@ func abortRequest(force bool, template string) request {
 		case !release.Active():
 			return "", fmt.Errorf("%s has no release under way; see `sluice status %[1]s`", rollout.Name)
 		case release.Committed && release.Unwind == nil:
-			return "", fmt.Errorf("release %s of %s is committed and only goes forward; to undo it, release the template of %s again",
-				release.ID, rollout.Name, release.From.Revision)
+			return "", fmt.Errorf("release %s of %s is committed and only goes forward; to undo it, run `sluice undo %[2]s`", release.ID, rollout.Name)
 		case replaced && !force:
-			return "", fmt.Errorf("release %s of %s unwinds already, because the template has changed; to keep that one from being released, put the template of %s back",
-				release.ID, rollout.Name, release.From.Revision)
+			return "", fmt.Errorf("release %s of %s unwinds already, because the template has changed; to keep that one from being released, run `sluice undo %[2]s`",
+				release.ID, rollout.Name)
 		}
 		control.Abort, control.Force, control.Retry = true, control.Force || force, false
 		return fmt.Sprintf("Aborting release %s of %s", control.Release, rollout.Name), nil

@@ -21,7 +21,7 @@ func TestAnAbortSucceedsOnlyIfNothingIsAboutToBeReleased(t *testing.T) {
 
 	replaced := withStatus(t, "release: {template: b, stage: Withdrawing, from: {revision: web-v1}}")
 	_, err = abortRequest(false, "c")(replaced, &control)
-	require.ErrorContains(t, err, "put the template of web-v1 back")
+	require.ErrorContains(t, err, "run `sluice undo web`")
 	_, err = abortRequest(true, "c")(replaced, &control)
 	require.NoError(t, err)
 	assert.True(t, control.Force)

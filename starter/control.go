@@ -58,10 +58,10 @@ func (c *cli) askAndPrint(ctx context.Context, rollout *v1alpha1.Rollout, releas
 func replacing(control v1alpha1.Control) change.Fields {
 	fields := change.Fields{
 		"release": control.Release, "pause": control.Pause, "promoteStep": control.PromoteStep, "promoteFull": control.PromoteFull,
-		"abort": control.Abort, "force": control.Force, "retry": control.Retry,
+		"abort": control.Abort, "force": control.Force, "retry": control.Retry, "undoTo": string(control.UndoTo),
 	}
 	for name, value := range fields {
-		if value == false || value == int32(0) {
+		if value == false || value == int32(0) || value == "" {
 			fields[name] = nil
 		}
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"text/tabwriter"
@@ -48,18 +49,12 @@ func table(rollouts []v1alpha1.Rollout, namespace string) string {
 	if len(rollouts) == 0 {
 		return strings.TrimSuffix("No Rollouts in namespace "+namespace, " in namespace ")
 	}
-	var text strings.Builder
-	columns := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
+	var rows [][]string
 	row := func(cells ...string) {
 		if namespace != metav1.NamespaceAll {
 			cells = cells[1:]
 		}
-		for i, cell := range cells {
-			if cells[i] = plain(cell); cell == "" {
-				cells[i] = "-"
-			}
-		}
-		fmt.Fprintln(columns, strings.Join(cells, "\t"))
+		rows = append(rows, cells)
 	}
 	row("NAMESPACE", "NAME", "PHASE", "STABLE", "CANARY", "STEP", "REQUESTED", "CONFIRMED", "PROXIES", "AGE")
 	for _, rollout := range rollouts {
@@ -75,7 +70,20 @@ func table(rollouts []v1alpha1.Rollout, namespace string) string {
 		row(rollout.Namespace, rollout.Name, string(status.Phase), stable, canary, step, requested, confirmed, proxies,
 			duration.HumanDuration(time.Since(rollout.CreationTimestamp.Time)))
 	}
+	return columns(rows)
+}
+
+// columns aligns rows of cells.
+func columns(rows [][]string) string {
+	var text strings.Builder
+	writer := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
+	for _, cells := range rows {
+		for i, cell := range cells {
+			cells[i] = cmp.Or(plain(cell), "-")
+		}
+		fmt.Fprintln(writer, strings.Join(cells, "\t"))
+	}
 	// A strings.Builder does not fail.
-	_ = columns.Flush()
+	_ = writer.Flush()
 	return strings.TrimSuffix(text.String(), "\n")
 }

@@ -23,12 +23,13 @@ It marks the template as ` + "`kubectl rollout restart`" + ` does, and works on 
 	}
 	watch := watchFlags(command)
 	return c.onRollout(command, func(ctx context.Context, rollout *v1alpha1.Rollout) error {
-		return c.changeTemplate(ctx, rollout, watch, func(d *workload.Deployment) (change.Fields, error) {
+		now := time.Now().UTC().Format(time.RFC3339Nano)
+		return c.changeTemplate(ctx, rollout, "sluice restart at "+now, watch, func(d *workload.Deployment) (change.Fields, error) {
 			if aborted := rollout.Status.AbortedRevision; aborted != "" && d.Template.Digest() == rollout.Status.Release.Template {
-				return nil, fmt.Errorf("a restart would release %s, which was aborted; put the stable template back first, or use `sluice retry %s`",
+				return nil, fmt.Errorf("a restart would release %s, which was aborted; run `sluice undo %s` first, or use `sluice retry %[2]s`",
 					aborted, rollout.Name)
 			}
-			annotations := change.Fields{"kubectl.kubernetes.io/restartedAt": time.Now().UTC().Format(time.RFC3339Nano)}
+			annotations := change.Fields{"kubectl.kubernetes.io/restartedAt": now}
 			return change.Fields{"metadata": change.Fields{"annotations": annotations}}, nil
 		})
 	})

@@ -10,6 +10,7 @@ import (
 
 	"github.com/charmbracelet/lipgloss"
 	"golang.org/x/term"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/phrase"
@@ -109,6 +110,9 @@ func (s *screen) page(rollout *v1alpha1.Rollout) string {
 	status := rollout.Status
 	add("Rollout", rollout.Namespace+"/"+rollout.Name)
 	add("Status", s.phase(status.Phase)+"  "+message(rollout))
+	if failure := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionRecorded); failure != nil {
+		add("Recorded", plain(failure.Message))
+	}
 	if hold := status.Hold; hold != nil {
 		add("Hold", string(hold.Mode))
 	}
@@ -127,6 +131,9 @@ func (s *screen) page(rollout *v1alpha1.Rollout) string {
 			}
 		}
 		add("Steps", s.steps(r))
+	}
+	if standby := status.Standby; standby != nil {
+		add("Standby", plain(fmt.Sprintf("%s of %s until %s", phrase.Count(standby.Replicas, "pod"), standby.Revision, standby.Until.Local().Format(time.DateTime))))
 	}
 	for _, warning := range status.Warnings {
 		add("Warning", s.busy.Render(plain(warning)))

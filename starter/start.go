@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -25,6 +26,7 @@ const adoptionWait = 15 * time.Second
 
 func (c *cli) start() *cobra.Command {
 	var images []string
+	var cause string
 	command := &cobra.Command{
 		Use:   "start ROLLOUT --image [CONTAINER=]IMAGE",
 		Short: "Start a release by changing an image",
@@ -35,6 +37,7 @@ Any other change to its pod template, by kubectl, Helm or GitOps, starts one too
   sluice start web --image app=web:v2 --image proxy=envoy:v1.35`,
 	}
 	command.Flags().StringArrayVar(&images, "image", nil, "the new image, as CONTAINER=IMAGE if the pod has several containers")
+	command.Flags().StringVar(&cause, "cause", "", "why, for the history (default: this command)")
 	watch := watchFlags(command)
 	command.PreRunE = func(*cobra.Command, []string) error {
 		if len(images) == 0 {
@@ -43,12 +46,16 @@ Any other change to its pod template, by kubectl, Helm or GitOps, starts one too
 		return nil
 	}
 	return c.onRollout(command, func(ctx context.Context, rollout *v1alpha1.Rollout) error {
-		return c.changeTemplate(ctx, rollout, watch, func(d *workload.Deployment) (change.Fields, error) { return setImages(d, images) })
+		cause = cmp.Or(cause, "sluice start --image "+strings.Join(images, " --image "))
+		return c.changeTemplate(ctx, rollout, cause, watch, func(d *workload.Deployment) (change.Fields, error) { return setImages(d, images) })
 	})
 }
 
 // setImages returns a strategic merge patch of the pod template.
 func setImages(d *workload.Deployment, images []string) (change.Fields, error) {
+	if component := d.Component(); component != nil {
+		return nil, fmt.Errorf("change the image in Component %s, which applies Deployment %s", component.Name, d.Name)
+	}
 	template, err := kube.Decode[corev1.PodTemplateSpec](d.Template.Fields())
 	if err != nil {
 		return nil, fmt.Errorf("read the template of Deployment %s: %w", d.Name, err)
@@ -85,7 +92,7 @@ func setImages(d *workload.Deployment, images []string) (change.Fields, error) {
 
 // changeTemplate patches the pod template of an adopted Deployment. On any other,
 // the change would roll out with no steps at all.
-func (c *cli) changeTemplate(ctx context.Context, rollout *v1alpha1.Rollout, watch *watchOptions, edit func(*workload.Deployment) (change.Fields, error)) error {
+func (c *cli) changeTemplate(ctx context.Context, rollout *v1alpha1.Rollout, cause string, watch *watchOptions, edit func(*workload.Deployment) (change.Fields, error)) error {
 	rollout, d, err := c.awaitAdoption(ctx, rollout)
 	if err != nil {
 		return err
@@ -94,7 +101,8 @@ func (c *cli) changeTemplate(ctx context.Context, rollout *v1alpha1.Rollout, wat
 	if err != nil {
 		return err
 	}
-	patch, err := json.Marshal(change.Fields{"metadata": change.Fields{"uid": d.UID}, "spec": change.Fields{"template": template}})
+	metadata := change.Fields{"uid": d.UID, "annotations": change.Fields{workload.ChangeCauseAnnotation: cause}}
+	patch, err := json.Marshal(change.Fields{"metadata": metadata, "spec": change.Fields{"template": template}})
 	if err != nil {
 		return fmt.Errorf("encode the change: %w", err)
 	}

@@ -7,10 +7,12 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"sluice.dev/sluice/internal/hook"
 	"sluice.dev/sluice/internal/version"
 )
 
@@ -24,6 +26,9 @@ type options struct {
 	logFormat      string
 	qps            float32
 	burst          int
+	hook           hook.Hook
+	historyLimit   int32
+	componentKinds []string
 }
 
 func main() {
@@ -60,5 +65,10 @@ time wakes workflows.`,
 	flags.StringVar(&o.logFormat, "log-format", "json", "json or console")
 	flags.Float32Var(&o.qps, "kube-api-qps", 500, "sustained rate of requests to the API server")
 	flags.IntVar(&o.burst, "kube-api-burst", 1000, "burst of requests to the API server")
+	flags.Int32Var(&o.historyLimit, "revision-history-limit", 10, "revisions to keep where revisionHistoryLimit is not set")
+	flags.StringSliceVar(&o.componentKinds, "component-kinds", []string{"Deployment.apps"}, "kinds that Components may apply, as Kind.group, or Kind for the core group")
+	flags.StringVar(&o.hook.URL, "revision-hook-url", "", "URL to POST to before each revision (default: $SLUICE_REVISION_HOOK_URL)")
+	flags.DurationVar(&o.hook.Timeout, "revision-hook-timeout", 10*time.Second, "how long the revision hook may take")
+	flags.Int64Var(&o.hook.MaxBytes, "revision-hook-max-bytes", 2<<20, "greatest size of the revision hook's reply")
 	return command
 }

@@ -3,9 +3,13 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"os"
+	"strings"
 	"sync/atomic"
 	"time"
+	"unicode"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
@@ -14,6 +18,7 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -49,9 +54,9 @@ func run(ctx context.Context, o options) error {
 	}
 	metrics := prometheus.NewRegistry()
 	metrics.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
-	areas := dispatch.Config{
-		Temporal: temporal, TaskQueue: o.taskQueue, Metrics: metrics,
-		Rollouts: &activities.Rollouts{Cluster: cluster}, Routings: &activities.Routings{Cluster: cluster}, Revisions: &activities.Revisions{Cluster: cluster},
+	areas := dispatch.Config{Temporal: temporal, TaskQueue: o.taskQueue, Metrics: metrics}
+	if areas.Set, err = newActivities(cluster, o); err != nil {
+		return err
 	}
 	dispatcher, err := dispatch.New(areas)
 	if err != nil {
@@ -124,6 +129,29 @@ func newCluster(ctx context.Context, config *rest.Config, log *zap.Logger) (*act
 	return &activities.Cluster{Client: api, Cache: kube.NewCache(api, log), Policies: &kube.Policies{}, Events: events, Log: log}, nil
 }
 
+func newActivities(cluster *activities.Cluster, o options) (activities.Set, error) {
+	// A URL may hold credentials, which a flag would show to anyone who lists processes.
+	o.hook.URL = cmp.Or(o.hook.URL, os.Getenv("SLUICE_REVISION_HOOK_URL"))
+	if err := o.hook.Check(); err != nil {
+		return activities.Set{}, err
+	}
+	if o.historyLimit < 0 {
+		return activities.Set{}, errors.New("--revision-history-limit must not be negative")
+	}
+	var kinds []schema.GroupKind
+	for _, name := range o.componentKinds {
+		if name == "" || !unicode.IsUpper(rune(name[0])) || strings.ContainsAny(name, "/ ") {
+			return activities.Set{}, fmt.Errorf("--component-kinds %q: write Kind.group, such as StatefulSet.apps, or Kind for the core group", name)
+		}
+		kinds = append(kinds, schema.ParseGroupKind(name))
+	}
+	archive := activities.Archive{Cluster: cluster, Hook: o.hook, Limit: o.historyLimit}
+	return activities.Set{
+		Rollouts: &activities.Rollouts{Cluster: cluster}, Routings: &activities.Routings{Cluster: cluster},
+		Revisions: &activities.Revisions{Archive: archive}, Components: &activities.Components{Archive: archive, Kinds: kinds},
+	}, nil
+}
+
 // runWorker does workflow and activity tasks until the context ends, and starts
 // again whenever Temporal cannot be reached or turns it away.
 func runWorker(ctx context.Context, areas dispatch.Config, log *zap.Logger) error {
@@ -137,7 +165,7 @@ func runWorker(ctx context.Context, areas dispatch.Config, log *zap.Logger) erro
 			DisableRegistrationAliasing:  true,
 		})
 		workflows.Register(w)
-		workflows.RegisterActivities(w, areas.Rollouts, areas.Routings, areas.Revisions)
+		workflows.RegisterActivities(w, areas.Set)
 		interrupt := make(chan any)
 		release := context.AfterFunc(ctx, func() { close(interrupt) })
 		if err := w.Run(interrupt); err != nil {

@@ -89,7 +89,7 @@ const (
 
 // serve is the wake-up loop: look, wait for a signal, and end when none comes.
 // A look that fails is shown and left to the dispatcher.
-func serve(ctx workflow.Context, key activities.Key, look func() (next, error)) error {
+func serve(ctx workflow.Context, key any, look func() (next, error)) error {
 	for {
 		forgetWakes(ctx)
 		then, err := look()

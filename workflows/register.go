@@ -17,13 +17,15 @@ func Register(registry interface{ RegisterWorkflow(workflow any) }) {
 }
 
 // RegisterActivities registers the activities under the names that the workflows call.
-func RegisterActivities(registry worker.ActivityRegistry, rollouts *activities.Rollouts, routings *activities.Routings, revisions *activities.Revisions) {
+func RegisterActivities(registry worker.ActivityRegistry, all activities.Set) {
+	rollouts, routings := all.Rollouts, all.Routings
 	registry.RegisterActivity(rollouts.Tend)
 	registry.RegisterActivity(rollouts.ReadCursor)
 	registry.RegisterActivity(activities.Note)
 	registry.RegisterActivity(routings.RenderRoutes)
 	registry.RegisterActivity(routings.AwaitProxies)
-	registry.RegisterActivity(revisions.CutRevisions)
+	registry.RegisterActivity(all.Revisions.KeepTemplates)
+	registry.RegisterActivity(all.Components.KeepComponent)
 	// One activity serves every stage, under the stage's name, which is what the UI lists.
 	for _, stage := range []v1alpha1.Stage{
 		v1alpha1.StagePreparing, v1alpha1.StageConnecting, v1alpha1.StageScaling, v1alpha1.StageShifting, v1alpha1.StagePausing,

@@ -122,11 +122,10 @@ func (r *releaseRun) tell(ctx workflow.Context, from activities.Cursor) {
 
 // show sets the workflow's current details: the steps, and where the release stands.
 func (r *releaseRun) show(ctx workflow.Context) {
-	var page strings.Builder
-	page.WriteString("**" + phrase.Markdown(r.at.Title) + "**\n\n")
+	page := []string{"**" + phrase.Markdown(r.at.Title) + "**\n"}
 	for _, line := range []string{r.at.Message, r.at.Cause} {
 		if line != "" && line != r.at.Title {
-			page.WriteString(phrase.Markdown(line) + "\n\n")
+			page = append(page, phrase.Markdown(line)+"\n")
 		}
 	}
 	for i, step := range r.steps {
@@ -137,7 +136,7 @@ func (r *releaseRun) show(ctx workflow.Context) {
 		case number < r.at.Step || (number == r.at.Step && !r.at.Unwinding):
 			mark = " ✓"
 		}
-		fmt.Fprintf(&page, "%d. %s%s\n", i+1, phrase.Markdown(step), mark)
+		page = append(page, fmt.Sprintf("%d. %s%s", i+1, phrase.Markdown(step), mark))
 	}
-	workflow.SetCurrentDetails(ctx, page.String())
+	workflow.SetCurrentDetails(ctx, strings.Join(page, "\n"))
 }

@@ -1,24 +1,53 @@
 package workflows
 
 import (
+	"strings"
+
 	"go.temporal.io/sdk/workflow"
 
 	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/internal/phrase"
 )
 
-var revisions *activities.Revisions
+var (
+	revisions  *activities.Revisions
+	components *activities.Components
+)
 
-// RevisionID is the ID of the Revision workflow of an adopted Deployment.
-func RevisionID(key activities.Key) string { return id("revision/deployment", key) }
+// The kinds of object that own a history.
+const (
+	OwnerDeployment = "deployment"
+	OwnerComponent  = "component"
+)
 
-// Revision gives every template of an adopted Deployment a numbered ControllerRevision.
-func Revision(ctx workflow.Context, key activities.Key) error {
+// HistoryKey names the owner of a history.
+type HistoryKey struct {
+	Kind string `json:"kind"`
+	activities.Key
+}
+
+// RevisionID is the ID of a history's workflow.
+func RevisionID(key HistoryKey) string { return id("revision/"+key.Kind, key.Key) }
+
+// Revision keeps the history of an adopted Deployment or a Component: it calls the
+// hook, creates and records revisions, and collects garbage.
+func Revision(ctx workflow.Context, key HistoryKey) error {
+	var keep any = revisions.KeepTemplates
+	if key.Kind == OwnerComponent {
+		keep = components.KeepComponent
+	}
 	return serve(ctx, key, func() (next, error) {
-		cuts, err := call[activities.Cuts](ctx, "Record the templates of "+key.Name, revisions.CutRevisions, key)
-		if len(cuts.Created) > 0 {
-			workflow.SetCurrentDetails(ctx, "Created "+phrase.Markdown(phrase.List(cuts.Created)))
+		record, err := call[activities.Record](ctx, "Keep the history of "+key.Name, keep, key.Key)
+		var news []string
+		for _, line := range [][2]string{
+			{"Created ", phrase.List(record.Created)}, {"Applied ", record.Applied},
+			{"Collected ", phrase.List(record.Deleted)}, {"Stalled, and will try again: ", record.Stalled},
+		} {
+			if line[1] != "" {
+				news = append(news, line[0]+phrase.Markdown(line[1]))
+			}
 		}
+		workflow.SetCurrentDetails(ctx, strings.Join(news, "\n\n"))
 		return wait, err
 	})
 }

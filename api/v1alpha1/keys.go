@@ -11,7 +11,8 @@ const (
 	// controller copies annotations to ReplicaSets, and `kubectl rollout undo`
 	// copies them back.
 	LabelRolloutUID = "sluice.dev/rollout-uid"
-	// LabelWorkloadUID ties revisions, ReplicaSets and canary Services to their Deployment.
+	// LabelWorkloadUID ties revisions, ReplicaSets and canary Services to their
+	// Deployment, or revisions to their Component.
 	LabelWorkloadUID = "sluice.dev/workload-uid"
 	// LabelHold, set to HoldLifted by a person, exempts a Deployment from the hold.
 	LabelHold = "sluice.dev/hold"
@@ -29,6 +30,10 @@ const (
 	AnnotationEdits = "sluice.dev/edits"
 	// AnnotationRevision names the revision that a ReplicaSet was made from.
 	AnnotationRevision = "sluice.dev/revision"
+	// AnnotationContent holds, on a revision, the digest of the Component's manifest from before the hook.
+	AnnotationContent = "sluice.dev/content"
+	// AnnotationApplied names, on a Component's workload, the revision that it was applied from.
+	AnnotationApplied = "sluice.dev/applied-revision"
 	// AnnotationOutcome says how the last release of a revision ended.
 	AnnotationOutcome = "sluice.dev/outcome"
 	// AnnotationPassed is "true" on a revision that has been stable.
@@ -53,6 +58,8 @@ const (
 	ConditionReconciling = "Reconciling"
 	// ConditionStalled is present, and true, when Sluice cannot go on without a change.
 	ConditionStalled = "Stalled"
+	// ConditionRecorded is present, and false, while a revision of the template cannot be created.
+	ConditionRecorded = "Recorded"
 	// ConditionVerified says whether the proxies themselves vouched for the last routing change.
 	ConditionVerified = "Verified"
 )

@@ -99,6 +99,13 @@ type Release struct {
 	// Tally is the proxies' answer that ended the previous stage, if one did.
 	// +optional
 	Tally string `json:"tally,omitempty"`
+	// Undo is true for a return to a revision that was once stable.
+	// +optional
+	Undo bool `json:"undo,omitempty"`
+	// Witnessed is true when old pods stay on standby, so that the proxies' knowledge
+	// of the new endpoints must be proven through a Service made for the purpose.
+	// +optional
+	Witnessed bool `json:"witnessed,omitempty"`
 	// Routed is true once the canary may have appeared in a route.
 	// +optional
 	Routed bool `json:"routed,omitempty"`

@@ -20,7 +20,7 @@ import (
 // +kubebuilder:printcolumn:name="Evidence",type=string,JSONPath=`.status.confirmation.evidence`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
-// +kubebuilder:validation:XValidation:rule="!(self.?spec.?control.?abort.orValue(false) && self.?status.?release.?committed.orValue(false) && !has(self.status.release.unwind) && self.spec.control.release == self.status.release.id) || (has(oldSelf.spec.control) && oldSelf.spec.control == self.spec.control)",message="this release is committed and only goes forward; to undo it, release the previous template again",fieldPath=".spec.control.abort"
+// +kubebuilder:validation:XValidation:rule="!(self.?spec.?control.?abort.orValue(false) && self.?status.?release.?committed.orValue(false) && !has(self.status.release.unwind) && self.spec.control.release == self.status.release.id) || (has(oldSelf.spec.control) && oldSelf.spec.control == self.spec.control)",message="this release is committed and only goes forward; to undo it, run `sluice undo`",fieldPath=".spec.control.abort"
 type Rollout struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -33,7 +33,11 @@ type Rollout struct {
 	Status RolloutStatus `json:"status,omitzero"`
 }
 
+// MaxSteps is the greatest number of steps in a release.
+const MaxSteps = 100
+
 // RolloutSpec says what to release, and how.
+// +kubebuilder:validation:XValidation:rule="!has(self.standby) || has(self.traffic)",message="needs spec.traffic: without a route, nothing keeps requests from the warm pods",fieldPath=".standby"
 type RolloutSpec struct {
 	// WorkloadRef names the Deployment to adopt, in this namespace.
 	WorkloadRef WorkloadRef `json:"workloadRef"`
@@ -52,8 +56,18 @@ type RolloutSpec struct {
 	// +kubebuilder:default={}
 	// +optional
 	Confirm Confirm `json:"confirm,omitzero"`
+	// Standby keeps some old pods warm after a promotion, so that an undo starts
+	// moving traffic at once. They answer no request meanwhile.
+	// +optional
+	Standby *Standby `json:"standby,omitempty"`
+	// RevisionHistoryLimit is how many revisions to keep. Those in use are kept in
+	// any case. A Component's own limit comes first, and the default is the worker's.
+	// +kubebuilder:validation:Minimum=0
+	// +kubebuilder:validation:Maximum=1000
+	// +optional
+	RevisionHistoryLimit *int32 `json:"revisionHistoryLimit,omitempty"`
 	// Control carries requests about one release. `sluice pause`, `promote`,
-	// `abort` and `retry` write it; leave it out of your manifests.
+	// `abort`, `retry` and `undo` write it; leave it out of your manifests.
 	// +optional
 	Control *Control `json:"control,omitempty"`
 }
@@ -126,6 +140,19 @@ type Pause struct {
 	Duration Duration `json:"duration,omitempty"`
 }
 
+// Standby says how many old pods stay warm, and for how long.
+type Standby struct {
+	// Duration is how long they stay after the promotion.
+	Duration Duration `json:"duration"`
+	// Replicas is how many stay: a count, or a percentage of the old pods.
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) == int ? (self >= 0 && self <= 1000000) : (size(self) <= 4 && self.matches('^(100|[1-9]?[0-9])%$'))",message="must be a count from 0 to 1000000, or a percentage from 0% to 100%"
+	// +kubebuilder:validation:MaxLength=16
+	// +kubebuilder:default=1
+	// +optional
+	Replicas intstr.IntOrString `json:"replicas"`
+}
+
 // TimeoutAction is what a release does when a proxy stays silent.
 // +kubebuilder:validation:Enum=Abort;Hold;Proceed
 type TimeoutAction string
@@ -169,7 +196,7 @@ type Confirm struct {
 // Control carries requests about one release. It has no effect on any other.
 // +kubebuilder:validation:XValidation:rule="!self.?force.orValue(false) || self.?abort.orValue(false)",message="force applies only together with abort"
 type Control struct {
-	// Release is the release's ID, from status.release.id.
+	// Release is the release's ID, from status.release.id, or "none" before the first.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
 	Release string `json:"release"`
@@ -192,17 +219,22 @@ type Control struct {
 	// Retry releases the aborted revision again.
 	// +optional
 	Retry bool `json:"retry,omitempty"`
+	// UndoTo names a revision. If the release after this one is of that revision,
+	// and it was once stable, it runs only the weight steps.
+	// +optional
+	UndoTo ObjectName `json:"undoTo,omitempty"`
 }
 
 // Requests returns what has been asked of the current or last release.
 func (r *Rollout) Requests() Control {
-	if r.Status.Release == nil {
-		return Control{}
+	id := "none"
+	if r.Status.Release != nil {
+		id = r.Status.Release.ID
 	}
-	if c := r.Spec.Control; c != nil && c.Release == r.Status.Release.ID {
+	if c := r.Spec.Control; c != nil && c.Release == id {
 		return *c
 	}
-	return Control{Release: r.Status.Release.ID}
+	return Control{Release: id}
 }
 
 // RolloutList is a list of Rollouts.

@@ -58,6 +58,12 @@ type RolloutStatus struct {
 	// Stable is the revision whose ReplicaSet the Deployment owns.
 	// +optional
 	Stable *RevisionRef `json:"stable,omitempty"`
+	// PreviousRevision was stable before that, and is where `sluice undo` goes.
+	// +optional
+	PreviousRevision string `json:"previousRevision,omitempty"`
+	// Standby is the old pods that are being kept warm.
+	// +optional
+	Standby *StandbyStatus `json:"standby,omitempty"`
 	// AbortedRevision is not released again until `sluice retry` or a new template.
 	// +optional
 	AbortedRevision string `json:"abortedRevision,omitempty"`
@@ -69,7 +75,7 @@ type RolloutStatus struct {
 	// +listType=atomic
 	// +optional
 	Warnings []string `json:"warnings,omitempty"`
-	// Conditions are Ready, Reconciling, Stalled and Verified.
+	// Conditions are Ready, Reconciling, Stalled, Verified and Recorded.
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=map
 	// +listMapKey=type
@@ -83,6 +89,34 @@ type AdoptedWorkload struct {
 	Name string `json:"name"`
 	// UID tells it from a later Deployment of the same name.
 	UID types.UID `json:"uid"`
+	// ComponentUID is the Component that applies it and owns its revisions, if one does.
+	// +optional
+	ComponentUID types.UID `json:"componentUID,omitempty"`
+}
+
+// StandbyStatus is the old pods that are being kept warm.
+type StandbyStatus struct {
+	RevisionRef `json:",inline"`
+
+	// Replicas is how many there are.
+	Replicas int32 `json:"replicas"`
+	// Until is when they go.
+	Until metav1.Time `json:"until"`
+}
+
+// InUse returns the revisions that the Rollout depends on.
+func (s RolloutStatus) InUse() []RevisionRef {
+	var refs []RevisionRef
+	if s.Stable != nil {
+		refs = append(refs, *s.Stable)
+	}
+	if s.Standby != nil {
+		refs = append(refs, s.Standby.RevisionRef)
+	}
+	if s.Release.Active() {
+		refs = append(refs, s.Release.From, s.Release.To)
+	}
+	return refs
 }
 
 // HoldMode says when an adopted Deployment is paused.

@@ -77,6 +77,10 @@ type Claim struct {
 	// canary; Returning to route by it and prove that they reach the Service; or
 	// Withdrawn to route as the user wrote, and prove that they do.
 	State ClaimState `json:"state"`
+	// WitnessService, for Returning, is to be reached in place of the Service. It was
+	// made after the Service's endpoints changed.
+	// +optional
+	WitnessService ObjectName `json:"witnessService,omitempty"`
 	// Rollout is the name of the Rollout that made the claim.
 	Rollout ObjectName `json:"rollout"`
 	// RolloutUID tells it from a later Rollout of the same name.

@@ -134,7 +134,7 @@ spec:
               control:
                 description: |-
                   Control carries requests about one release. `sluice pause`, `promote`,
-                  `abort` and `retry` write it; leave it out of your manifests.
+                  `abort`, `retry` and `undo` write it; leave it out of your manifests.
                 properties:
                   abort:
                     description: Abort takes all traffic off the canary.
@@ -157,19 +157,68 @@ spec:
                     minimum: 1
                     type: integer
                   release:
-                    description: Release is the release's ID, from status.release.id.
+                    description: Release is the release's ID, from status.release.id,
+                      or "none" before the first.
                     maxLength: 64
                     minLength: 1
                     type: string
                   retry:
                     description: Retry releases the aborted revision again.
                     type: boolean
+                  undoTo:
+                    description: |-
+                      UndoTo names a revision. If the release after this one is of that revision,
+                      and it was once stable, it runs only the weight steps.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be an object''s name: lower-case letters, digits,
+                        ''-'' and ''.'', with no namespace'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                 required:
                 - release
                 type: object
                 x-kubernetes-validations:
                 - message: force applies only together with abort
                   rule: '!self.?force.orValue(false) || self.?abort.orValue(false)'
+              revisionHistoryLimit:
+                description: |-
+                  RevisionHistoryLimit is how many revisions to keep. Those in use are kept in
+                  any case. A Component's own limit comes first, and the default is the worker's.
+                format: int32
+                maximum: 1000
+                minimum: 0
+                type: integer
+              standby:
+                description: |-
+                  Standby keeps some old pods warm after a promotion, so that an undo starts
+                  moving traffic at once. They answer no request meanwhile.
+                properties:
+                  duration:
+                    description: Duration is how long they stay after the promotion.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration with a unit, such as 500ms, 30s,
+                        5m or 1h30m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                  replicas:
+                    anyOf:
+                    - type: integer
+                    - type: string
+                    default: 1
+                    description: 'Replicas is how many stay: a count, or a percentage
+                      of the old pods.'
+                    maxLength: 16
+                    x-kubernetes-int-or-string: true
+                    x-kubernetes-validations:
+                    - message: must be a count from 0 to 1000000, or a percentage
+                        from 0% to 100%
+                      rule: 'type(self) == int ? (self >= 0 && self <= 1000000) :
+                        (size(self) <= 4 && self.matches(''^(100|[1-9]?[0-9])%$''))'
+                required:
+                - duration
+                type: object
               steps:
                 description: |-
                   Steps run in order. After the last one the canary gets 100% and is promoted.
@@ -292,6 +341,11 @@ spec:
             required:
             - workloadRef
             type: object
+            x-kubernetes-validations:
+            - fieldPath: .standby
+              message: 'needs spec.traffic: without a route, nothing keeps requests
+                from the warm pods'
+              rule: '!has(self.standby) || has(self.traffic)'
           status:
             default:
               observedGeneration: -1
@@ -303,7 +357,8 @@ spec:
                   or a new template.
                 type: string
               conditions:
-                description: Conditions are Ready, Reconciling, Stalled and Verified.
+                description: Conditions are Ready, Reconciling, Stalled, Verified
+                  and Recorded.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -501,6 +556,10 @@ spec:
                 - canaryWanted
                 - stableReady
                 type: object
+              previousRevision:
+                description: PreviousRevision was stable before that, and is where
+                  `sluice undo` goes.
+                type: string
               release:
                 description: Release is the cursor of the release under way, or the
                   record of the last one.
@@ -684,6 +743,10 @@ spec:
                     - routes
                     - service
                     type: object
+                  undo:
+                    description: Undo is true for a return to a revision that was
+                      once stable.
+                    type: boolean
                   unwind:
                     description: Unwind is set once the release has been turned back.
                     properties:
@@ -699,6 +762,11 @@ spec:
                     - message
                     - reason
                     type: object
+                  witnessed:
+                    description: |-
+                      Witnessed is true when old pods stay on standby, so that the proxies' knowledge
+                      of the new endpoints must be proven through a Service made for the purpose.
+                    type: boolean
                 required:
                 - from
                 - id
@@ -731,6 +799,30 @@ spec:
                 - podTemplateHash
                 - revision
                 type: object
+              standby:
+                description: Standby is the old pods that are being kept warm.
+                properties:
+                  podTemplateHash:
+                    description: PodTemplateHash is the pod-template-hash label of
+                      its ReplicaSet and pods.
+                    type: string
+                  replicas:
+                    description: Replicas is how many there are.
+                    format: int32
+                    type: integer
+                  revision:
+                    description: Revision is the name of the ControllerRevision.
+                    type: string
+                  until:
+                    description: Until is when they go.
+                    format: date-time
+                    type: string
+                required:
+                - podTemplateHash
+                - replicas
+                - revision
+                - until
+                type: object
               step:
                 description: Step is the release's position for display, such as 2/5.
                 type: string
@@ -744,6 +836,10 @@ spec:
               workload:
                 description: Workload is the adopted Deployment.
                 properties:
+                  componentUID:
+                    description: ComponentUID is the Component that applies it and
+                      owns its revisions, if one does.
+                    type: string
                   name:
                     description: Name is the Deployment's name.
                     type: string
@@ -761,8 +857,8 @@ spec:
         type: object
         x-kubernetes-validations:
         - fieldPath: .spec.control.abort
-          message: this release is committed and only goes forward; to undo it, release
-            the previous template again
+          message: this release is committed and only goes forward; to undo it, run
+            `sluice undo`
           rule: '!(self.?spec.?control.?abort.orValue(false) && self.?status.?release.?committed.orValue(false)
             && !has(self.status.release.unwind) && self.spec.control.release == self.status.release.id)
             || (has(oldSelf.spec.control) && oldSelf.spec.control == self.spec.control)'

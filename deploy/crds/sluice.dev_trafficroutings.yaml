@@ -122,6 +122,16 @@ spec:
                       maximum: 100
                       minimum: 0
                       type: integer
+                    witnessService:
+                      description: |-
+                        WitnessService, for Returning, is to be reached in place of the Service. It was
+                        made after the Service's endpoints changed.
+                      maxLength: 253
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'must be an object''s name: lower-case letters, digits,
+                          ''-'' and ''.'', with no namespace'
+                        rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                   required:
                   - canaryService
                   - release

@@ -12,6 +12,7 @@ const gatewayGroup = "gateway.networking.k8s.io"
 var (
 	Rollout        = Kind{v1alpha1.GroupVersion.WithResource("rollouts"), "Rollout"}
 	TrafficRouting = Kind{v1alpha1.GroupVersion.WithResource("trafficroutings"), "TrafficRouting"}
+	Component      = Kind{v1alpha1.GroupVersion.WithResource("components"), "Component"}
 	GatewayProxy   = Kind{v1alpha1.GroupVersion.WithResource("gatewayproxies"), "GatewayProxy"}
 
 	Deployment    = kind("apps", "v1", "deployments", "Deployment")

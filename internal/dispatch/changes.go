@@ -12,6 +12,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -31,6 +32,9 @@ func (d *Dispatcher) Resync() {
 		return true
 	})
 	d.markRoutings(metav1.NamespaceAll, func(*v1alpha1.TrafficRouting) bool { return true })
+	for _, component := range list(d, d.cache.Components, metav1.NamespaceAll) {
+		d.mark(d.components, component.Namespace, component.Name)
+	}
 }
 
 // changed marks the keys that an object may matter to. Marking too many costs
@@ -42,13 +46,16 @@ func (d *Dispatcher) changed(object metav1.Object) {
 		d.mark(d.rollouts, namespace, name)
 		d.mark(d.routings, namespace, name)
 		d.markRollouts(namespace, stalled)
+		d.markHistory(get(d, d.cache.Deployments, namespace, release.WorkloadName(object)))
+	case *v1alpha1.Component:
+		d.mark(d.components, namespace, name)
+		deployment := revision.DeploymentName(object)
+		d.markRollouts(namespace, func(r *v1alpha1.Rollout) bool { return release.WorkloadName(r) == deployment })
 	case *v1alpha1.TrafficRouting:
 		d.mark(d.routings, namespace, name)
 		d.mark(d.rollouts, namespace, name)
 	case *workload.Deployment:
-		if object.AdoptedBy() != "" {
-			d.mark(d.revisions, namespace, name)
-		}
+		d.markHistory(object)
 		d.markRollouts(namespace, func(r *v1alpha1.Rollout) bool { return release.WorkloadName(r) == name })
 	case *workload.ReplicaSet, *revision.Revision:
 		d.historyChanged(object)
@@ -84,14 +91,32 @@ func adopted(r *v1alpha1.Rollout) types.UID {
 	return r.Status.Workload.UID
 }
 
-// historyChanged follows a ReplicaSet or a revision to its Deployment.
+// markHistory marks the owner of a Deployment's history, if it has one.
+func (d *Dispatcher) markHistory(deployment *workload.Deployment) {
+	switch {
+	case deployment == nil:
+	case deployment.Component() != nil:
+		d.mark(d.components, deployment.Namespace, deployment.Component().Name)
+	case deployment.AdoptedBy() != "":
+		d.mark(d.revisions, deployment.Namespace, deployment.Name)
+	}
+}
+
+// historyChanged follows a ReplicaSet or a revision to its Deployment or Component.
 func (d *Dispatcher) historyChanged(object metav1.Object) {
-	uid, owner := types.UID(object.GetLabels()[v1alpha1.LabelWorkloadUID]), metav1.GetControllerOfNoCopy(object)
-	d.markRollouts(object.GetNamespace(), func(r *v1alpha1.Rollout) bool {
-		name := release.WorkloadName(r)
-		related := (uid != "" && adopted(r) == uid) || (owner != nil && owner.Kind == change.Deployment.Name && owner.Name == name)
+	namespace, uid := object.GetNamespace(), types.UID(object.GetLabels()[v1alpha1.LabelWorkloadUID])
+	owner := ptr.Deref(metav1.GetControllerOfNoCopy(object), metav1.OwnerReference{})
+	switch owner.Kind {
+	case change.Component.Name:
+		d.mark(d.components, namespace, owner.Name)
+	case change.Deployment.Name:
+		d.markHistory(get(d, d.cache.Deployments, namespace, owner.Name))
+	}
+	d.markRollouts(namespace, func(r *v1alpha1.Rollout) bool {
+		name, identity := release.WorkloadName(r), ptr.Deref(r.Status.Workload, v1alpha1.AdoptedWorkload{})
+		related := (uid != "" && (identity.UID == uid || identity.ComponentUID == uid)) || (owner.Kind == change.Deployment.Name && owner.Name == name)
 		if related {
-			d.mark(d.revisions, r.Namespace, name)
+			d.markHistory(get(d, d.cache.Deployments, namespace, name))
 		}
 		return related
 	})
@@ -114,7 +139,7 @@ func (d *Dispatcher) serviceChanged(service *corev1.Service) {
 			return true
 		}
 		var deployment *workload.Deployment
-		if releasing(r) {
+		if releasing(r) || r.Status.Standby != nil {
 			deployment = get(d, d.cache.Deployments, r.Namespace, release.WorkloadName(r))
 		}
 		return stalled(r) || release.Concerns(service, adopted(r), deployment)

@@ -58,7 +58,7 @@ type Dispatcher struct {
 	log       *zap.Logger
 	signals   *prometheus.CounterVec
 
-	rollouts, routings, revisions *area
+	rollouts, routings, revisions, components *area
 
 	// queue is set while this worker leads.
 	queue atomic.Pointer[workqueue.TypedRateLimitingInterface[item]]
@@ -72,10 +72,8 @@ type Dispatcher struct {
 type Config struct {
 	Temporal  client.Client
 	TaskQueue string
-	Rollouts  *activities.Rollouts
-	Routings  *activities.Routings
-	Revisions *activities.Revisions
-	Metrics   prometheus.Registerer
+	activities.Set
+	Metrics prometheus.Registerer
 }
 
 // New returns a Dispatcher that follows the cache. From then on it tells this
@@ -93,12 +91,8 @@ func New(config Config) (*Dispatcher, error) {
 				return workflows.TrafficRoutingID(key), workflows.TrafficRouting, key
 			},
 		},
-		revisions: &area{
-			"Deployment", &config.Revisions.Waiters, config.Revisions.Due, nil,
-			func(key activities.Key, _ activities.Due) (string, any, any) {
-				return workflows.RevisionID(key), workflows.Revision, key
-			},
-		},
+		revisions:  &area{"Deployment", &config.Revisions.Waiters, config.Revisions.Due, nil, revisionWorkflow(workflows.OwnerDeployment)},
+		components: &area{"Component", &config.Components.Waiters, config.Components.Due, nil, revisionWorkflow(workflows.OwnerComponent)},
 	}
 	if err := config.Metrics.Register(d.signals); err != nil {
 		return nil, fmt.Errorf("register the dispatcher's metrics: %w", err)
@@ -112,6 +106,13 @@ func rolloutWorkflow(key activities.Key, due activities.Due) (id string, functio
 	}
 	release := activities.ReleaseKey{Key: key, Release: due.Release}
 	return workflows.ReleaseID(release), workflows.Release, release
+}
+
+func revisionWorkflow(kind string) func(activities.Key, activities.Due) (string, any, any) {
+	return func(key activities.Key, _ activities.Due) (id string, function, input any) {
+		history := workflows.HistoryKey{Kind: kind, Key: key}
+		return workflows.RevisionID(history), workflows.Revision, history
+	}
 }
 
 // Lead wakes workflows until the context ends.

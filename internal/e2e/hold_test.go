@@ -108,8 +108,8 @@ func TestAPersonCanLiftTheHold(t *testing.T) {
 	}
 }
 
+// Not in parallel: a change of policy has every Rollout checked again.
 func TestTheHoldModeFollowsThePolicies(t *testing.T) {
-	t.Parallel()
 	w := newWorld(t, "none")
 	w.apply(sandbox.Deployment("web", "web:v1", 1))
 	w.adopt(setup{noRoute: true})

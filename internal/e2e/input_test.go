@@ -39,6 +39,9 @@ func TestTheAPIServerRefusesAnImpossibleSpecReadably(t *testing.T) {
 		{edit("service: web", "service: shop/web"), "spec.traffic.service", "with no namespace"},
 		{edit("[{kind: HTTPRoute, name: web}]", "[]"), "spec.traffic.routes", "at least 1 items"},
 		{edit("[{kind: HTTPRoute, name: web}]", "[{name: web}, {name: web}]"), "spec.traffic.routes[1]", "Duplicate value"},
+		{rollout("web", setup{noRoute: true}) + "  standby: {duration: 1h}", "spec.standby", "needs spec.traffic"},
+		{steps("") + "  revisionHistoryLimit: -1", "spec.revisionHistoryLimit", "greater than or equal to 0"},
+		{component("web", "just text"), "spec.workload", "must be of type object"},
 		{sandbox.GatewayProxy("'http://10.0.0.1/'"), "spec.instances.addresses[0]", "no scheme or path"},
 		{strings.Replace(sandbox.GatewayProxy(), "addresses: []", "", 1), "spec.instances", "either addresses or service"},
 	} {

@@ -18,7 +18,8 @@ var (
 	api    *kube.Client
 	worker *sandbox.Worker
 	// workerTap sits between the worker and the API server.
-	workerTap *tap
+	workerTap  *tap
+	workerArgs []string
 )
 
 // holdLabel on a namespace chooses the policy that applies there.
@@ -67,6 +68,7 @@ func setUp(ctx context.Context) (err error) {
 	if workerTap, err = newTap("worker"); err != nil {
 		return err
 	}
-	worker, err = box.StartWorker(ctx, "worker", workerTap.kubeconfig)
+	workerArgs = []string{"--revision-hook-url=" + startRevisionHook(), "--revision-hook-timeout=5s", "--component-kinds=Deployment.apps,ConfigMap,Namespace"}
+	worker, err = box.StartWorker(ctx, "worker", workerTap.kubeconfig, workerArgs...)
 	return err
 }

@@ -131,18 +131,12 @@ func TestNoWeightOutrunsReadyPods(t *testing.T) {
 	w := adopted(t, setup{steps: "{weight: 25}, {pause: {}}, {weight: 75}, {pause: {}}"})
 	w.start("web:v2")
 	w.awaitPause(2)
-	first := w.pods("web:v2")[0]
-	w.patch(change.ReplicaSet, "web-"+w.status().Release.To.PodTemplateHash,
-		`[{"op":"add","path":"/spec/template/metadata/annotations","value":{"`+sandbox.UnreadyAnnotation+`":"true"}}]`)
+	box.GateReadiness(w.namespace, func(string) bool { return false })
 
 	w.sluice("promote", "web")
 	w.awaitPhase(v1alpha1.PhaseProgressing, "1 of 3 ready")
 	w.consistently(func() { assert.EqualValues(t, 25, w.status().RequestedWeight) })
-	for _, pod := range w.awaitPods("web:v2", 3) {
-		if pod != first {
-			w.patch(change.Pod, pod, `{"metadata":{"annotations":null}}`)
-		}
-	}
+	box.GateReadiness(w.namespace, nil)
 	assert.EqualValues(t, 75, w.awaitPause(4).ConfirmedWeight)
 }
 

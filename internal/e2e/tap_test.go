@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"k8s.io/client-go/rest"
 
@@ -39,8 +40,17 @@ type write struct {
 	// resource is the path after the namespace, such as rollouts/web/status.
 	resource string
 	body     string
-	// done is closed once the API server has answered.
-	done <-chan struct{}
+	// done is closed once the API server has answered, with the code in status.
+	done   <-chan struct{}
+	status *atomic.Int32
+}
+
+type statusKey struct{}
+
+// answer waits for the API server's answer to the write, and returns its code.
+func (w write) answer() int {
+	<-w.done
+	return int(w.status.Load())
 }
 
 func newTap(name string) (*tap, error) {
@@ -58,6 +68,9 @@ func newTap(name string) (*tap, error) {
 	proxy := &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) { r.SetURL(target) }, Transport: transport, ErrorLog: quiet,
 		ModifyResponse: func(response *http.Response) error {
+			if status, hooked := response.Request.Context().Value(statusKey{}).(*atomic.Int32); hooked {
+				status.Store(int32(response.StatusCode))
+			}
 			if response.Request.URL.Query().Get("watch") == "true" {
 				response.Body = heldBody{response.Body, t, response.Request.URL.Path}
 			}
@@ -84,9 +97,16 @@ func (t *tap) intercept(r *http.Request, done <-chan struct{}) *http.Request {
 		return r
 	}
 	body, _ := io.ReadAll(r.Body)
-	hook(write{r.Method, resource, string(body), done})
-	// Like a packet on its way, the write arrives even if its sender has gone.
-	r = r.WithContext(context.WithoutCancel(r.Context()))
+	status := new(atomic.Int32)
+	hook(write{r.Method, resource, string(body), done, status})
+	// Like a packet on its way, the write arrives even if its sender has gone. Given a
+	// context that cannot end, the proxy would watch the sender's connection instead.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(r.Context()))
+	go func() {
+		<-done
+		cancel()
+	}()
+	r = r.WithContext(context.WithValue(ctx, statusKey{}, status))
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	return r
 }

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"net/http"
 	"os"
 	"strings"
 	"sync"
@@ -18,7 +19,7 @@ import (
 
 func (w *world) startWorker(name string) *sandbox.Worker {
 	w.Helper()
-	started, err := box.StartWorker(w.ctx, name, workerTap.kubeconfig)
+	started, err := box.StartWorker(w.ctx, name, workerTap.kubeconfig, workerArgs...)
 	require.NoError(w, err)
 	return started
 }
@@ -122,14 +123,14 @@ func TestAStalledWriteThatLandsAfterAnAbortDoesNotUndoIt(t *testing.T) {
 			})
 			w.start("web:v2")
 			w.eventually(func(t *assert.CollectT) { assert.Len(t, stalled, 1) })
-			worker.Kill()
 			w.sluice("abort", "web")
+			worker.Kill()
 			worker = w.startWorker("worker-after-" + w.namespace)
 			w.awaitAborted()
 
 			w.beforeWrites(func(write) { later.Add(1) })
 			letGo()
-			<-(<-stalled).done
+			assert.Equal(t, http.StatusConflict, (<-stalled).answer())
 			assert.Equal(t, before, w.userObjects())
 			w.consistently(func() { assert.Zero(t, later.Load(), "there was nothing to repair") })
 			assert.Empty(t, w.pods("web:v2"))

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
@@ -20,9 +21,10 @@ import (
 // Client reads from and writes to the API server.
 type Client struct {
 	// Live reads from the API server itself.
-	Live    *View
-	Dynamic dynamic.Interface
-	manager string
+	Live      *View
+	Dynamic   dynamic.Interface
+	discovery *discovery.DiscoveryClient
+	manager   string
 }
 
 // NewClient returns a client that writes under a field manager's name.
@@ -31,10 +33,14 @@ func NewClient(config *rest.Config, manager string) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("configure the Kubernetes client: %w", err)
 	}
+	kinds, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("configure the discovery client: %w", err)
+	}
 	live := newView(func(kind change.Kind, decode decoder) store {
 		return liveStore{api.Resource(kind.GroupVersionResource), decode}
 	})
-	return &Client{Live: live, Dynamic: api, manager: manager}, nil
+	return &Client{Live: live, Dynamic: api, discovery: kinds, manager: manager}, nil
 }
 
 // Do makes one write.

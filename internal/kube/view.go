@@ -28,6 +28,7 @@ type View struct {
 	Rollouts       Reader[*v1alpha1.Rollout]
 	Routings       Reader[*v1alpha1.TrafficRouting]
 	GatewayProxies Reader[*v1alpha1.GatewayProxy]
+	Components     Reader[*v1alpha1.Component]
 	Deployments    Reader[*workload.Deployment]
 	ReplicaSets    Reader[*workload.ReplicaSet]
 	Revisions      Reader[*revision.Revision]
@@ -57,6 +58,7 @@ func newView(open func(change.Kind, decoder) store) *View {
 		Rollouts:       newReader(open, change.Rollout, Decode[v1alpha1.Rollout]),
 		Routings:       newReader(open, change.TrafficRouting, Decode[v1alpha1.TrafficRouting]),
 		GatewayProxies: newReader(open, change.GatewayProxy, Decode[v1alpha1.GatewayProxy]),
+		Components:     newReader(open, change.Component, Decode[v1alpha1.Component]),
 		Deployments:    newReader(open, change.Deployment, workload.DecodeDeployment),
 		ReplicaSets:    newReader(open, change.ReplicaSet, workload.DecodeReplicaSet),
 		Revisions:      newReader(open, change.Revision, revision.Decode),

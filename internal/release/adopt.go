@@ -33,10 +33,14 @@ func (p *planner) adopt() {
 		return
 	}
 	if p.Status.Workload == nil {
-		p.Status.Workload = &v1alpha1.AdoptedWorkload{Name: d.Name, UID: d.UID}
+		p.Status.Workload = new(d.Identity())
 		return
 	}
-	if p.keepHold(true); p.busy() || revision.Next(d, p.History) != nil {
+	if p.keepHold(true); p.busy() {
+		return
+	}
+	if _, _, missing := p.Unrecorded(d); missing {
+		p.awaitRevision()
 		return
 	}
 	stable := p.firstStable()
@@ -103,8 +107,8 @@ func (p *planner) firstStable() v1alpha1.RevisionRef {
 		return v1alpha1.RevisionRef{Revision: p.Of(rs.Template).Name, PodTemplateHash: rs.Hash}
 	}
 	rev := p.Of(d.Template)
-	if passed := filter(p.Revisions, (*revision.Revision).Passed); len(passed) > 0 && !rev.Passed() {
-		rev = slices.MaxFunc(passed, func(a, b *revision.Revision) int { return cmp.Compare(a.Number, b.Number) })
+	if !rev.Passed() {
+		rev = cmp.Or(p.Newest((*revision.Revision).Passed), rev)
 	}
 	return p.refTo(rev)
 }

@@ -29,6 +29,9 @@ func (p *planner) claims() []v1alpha1.Claim {
 		claim.State, claim.Weight = v1alpha1.ClaimWithdrawn, 0
 	case p.at(v1alpha1.StageReturning):
 		claim.State = v1alpha1.ClaimReturning
+		if release.Witnessed {
+			claim.WitnessService = v1alpha1.ObjectName(WitnessService(release.Traffic))
+		}
 	}
 	return []v1alpha1.Claim{claim}
 }

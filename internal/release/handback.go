@@ -18,6 +18,15 @@ func (p *planner) handBack() {
 		if !p.tidy() || p.busy() {
 			return
 		}
+		if p.workloadGone() && len(p.parked()) > 0 {
+			// A Component's revisions outlive its Deployment, and would keep these for good.
+			for _, rs := range filter(p.parked(), func(rs *workload.ReplicaSet) bool { return rs.DeletionTimestamp == nil }) {
+				p.write(change.Delete(change.ReplicaSet, rs, "delete a ReplicaSet of a Deployment that has gone"))
+			}
+			if p.busy() {
+				return
+			}
+		}
 		if !p.workloadGone() && p.Deployment.AdoptedBy() == p.Rollout.UID {
 			p.returnWorkload()
 			return

@@ -68,6 +68,7 @@ type planner struct {
 func Decide(s Snapshot, scope Scope, now time.Time) Plan {
 	p := &planner{Snapshot: s, now: now.Truncate(time.Microsecond), scope: scope}
 	p.Status = *s.Rollout.Status.DeepCopy()
+	p.endStandby()
 	switch {
 	case p.Status.Release.Active():
 		p.runRelease()
@@ -138,6 +139,9 @@ func (p *planner) summarise() {
 	status.ObservedGeneration = p.Rollout.Generation
 	if p.Deployment != nil {
 		status.ObservedTemplate = p.Deployment.Template.Digest()
+		if _, _, missing := p.Unrecorded(p.Deployment); !missing {
+			meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionRecorded)
+		}
 	}
 	status.Step = ""
 	if release := status.Release; release != nil {

@@ -20,7 +20,10 @@ func (p *planner) commit() {
 }
 
 func (p *planner) handOver() {
-	p.Status.Stable = new(p.Status.Release.To)
+	release := p.Status.Release
+	p.Status.Stable, p.Status.PreviousRevision = new(release.To), release.From.Revision
+	p.startStandby()
+	release.Witnessed = p.Status.Standby != nil
 	p.enter(v1alpha1.StageHandingOver)
 }
 
@@ -44,7 +47,7 @@ func (p *planner) promote() {
 			p.enter(v1alpha1.StageRetiring)
 		}
 	case p.at(v1alpha1.StageRetiring):
-		if p.retire() && p.mayMove() {
+		if p.retire() && p.witnessReady() && p.mayMove() {
 			p.enter(pick(release.Traffic != nil, v1alpha1.StageReturning, v1alpha1.StageCleaningUp))
 		}
 	case p.at(v1alpha1.StageReturning, v1alpha1.StageRestoring):

@@ -17,8 +17,8 @@ import (
 
 // refTo returns a revision with the hash of its ReplicaSet, present or future.
 func (p *planner) refTo(rev *revision.Revision) v1alpha1.RevisionRef {
-	ref := v1alpha1.RevisionRef{Revision: rev.Name, PodTemplateHash: phrase.Digest(10, string(rev.UID))}
-	if rs := find(p.ReplicaSets, func(rs *workload.ReplicaSet) bool { return p.revisionOf(rs) == rev }); rs != nil {
+	ref := v1alpha1.RevisionRef{Revision: rev.Name, PodTemplateHash: phrase.Digest(10, string(rev.UID), string(p.WorkloadUID()))}
+	if rs := find(p.ReplicaSets, func(rs *workload.ReplicaSet) bool { return p.revisionOf(rs) == rev || rs.Template.Equal(rev.Template) }); rs != nil {
 		ref.PodTemplateHash = rs.Hash
 	}
 	return ref
@@ -63,7 +63,7 @@ func (p *planner) keepOwnership() (done bool) {
 // Deployment's selector labels, so that nothing adopts it by accident.
 func (p *planner) park(rs *workload.ReplicaSet) {
 	rev := p.Of(rs.Template)
-	if rev == nil || (rs.HasPods() && rev.DeletionTimestamp == nil && !slices.Contains(rev.Finalizers, v1alpha1.FinalizerPods)) {
+	if rev == nil || !rev.Passed() || (rs.HasPods() && rev.DeletionTimestamp == nil && !slices.Contains(rev.Finalizers, v1alpha1.FinalizerPods)) {
 		return
 	}
 	labels := change.Fields{}
@@ -120,15 +120,20 @@ func (p *planner) scale(rs *workload.ReplicaSet, replicas int32) {
 		change.Fields{"replicas": replicas}, "scale to "+strconv.Itoa(int(replicas))))
 }
 
-// retire scales every ReplicaSet but the Deployment's to zero, and reports whether their pods have gone.
+// retire scales every ReplicaSet but the Deployment's to zero, or to its size on
+// standby, and reports whether their pods have gone.
 func (p *planner) retire() (gone bool) {
 	gone = true
 	for _, rs := range p.parked() {
 		if p.isStable(rs) && !p.workloadGone() {
 			continue
 		}
-		if rs.Replicas > 0 {
-			p.scale(rs, 0)
+		warm := p.warmPods(rs)
+		if rs.Replicas > warm {
+			p.scale(rs, warm)
+		}
+		if warm > 0 {
+			continue
 		}
 		gone = gone && !rs.HasPods() && rs.Observed && !slices.ContainsFunc(p.Pods, func(pod *workload.Pod) bool {
 			// A pod on a lost node stays for ever, but serves no longer than its grace period.
@@ -143,8 +148,10 @@ func (p *planner) retire() (gone bool) {
 func (p *planner) keepRevisions() {
 	release := p.Status.Release
 	for _, rev := range p.Revisions {
-		needed := slices.ContainsFunc(p.ReplicaSets, func(rs *workload.ReplicaSet) bool { return workload.Owner(rs) == rev.UID && rs.HasPods() }) ||
-			(release.Active() && release.Stage != v1alpha1.StageCleaningUp && (rev.Name == release.To.Revision || rev.Name == release.From.Revision))
+		releasing := release.Active() && release.Stage != v1alpha1.StageCleaningUp
+		needed := (releasing && rev.Name == release.To.Revision) || slices.ContainsFunc(p.ReplicaSets, func(rs *workload.ReplicaSet) bool {
+			return rs.HasPods() && p.revisionOf(rs) == rev && (releasing || p.isParked(rs))
+		})
 		metadata := change.Fields{}
 		if finalizers, changed := change.Finalizers(rev, v1alpha1.FinalizerPods, needed); changed && (!needed || rev.DeletionTimestamp == nil) {
 			metadata["finalizers"] = finalizers
@@ -160,7 +167,9 @@ func (p *planner) keepRevisions() {
 
 func (p *planner) missingNotes(rev *revision.Revision) map[string]string {
 	notes := map[string]string{}
-	if stable := p.Status.Stable; stable != nil && stable.Revision == rev.Name {
+	// What the Deployment owns has run at full size: it is stable, or was before the adoption.
+	ran := p.inControl() && slices.ContainsFunc(p.owned(), func(rs *workload.ReplicaSet) bool { return p.Of(rs.Template) == rev })
+	if stable := p.Status.Stable; ran || (stable != nil && stable.Revision == rev.Name) {
 		notes[v1alpha1.AnnotationPassed] = "true"
 	}
 	if release := p.Status.Release; release.Active() && release.Stage == v1alpha1.StageCleaningUp && release.To.Revision == rev.Name {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -18,6 +19,11 @@ func (p *planner) tend() {
 	if p.Hold != nil {
 		p.Status.Hold = p.Hold
 	}
+	if p.Status.Workload != nil && p.Status.Stable == nil && p.Rival == "" && len(p.owned()) > 0 {
+		// The Deployment may roll by itself now, so a standby's pins cannot wait for its pods.
+		p.keepPins("")
+		p.retire()
+	}
 	switch {
 	case p.workloadGone():
 		p.stall("WorkloadNotFound", "Deployment %s does not exist; create it, or correct spec.workloadRef.name", WorkloadName(p.Rollout))
@@ -30,7 +36,7 @@ func (p *planner) tend() {
 	case p.Status.Stable == nil:
 		p.adopt()
 	case p.bypassedAtRest():
-		p.Status.Stable = nil
+		p.Status.Stable, p.Status.Standby = nil, nil
 		p.stallBypassed()
 	default:
 		p.rest()
@@ -38,7 +44,8 @@ func (p *planner) tend() {
 }
 
 func (p *planner) forgetWorkload() {
-	p.Status.Workload, p.Status.Stable, p.Status.Hold, p.Status.AbortedRevision = nil, nil, nil, ""
+	p.Status.Workload, p.Status.Stable, p.Status.Hold, p.Status.Standby = nil, nil, nil, nil
+	p.Status.AbortedRevision, p.Status.PreviousRevision = "", ""
 }
 
 // bypassedAtRest reports whether the Deployment controller has rolled, or may roll, a template by itself.
@@ -75,13 +82,24 @@ func (p *planner) rest() {
 	case unchanged:
 		p.report(v1alpha1.PhaseHealthy, "Released", "%s is stable", status.Stable.Revision)
 	case wanted == nil:
-		p.report(v1alpha1.PhaseProgressing, "AwaitingRevision", "Recording the new template as a revision; failures show in the events of Deployment %s", d.Name)
+		p.awaitRevision()
 	default:
 		p.begin(p.refTo(wanted), tidy)
 	}
 }
 
-// followStableRevision finds the stable revision again after somebody has deleted it.
+// awaitRevision passes on what the Revision workflow has reported, if anything.
+func (p *planner) awaitRevision() {
+	if failure := meta.FindStatusCondition(p.Status.Conditions, v1alpha1.ConditionRecorded); failure != nil {
+		// Its message may quote the template, and this one reaches Temporal's history.
+		p.stall(failure.Reason, "The template has no revision; the condition %s says why", v1alpha1.ConditionRecorded)
+		return
+	}
+	p.report(v1alpha1.PhaseProgressing, "AwaitingRevision", "Recording the template as a revision")
+}
+
+// followStableRevision moves on to a Component's newer revision with the same
+// template, and finds the stable revision again after somebody has deleted it.
 func (p *planner) followStableRevision() {
 	if rs := p.replicaSet(*p.Status.Stable); rs != nil {
 		if rev := p.Of(rs.Template); rev != nil {
@@ -130,6 +148,13 @@ func (p *planner) begin(to v1alpha1.RevisionRef, tidy bool) {
 		Steps: spec.Steps, Traffic: spec.Traffic, Replicas: p.Deployment.Replicas,
 		Stage: v1alpha1.StagePreparing, Since: metav1.NewMicroTime(p.now), StartedAt: metav1.NewTime(p.now.Truncate(time.Second)),
 	}
+	var warm int32
+	if standby := status.Standby; standby != nil && standby.PodTemplateHash == to.PodTemplateHash {
+		warm, status.Standby = standby.Replicas, nil
+	}
+	if p.undoing() {
+		status.Release.Undo, status.Release.Steps = true, undoSteps(spec.Steps, warm, p.Deployment.Replicas)
+	}
 	status.RequestedWeight, status.ConfirmedWeight, status.Confirmation, status.AbortedRevision = 0, 0, nil, ""
 	p.announce("ReleaseStarted", "Release %s: %s to %s", status.Release.ID, status.Stable.Revision, to.Revision)
 }
@@ -151,11 +176,11 @@ func (p *planner) tidy() bool {
 			}
 		}
 	}
+	before := len(p.Writes)
 	if !p.retire() {
 		return false
 	}
-	before := len(p.Writes)
-	p.keepPins("")
+	p.keepPins(p.restingPin())
 	p.dropCanaryServices()
 	return len(p.Writes) == before
 }

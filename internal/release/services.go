@@ -75,6 +75,10 @@ func (p *planner) keepPins(hash string) {
 	var exposing []*corev1.Service
 	if hash != "" {
 		exposing = p.exposing()
+		if standby := p.Status.Standby; standby != nil && p.replicaSet(standby.RevisionRef) != nil {
+			warm := p.replicaSet(standby.RevisionRef).Template.Labels
+			exposing = append(exposing, filter(p.Services, func(service *corev1.Service) bool { return selects(service, warm) })...)
+		}
 	}
 	for _, service := range p.Services {
 		pinned := pinnedFor(service) == p.WorkloadUID()
@@ -95,7 +99,7 @@ func (p *planner) keepPins(hash string) {
 // that is refused cannot hold up the abort.
 func (p *planner) needsPin(service *corev1.Service) bool {
 	release := p.Status.Release
-	if canary := p.replicaSet(release.To); release.Unwind != nil && (canary == nil || !canary.HasPods()) {
+	if canary := p.replicaSet(release.To); p.Status.Standby == nil && release.Unwind != nil && (canary == nil || !canary.HasPods()) {
 		return false
 	}
 	return p.stranger(service) == nil
@@ -117,8 +121,9 @@ func (p *planner) stranger(service *corev1.Service) *workload.Pod {
 	})
 }
 
-// keepCanaryService keeps a Service for the canary, with the ports of the user's.
-func (p *planner) keepCanaryService(release *v1alpha1.Release) {
+// keepCanaryService keeps a Service for the canary's pods, with the ports of the user's.
+func (p *planner) keepCanaryService(name string) {
+	release := p.Status.Release
 	source, rev := named(p.Services, string(release.Traffic.Service)), p.Named(release.To.Revision)
 	if source == nil || rev == nil {
 		return
@@ -128,7 +133,7 @@ func (p *planner) keepCanaryService(release *v1alpha1.Release) {
 	for i := range ports {
 		ports[i].NodePort = 0
 	}
-	switch service := named(p.Services, CanaryService(release.Traffic)); {
+	switch service := named(p.Services, name); {
 	case service == nil:
 		spec := corev1.ServiceSpec{
 			Selector: selector, Ports: ports, IPFamilies: source.Spec.IPFamilies, IPFamilyPolicy: source.Spec.IPFamilyPolicy,
@@ -138,7 +143,7 @@ func (p *planner) keepCanaryService(release *v1alpha1.Release) {
 			spec.ClusterIP = corev1.ClusterIPNone
 		}
 		p.write(change.Create(change.Service, metav1.ObjectMeta{
-			Namespace: source.Namespace, Name: CanaryService(release.Traffic), OwnerReferences: change.Revision.Controller(rev),
+			Namespace: source.Namespace, Name: name, OwnerReferences: change.Revision.Controller(rev),
 			Labels: map[string]string{v1alpha1.LabelWorkloadUID: string(p.WorkloadUID())},
 		}, change.Fields{"spec": spec}, "create the canary Service"))
 	case madeFor(service) == p.WorkloadUID() &&

@@ -65,17 +65,20 @@ func WorkloadName(rollout *v1alpha1.Rollout) string {
 	return string(rollout.Spec.WorkloadRef.Name)
 }
 
-// WorkloadUID is that Deployment's UID, even after it has been deleted.
-func (s Snapshot) WorkloadUID() types.UID {
+// Identity is that Deployment's identity, even after it has been deleted.
+func (s Snapshot) Identity() v1alpha1.AdoptedWorkload {
 	switch {
 	case s.Rollout.Status.Workload != nil:
-		return s.Rollout.Status.Workload.UID
+		return *s.Rollout.Status.Workload
 	case s.Deployment != nil:
-		return s.Deployment.UID
+		return s.Deployment.Identity()
 	default:
-		return ""
+		return v1alpha1.AdoptedWorkload{}
 	}
 }
+
+// WorkloadUID is that Deployment's UID.
+func (s Snapshot) WorkloadUID() types.UID { return s.Identity().UID }
 
 // Traffic is the traffic that a Rollout is about: its release's, while one is under way.
 func Traffic(rollout *v1alpha1.Rollout) *v1alpha1.Traffic {

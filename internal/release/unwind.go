@@ -16,7 +16,7 @@ func (p *planner) turnBack() bool {
 		return false
 	}
 	if unwind.Reason == v1alpha1.UnwindHoldBypassed {
-		status.Stable = nil
+		status.Stable, status.Standby = nil, nil
 	}
 	first := release.Unwind == nil
 	release.Unwind, status.RequestedWeight = unwind, 0

@@ -53,6 +53,7 @@ func (p *planner) upkeep() {
 	}
 	p.keepRevisions()
 	p.keepPins(p.pin())
+	p.retireExpired()
 	if p.inControl() {
 		p.keepHold(true)
 		p.keepOwnership()
@@ -64,7 +65,10 @@ func (p *planner) upkeep() {
 		return
 	}
 	if release.Traffic != nil && !p.at(v1alpha1.StageRestoring) {
-		p.keepCanaryService(release)
+		p.keepCanaryService(CanaryService(release.Traffic))
+	}
+	if release.Witnessed && p.at(v1alpha1.StageRetiring, v1alpha1.StageReturning) {
+		p.keepCanaryService(WitnessService(release.Traffic))
 	}
 	p.keepCanary()
 }
@@ -72,7 +76,13 @@ func (p *planner) upkeep() {
 // pin is the hash that the user's Services must select, if any.
 func (p *planner) pin() string {
 	switch release := p.Status.Release; {
-	case release.Traffic == nil || p.at(v1alpha1.StageReturning, v1alpha1.StageRestoring):
+	case release.Traffic == nil:
+		return ""
+	case p.at(v1alpha1.StageReturning, v1alpha1.StageRestoring):
+		if slices.ContainsFunc(p.parked(), (*workload.ReplicaSet).HasPods) {
+			// Old pods are on standby.
+			return release.To.PodTemplateHash
+		}
 		return ""
 	case !p.inControl() && p.Deployment != nil && p.Deployment.DeletionTimestamp == nil:
 		// The Deployment, or its successor, starts pods that a pin would hide.
@@ -108,7 +118,7 @@ func (p *planner) keepCanary() {
 	case canary == nil || p.isOwned(canary) || p.writing(canary):
 	default:
 		size := p.wantedCanary()
-		if release.Traffic != nil && hadTraffic(release, p.Status.RequestedWeight) {
+		if release.Traffic != nil && (release.Undo || hadTraffic(release, p.Status.RequestedWeight)) {
 			size = max(size, canary.Replicas)
 		}
 		// No pod starts before the Services have been pinned and its revision is safe.

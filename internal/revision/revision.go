@@ -1,7 +1,8 @@
-// Package revision decides which ControllerRevisions a workload needs.
+// Package revision decides which ControllerRevisions a workload needs, and which it no longer does.
 //
-// A revision is one pod template. Its data is {"spec":{"template":…}}, and a
-// template that comes back keeps the revision that it had.
+// A history belongs to an adopted Deployment or to a Component. A revision's data
+// is {"spec":{"template":…,"workload":…}}: the pod template as the API server
+// stores it, for a Deployment, and the manifest, for a Component.
 package revision
 
 import (
@@ -16,7 +17,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/change"
 	"sluice.dev/sluice/internal/phrase"
 	"sluice.dev/sluice/internal/workload"
 )
@@ -24,12 +24,14 @@ import (
 // Revision is a view of a ControllerRevision.
 type Revision struct {
 	metav1.ObjectMeta
-	Number   int64
+	Number int64
+	// Template is empty unless the workload is a Deployment, and Manifest unless it is a Component's.
 	Template workload.Template
+	Manifest Manifest
 }
 
 // Decode makes a view of an unstructured ControllerRevision. Other controllers'
-// revisions hold anything, and get an empty Template.
+// revisions hold anything, so their data is left out.
 func Decode(object map[string]any) (*Revision, error) {
 	var stored struct {
 		Metadata metav1.ObjectMeta `json:"metadata"`
@@ -40,45 +42,55 @@ func Decode(object map[string]any) (*Revision, error) {
 	}
 	stored.Metadata.ManagedFields = nil
 	revision := &Revision{ObjectMeta: stored.Metadata, Number: stored.Revision}
-	if revision.Labels[v1alpha1.LabelWorkloadUID] == "" {
+	data, isObject := object["data"].(map[string]any)
+	if !isObject || revision.Labels[v1alpha1.LabelWorkloadUID] == "" {
 		return revision, nil
 	}
-	data, _, err := unstructured.NestedMap(object, "data")
-	if err != nil {
-		return nil, fmt.Errorf("read data: %w", err)
+	// Either part may be absent, and then stays empty.
+	revision.Template, _ = workload.TemplateOf(data)
+	if fields, found, _ := unstructured.NestedMap(data, "spec", "workload"); found {
+		revision.Manifest = manifestOf(fields)
 	}
-	revision.Template, err = workload.TemplateOf(data)
-	return revision, err
+	return revision, nil
 }
 
 // Passed reports whether the revision has been stable.
 func (r *Revision) Passed() bool { return r.Annotations[v1alpha1.AnnotationPassed] == "true" }
 
-// Name returns the name of a workload's revision.
-func Name(workloadName string, number int64) string {
-	return phrase.Name(workloadName, "-v"+strconv.FormatInt(number, 10), validation.DNS1123SubdomainMaxLength)
+// Content is the digest of the Component's manifest that the revision was cut for,
+// from before the hook. It is empty if the revision was cut for a pod template.
+func (r *Revision) Content() string { return r.Annotations[v1alpha1.AnnotationContent] }
+
+// ByNumber orders revisions from the oldest.
+func ByNumber(a, b *Revision) int { return cmp.Compare(a.Number, b.Number) }
+
+// Name returns the name of an owner's revision.
+func Name(owner string, number int64) string {
+	return phrase.Name(owner, "-v"+strconv.FormatInt(number, 10), validation.DNS1123SubdomainMaxLength)
 }
 
 // History is a workload's revisions, and the ReplicaSets made from them.
 type History struct {
 	Revisions   []*Revision
 	ReplicaSets []*workload.ReplicaSet
+	// Applied is the name of the revision that a Component last applied to the Deployment.
+	Applied string
 }
 
-// Of returns the revision that holds a template, or nil.
+// Of returns the revision that holds a template, or nil. Several of a Component's
+// may: then it is the applied one, or else the newest.
 func (h History) Of(template workload.Template) *Revision {
-	for _, revision := range h.Revisions {
-		if revision.Template.Equal(template) {
-			return revision
-		}
+	if applied := h.Named(h.Applied); applied != nil && applied.Template.Equal(template) {
+		return applied
+	}
+	if newest := h.Newest(func(r *Revision) bool { return r.Template.Equal(template) }); newest != nil {
+		return newest
 	}
 	// After an upgrade the API server may fill new defaults into Deployments and
 	// ReplicaSets, but never into a revision's data.
 	for _, rs := range h.ReplicaSets {
-		if rs.Template.Equal(template) {
-			if revision := h.Named(rs.Annotations[v1alpha1.AnnotationRevision]); revision != nil {
-				return revision
-			}
+		if revision := h.Named(rs.Annotations[v1alpha1.AnnotationRevision]); revision != nil && rs.Template.Equal(template) {
+			return revision
 		}
 	}
 	return nil
@@ -86,69 +98,35 @@ func (h History) Of(template workload.Template) *Revision {
 
 // Named returns the revision with a name, or nil.
 func (h History) Named(name string) *Revision {
+	return h.Newest(func(r *Revision) bool { return r.Name == name })
+}
+
+// Newest returns the matching revision with the highest number, or nil.
+func (h History) Newest(match func(*Revision) bool) *Revision {
+	var newest *Revision
 	for _, revision := range h.Revisions {
-		if revision.Name == name {
-			return revision
+		if match(revision) && (newest == nil || revision.Number > newest.Number) {
+			newest = revision
 		}
 	}
-	return nil
+	return newest
 }
 
-// Cut is a revision to create.
-type Cut struct {
-	// Number follows the highest that exists, so that two writers who saw the same
-	// history collide on the name instead of making two revisions.
-	Number int64
-
-	deployment *workload.Deployment
-	template   workload.Template
-	cause      string
-	passed     bool
+// Latest returns the newest revision of a Component's manifest, or nil.
+func (h History) Latest() *Revision {
+	return h.Newest(func(r *Revision) bool { return r.Content() != "" })
 }
 
-// Next returns the oldest revision that an adopted Deployment lacks: one for each
-// ReplicaSet that it owns, and one for its template. It returns nil when there is none.
-func Next(d *workload.Deployment, h History) *Cut {
-	if d == nil || d.AdoptedBy() == "" || d.DeletionTimestamp != nil {
-		return nil
-	}
-	cut := &Cut{Number: 1, deployment: d}
-	for _, revision := range h.Revisions {
-		cut.Number = max(cut.Number, revision.Number+1)
-	}
+// Unrecorded returns the oldest template of a Deployment that has no revision: that
+// of a ReplicaSet that it owns, which it returns too, or else its own.
+func (h History) Unrecorded(d *workload.Deployment) (_ workload.Template, _ *workload.ReplicaSet, found bool) {
 	oldestFirst := slices.SortedFunc(slices.Values(h.ReplicaSets), func(a, b *workload.ReplicaSet) int {
 		return cmp.Or(cmp.Compare(a.Sequence(), b.Sequence()), cmp.Compare(a.Name, b.Name))
 	})
 	for _, rs := range oldestFirst {
 		if workload.Owner(rs) == d.UID && h.Of(rs.Template) == nil {
-			cut.template, cut.cause, cut.passed = rs.Template, rs.Annotations[workload.ChangeCauseAnnotation], true
-			return cut
+			return rs.Template, rs, true
 		}
 	}
-	if h.Of(d.Template) != nil {
-		return nil
-	}
-	cut.template, cut.cause = d.Template, d.Annotations[workload.ChangeCauseAnnotation]
-	return cut
-}
-
-// Write creates the revision.
-func (c *Cut) Write() change.Write {
-	meta := metav1.ObjectMeta{
-		Namespace: c.deployment.Namespace, Name: Name(c.deployment.Name, c.Number),
-		Labels:          map[string]string{v1alpha1.LabelWorkloadUID: string(c.deployment.UID)},
-		OwnerReferences: change.Deployment.Controller(c.deployment),
-	}
-	if c.cause != "" {
-		metav1.SetMetaDataAnnotation(&meta, workload.ChangeCauseAnnotation, c.cause)
-	}
-	if c.passed {
-		metav1.SetMetaDataAnnotation(&meta, v1alpha1.AnnotationPassed, "true")
-	}
-	write := change.Create(change.Revision, meta, change.Fields{
-		"revision": c.Number,
-		"data":     change.Fields{"spec": change.Fields{"template": c.template.Fields()}},
-	}, "cut a revision")
-	write.Event = new(change.Normal(change.Deployment, c.deployment, "RevisionCreated", "Created revision %s", meta.Name))
-	return write
+	return d.Template, nil, h.Of(d.Template) == nil
 }

@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/informers"
 	corelisters "k8s.io/client-go/listers/core/v1"
@@ -36,6 +37,9 @@ type kubelet struct {
 	pods  corelisters.PodLister
 	queue workqueue.TypedRateLimitingInterface[cache.ObjectName]
 
+	// gates holds a func(pod string) bool for each namespace that has one.
+	gates sync.Map
+
 	mu      sync.Mutex
 	running map[cache.ObjectName]*container
 }
@@ -51,6 +55,7 @@ func (s *Sandbox) startKubelet(ctx context.Context) error {
 	factory := informers.NewSharedInformerFactory(s.Client, 0)
 	pods, services := factory.Core().V1().Pods(), factory.Core().V1().Services()
 	k := &kubelet{Sandbox: s, pods: pods.Lister(), queue: newQueue(), running: map[cache.ObjectName]*container{}}
+	s.kubelet = k
 	slices := &sliceWriter{Sandbox: s, pods: pods.Lister(), services: services.Lister(), queue: newQueue()}
 	if err := errors.Join(
 		onChange(pods.Informer(), func(name cache.ObjectName) {
@@ -67,6 +72,15 @@ func (s *Sandbox) startKubelet(ctx context.Context) error {
 	work(ctx, slices.queue, slices.sync)
 	context.AfterFunc(ctx, k.stopAll)
 	return nil
+}
+
+// GateReadiness lets a namespace's pods get ready only if a function allows it, or freely with nil.
+func (s *Sandbox) GateReadiness(namespace string, allows func(pod string) bool) {
+	s.kubelet.gates.Store(namespace, allows)
+	pods, _ := s.kubelet.pods.Pods(namespace).List(labels.Everything())
+	for _, pod := range pods {
+		s.kubelet.queue.Add(cache.MetaObjectToName(pod))
+	}
 }
 
 func newQueue() workqueue.TypedRateLimitingInterface[cache.ObjectName] {
@@ -143,6 +157,10 @@ func (k *kubelet) preStopDone(name cache.ObjectName, pod *corev1.Pod, c *contain
 }
 
 func (k *kubelet) ready(name cache.ObjectName, pod *corev1.Pod, c *container) bool {
+	stored, _ := k.gates.Load(name.Namespace)
+	if gate, _ := stored.(func(string) bool); gate != nil && !podReady(pod) && !gate(name.Name) {
+		return false
+	}
 	spec := pod.Spec.Containers[0]
 	if strings.Contains(spec.Image, "unready") || pod.Annotations[UnreadyAnnotation] == "true" {
 		return false

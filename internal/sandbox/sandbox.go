@@ -36,6 +36,7 @@ type Sandbox struct {
 	Temporal                    *Process
 
 	network *network
+	kubelet *kubelet
 	stop    context.CancelFunc
 
 	mu        sync.Mutex

@@ -47,9 +47,10 @@ type Worker struct {
 }
 
 // StartWorker starts a worker that reaches the cluster through a kubeconfig.
-func (s *Sandbox) StartWorker(ctx context.Context, name, kubeconfig string) (*Worker, error) {
+func (s *Sandbox) StartWorker(ctx context.Context, name, kubeconfig string, args ...string) (*Worker, error) {
 	address := net.JoinHostPort(s.Address(), strconv.Itoa(s.network.http))
-	process, err := s.run(ctx, name, nil, "sluice-worker", "--kubeconfig="+kubeconfig, "--http-address="+address, "--log-format=console")
+	args = append([]string{"--kubeconfig=" + kubeconfig, "--http-address=" + address, "--log-format=console"}, args...)
+	process, err := s.run(ctx, name, nil, "sluice-worker", args...)
 	if err != nil {
 		return nil, err
 	}

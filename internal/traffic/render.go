@@ -3,6 +3,7 @@
 package traffic
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -91,7 +92,7 @@ func (s Snapshot) render(route *httproute.Route) (*change.Write, error) {
 		case v1alpha1.ClaimSplitting:
 			split.Reach = split.Canary
 		case v1alpha1.ClaimReturning:
-			split.Reach = split.Service
+			split.Reach = cmp.Or(string(claim.WitnessService), split.Service)
 		case v1alpha1.ClaimWithdrawn:
 			continue
 		}

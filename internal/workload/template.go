@@ -49,6 +49,9 @@ func TemplateOf(object map[string]any) (Template, error) {
 // Equal reports whether two templates are the same revision.
 func (t Template) Equal(other Template) bool { return t.canonical == other.canonical }
 
+// Empty reports whether there is no template.
+func (t Template) Empty() bool { return t.canonical == "" }
+
 // Digest is a short name for the template's content, for status. It never decides equality.
 func (t Template) Digest() string { return phrase.Digest(16, t.canonical) }
 

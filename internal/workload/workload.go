@@ -5,6 +5,7 @@ package workload
 import (
 	"fmt"
 	"strconv"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -51,6 +52,23 @@ func DecodeDeployment(object map[string]any) (*Deployment, error) {
 
 // AdoptedBy is the UID of the Rollout whose mark the Deployment carries, if any.
 func (d *Deployment) AdoptedBy() types.UID { return types.UID(d.Labels[v1alpha1.LabelRolloutUID]) }
+
+// Component returns the reference to the Component that applies the Deployment, or nil.
+func (d *Deployment) Component() *metav1.OwnerReference {
+	if owner := metav1.GetControllerOfNoCopy(d); owner != nil && owner.Kind == "Component" && strings.HasPrefix(owner.APIVersion, v1alpha1.GroupVersion.Group+"/") {
+		return owner
+	}
+	return nil
+}
+
+// Identity is what finds the Deployment's history, even after it has been deleted.
+func (d *Deployment) Identity() v1alpha1.AdoptedWorkload {
+	identity := v1alpha1.AdoptedWorkload{Name: d.Name, UID: d.UID}
+	if component := d.Component(); component != nil {
+		identity.ComponentUID = component.UID
+	}
+	return identity
+}
 
 // Lifted reports whether a person has exempted the Deployment from the hold.
 func (d *Deployment) Lifted() bool { return d.Labels[v1alpha1.LabelHold] == v1alpha1.HoldLifted }

@@ -53,9 +53,9 @@ func (r *Route) probeOf(edit Edit, rules []any) Probe {
 	for _, split := range edit.Splits {
 		for _, rule := range rules {
 			list := backends(rule)
-			if at := r.indexOf(list, split.Reach); at >= 0 {
+			if at := r.indexOf(list, split.Service); at >= 0 {
 				target := runtime.DeepCopyJSON(list[at])
-				target["weight"] = int64(1)
+				target["name"], target["weight"] = split.Reach, int64(1)
 				// Filters may hold credentials for the application, which a probe has no use for.
 				delete(target, "filters")
 				port, _ := target["port"].(int64)

@@ -61,7 +61,7 @@ type Split struct {
 	Service string `json:"service"`
 	Canary  string `json:"canary"`
 	Weight  int32  `json:"weight"`
-	// Reach is the one of the two that proxies must prove they can reach.
+	// Reach is the Service, with the same ports, that proxies must prove they can reach.
 	Reach string `json:"reach"`
 }
 

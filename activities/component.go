@@ -1,0 +1,290 @@
+package activities
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/kube"
+	"sluice.dev/sluice/internal/revision"
+	"sluice.dev/sluice/internal/workload"
+)
+
+// unwatchedInterval is how often the worker checks on a workload of a kind that it does not watch.
+const unwatchedInterval = time.Minute
+
+// Components holds the Revision workflow's activity for Components.
+type Components struct {
+	Archive
+	// Kinds are what Components may apply.
+	Kinds   []schema.GroupKind
+	Waiters Waiters
+}
+
+// KeepComponent cuts a revision of a changed manifest, applies the revision that
+// should run, records both, and collects garbage. A manifest that cannot be
+// recorded holds up none of the rest: a pin is how one gets away from it.
+func (c *Components) KeepComponent(ctx context.Context, key Key) (Record, error) {
+	// A pass that is repeated does not call the hook again.
+	attempts := map[string]attempt{}
+	return keep(ctx, &c.Waiters, key, func(record *Record) error {
+		s, err := c.snapshot(ctx, c.Client.Live, key)
+		if err != nil || s.Component == nil {
+			return err
+		}
+		applied := s.Component.Status.Workload
+		var problem error
+		for _, step := range []func() error{
+			func() error { return c.cutContent(ctx, s, attempts, record) },
+			func() error { return c.stampPin(ctx, s) },
+			func() (err error) { applied, err = c.applyTarget(ctx, s, record); return err },
+			func() error { return c.keepTemplates(ctx, s, record) },
+		} {
+			err := step()
+			if _, stalled := errors.AsType[*revision.Problem](err); err != nil && !stalled {
+				return err
+			}
+			problem = cmp.Or(problem, err)
+		}
+		return cmp.Or(c.store(ctx, s.Component, s.Status(applied, problem, time.Now())), problem)
+	})
+}
+
+// snapshot reads the revisions before the Component, and is empty when that is gone or going.
+func (c *Components) snapshot(ctx context.Context, view *kube.View, key Key) (s revision.Snapshot, err error) {
+	hint, err := view.Components.Get(ctx, key.Namespace, key.Name)
+	if err != nil || hint == nil || hint.DeletionTimestamp != nil {
+		return s, err
+	}
+	identity, name := v1alpha1.AdoptedWorkload{ComponentUID: hint.UID}, revision.DeploymentName(hint)
+	if name != "" {
+		if s.Deployment, err = view.Deployments.Get(ctx, key.Namespace, name); err != nil {
+			return s, err
+		}
+		if s.Deployment != nil && workload.Owner(s.Deployment) == hint.UID {
+			identity.UID = s.Deployment.UID
+		} else {
+			s.Deployment = nil
+		}
+	}
+	if s.History, err = view.History(ctx, key.Namespace, identity, s.Deployment); err != nil {
+		return s, err
+	}
+	if name != "" {
+		if s.Consumers, err = c.consumers(ctx, view, Key{key.Namespace, name}); err != nil {
+			return s, err
+		}
+	}
+	if s.Component, err = view.Components.Get(ctx, key.Namespace, key.Name); s.Component != nil && s.Component.UID != hint.UID {
+		return revision.Snapshot{}, errChanged
+	}
+	return s, err
+}
+
+type attempt struct {
+	reply []byte
+	err   error
+}
+
+func (c *Components) cutContent(ctx context.Context, s revision.Snapshot, attempts map[string]attempt, record *Record) error {
+	cut, err := s.NextContent()
+	if cut == nil {
+		return err
+	}
+	hooked, called := attempts[cut.Key()]
+	if !called {
+		hooked.reply, hooked.err = c.callHook(ctx, s, cut, s.Component)
+		attempts[cut.Key()] = hooked
+	}
+	if hooked.err != nil {
+		return hooked.err
+	}
+	if hooked.reply != nil {
+		if cut.Manifest, err = cut.Manifest.Replace(hooked.reply, s.Component); err != nil {
+			return revision.Problemf("HookFailed", "The revision hook's reply cannot be used: %v", err)
+		}
+	}
+	if cut.Template, err = c.rehearse(ctx, s, cut.Manifest); err != nil {
+		return err
+	}
+	return c.cut(ctx, s, cut, record)
+}
+
+// rehearse applies a manifest in a dry run. That keeps an invalid one out of the
+// history, and gives a Deployment's pod template with all its defaults. A manifest
+// that may not be applied is recorded unchecked.
+func (c *Components) rehearse(ctx context.Context, s revision.Snapshot, manifest revision.Manifest) (workload.Template, error) {
+	kind, live, err := c.locate(ctx, s, manifest.Object())
+	if _, forbidden := errors.AsType[*revision.Problem](err); forbidden {
+		return workload.Template{}, nil
+	}
+	if err != nil {
+		return workload.Template{}, err
+	}
+	desired := s.Desired(manifest, "dry-run", live)
+	if live != nil {
+		// Nothing is stored, so a busy object need not be caught at rest.
+		desired.SetResourceVersion("")
+	}
+	result, err := c.Client.Apply(ctx, kind, desired, true)
+	if kube.Refused(err) {
+		err = revision.Problemf(revision.ReasonInvalid, "The API server refuses spec.workload: %v", err)
+	}
+	if err != nil || kind != change.Deployment {
+		return workload.Template{}, err
+	}
+	return workload.TemplateOf(result.Object)
+}
+
+// locate returns where a manifest goes and what is there, or why the Component may not write there.
+func (c *Components) locate(ctx context.Context, s revision.Snapshot, object *unstructured.Unstructured) (change.Kind, *unstructured.Unstructured, error) {
+	if err := revision.Allowed(object, c.Kinds); err != nil {
+		return change.Kind{}, nil, err
+	}
+	kind, served, err := c.Client.Resolve(ctx, object.GroupVersionKind())
+	if err == nil && !served {
+		err = revision.Problemf("KindNotServed", "The cluster has no namespaced kind %s in %s; install it, or correct spec.workload", object.GetKind(), object.GetAPIVersion())
+	}
+	if err != nil {
+		return kind, nil, err
+	}
+	live, err := c.Client.GetAny(ctx, kind, s.Component.Namespace, object.GetName())
+	if kube.Refused(err) {
+		err = revision.Problemf("WriteRefused", "%v", err)
+	}
+	if live != nil {
+		err = s.Owns(live, kind.Name)
+	}
+	return kind, live, err
+}
+
+func (c *Components) stampPin(ctx context.Context, s revision.Snapshot) error {
+	writes := s.PinStamp()
+	if len(writes) == 0 {
+		return nil
+	}
+	_, err := c.apply(ctx, writes)
+	return cmp.Or(err, errChanged)
+}
+
+// applyTarget sees that the workload is that of the pinned or latest revision, and returns what is applied now.
+func (c *Components) applyTarget(ctx context.Context, s revision.Snapshot, record *Record) (*v1alpha1.AppliedWorkload, error) {
+	was := s.Component.Status.Workload
+	target, err := s.Target()
+	if target == nil {
+		return was, err
+	}
+	// Others may be able to write ControllerRevisions.
+	manifest, err := target.Manifest.Check(s.Component)
+	if err != nil {
+		return was, err
+	}
+	object := manifest.Object()
+	if err := c.checkReplaced(ctx, s, object); err != nil {
+		return was, err
+	}
+	kind, live, err := c.locate(ctx, s, object)
+	if err != nil {
+		return was, err
+	}
+	if live == nil || !s.Runs(live, target) {
+		record.Applied = target.Name
+		return was, c.write(ctx, s, kind, s.Desired(manifest, target.Name, live), target)
+	}
+	return &v1alpha1.AppliedWorkload{APIVersion: object.GetAPIVersion(), Kind: object.GetKind(), Name: object.GetName(), Revision: target.Name}, nil
+}
+
+// write applies a workload. Its resourceVersion was read before this last look at the intent.
+func (c *Components) write(ctx context.Context, s revision.Snapshot, kind change.Kind, desired *unstructured.Unstructured, target *revision.Revision) error {
+	fresh, err := c.snapshot(ctx, c.Client.Live, Key{s.Component.Namespace, s.Component.Name})
+	if err != nil || fresh.Component == nil {
+		return cmp.Or(err, errChanged)
+	}
+	if still, _ := fresh.Target(); still == nil || still.UID != target.UID {
+		return errChanged
+	}
+	if _, err = c.Client.Apply(ctx, kind, desired, false); kube.Refused(err) {
+		return revision.Problemf("WriteRefused", "%s cannot be applied: %v", target.Name, err)
+	}
+	if err == nil {
+		c.Events.Record(change.Normal(change.Component, s.Component, "Applied", "Applied %s to %s %s", target.Name, kind.Name, desired.GetName()))
+	}
+	return cmp.Or(err, errChanged)
+}
+
+// checkReplaced refuses a workload of another name or kind while the one applied
+// before exists. That one may be serving, and only its user knows when it can go.
+func (c *Components) checkReplaced(ctx context.Context, s revision.Snapshot, next *unstructured.Unstructured) error {
+	was := s.Component.Status.Workload
+	if was == nil {
+		return nil
+	}
+	previous := referenceTo(was)
+	if previous.GroupVersionKind().GroupKind() == next.GroupVersionKind().GroupKind() && was.Name == next.GetName() {
+		return nil
+	}
+	_, old, err := c.locate(ctx, s, previous)
+	if _, notOurs := errors.AsType[*revision.Problem](err); notOurs {
+		return nil
+	}
+	if old != nil {
+		return revision.Problemf("WorkloadReplaced", "spec.workload is now %s %s, but %s %s still runs; delete that to go on, or use a new Component",
+			next.GetKind(), next.GetName(), was.Kind, was.Name)
+	}
+	return err
+}
+
+func referenceTo(applied *v1alpha1.AppliedWorkload) *unstructured.Unstructured {
+	return &unstructured.Unstructured{Object: change.Fields{"apiVersion": applied.APIVersion, "kind": applied.Kind, "metadata": change.Fields{"name": applied.Name}}}
+}
+
+func (c *Components) store(ctx context.Context, component *v1alpha1.Component, status v1alpha1.ComponentStatus) error {
+	if equality.Semantic.DeepEqual(component.Status, status) {
+		return nil
+	}
+	next := *component
+	next.Status = status
+	_, err := kube.UpdateStatus(ctx, c.Client, change.Component, &next)
+	was, is := meta.FindStatusCondition(component.Status.Conditions, v1alpha1.ConditionStalled), meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStalled)
+	if err == nil && is != nil && (was == nil || was.Reason != is.Reason) {
+		c.Events.Record(change.Warning(change.Component, component, is.Reason, "%s", is.Message))
+	}
+	return err
+}
+
+// Due decides whether a Component needs its workflow: on the cache alone, unless
+// its workload is of a kind that is not watched. It is not an activity.
+func (c *Components) Due(ctx context.Context, key Key) (Due, error) {
+	s, err := c.snapshot(ctx, c.Cache.View, key)
+	if err != nil || s.Component == nil {
+		return Due{}, err
+	}
+	// These problems follow from the objects alone. Any other may pass, so its status differs and it stays due.
+	cut, unrecordable := s.NextContent()
+	target, unusable := s.Target()
+	if target != nil {
+		unusable = revision.Allowed(target.Manifest.Object(), c.Kinds)
+	}
+	applied := s.Component.Status.Workload
+	status := s.Status(applied, cmp.Or(unrecordable, unusable), time.Now())
+	switch {
+	case cut != nil || len(s.PinStamp()) > 0 || c.templatesDue(s) || !equality.Semantic.DeepEqual(status, s.Component.Status):
+		return Due{Now: true}, nil
+	case target == nil || unusable != nil:
+		return Due{}, nil
+	case applied == nil || applied.Revision != target.Name:
+		return Due{Now: true}, nil
+	case revision.DeploymentName(s.Component) != "":
+		return Due{Now: s.Deployment == nil || !s.Runs(s.Deployment, target)}, nil
+	}
+	_, live, err := c.locate(ctx, s, referenceTo(applied))
+	return Due{Now: err != nil || live == nil || !s.Runs(live, target), At: time.Now().Add(unwatchedInterval)}, nil
+}

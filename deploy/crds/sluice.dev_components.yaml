@@ -1,0 +1,211 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  name: components.sluice.dev
+spec:
+  group: sluice.dev
+  names:
+    categories:
+    - sluice
+    kind: Component
+    listKind: ComponentList
+    plural: components
+    singular: component
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.workload.kind
+      name: Kind
+      type: string
+    - jsonPath: .status.latestRevision.name
+      name: Latest
+      type: string
+    - jsonPath: .status.workload.revision
+      name: Applied
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Component is a workload manifest with a numbered history. Each change of the
+          manifest becomes a ControllerRevision, and Sluice applies the latest or a
+          pinned one. Whoever may write a Component can create, in its namespace, any
+          kind that the worker's --component-kinds allows.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec holds the manifest.
+            properties:
+              revisionHistoryLimit:
+                description: |-
+                  RevisionHistoryLimit is how many revisions to keep, not counting a pinned one.
+                  Those in use are kept in any case. The default is the worker's.
+                format: int32
+                maximum: 1000
+                minimum: 0
+                type: integer
+              revisionName:
+                description: |-
+                  RevisionName pins one of this Component's revisions: it is applied instead of
+                  the latest, and is never collected.
+                maxLength: 253
+                type: string
+                x-kubernetes-validations:
+                - message: 'must be an object''s name: lower-case letters, digits,
+                    ''-'' and ''.'', with no namespace'
+                  rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+              workload:
+                description: |-
+                  Workload is the manifest of any namespaced object, of at most 500 KiB. Its
+                  name defaults to the Component's, and its namespace is the Component's.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
+            required:
+            - workload
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: Status says what has been recorded and applied.
+            properties:
+              conditions:
+                description: |-
+                  Conditions are Ready and Stalled. Ready means recorded and applied; the
+                  workload's own status says how it runs.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              latestRevision:
+                description: LatestRevision is the newest revision of spec.workload.
+                properties:
+                  name:
+                    description: Name is the ControllerRevision's name.
+                    type: string
+                  revision:
+                    description: Revision is its number.
+                    format: int64
+                    type: integer
+                required:
+                - name
+                - revision
+                type: object
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              workload:
+                description: Workload is the object that Sluice has applied.
+                properties:
+                  apiVersion:
+                    description: APIVersion is the object's API group and version.
+                    type: string
+                  kind:
+                    description: Kind is the object's kind.
+                    type: string
+                  name:
+                    description: Name is the object's name.
+                    type: string
+                  revision:
+                    description: Revision is the name of the revision that it was
+                      applied from.
+                    type: string
+                required:
+                - apiVersion
+                - kind
+                - name
+                - revision
+                type: object
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

@@ -1,0 +1,102 @@
+package release
+
+import (
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/phrase"
+	"sluice.dev/sluice/internal/workload"
+)
+
+// startStandby records which of the outgoing pods stay warm, if any do.
+func (p *planner) startStandby() {
+	spec, release := p.Rollout.Spec.Standby, p.Status.Release
+	p.Status.Standby = nil
+	outgoing := p.replicaSet(release.From)
+	if spec == nil || release.Traffic == nil || outgoing == nil {
+		return
+	}
+	if pods := podsForStep(outgoing.Replicas, &spec.Replicas); pods > 0 {
+		until := p.now.Add(spec.Duration.Value()).Add(time.Second - 1).Truncate(time.Second)
+		p.Status.Standby = &v1alpha1.StandbyStatus{RevisionRef: release.From, Replicas: pods, Until: metav1.NewTime(until)}
+	}
+}
+
+// endStandby forgets the warm pods once their time is up, or once no pin can hide
+// them. Whatever retires pods then takes them too, and only after that do pins go.
+func (p *planner) endStandby() {
+	standby, spec := p.Status.Standby, p.Rollout.Spec
+	if standby != nil && (spec.Standby == nil || spec.Traffic == nil || p.leaving() || !p.inControl() || p.Deployment.Lifted() || p.elapsed(standby.Until.Time)) {
+		p.Status.Standby = nil
+	}
+}
+
+// warmPods is how many of a ReplicaSet's pods stay on standby.
+func (p *planner) warmPods(rs *workload.ReplicaSet) int32 {
+	if standby := p.Status.Standby; standby != nil && standby.PodTemplateHash == rs.Hash {
+		return standby.Replicas
+	}
+	return 0
+}
+
+// restingPin is the hash that Services select outside a release's own stages: the
+// stable one while there are warm pods to hide, and otherwise none.
+func (p *planner) restingPin() string {
+	if p.Status.Standby == nil {
+		return ""
+	}
+	return p.Status.Stable.PodTemplateHash
+}
+
+// retireExpired removes the warm pods of a standby that ends during a release, which hides them with its own pin.
+func (p *planner) retireExpired() {
+	release := p.Status.Release
+	for _, rs := range p.parked() {
+		if rs.Hash != release.From.PodTemplateHash && rs.Hash != release.To.PodTemplateHash && rs.Replicas > p.warmPods(rs) {
+			p.scale(rs, p.warmPods(rs))
+		}
+	}
+}
+
+// WitnessService is the name of a Service that exists only at the end of a release
+// that leaves pods on standby.
+//
+// A proxy that still has the old endpoints of the user's Service gives itself away
+// when those pods have gone, but warm ones would answer. So it is asked to reach a
+// Service made after the switch: it learns of endpoints in order, and cannot know
+// this one's without knowing the switch.
+func WitnessService(traffic *v1alpha1.Traffic) string {
+	return phrase.Name(string(traffic.Service), "-canary-witness", validation.DNS1035LabelMaxLength)
+}
+
+// witnessReady reports whether the witness, if the release needs one, lists the new pods.
+func (p *planner) witnessReady() bool {
+	release := p.Status.Release
+	if !release.Witnessed || named(p.Services, string(release.Traffic.Service)) == nil || p.Status.Pods.CanaryReady == 0 {
+		return true
+	}
+	listed, _ := p.endpoints(WitnessService(release.Traffic), release.To.PodTemplateHash)
+	return listed > 0
+}
+
+// undoSteps returns the steps of an undo: the weights alone, after a first one that the warm pods can carry at once.
+func undoSteps(steps []v1alpha1.Step, warm, replicas int32) []v1alpha1.Step {
+	steps = slices.DeleteFunc(steps, func(step v1alpha1.Step) bool { return step.Weight == nil || *step.Weight == 0 })
+	if warm == 0 || warm >= replicas {
+		return steps
+	}
+	if carried := int32(100 * int64(warm) / int64(replicas)); carried > 0 && carried < *StepAt(steps, 1).Weight {
+		steps = slices.Insert(steps[:min(len(steps), v1alpha1.MaxSteps-1)], 0, v1alpha1.Step{Weight: &carried})
+	}
+	return steps
+}
+
+// undoing reports whether `sluice undo` has asked for a template, and it was once stable.
+func (p *planner) undoing() bool {
+	target := p.Named(string(p.Rollout.Requests().UndoTo))
+	return target != nil && target.Passed() && (target == p.Of(p.Deployment.Template) || target.Template.Equal(p.Deployment.Template))
+}
