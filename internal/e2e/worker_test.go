@@ -142,16 +142,16 @@ func TestAStalledWriteThatLandsAfterAnAbortDoesNotUndoIt(t *testing.T) {
 func TestNothingIsWrittenAtRestOrDuringAPause(t *testing.T) {
 	t.Parallel()
 	w := pausedHalfway(t, setup{})
-	var writes atomic.Int32
-	count := func(write) { writes.Add(1) }
-	w.beforeWrites(count)
-	w.consistently(func() { assert.Zero(t, writes.Load()) })
+	refuse := func(next write) { t.Errorf("unexpected write: %s %s %s", next.method, next.resource, next.body) }
+	w.beforeWrites(refuse)
+	w.consistently(func() { assert.Equal(t, v1alpha1.PhasePaused, w.status().Phase) })
 
+	w.beforeWrites(func(write) {})
 	w.sluice("promote", "web")
 	w.awaitStable("web-v2")
 	w.kubectl("wait", "--for=jsonpath={.status.phase}=Healthy", "trafficrouting/web")
-	writes.Store(0)
+	w.beforeWrites(refuse)
 	w.scale(6)
 	w.awaitPods("web:v2", 6)
-	w.consistently(func() { assert.Zero(t, writes.Load()) })
+	w.consistently(func() { assert.Equal(t, v1alpha1.PhaseHealthy, w.status().Phase) })
 }

@@ -111,7 +111,7 @@ func (p *planner) scale(rs *workload.ReplicaSet, replicas int32) {
 	intent := p.intent()
 	if intent != "" {
 		// Each step counts on the pods that it finds, so an earlier step's shrink must not land later.
-		intent += "/" + strconv.Itoa(int(p.Status.Release.Step))
+		intent += "/" + strconv.Itoa(int(lastSizingStep(p.Status.Release)))
 	}
 	if rs.Replicas == replicas && (intent == "" || rs.Annotations[v1alpha1.AnnotationIntent] == intent) {
 		return

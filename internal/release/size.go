@@ -74,6 +74,15 @@ func canarySize(release *v1alpha1.Release, requested, replicas int32) int32 {
 	return max(forWeight, forReplicas, podsForWeight(replicas, requested), min(replicas, 1))
 }
 
+// lastSizingStep is the latest step so far that is not a pause, or 0.
+func lastSizingStep(release *v1alpha1.Release) int32 {
+	number := release.Step
+	for number > 0 && StepAt(release.Steps, number).Pause != nil {
+		number--
+	}
+	return number
+}
+
 // hadTraffic reports whether any proxy may have been told to send the canary requests.
 func hadTraffic(release *v1alpha1.Release, requested int32) bool {
 	for number := int32(1); number < release.Step; number++ {
