@@ -28,8 +28,8 @@ func component(name, manifest string) string {
 		name, strings.ReplaceAll(manifest, "\n", "\n    "))
 }
 
-func webComponent(image string, replicas int) string {
-	return component("web", sandbox.Deployment("web", image, replicas))
+func webComponent(image string) string {
+	return component("web", sandbox.Deployment("web", image, 1))
 }
 
 // settings is a Component whose workload is a ConfigMap, which the tests' worker allows.
@@ -146,7 +146,7 @@ func TestAComponentLendsNobodyTheWorkersRights(t *testing.T) {
 	w := newWorld(t, "none")
 	w.apply(component("admin", `{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding,
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: admin}}`) +
-		component("everywhere", "{apiVersion: v1, kind: Namespace}") + sandbox.Deployment("web", "theirs:v1", 1) + webComponent("web:v1", 1))
+		component("everywhere", "{apiVersion: v1, kind: Namespace}") + sandbox.Deployment("web", "theirs:v1", 1) + webComponent("web:v1"))
 
 	assert.Equal(t, "admin-v1", w.awaitComponent("admin", "KindNotAllowed", "RoleBinding.rbac.authorization.k8s.io").LatestRevision.Name)
 	assert.Empty(t, w.kubectl("get", "rolebindings", "-o", "name"))
@@ -327,10 +327,10 @@ func TestComponentNamesOfTheGreatestLengthKeepTheirHistoriesApart(t *testing.T) 
 func TestAComponentsRevisionsCanBeReleasedOnItsNextDeploymentToo(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "on-change")
-	w.apply(rollout("web", setup{noRoute: true, steps: "{pause: {}}"}) + webComponent("web:v1", 1))
+	w.apply(rollout("web", setup{noRoute: true, steps: "{pause: {}}"}) + webComponent("web:v1"))
 	w.awaitStable("web-v1")
 	for _, version := range []string{"v2", "v3"} {
-		w.apply(webComponent("web:"+version, 1))
+		w.apply(webComponent("web:" + version))
 		w.promoteFully("web-" + version)
 	}
 	first := w.deployment().UID

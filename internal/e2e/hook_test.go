@@ -61,7 +61,7 @@ func TestTheHookSeesAllConsumersAndEditsEverythingButIdentity(t *testing.T) {
 		_, _ = io.WriteString(reply, `{"metadata":{"name":"other","namespace":"kube-system","uid":"1"},"spec":{"workload":`+hooked+`}}`)
 	})
 
-	w.apply(webComponent("web:v1", 1))
+	w.apply(webComponent("web:v1"))
 	w.awaitApplied("web-v1")
 	w.awaitPods("mirror/web:v1", 1)
 	assert.Contains(t, (<-calls).Body, `{"relatedApps":[{"Namespace":"`+w.namespace+`","Name":"web"},{"Namespace":"`+w.namespace+`","Name":"zeta"}],"component":{`)
