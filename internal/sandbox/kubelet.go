@@ -25,6 +25,9 @@ import (
 // UnreadyAnnotation makes a pod fail its readiness check. It goes on serving.
 const UnreadyAnnotation = "sandbox.sluice.dev/unready"
 
+// ListensAnnotation names the only port on which a pod listens. A Service with no such targetPort does not reach it.
+const ListensAnnotation = "sandbox.sluice.dev/listens-on"
+
 // OtherNode is a node that nothing stands in for. Whoever puts a pod there writes its status.
 const OtherNode = "elsewhere"
 

@@ -77,7 +77,7 @@ func (w *sliceWriter) sliceFor(service *corev1.Service) (*discoveryv1.EndpointSl
 		slice.Ports = append(slice.Ports, discoveryv1.EndpointPort{Name: &port.Name, Protocol: &port.Protocol, Port: new(int32(w.network.pod))})
 	}
 	for _, pod := range pods {
-		if pod.Status.PodIP == "" || pod.Spec.NodeName == OtherNode {
+		if pod.Status.PodIP == "" || pod.Spec.NodeName == OtherNode || !reaches(service, pod) {
 			continue
 		}
 		serving, terminating := podReady(pod), pod.DeletionTimestamp != nil
@@ -88,4 +88,9 @@ func (w *sliceWriter) sliceFor(service *corev1.Service) (*discoveryv1.EndpointSl
 		})
 	}
 	return slice, nil
+}
+
+func reaches(service *corev1.Service, pod *corev1.Pod) bool {
+	only, restricted := pod.Annotations[ListensAnnotation]
+	return !restricted || slices.ContainsFunc(service.Spec.Ports, func(port corev1.ServicePort) bool { return port.TargetPort.String() == only })
 }
