@@ -7,6 +7,8 @@ DIST          ?= dist
 DIST_ENV      ?= CGO_ENABLED=0 GOFLAGS=-trimpath
 TOOLS   := $(or $(SLUICE_TOOLS),.tools)
 
+# The tests drive Flux's libraries through a module of its own.
+FLUX    := internal/e2e/flux
 HELM    := $(TOOLS)/helm/bin/helm
 
 .PHONY: build install dist manifest demo sandbox test test-long test-e2e test-faults test-install test-unit soak bench lint generate check-generated histories tools clean
@@ -77,6 +79,7 @@ lint: ## Run go vet, golangci-lint, workflowcheck, helm lint and promtool
 	@for set in lint helm promtool; do bash internal/sandbox/tools.sh $$set || exit; done
 	go vet ./...
 	$(TOOLS)/lint/bin/golangci-lint run ./...
+	cd $(FLUX) && go vet . && $(abspath $(TOOLS))/lint/bin/golangci-lint run .
 	go tool workflowcheck -test=false ./workflows/
 	$(HELM) lint --strict --quiet deploy --set temporal.trial.enabled=true
 	$(TOOLS)/promtool/bin/promtool check rules deploy/monitoring/alerts.yaml
@@ -100,6 +103,7 @@ check-generated: ## Fail if generated files or go.mod are out of date; the tests
 	$(MAKE) --no-print-directory -s manifest | diff -u deploy/sluice.yaml - || \
 	{ echo 'Generated files are out of date; run `make generate`.' >&2; exit 1; }
 	go mod tidy -diff
+	go -C $(FLUX) mod tidy -diff
 
 histories: tools ## Record workflow histories for the replay test; keep the old ones
 	SLUICE_RECORD_HISTORIES=$(CURDIR)/workflows/testdata go test -count=1 -run 'TestHistoriesTellTheStory|TestAFailingHookShows|TestADataplaneGoes|TestNoReportIsLost|TestEachWayThat|TestALongAnalysis|TestReceiversHear' ./internal/e2e

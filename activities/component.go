@@ -40,6 +40,12 @@ func (c *Components) KeepComponent(ctx context.Context, key Key) (Record, error)
 		if err != nil || s.Component == nil {
 			return err
 		}
+		if writes, until := s.Restore(time.Now()); len(writes) > 0 {
+			_, err := c.apply(ctx, writes)
+			return cmp.Or(err, errChanged)
+		} else if !until.IsZero() {
+			return nil
+		}
 		applied := s.Component.Status.Workload
 		var problem error
 		for _, step := range []func() error{
@@ -72,9 +78,10 @@ func (c *Components) snapshot(ctx context.Context, view *kube.View, key Key) (s 
 		if s.Deployment != nil && workload.Owner(s.Deployment) == hint.UID {
 			identity.UID = s.Deployment.UID
 		} else {
-			s.Deployment = nil
+			s.Deployment, s.DeploymentOrphaned = nil, s.Deployment != nil && workload.Owner(s.Deployment) == ""
 		}
 	}
+	s.Orphans = c.Cache.Orphans(key.Namespace, key.Name)
 	if s.History, err = view.History(ctx, key.Namespace, identity, s.Deployment); err != nil {
 		return s, err
 	}
@@ -266,6 +273,9 @@ func (c *Components) Due(ctx context.Context, key Key) (Due, error) {
 	s, err := c.snapshot(ctx, c.Cache.View, key)
 	if err != nil || s.Component == nil {
 		return Due{}, err
+	}
+	if writes, until := s.Restore(time.Now()); len(writes) > 0 || !until.IsZero() {
+		return Due{Now: len(writes) > 0, At: until}, nil
 	}
 	// These problems follow from the objects alone. Any other may pass, so its status differs and it stays due.
 	cut, unrecordable := s.NextContent()

@@ -103,6 +103,8 @@ func (r *Rollouts) decide(ctx context.Context, key Key, hint *v1alpha1.Rollout, 
 	}
 	guess := release.Decide(s, scope, time.Now())
 	gate := guess.Gate(hint)
+	// A new generation may come from an apply that has changed the Deployment too, and whose wait trusts the next status.
+	current = current && hint.Status.ObservedGeneration == hint.Generation
 	if gate == release.AbortGate || (gate == release.NoGate && len(guess.Writes) == 0 && current) {
 		return s, guess, nil
 	}
@@ -154,7 +156,8 @@ func (r *Rollouts) guess(ctx context.Context, rollout *v1alpha1.Rollout, scope r
 func (r *Rollouts) awaitCache(ctx context.Context, rollout *v1alpha1.Rollout, scope release.Scope, made []change.Write) {
 	repeated := func(next change.Write) bool {
 		return slices.ContainsFunc(made, func(w change.Write) bool {
-			return w.Kind == next.Kind && w.Name == next.Name && w.ResourceVersion == next.ResourceVersion
+			// The guess takes the Rollout from the caller, and so cannot show a write to it.
+			return w.Kind != change.Rollout && w.Kind == next.Kind && w.Name == next.Name && w.ResourceVersion == next.ResourceVersion
 		})
 	}
 	for delay := time.Millisecond; delay < 100*time.Millisecond; delay += delay / 2 {

@@ -92,6 +92,14 @@ func (r *Rollouts) readTargets(ctx context.Context, view *kube.View, s *release.
 		s.History, err = view.History(ctx, rollout.Namespace, identity, d)
 		return err
 	})
+	s.Orphans = r.Cache.Orphans(rollout.Namespace, release.WorkloadName(rollout))
+	if d != nil && d.Component() != nil {
+		// It is read before the Deployment, so a change that it has applied is there.
+		group.Go(func() (err error) {
+			s.Component, err = view.Components.Get(ctx, rollout.Namespace, d.Component().Name)
+			return err
+		})
+	}
 	group.Go(func() (err error) {
 		s.Services, err = getAll(ctx, view.Services, rollout.Namespace, services)
 		return err
@@ -100,7 +108,18 @@ func (r *Rollouts) readTargets(ctx context.Context, view *kube.View, s *release.
 		if s.Routings, err = getAll(ctx, view.Routings, rollout.Namespace, release.RoutingNames(rollout)); err != nil {
 			return err
 		}
-		s.Routes, err = r.Cache.ReadRoutes(ctx, view, rollout.Namespace, release.RouteRefs(rollout, s.Routings, services))
+		refs := release.RouteRefs(rollout, s.Routings, services)
+		if s.Routes, err = r.Cache.ReadRoutes(ctx, view, rollout.Namespace, refs); err != nil {
+			return err
+		}
+		// Only a route in another namespace makes them worth a request.
+		grants := r.Cache.Grants
+		if slices.ContainsFunc(refs, func(ref v1alpha1.RouteRef) bool {
+			return ref.Namespace != "" && ref.Kind != v1alpha1.KindVirtualService
+		}) {
+			grants = view.Grants
+		}
+		s.Grants, err = grants.List(ctx, rollout.Namespace, nil)
 		return err
 	})
 	return group.Wait()
@@ -165,6 +184,7 @@ func (r *Rollouts) readSurroundings(ctx context.Context, s *release.Snapshot) (e
 		}
 	}
 	s.Neighbours = kube.Find(r.Cache, r.Cache.Routings, services...)
+	s.Consumers = r.Cache.FindRoutes(services...)
 	s.JobsAllowed = r.JobsAllowed
 	if s.Templates, err = r.Cache.Templates.List(ctx, namespace, nil); err != nil {
 		return err
@@ -176,7 +196,6 @@ func (r *Rollouts) readSurroundings(ctx context.Context, s *release.Snapshot) (e
 		return err
 	}
 	s.Autoscalers = kube.Find(r.Cache, r.Cache.Autoscalers, kube.Naming(change.Deployment, namespace, release.WorkloadName(s.Rollout)))
-	s.Consumers = r.Cache.FindRoutes(services...)
 	s.Budgets, err = r.Cache.Budgets.List(ctx, namespace, nil)
 	return err
 }

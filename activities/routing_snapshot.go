@@ -10,6 +10,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/change"
 	"sluice.dev/sluice/internal/kube"
+	"sluice.dev/sluice/internal/release"
 	"sluice.dev/sluice/internal/traffic"
 )
 
@@ -35,13 +36,13 @@ func (r *Routings) snapshot(ctx context.Context, view *kube.View, key Key) (s tr
 	return s, fmt.Errorf("read TrafficRouting %s: %w", key, errRestless)
 }
 
-// routeRefs returns the routes that a TrafficRouting names, and any others that still carry its edit.
+// routeRefs returns the routes that a TrafficRouting names, and any others that still carry its edit or its guard.
 func (r *Routings) routeRefs(key Key, routing *v1alpha1.TrafficRouting) (refs []v1alpha1.RouteRef) {
 	if routing != nil {
 		refs = traffic.Refs(routing)
 	}
 	for _, route := range r.Cache.FindRoutes(kube.Naming(change.TrafficRouting, key.Namespace, key.Name)) {
-		refs = append(refs, route.Ref())
+		refs = append(refs, route.SeenFrom(key.Namespace).Ref())
 	}
 	return refs
 }
@@ -68,6 +69,11 @@ func (r *Routings) readNeighbourhood(ctx context.Context, view *kube.View, s *tr
 			return err
 		} else if service != nil {
 			s.Services = append(s.Services, service.Name)
+		}
+		if canary, err := r.Cache.Services.Get(ctx, namespace, traffic.CanaryService(&t)); err != nil {
+			return err
+		} else if canary != nil && release.MadeFor(canary) == "" {
+			s.Taken = append(s.Taken, canary.Name)
 		}
 	}
 	s.Neighbours = kube.Find(r.Cache, r.Cache.Routings, services...)

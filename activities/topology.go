@@ -7,6 +7,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/ack"
@@ -21,18 +23,9 @@ import (
 func (r *Routings) topology(ctx context.Context, view *kube.View, s traffic.Snapshot) (traffic.Topology, error) {
 	topology := traffic.Topology{
 		Gateways: map[route.ParentKey]traffic.Gateway{}, Backends: map[string]traffic.Endpoints{},
-		Subscribers: map[string][]*v1alpha1.Dataplane{}, Reported: map[string]*ack.Resource{},
+		Subscribers: map[string][]*v1alpha1.Dataplane{}, Reported: map[types.UID]*ack.Resource{}, Namespaces: map[string]labels.Set{},
 	}
-	namespace, err := r.Cache.Namespaces.Get(ctx, "", s.Routing.Namespace)
-	if err == nil && namespace == nil {
-		namespace, err = view.Namespaces.Get(ctx, "", s.Routing.Namespace)
-	}
-	if err != nil {
-		return topology, err
-	}
-	if namespace != nil {
-		topology.Namespace = namespace.Labels
-	}
+	var err error
 	if topology.Board, err = r.board(ctx); err != nil {
 		return topology, err
 	}
@@ -44,13 +37,19 @@ func (r *Routings) topology(ctx context.Context, view *kube.View, s traffic.Snap
 		}
 	}
 	for _, rendered := range s.Routes {
-		edit, edited := rendered.EditBy(s.Routing.Name)
-		if !edited {
+		if topology.Namespaces[rendered.Namespace], err = r.namespaceLabels(ctx, view, rendered.Namespace); err != nil {
+			return topology, err
+		}
+		if _, edited := rendered.EditBy(s.Routing.Name); !edited {
 			continue
 		}
 		if rendered.Kind == change.VirtualService {
-			if topology.Reported[rendered.Name], err = r.Cache.IstioResources[change.ReportedVirtualService].Get(ctx, rendered.Namespace, rendered.Name); err != nil {
+			resource, err := r.Cache.IstioResources[change.ReportedVirtualService].Get(ctx, rendered.Namespace, rendered.Name)
+			if err != nil {
 				return topology, err
+			}
+			if resource != nil {
+				topology.Reported[resource.UID] = resource
 			}
 		}
 		for _, parent := range rendered.Parents(rendered) {
@@ -60,7 +59,7 @@ func (r *Routings) topology(ctx context.Context, view *kube.View, s traffic.Snap
 				}
 			}
 		}
-		probe, _ := rendered.Probe(rendered, edit)
+		probe, _ := rendered.ProbeOf(s.Routing.Name)
 		for service, side := range probe.Sides {
 			backends = append(backends, service, side.Service)
 		}
@@ -82,6 +81,17 @@ func (r *Routings) topology(ctx context.Context, view *kube.View, s traffic.Snap
 		}
 	}
 	return topology, nil
+}
+
+func (r *Routings) namespaceLabels(ctx context.Context, view *kube.View, name string) (labels.Set, error) {
+	namespace, err := r.Cache.Namespaces.Get(ctx, "", name)
+	if err == nil && namespace == nil {
+		namespace, err = view.Namespaces.Get(ctx, "", name)
+	}
+	if namespace == nil {
+		return nil, err
+	}
+	return namespace.Labels, nil
 }
 
 func (r *Routings) addGateway(ctx context.Context, view *kube.View, name route.ParentKey, topology traffic.Topology) error {

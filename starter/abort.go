@@ -34,11 +34,11 @@ again until ` + "`sluice retry`" + ` or a new template.`,
 func abortRequest(force bool, template string) request {
 	return func(rollout *v1alpha1.Rollout, control *v1alpha1.Control) (string, error) {
 		release := rollout.Status.Release
-		replaced := template != "" && template != release.Template
+		replaced := template != "" && release != nil && template != release.Template
 		switch {
 		case !release.Active() && rollout.Status.AbortedRevision != "" && !replaced:
 			control.Retry = false
-			return fmt.Sprintf("Release %s of %s has already been aborted", release.ID, rollout.Name), nil
+			return fmt.Sprintf("Release %s of %s has already been aborted", control.Release, rollout.Name), nil
 		case !release.Active():
 			return "", fmt.Errorf("%s has no release under way; see `sluice status %[1]s`", rollout.Name)
 		case release.Committed && release.Unwind == nil:

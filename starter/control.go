@@ -22,15 +22,15 @@ func releaseFlag(command *cobra.Command, id *string) {
 // request saw it. After a conflict it decides again, but never for another release.
 func (c *cli) ask(ctx context.Context, rollout *v1alpha1.Rollout, releaseID string, decide request) (*v1alpha1.Rollout, string, error) {
 	for attempt := 1; ; attempt++ {
-		release := rollout.Status.Release
-		if release == nil {
+		// After a restore there may be an abort to retry, and no release.
+		if rollout.Status.Release == nil && rollout.Status.AbortedRevision == "" {
 			return nil, "", fmt.Errorf("%s has had no release; start one with `sluice start %[1]s --image IMAGE`", rollout.Name)
 		}
-		if releaseID != "" && releaseID != release.ID {
-			return nil, "", fmt.Errorf("the release of %s is now %s, not %s; see `sluice status %[1]s`", rollout.Name, release.ID, releaseID)
-		}
-		releaseID = release.ID
 		control := rollout.Requests()
+		if releaseID != "" && releaseID != control.Release {
+			return nil, "", fmt.Errorf("the release of %s is now %s, not %s; see `sluice status %[1]s`", rollout.Name, control.Release, releaseID)
+		}
+		releaseID = control.Release
 		done, err := decide(rollout, &control)
 		if err != nil || control == rollout.Requests() {
 			return rollout, done, err

@@ -18,10 +18,10 @@ func (c *cli) doctor() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor [ROLLOUT]",
 		Short: "Check the install, and what a release would meet",
-		Long: `Check the CRDs, the hold's policy, the worker, Temporal, rights and gateways.
+		Long: `Check the CRDs, the admission policies, the worker, Temporal, rights and gateways.
 
-With a Rollout, also say which evidence its next release would get, and which other
-managers apply its Service's selector or its routes' rules. Nothing is changed and no
+With a Rollout, also say which evidence its next release would get, and after which
+writers Sluice has had to repair its Services or routes. Nothing is changed and no
 proxy is asked, so a gateway that blocks the probe shows only in a release.
 
 The worker says whether it reaches Temporal. With TEMPORAL_ADDRESS or a profile,

@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/change"
@@ -33,8 +34,8 @@ func (c *cli) init() *cobra.Command {
 		Long: `Print a Rollout on standard output, and notes on standard error. Nothing is applied.
 
 Given a Deployment, it finds the Services that select its pods, and up to 16
-HTTPRoutes, GRPCRoutes, VirtualServices and Ingresses of its namespace that
-lead to them.
+HTTPRoutes, GRPCRoutes, VirtualServices and Ingresses that lead to them, in any
+namespace that you may read.
 
 With --from it needs no cluster, and converts Argo Rollouts and Flagger Canaries
 with the templates that they name, if those are in the input. It lists each field
@@ -109,6 +110,14 @@ func (c *cli) survey(ctx context.Context, name string) (s scaffold.Snapshot, gap
 	if s.Services, err = live.Services.List(ctx, c.namespace, nil); err != nil {
 		return s, nil, err
 	}
+	if s.Pods, err = live.Pods.List(ctx, c.namespace, nil); apierrors.IsForbidden(err) {
+		gaps = append(gaps, "You may not list pods here; if a Service also selects another workload's, the Rollout's status will say so.")
+	} else if err != nil {
+		return s, nil, err
+	}
+	if s.History, err = live.History(ctx, c.namespace, s.Deployment.Identity(), s.Deployment); err != nil && !apierrors.IsForbidden(err) {
+		return s, nil, err
+	}
 	switch s.Rollouts, err = live.Rollouts.List(ctx, c.namespace, nil); {
 	case apierrors.IsNotFound(err):
 		gaps = append(gaps, "The cluster has no Rollout CRD; install Sluice before you apply this.")
@@ -118,7 +127,10 @@ func (c *cli) survey(ctx context.Context, name string) (s scaffold.Snapshot, gap
 		return s, nil, err
 	}
 	for _, kind := range slices.Sorted(maps.Keys(live.Routes)) {
-		routes, err := live.Routes[kind].List(ctx, c.namespace, nil)
+		routes, err := live.Routes[kind].List(ctx, metav1.NamespaceAll, nil)
+		if apierrors.IsForbidden(err) {
+			routes, err = live.Routes[kind].List(ctx, c.namespace, nil)
+		}
 		if apierrors.IsForbidden(err) {
 			gaps = append(gaps, fmt.Sprintf("You may not list the kind %s here; if one leads to the Service, add it to spec.traffic.routes.", kind))
 		} else if err != nil && !apierrors.IsNotFound(err) {
@@ -127,7 +139,9 @@ func (c *cli) survey(ctx context.Context, name string) (s scaffold.Snapshot, gap
 		if kind == v1alpha1.KindIngress {
 			c.classify(ctx, routes)
 		}
-		s.Routes = append(s.Routes, routes...)
+		for _, r := range routes {
+			s.Routes = append(s.Routes, r.SeenFrom(c.namespace))
+		}
 	}
 	return s, gaps, nil
 }

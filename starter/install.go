@@ -17,8 +17,8 @@ func (c *cli) install() *cobra.Command {
 	var image string
 	command := &cobra.Command{
 		Use:   "install (--crds | --image IMAGE)",
-		Short: "Apply the CRDs and the hold's policy, or a whole trial install",
-		Long: `Apply the CRDs, and whichever of the hold's admission policies the cluster supports.
+		Short: "Apply the CRDs and the admission policies, or a whole trial install",
+		Long: `Apply the CRDs, and the admission policies of the hold mode that the cluster supports.
 Do this before each upgrade: Helm does not upgrade CRDs. It is safe to repeat, and
 leaves alone what Helm manages.
 
@@ -28,7 +28,7 @@ one Temporal pod on a volume. That is for trials; the Helm chart has the options
 		Args:    cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if crds == (image != "") || !isImage(cmp.Or(image, "none")) {
-				return usageError("give either --crds, for the CRDs and the policy alone, or --image with the worker's image, for a trial")
+				return usageError("give either --crds, for the CRDs and the policies alone, or --image with the worker's image, for a trial")
 			}
 			if err := c.connect(); err != nil {
 				return err
@@ -48,7 +48,7 @@ one Temporal pod on a volume. That is for trials; the Helm chart has the options
 			return errors.Join(err, c.print(installer.Steps, strings.Join(lines, "\n")))
 		},
 	}
-	command.Flags().BoolVar(&crds, "crds", false, "apply only the CRDs and the policy")
+	command.Flags().BoolVar(&crds, "crds", false, "apply only the CRDs and the policies")
 	command.Flags().StringVar(&image, "image", "", "also run the worker from this image, with a Temporal for trials")
 	command.Flags().BoolVar(&installer.SkipPolicy, "skip-policy", false, "apply no admission policy")
 	command.Flags().BoolVar(&installer.Downgrade, "downgrade", false, "replace newer CRDs, and lose what is stored in their further fields")

@@ -47,7 +47,7 @@ func promoteStep(step int32) request {
 	named := step != 0
 	return func(rollout *v1alpha1.Rollout, control *v1alpha1.Control) (string, error) {
 		release := rollout.Status.Release
-		if step != 0 && step < release.Step && release.Unwind == nil && (named || !control.Pause) {
+		if release != nil && step != 0 && step < release.Step && release.Unwind == nil && (named || !control.Pause) {
 			return fmt.Sprintf("Release %s of %s is already past step %d", release.ID, rollout.Name, step), nil
 		}
 		if err := steerable(rollout); err != nil {

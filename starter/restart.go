@@ -25,7 +25,7 @@ It marks the template as ` + "`kubectl rollout restart`" + ` does, and works on 
 	return c.onRollout(command, func(ctx context.Context, rollout *v1alpha1.Rollout) error {
 		now := time.Now().UTC().Format(time.RFC3339Nano)
 		return c.changeTemplate(ctx, rollout, "sluice restart at "+now, watch, func(d *workload.Deployment) (change.Fields, error) {
-			if aborted := rollout.Status.AbortedRevision; aborted != "" && d.Template.Digest() == rollout.Status.Release.Template {
+			if aborted := rollout.Status.AbortedRevision; aborted != "" && d.Template.Digest() == rollout.Status.ObservedTemplate {
 				return nil, fmt.Errorf("a restart would release %s, which was aborted; run `sluice undo %s` first, or use `sluice retry %[2]s`",
 					aborted, rollout.Name)
 			}

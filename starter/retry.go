@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 
@@ -34,5 +33,9 @@ func retryRequest(rollout *v1alpha1.Rollout, control *v1alpha1.Control) (string,
 		return "", fmt.Errorf("%s has no aborted revision to retry; see `sluice status %[1]s`", rollout.Name)
 	}
 	control.Retry = true
-	return fmt.Sprintf("Releasing %s again", cmp.Or(rollout.Status.AbortedRevision, release.To.Revision)), nil
+	revision := rollout.Status.AbortedRevision
+	if revision == "" {
+		revision = release.To.Revision
+	}
+	return fmt.Sprintf("Releasing %s again", revision), nil
 }

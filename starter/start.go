@@ -115,6 +115,10 @@ func (c *cli) changeTemplate(ctx context.Context, rollout *v1alpha1.Rollout, cau
 	if err != nil {
 		return fmt.Errorf("change the template of Deployment %s: %w", d.Name, err)
 	}
+	// A restart's mark must outlast the next apply, which would otherwise restart the pods again.
+	if err := c.handBack(ctx, d, stored, false); err != nil {
+		return err
+	}
 	changed, err := workload.TemplateOf(stored.Object)
 	if err != nil {
 		return fmt.Errorf("read Deployment %s: %w", d.Name, err)
@@ -125,6 +129,17 @@ func (c *cli) changeTemplate(ctx context.Context, rollout *v1alpha1.Rollout, cau
 		done = fmt.Sprintf("Deployment %s has this template already: %s", d.Name, rollout.Status.Message)
 	}
 	return c.printOrWatch(ctx, rollout, done, watch)
+}
+
+// handBack gives the fields that a command has changed back to the managers that had them before, so that their next apply meets no conflict.
+func (c *cli) handBack(ctx context.Context, before *workload.Deployment, changed metav1.Object, adopt bool) error {
+	err := c.client.SetOwners(ctx, change.Deployment, changed, func(d metav1.Object) []change.Write {
+		return change.HandBack(d, before.ManagedFields, fieldManager, adopt)
+	})
+	if err != nil {
+		return fmt.Errorf("the template has been changed, but your next server-side apply may need --force-conflicts: %w", err)
+	}
+	return nil
 }
 
 func (c *cli) awaitAdoption(ctx context.Context, rollout *v1alpha1.Rollout) (*v1alpha1.Rollout, *workload.Deployment, error) {

@@ -14,6 +14,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/kube"
 	"sluice.dev/sluice/internal/revision"
 )
 
@@ -106,7 +107,7 @@ func (s subject) previousStable() *revision.Revision {
 
 // releaseAgain records the request first and changes the template second, so the release finds the request.
 func (c *cli) releaseAgain(ctx context.Context, s subject, target *revision.Revision, watch *watchOptions) error {
-	rollout, _, err := c.awaitAdoption(ctx, s.rollout)
+	rollout, d, err := c.awaitAdoption(ctx, s.rollout)
 	if err != nil {
 		return err
 	}
@@ -128,7 +129,11 @@ func (c *cli) releaseAgain(ctx context.Context, s subject, target *revision.Revi
 	}
 	// For a Component this removes what others have added to the template since, such as a restart's mark.
 	if !target.Template.Empty() {
-		if err := c.patch(ctx, change.Deployment, s.deployment, "/spec/template", target.Template.Fields()); err != nil {
+		changed, err := c.patch(ctx, change.Deployment, s.deployment, "/spec/template", target.Template.Fields())
+		if err != nil {
+			return err
+		}
+		if err := c.handBack(ctx, d, changed, true); err != nil {
 			return err
 		}
 	}
@@ -145,7 +150,7 @@ func (c *cli) releaseAgain(ctx context.Context, s subject, target *revision.Revi
 }
 
 func (c *cli) requestUndo(ctx context.Context, name string, target *revision.Revision) error {
-	return retry.RetryOnConflict(wait.Backoff{Steps: 20, Duration: 10 * time.Millisecond, Jitter: 1}, func() error {
+	return retry.RetryOnConflict(kube.ConflictBackoff, func() error {
 		rollout, err := c.rollout(ctx, name)
 		if err != nil {
 			return err
@@ -166,20 +171,21 @@ func pinned(s subject, target *revision.Revision) string {
 }
 
 func (c *cli) pin(ctx context.Context, s subject, target *revision.Revision) error {
-	return c.patch(ctx, change.Component, s.component, "/spec/revisionName", target.Name)
+	_, err := c.patch(ctx, change.Component, s.component, "/spec/revisionName", target.Name)
+	return err
 }
 
 // patch replaces one field of the very object that was seen, whole.
-func (c *cli) patch(ctx context.Context, kind change.Kind, seen metav1.Object, path string, value any) error {
+func (c *cli) patch(ctx context.Context, kind change.Kind, seen metav1.Object, path string, value any) (stored metav1.Object, _ error) {
 	patch, err := json.Marshal([]change.Fields{{"op": "test", "path": "/metadata/uid", "value": seen.GetUID()}, {"op": "add", "path": path, "value": value}})
 	if err == nil {
-		_, err = c.client.Dynamic.Resource(kind.GroupVersionResource).Namespace(c.namespace).
+		stored, err = c.client.Dynamic.Resource(kind.GroupVersionResource).Namespace(c.namespace).
 			Patch(ctx, seen.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
 	}
 	if err != nil {
-		return fmt.Errorf("change %s %s: %w", kind.Name, seen.GetName(), err)
+		return nil, fmt.Errorf("change %s %s: %w", kind.Name, seen.GetName(), err)
 	}
-	return nil
+	return stored, nil
 }
 
 // awaitApplied waits for the worker to apply a pin.

@@ -1,6 +1,6 @@
 package v1alpha1
 
-// FieldManager is the name under which the worker writes. The hold's admission
+// FieldManager is the name under which the worker writes. The admission
 // policies let this manager through.
 const FieldManager = "sluice"
 
@@ -20,8 +20,12 @@ const (
 	// LabelWorkloadUID ties revisions, ReplicaSets and canary Services to their
 	// Deployment, or revisions to their Component.
 	LabelWorkloadUID = "sluice.dev/workload-uid"
-	// LabelHold, set to HoldLifted by a person, exempts a Deployment from the hold.
+	// LabelGuarded is "true" on the Services and routes that the admission policies look after.
+	LabelGuarded = "sluice.dev/guarded"
+	// LabelHold, set to HoldLifted by a person, exempts a Deployment, a Service or a route from the admission policies.
 	LabelHold = "sluice.dev/hold"
+	// LabelProgressDeadline holds a Deployment's progressDeadlineSeconds while Sluice has switched that off.
+	LabelProgressDeadline = "sluice.dev/progress-deadline"
 	// LabelFence is on an object for a moment, to change its resourceVersion.
 	LabelFence = "sluice.dev/fence"
 	// HoldLifted is the only value of LabelHold that has a meaning.
@@ -46,12 +50,45 @@ const (
 	AnnotationOutcome = "sluice.dev/outcome"
 	// AnnotationPassed is "true" on a revision that has been stable.
 	AnnotationPassed = "sluice.dev/passed" //nolint:gosec // not a password
+	// AnnotationAborted says why a revision was aborted, for as long as it must not be released again.
+	AnnotationAborted = "sluice.dev/aborted"
+	// AnnotationTargetPorts records, on a revision, the target ports by which each Service reached its pods.
+	AnnotationTargetPorts = "sluice.dev/target-ports"
+	// AnnotationUID holds a Component's own UID. If it differs, the Component has been restored from a backup.
+	AnnotationUID = "sluice.dev/uid"
+	// AnnotationRepairs records, on a Service or a route, when Sluice last had to repair it after each writer.
+	AnnotationRepairs = "sluice.dev/repairs"
+)
+
+// Annotations of guarded Services and routes. The admission policies read them, and cannot parse JSON.
+const (
+	// AnnotationRollout and AnnotationRelease name the Rollout and the release that a refusal speaks of.
+	AnnotationRollout = "sluice.dev/rollout"
+	AnnotationRelease = "sluice.dev/release"
+	// AnnotationGuardedFor holds the UID of the Deployment for which a Service is guarded.
+	AnnotationGuardedFor = "sluice.dev/guarded-for"
+	// AnnotationPodLabels and AnnotationPodPorts describe the pods that a Service must reach,
+	// as "app=web,pod-template-hash=abc" and "8080,http".
+	AnnotationPodLabels = "sluice.dev/pod-labels"
+	AnnotationPodPorts  = "sluice.dev/pod-ports"
+	// AnnotationDeferredSelector and AnnotationDeferredPorts hold what a Service's manifest asks for while
+	// that would not reach those pods, as "app=web,tier=b" and "80/TCP=9090,81/TCP=grpc kubernetes.io/h2c".
+	AnnotationDeferredSelector = "sluice.dev/deferred-selector"
+	AnnotationDeferredPorts    = "sluice.dev/deferred-ports"
+	// AnnotationDeferredUntil holds a time or "promotion", a space, and the deferred ports that wait for it.
+	AnnotationDeferredUntil = "sluice.dev/deferred-until"
+	// AnnotationCanaries lists the canary Services that a route may get, as "TRAFFICROUTING:SERVICE=CANARY,...".
+	AnnotationCanaries = "sluice.dev/canaries"
+	// AnnotationWeights holds the weights that an edited route's owner wrote, rule by rule, as "[1][4,1][]".
+	AnnotationWeights = "sluice.dev/weights"
 )
 
 // Annotations that a route's owner may set.
 const (
 	// AnnotationSupportedFeatures lists, with commas, features that the route's gateways have but do not announce.
 	AnnotationSupportedFeatures = "sluice.dev/supported-features"
+	// AnnotationAllowedNamespaces lists, with commas, the other namespaces whose Rollouts may split the route.
+	AnnotationAllowedNamespaces = "sluice.dev/allowed-namespaces"
 	// AnnotationCopyNamedRules, set to "true", says that no policy is attached to a rule by its name.
 	AnnotationCopyNamedRules = "sluice.dev/copy-named-rules"
 )

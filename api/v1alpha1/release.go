@@ -68,6 +68,7 @@ const (
 	UnwindRemoved          UnwindReason = "RolloutRemoved"
 	UnwindWorkloadDeleted  UnwindReason = "WorkloadDeleted"
 	UnwindHoldBypassed     UnwindReason = "HoldBypassed"
+	UnwindRestored         UnwindReason = "Restored"
 )
 
 // Release is the cursor of a release. Every run of its workflow starts from
@@ -132,6 +133,12 @@ type Release struct {
 	// Routed is true once the canary may have appeared in a route.
 	// +optional
 	Routed bool `json:"routed,omitempty"`
+	// Repairing is true from when another writer has broken a pin until the Service lists the right pods again.
+	// +optional
+	Repairing bool `json:"repairing,omitempty"`
+	// Repairs counts the pins that have been repaired. The proxies confirm again after each.
+	// +optional
+	Repairs int32 `json:"repairs,omitempty"`
 	// Committed is true once the release only goes forward.
 	// +optional
 	Committed bool `json:"committed,omitempty"`
@@ -148,7 +155,7 @@ type Release struct {
 // Unwind says why a release was turned back.
 type Unwind struct {
 	// Reason is AbortRequested, ConfirmTimeout, RouteRejected, AnalysisFailed, PodFailed,
-	// ProgressDeadlineExceeded, TemplateChanged, RolloutRemoved, WorkloadDeleted or HoldBypassed.
+	// ProgressDeadlineExceeded, TemplateChanged, RolloutRemoved, WorkloadDeleted, HoldBypassed or Restored.
 	Reason UnwindReason `json:"reason"`
 	// Message is the reason in words.
 	Message string `json:"message"`

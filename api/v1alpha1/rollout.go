@@ -43,6 +43,7 @@ const MaxSteps = 100
 // +kubebuilder:validation:XValidation:rule="has(self.traffic) || has(self.trafficRoutingRef) || !has(self.steps) || self.steps.all(s, !has(s.mirror))",message="mirror needs a route; add spec.traffic",fieldPath=".steps"
 // +kubebuilder:validation:XValidation:rule="!has(self.trafficRoutingRef) || self.?confirm.?evidence.orValue('Strongest') == 'Strongest'",message="with trafficRoutingRef, set that TrafficRouting's spec.evidence instead",fieldPath=".confirm.evidence"
 // +kubebuilder:validation:XValidation:rule="!self.?analysis.?afterPromotion.hasValue() || has(self.standby)",message="needs spec.standby, whose duration is how long it may run",fieldPath=".analysis.afterPromotion"
+// +kubebuilder:validation:XValidation:rule="!has(self.unpinnedServices) || !has(self.traffic) || !(self.traffic.service in self.unpinnedServices)",message="must not name spec.traffic.service, which a release always pins",fieldPath=".unpinnedServices"
 type RolloutSpec struct {
 	// WorkloadRef names the Deployment to adopt, in this namespace.
 	WorkloadRef WorkloadRef `json:"workloadRef"`
@@ -55,6 +56,12 @@ type RolloutSpec struct {
 	// its strategy from before the first step. A change applies from the next release.
 	// +optional
 	TrafficRoutingRef ObjectName `json:"trafficRoutingRef,omitempty"`
+	// UnpinnedServices are Services that a release leaves alone, such as one that also selects another
+	// workload's pods. Canary and standby pods get their share of such a Service's requests by pod count.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=set
+	// +optional
+	UnpinnedServices []ObjectName `json:"unpinnedServices,omitempty"`
 	// Steps run in order. After the last one the canary gets 100% and is promoted.
 	// A change applies from the next release.
 	// +kubebuilder:validation:MaxItems=100
@@ -89,6 +96,17 @@ type RolloutSpec struct {
 	// `abort`, `retry` and `undo` write it; leave it out of your manifests.
 	// +optional
 	Control *Control `json:"control,omitempty"`
+	// ApplyMarker is set by Sluice and removed by the next apply of Helm or Flux. That raises the
+	// generation, so their wait ignores the status from before the apply. Leave it out of your manifests.
+	// +optional
+	ApplyMarker bool `json:"applyMarker,omitempty"`
+}
+
+// Normalize leaves the Rollout's own namespace out of its references to routes, so that each route has one spelling.
+func (r *Rollout) Normalize() {
+	if r.Spec.Traffic != nil {
+		r.Spec.Traffic.normalize(r.Namespace)
+	}
 }
 
 // WorkloadRef names a workload in the Rollout's namespace.

@@ -1,18 +1,29 @@
 package v1alpha1
 
-import "slices"
+import (
+	"path"
+	"slices"
+)
 
 // Traffic is a Service and the routes that lead to it.
 type Traffic struct {
 	// Service is the Service in front of the workload's pods.
 	Service ObjectName `json:"service"`
-	// Routes are the routes, in this namespace, whose backends name the Service.
+	// Routes are the routes whose backends name the Service. No two may have the same kind and name.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=map
 	// +listMapKey=kind
 	// +listMapKey=name
 	Routes []RouteRef `json:"routes"`
+}
+
+func (t *Traffic) normalize(namespace string) {
+	for i, ref := range t.Routes {
+		if ref.Namespace == namespace {
+			t.Routes[i].Namespace = ""
+		}
+	}
 }
 
 // RouteKind is a kind of route that Sluice can split.
@@ -28,7 +39,8 @@ const (
 	KindMesh           RouteKind = "Mesh"
 )
 
-// RouteRef names a route in the same namespace.
+// RouteRef names a route.
+// +kubebuilder:validation:XValidation:rule="!has(self.__namespace__) || !(self.kind in ['Ingress', 'Mesh'])",message="an Ingress or a mesh cannot be in another namespace; leave namespace out"
 type RouteRef struct {
 	// Kind is the route's kind.
 	// +kubebuilder:default=HTTPRoute
@@ -37,9 +49,17 @@ type RouteRef struct {
 	// Name is the route's name. For kind Mesh, which stands for the clients of Sluice's
 	// xDS server, it is the name of their mesh, such as default.
 	Name ObjectName `json:"name"`
+	// Namespace is the route's namespace, if not this one. The route must then name
+	// this namespace in its annotation sluice.dev/allowed-namespaces.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	// +optional
+	Namespace string `json:"namespace,omitempty"`
 }
 
-func (r RouteRef) String() string { return string(r.Kind) + " " + string(r.Name) }
+func (r RouteRef) String() string {
+	return string(r.Kind) + " " + path.Join(r.Namespace, string(r.Name))
+}
 
 // Strategy says which of a Service's requests its canary answers.
 type Strategy struct {

@@ -31,6 +31,13 @@ type TrafficRouting struct {
 	Status TrafficRoutingStatus `json:"status,omitzero"`
 }
 
+// Normalize leaves the object's own namespace out of its references to routes, so that each route has one spelling.
+func (r *TrafficRouting) Normalize() {
+	for i := range r.Spec.Traffic {
+		r.Spec.Traffic[i].normalize(r.Namespace)
+	}
+}
+
 // TrafficRoutingSpec names routes, and holds the releases' claims on them.
 type TrafficRoutingSpec struct {
 	// Traffic lists the Services that may be split, each with its routes. A change
@@ -101,6 +108,9 @@ type Claim struct {
 	// Release is the release's ID.
 	// +kubebuilder:validation:MaxLength=64
 	Release string `json:"release"`
+	// Repairs is the release's count of repairs. A new count asks for a new confirmation.
+	// +optional
+	Repairs int32 `json:"repairs,omitempty"`
 }
 
 // RoutingPhase sums up a TrafficRouting in one word.

@@ -1461,6 +1461,11 @@ func (in *RolloutSpec) DeepCopyInto(out *RolloutSpec) {
 		*out = new(Traffic)
 		(*in).DeepCopyInto(*out)
 	}
+	if in.UnpinnedServices != nil {
+		in, out := &in.UnpinnedServices, &out.UnpinnedServices
+		*out = make([]ObjectName, len(*in))
+		copy(*out, *in)
+	}
 	if in.Steps != nil {
 		in, out := &in.Steps, &out.Steps
 		*out = make([]Step, len(*in))

@@ -124,6 +124,11 @@ spec:
                     - template
                     type: object
                 type: object
+              applyMarker:
+                description: |-
+                  ApplyMarker is set by Sluice and removed by the next apply of Helm or Flux. That raises the
+                  generation, so their wait ignores the status from before the apply. Leave it out of your manifests.
+                type: boolean
               confirm:
                 default: {}
                 description: |-
@@ -653,10 +658,10 @@ spec:
                   it, pod counts set the canary's share. A change applies from the next release.
                 properties:
                   routes:
-                    description: Routes are the routes, in this namespace, whose backends
-                      name the Service.
+                    description: Routes are the routes whose backends name the Service.
+                      No two may have the same kind and name.
                     items:
-                      description: RouteRef names a route in the same namespace.
+                      description: RouteRef names a route.
                       properties:
                         kind:
                           default: HTTPRoute
@@ -678,9 +683,21 @@ spec:
                           - message: 'must be an object''s name: lower-case letters,
                               digits, ''-'' and ''.'', with no namespace'
                             rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                        namespace:
+                          description: |-
+                            Namespace is the route's namespace, if not this one. The route must then name
+                            this namespace in its annotation sluice.dev/allowed-namespaces.
+                          maxLength: 63
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
                       required:
                       - name
                       type: object
+                      x-kubernetes-validations:
+                      - message: an Ingress or a mesh cannot be in another namespace;
+                          leave namespace out
+                        rule: '!has(self.__namespace__) || !(self.kind in [''Ingress'',
+                          ''Mesh''])'
                     maxItems: 16
                     minItems: 1
                     type: array
@@ -712,6 +729,21 @@ spec:
                 - message: 'must be an object''s name: lower-case letters, digits,
                     ''-'' and ''.'', with no namespace'
                   rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+              unpinnedServices:
+                description: |-
+                  UnpinnedServices are Services that a release leaves alone, such as one that also selects another
+                  workload's pods. Canary and standby pods get their share of such a Service's requests by pod count.
+                items:
+                  description: ObjectName is the name of a Kubernetes object.
+                  maxLength: 253
+                  type: string
+                  x-kubernetes-validations:
+                  - message: 'must be an object''s name: lower-case letters, digits,
+                      ''-'' and ''.'', with no namespace'
+                    rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: set
               workloadRef:
                 description: WorkloadRef names the Deployment to adopt, in this namespace.
                 properties:
@@ -760,6 +792,11 @@ spec:
             - fieldPath: .analysis.afterPromotion
               message: needs spec.standby, whose duration is how long it may run
               rule: '!self.?analysis.?afterPromotion.hasValue() || has(self.standby)'
+            - fieldPath: .unpinnedServices
+              message: must not name spec.traffic.service, which a release always
+                pins
+              rule: '!has(self.unpinnedServices) || !has(self.traffic) || !(self.traffic.service
+                in self.unpinnedServices)'
           status:
             default:
               observedGeneration: -1
@@ -1275,6 +1312,15 @@ spec:
                     description: Outcome is Succeeded, Aborted or Superseded, once
                       the release has finished.
                     type: string
+                  repairing:
+                    description: Repairing is true from when another writer has broken
+                      a pin until the Service lists the right pods again.
+                    type: boolean
+                  repairs:
+                    description: Repairs counts the pins that have been repaired.
+                      The proxies confirm again after each.
+                    format: int32
+                    type: integer
                   replicas:
                     description: Replicas is the Deployment's replica count when the
                       release began.
@@ -1635,10 +1681,10 @@ spec:
                       release began.
                     properties:
                       routes:
-                        description: Routes are the routes, in this namespace, whose
-                          backends name the Service.
+                        description: Routes are the routes whose backends name the
+                          Service. No two may have the same kind and name.
                         items:
-                          description: RouteRef names a route in the same namespace.
+                          description: RouteRef names a route.
                           properties:
                             kind:
                               default: HTTPRoute
@@ -1660,9 +1706,21 @@ spec:
                               - message: 'must be an object''s name: lower-case letters,
                                   digits, ''-'' and ''.'', with no namespace'
                                 rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                            namespace:
+                              description: |-
+                                Namespace is the route's namespace, if not this one. The route must then name
+                                this namespace in its annotation sluice.dev/allowed-namespaces.
+                              maxLength: 63
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                              type: string
                           required:
                           - name
                           type: object
+                          x-kubernetes-validations:
+                          - message: an Ingress or a mesh cannot be in another namespace;
+                              leave namespace out
+                            rule: '!has(self.__namespace__) || !(self.kind in [''Ingress'',
+                              ''Mesh''])'
                         maxItems: 16
                         minItems: 1
                         type: array
@@ -1705,7 +1763,7 @@ spec:
                       reason:
                         description: |-
                           Reason is AbortRequested, ConfirmTimeout, RouteRejected, AnalysisFailed, PodFailed,
-                          ProgressDeadlineExceeded, TemplateChanged, RolloutRemoved, WorkloadDeleted or HoldBypassed.
+                          ProgressDeadlineExceeded, TemplateChanged, RolloutRemoved, WorkloadDeleted, HoldBypassed or Restored.
                         type: string
                     required:
                     - message

@@ -220,6 +220,11 @@ spec:
                       description: Release is the release's ID.
                       maxLength: 64
                       type: string
+                    repairs:
+                      description: Repairs is the release's count of repairs. A new
+                        count asks for a new confirmation.
+                      format: int32
+                      type: integer
                     requestHeaderModifier:
                       description: RequestHeaderModifier marks the requests that the
                         canary answers.
@@ -298,10 +303,10 @@ spec:
                         same name.
                       type: string
                     routes:
-                      description: Routes are the routes, in this namespace, whose
-                        backends name the Service.
+                      description: Routes are the routes whose backends name the Service.
+                        No two may have the same kind and name.
                       items:
-                        description: RouteRef names a route in the same namespace.
+                        description: RouteRef names a route.
                         properties:
                           kind:
                             default: HTTPRoute
@@ -323,9 +328,21 @@ spec:
                             - message: 'must be an object''s name: lower-case letters,
                                 digits, ''-'' and ''.'', with no namespace'
                               rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                          namespace:
+                            description: |-
+                              Namespace is the route's namespace, if not this one. The route must then name
+                              this namespace in its annotation sluice.dev/allowed-namespaces.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
                         required:
                         - name
                         type: object
+                        x-kubernetes-validations:
+                        - message: an Ingress or a mesh cannot be in another namespace;
+                            leave namespace out
+                          rule: '!has(self.__namespace__) || !(self.kind in [''Ingress'',
+                            ''Mesh''])'
                       maxItems: 16
                       minItems: 1
                       type: array
@@ -615,10 +632,10 @@ spec:
                   description: Traffic is a Service and the routes that lead to it.
                   properties:
                     routes:
-                      description: Routes are the routes, in this namespace, whose
-                        backends name the Service.
+                      description: Routes are the routes whose backends name the Service.
+                        No two may have the same kind and name.
                       items:
-                        description: RouteRef names a route in the same namespace.
+                        description: RouteRef names a route.
                         properties:
                           kind:
                             default: HTTPRoute
@@ -640,9 +657,21 @@ spec:
                             - message: 'must be an object''s name: lower-case letters,
                                 digits, ''-'' and ''.'', with no namespace'
                               rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                          namespace:
+                            description: |-
+                              Namespace is the route's namespace, if not this one. The route must then name
+                              this namespace in its annotation sluice.dev/allowed-namespaces.
+                            maxLength: 63
+                            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                            type: string
                         required:
                         - name
                         type: object
+                        x-kubernetes-validations:
+                        - message: an Ingress or a mesh cannot be in another namespace;
+                            leave namespace out
+                          rule: '!has(self.__namespace__) || !(self.kind in [''Ingress'',
+                            ''Mesh''])'
                       maxItems: 16
                       minItems: 1
                       type: array

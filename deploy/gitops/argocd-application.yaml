@@ -1,5 +1,5 @@
-# Merge into each Application that has a Rollout, in either hold mode. Sluice manages these fields
-# only while it has edits in them, so changes from Git apply as usual between releases.
+# Merge into each Application that has a Rollout, so that it stays Synced during a release. Sluice manages
+# these fields only while it has edits in them, so changes from Git apply as usual between releases.
 spec:
   ignoreDifferences:
     - {group: "", kind: Service, managedFieldsManagers: [sluice]}

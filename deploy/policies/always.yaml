@@ -1,9 +1,11 @@
-# The hold, for clusters without MutatingAdmissionPolicy: an adopted Deployment
-# stays paused at rest, and a write that would unpause it or drop its mark is
-# refused.
+# The admission policies of hold mode Always, for clusters without MutatingAdmissionPolicy.
+# They must work on Kubernetes 1.31, whose CEL has no comprehensions with two variables.
+# They refuse a write that would ship a template past its steps, or send traffic to the wrong pods.
 #
-# To lift the hold from one Deployment:
-#   kubectl label deployment NAME sluice.dev/hold=lifted
+# To exempt one Deployment, Service or route:
+#   kubectl label KIND NAME sluice.dev/hold=lifted
+
+# Keeps an adopted Deployment paused and marked, at rest too.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -25,8 +27,12 @@ spec:
       expression: "!has(request.options.fieldManager) || request.options.fieldManager != 'sluice'"
   validations:
     - expression: >-
-        object.spec.?paused.orValue(false) ||
-        (!oldObject.spec.?paused.orValue(false) && object.spec.template == oldObject.spec.template)
+        object.spec.?paused.orValue(false) || oldObject.spec.?paused.orValue(false) || object.spec.template == oldObject.spec.template
+      reason: Forbidden
+      messageExpression: >-
+        'Sluice holds this Deployment, which is not paused yet, so a new template would ship past its steps. ' +
+        'Run `kubectl rollout pause deployment/' + object.metadata.name + '` and try again. To take over, label it sluice.dev/hold=lifted.'
+    - expression: object.spec.?paused.orValue(false) || !oldObject.spec.?paused.orValue(false)
       reason: Forbidden
       message: >-
         Sluice holds this Deployment, so spec.paused must stay true. Change it with apply or patch,
@@ -46,4 +52,208 @@ metadata:
   labels: {app.kubernetes.io/name: sluice}
 spec:
   policyName: sluice-hold-always
+  validationActions: [Deny]
+---
+# Holds a Deployment from the moment that a Rollout names it, until a worker has marked it.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: sluice-hold-named-always
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  # Without the Rollout's CRD this policy cannot work, and must not block the cluster's Deployments.
+  failurePolicy: Ignore
+  paramKind: {apiVersion: sluice.dev/v1alpha1, kind: Rollout}
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: sluice.dev/rollout-uid, operator: DoesNotExist}]
+    resourceRules:
+      - {apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [deployments]}
+  matchConditions:
+    - name: named
+      expression: params.spec.workloadRef.name == object.metadata.name && !has(params.metadata.deletionTimestamp)
+    - name: not-marked
+      expression: "!oldObject.metadata.?labels[?'sluice.dev/rollout-uid'].hasValue()"
+    - name: not-lifted
+      expression: object.metadata.?labels[?'sluice.dev/hold'].orValue('') != 'lifted'
+    - name: not-sluice
+      expression: "!has(request.options.fieldManager) || request.options.fieldManager != 'sluice'"
+  validations:
+    - expression: >-
+        object.spec.?paused.orValue(false) ||
+        (!oldObject.spec.?paused.orValue(false) && object.spec.template == oldObject.spec.template)
+      reason: Forbidden
+      messageExpression: >-
+        'Rollout ' + params.metadata.name + ' names this Deployment, so it must be paused for a new template and stay paused. ' +
+        'Run `kubectl rollout pause deployment/' + object.metadata.name + '` and try again. To take over, label it sluice.dev/hold=lifted.'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: sluice-hold-named-always
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-hold-named-always
+  paramRef: {selector: {}, parameterNotFoundAction: Allow}
+  validationActions: [Deny]
+---
+# Keeps a Service on the pods that serve.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: sluice-check-pin
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: sluice.dev/guarded, operator: Exists}]
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [services]}
+  matchConditions:
+    - name: selects-pods
+      expression: >-
+        size(object.spec.?selector.orValue({})) > 0 && object.spec.?type.orValue('') != 'ExternalName' &&
+        oldObject.metadata.?annotations[?'sluice.dev/pod-labels'].hasValue()
+    - name: changes-spec
+      expression: has(object.spec) && has(oldObject.spec) && object.spec != oldObject.spec
+    - name: not-lifted
+      expression: object.metadata.?labels[?'sluice.dev/hold'].orValue('') != 'lifted'
+    - name: not-sluice
+      expression: "!has(request.options.fieldManager) || request.options.fieldManager != 'sluice'"
+    # Flux and Argo CD compare by a dry run of the manifest, before their ignore rules have a say.
+    - name: not-a-dry-run
+      expression: "!request.dryRun"
+  variables:
+    - name: marks
+      expression: oldObject.metadata.annotations
+    - name: podLabels
+      expression: variables.marks['sluice.dev/pod-labels'].split(',')
+    # The selector's labels without the pin, as they were and as they are written.
+    - name: selectors
+      expression: >-
+        [oldObject, object].map(o, o.spec.?selector.orValue({}).filter(k, k != 'pod-template-hash').map(k, k + '=' + o.spec.selector[k]))
+    - name: rollout
+      expression: variables.marks[?'sluice.dev/rollout'].orValue('')
+    - name: release
+      expression: "'release ' + variables.marks[?'sluice.dev/release'].orValue('') + ' of Rollout ' + variables.rollout"
+    - name: pins
+      expression: "[oldObject, object].map(o, o.spec.?selector[?'pod-template-hash'].orValue(''))"
+  validations:
+    - expression: "!('sluice.dev/release' in variables.marks) || variables.pins[1] != '' || variables.pins[0] == ''"
+      reason: Forbidden
+      messageExpression: >-
+        'This write would remove the pin of ' + variables.release + ', and send requests to pods that must get none. ' +
+        'Apply it when the release and any standby have ended; `sluice abort ' + variables.rollout + '` ends a release. ' +
+        'Or keep the pin: use `kubectl apply` without --server-side, Helm with --server-side=false, or ignore rules in Flux and Argo CD. ' +
+        'To take over, label the Service sluice.dev/hold=lifted.'
+    - expression: variables.pins[1] == '' || 'pod-template-hash=' + variables.pins[1] in variables.podLabels
+      reason: Forbidden
+      messageExpression: >-
+        'This selector has a pod-template-hash from an earlier moment of a release of Rollout ' + variables.rollout + '. ' +
+        'Read the Service again, or take that label out of your manifest.'
+    - expression: >-
+        sets.equivalent(variables.selectors[1], variables.selectors[0]) || sets.contains(variables.podLabels, variables.selectors[1])
+      reason: Forbidden
+      messageExpression: >-
+        'This selector would miss the pods that serve Rollout ' + variables.rollout + '. ' +
+        'Select only labels that the old and the new pods share, and narrow it again after the release. ' +
+        'To point the Service elsewhere, label it sluice.dev/hold=lifted.'
+    # A port is known by its number, or else by its name.
+    - expression: >-
+        object.spec.?ports.orValue([]).all(p, string(p.targetPort) in variables.marks[?'sluice.dev/pod-ports'].orValue('').split(',') ||
+          (oldObject.spec.?ports.orValue([]).filter(o, o.port == p.port && o.protocol == p.protocol) +
+            oldObject.spec.?ports.orValue([]).filter(o, o.?name == p.?name) + [p])[0].targetPort == p.targetPort)
+      reason: Forbidden
+      messageExpression: >-
+        'This targetPort is not a port that the pods that serve Rollout ' + variables.rollout + ' declare. ' +
+        'Give the port a name in the old and the new pod template, and use that name as the targetPort. ' +
+        'If the pods do listen there, label the Service sluice.dev/hold=lifted for this change.'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: sluice-check-pin
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-check-pin
+  validationActions: [Deny]
+---
+# Keeps a release's split in a route, and an old one out of it. Other edits go through.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: sluice-check-split
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: sluice.dev/guarded, operator: Exists}]
+    resourceRules:
+      - {apiGroups: [gateway.networking.k8s.io], apiVersions: ["*"], operations: [UPDATE], resources: [httproutes, grpcroutes]}
+      - {apiGroups: [networking.istio.io], apiVersions: ["*"], operations: [UPDATE], resources: [virtualservices]}
+  matchConditions:
+    - name: changes-spec
+      expression: has(object.spec) && has(oldObject.spec) && object.spec != oldObject.spec
+    - name: not-lifted
+      expression: object.metadata.?labels[?'sluice.dev/hold'].orValue('') != 'lifted'
+    - name: not-sluice
+      expression: "!has(request.options.fieldManager) || request.options.fieldManager != 'sluice'"
+    # Flux and Argo CD compare by a dry run of the manifest, before their ignore rules have a say.
+    - name: not-a-dry-run
+      expression: "!request.dryRun"
+  variables:
+    - name: marks
+      expression: oldObject.metadata.?annotations.orValue({})
+    - name: backends
+      expression: "request.kind.kind == 'VirtualService' ? 'route' : 'backendRefs'"
+    - name: canaries
+      expression: >-
+        variables.marks[?'sluice.dev/canaries'].orValue('').split(',').filter(entry, entry.contains('='))
+          .map(entry, entry.find('[^=/]*$'))
+    # The next variables have two items: one for the route as it was, and one for the route as it is written.
+    - name: rules
+      expression: >-
+        [oldObject, object].map(o,
+          o.spec.?rules.orValue([]) + o.spec.?http.orValue([]) + o.spec.?tls.orValue([]) + o.spec.?tcp.orValue([]))
+    # The rules that say that they are Sluice's. They differ from one change of the routes to the next.
+    - name: probes
+      expression: >-
+        variables.rules.map(rules, rules.filter(r,
+          request.kind.kind == 'VirtualService' ? r.?name.orValue('').startsWith('sluice.dev/') :
+          request.kind.kind == 'HTTPRoute' ? r.?matches[?0].?path.?value.orValue('').startsWith('/.sluice/') :
+          r.?matches[?0].?method.?service.orValue('').startsWith('sluice.probe_')))
+    # The canary backends of the rules that are split.
+    - name: splits
+      expression: >-
+        variables.rules.map(rules, rules.map(r, r[?variables.backends].orValue([])).filter(backends, size(backends) > 1)
+          .map(backends, backends.filter(b, b.?name.orValue(b.?destination.?host.orValue('').split('.')[0]) in variables.canaries))
+          .filter(canaries, size(canaries) > 0))
+    - name: rollout
+      expression: variables.marks[?'sluice.dev/rollout'].orValue('')
+    - name: release
+      expression: "'release ' + variables.marks[?'sluice.dev/release'].orValue('') + ' of Rollout ' + variables.rollout"
+  validations:
+    - expression: "!('sluice.dev/release' in variables.marks) || size(variables.splits[1]) > 0 || size(variables.splits[0]) == 0"
+      reason: Forbidden
+      messageExpression: >-
+        'This write would remove the split of ' + variables.release + ', and move requests to other pods. ' +
+        'Apply it when the release has ended; `sluice abort ' + variables.rollout + '` ends it. ' +
+        'Or keep the split: use `kubectl edit`, Helm with --server-side=false, or ignore rules in Flux and Argo CD. ' +
+        'To take over, label the route sluice.dev/hold=lifted.'
+    - expression: >-
+        variables.probes[1].all(rule, rule in variables.probes[0]) && variables.splits[1].all(canaries, canaries in variables.splits[0])
+      reason: Forbidden
+      messageExpression: >-
+        'These rules have a canary backend or a probe that ' + (variables.rollout == '' ? 'no release asks' : variables.release + ' does not ask') + ' for now. ' +
+        'Read the route again, or take them out of your manifest. To take over, label the route sluice.dev/hold=lifted.'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: sluice-check-split
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-check-split
   validationActions: [Deny]

@@ -1,14 +1,16 @@
-# The hold, in its default mode: an adopted Deployment is paused in the very
-# write that changes its pod template, and stays paused and marked until Sluice
-# lets go. At rest it is an ordinary Deployment.
+# The admission policies of hold mode OnChange. They correct a write in place, so that
+# applying unchanged manifests changes nothing and meets no conflict.
 #
-# Needs MutatingAdmissionPolicy. On Kubernetes 1.34 that takes
+# They need MutatingAdmissionPolicy. On Kubernetes 1.34 that takes
 #   --feature-gates MutatingAdmissionPolicy=true
 #   --runtime-config admissionregistration.k8s.io/v1beta1=true
 # Where the cluster lacks it, apply always.yaml instead.
 #
-# To lift the hold from one Deployment:
-#   kubectl label deployment NAME sluice.dev/hold=lifted
+# To exempt one Deployment, Service or route:
+#   kubectl label KIND NAME sluice.dev/hold=lifted
+
+# Pauses an adopted Deployment in the very write that changes its pod template, and keeps
+# it paused and marked until Sluice lets go. At rest it is an ordinary Deployment.
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicy
 metadata:
@@ -49,3 +51,387 @@ metadata:
   labels: {app.kubernetes.io/name: sluice}
 spec:
   policyName: sluice-hold-on-change
+---
+# Holds a Deployment from the moment that a Rollout names it, until a worker has marked it.
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicy
+metadata:
+  name: sluice-hold-named-on-change
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  reinvocationPolicy: IfNeeded
+  # Without the Rollout's CRD this policy cannot work, and must not block the cluster's Deployments.
+  failurePolicy: Ignore
+  paramKind: {apiVersion: sluice.dev/v1alpha1, kind: Rollout}
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: sluice.dev/rollout-uid, operator: DoesNotExist}]
+    resourceRules:
+      - {apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [deployments]}
+  matchConditions:
+    - name: named
+      expression: params.spec.workloadRef.name == object.metadata.name && !has(params.metadata.deletionTimestamp)
+    - name: not-marked
+      expression: "!oldObject.metadata.?labels[?'sluice.dev/rollout-uid'].hasValue()"
+    - name: not-lifted
+      expression: object.metadata.?labels[?'sluice.dev/hold'].orValue('') != 'lifted'
+    - name: not-sluice
+      expression: "!has(request.options.fieldManager) || request.options.fieldManager != 'sluice'"
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          oldObject.spec.?paused.orValue(false) || object.spec.template != oldObject.spec.template
+            ? [JSONPatch{op: 'add', path: '/spec/paused', value: true}]
+            : []
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: sluice-hold-named-on-change
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-hold-named-on-change
+  paramRef: {selector: {}, parameterNotFoundAction: Allow}
+---
+# Keeps Sluice's label and annotations on a Service or a route, which `kubectl replace` would drop.
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicy
+metadata:
+  name: sluice-keep-marks
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: sluice.dev/guarded, operator: Exists}]
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [services]}
+      - {apiGroups: [gateway.networking.k8s.io], apiVersions: ["*"], operations: [UPDATE], resources: [httproutes, grpcroutes]}
+      - {apiGroups: [networking.istio.io], apiVersions: ["*"], operations: [UPDATE], resources: [virtualservices]}
+      - {apiGroups: [networking.k8s.io], apiVersions: [v1], operations: [UPDATE], resources: [ingresses]}
+  matchConditions:
+    - name: guarded
+      expression: oldObject.metadata.?labels[?'sluice.dev/guarded'].hasValue()
+    - name: not-lifted
+      expression: object.metadata.?labels[?'sluice.dev/hold'].orValue('') != 'lifted'
+    - name: not-sluice
+      expression: "!has(request.options.fieldManager) || request.options.fieldManager != 'sluice'"
+  variables:
+    - name: lost
+      expression: >-
+        ['intent', 'pinned-for', 'guarded-for', 'pod-labels', 'pod-ports', 'deferred-until',
+          'edits', 'canaries', 'weights', 'rollout', 'release', 'repairs'].map(name, 'sluice.dev/' + name).filter(key,
+          oldObject.metadata.?annotations[?key].hasValue() && oldObject.metadata.?annotations[?key] != object.metadata.?annotations[?key])
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          (has(object.metadata.labels) ? [] : [JSONPatch{op: 'add', path: '/metadata/labels', value: {}}]) +
+          [JSONPatch{op: 'add', path: '/metadata/labels/sluice.dev~1guarded', value: oldObject.metadata.labels['sluice.dev/guarded']}] +
+          (has(object.metadata.annotations) || size(variables.lost) == 0 ? [] : [JSONPatch{op: 'add', path: '/metadata/annotations', value: {}}]) +
+          variables.lost.map(key,
+            JSONPatch{op: 'add', path: '/metadata/annotations/' + jsonpatch.escapeKey(key), value: oldObject.metadata.annotations[key]})
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: sluice-keep-marks
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-keep-marks
+---
+# Keeps a Service on the pods that serve. It keeps the pin, and drops an old one that is written back.
+# A selector or a target port that may miss those pods goes into an annotation, until Sluice applies it.
+# Meanwhile the selector is the pin alone, so any write with more than that says what the user wants now.
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicy
+metadata:
+  name: sluice-keep-pin
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  failurePolicy: Fail
+  # A second run would take its own result for the user's.
+  reinvocationPolicy: Never
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: sluice.dev/guarded, operator: Exists}]
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [services]}
+  matchConditions:
+    - name: selects-pods
+      expression: >-
+        size(object.spec.?selector.orValue({})) > 0 && object.spec.?type.orValue('') != 'ExternalName' &&
+        oldObject.metadata.?annotations[?'sluice.dev/pod-labels'].hasValue()
+    - name: changes-spec
+      expression: has(object.spec) && has(oldObject.spec) && object.spec != oldObject.spec
+    - name: not-lifted
+      expression: object.metadata.?labels[?'sluice.dev/hold'].orValue('') != 'lifted'
+    - name: not-sluice
+      expression: "!has(request.options.fieldManager) || request.options.fieldManager != 'sluice'"
+  variables:
+    - name: marks
+      expression: oldObject.metadata.annotations
+    - name: podLabels
+      expression: variables.marks['sluice.dev/pod-labels'].split(',')
+    # The selector without the pin, as it was and as it is written.
+    - name: selectors
+      expression: "[oldObject, object].map(o, o.spec.?selector.orValue({}).transformMap(k, v, k != 'pod-template-hash', v))"
+    # For each port, what it was before: by its number, or else by its name.
+    - name: formerPorts
+      expression: >-
+        object.spec.?ports.orValue([]).map(p,
+          oldObject.spec.?ports.orValue([]).filter(o, o.port == p.port && o.protocol == p.protocol) +
+          oldObject.spec.?ports.orValue([]).filter(o, o.?name == p.?name))
+    - name: hash
+      expression: variables.podLabels.filter(label, label.startsWith('pod-template-hash='))[0].split('=')[1]
+    - name: stored
+      expression: >-
+        ['selector', 'ports'].map(part, variables.marks[?'sluice.dev/deferred-' + part].orValue('').split(',').filter(item, item != ''))
+    - name: statesSelector
+      expression: size(variables.selectors[1]) > 0
+    - name: staysDeferred
+      expression: "!variables.statesSelector && size(variables.stored[0]) > 0"
+    - name: selector
+      expression: "variables.selectors[variables.statesSelector ? 1 : 0]"
+    - name: wantedLabels
+      expression: "variables.staysDeferred ? variables.stored[0] : variables.selector.transformList(k, v, k + '=' + v)"
+    # The positions of the ports whose new target must wait.
+    - name: held
+      expression: >-
+        object.spec.?ports.orValue([]).transformList(i, p,
+          size(variables.formerPorts[i]) > 0 && (variables.formerPorts[i][0].?appProtocol != p.?appProtocol ||
+          (variables.formerPorts[i][0].targetPort != p.targetPort &&
+            !(string(p.targetPort) in variables.marks[?'sluice.dev/pod-ports'].orValue('').split(',')))), i)
+    - name: heldPorts
+      expression: >-
+        variables.held.map(i, object.spec.ports[i]).map(p,
+          string(p.port) + '/' + p.protocol + '=' + string(p.targetPort) + (has(p.appProtocol) ? ' ' + p.appProtocol : ''))
+    - name: wantedPorts
+      expression: >-
+        variables.heldPorts + variables.stored[1].filter(item,
+          variables.staysDeferred && !variables.heldPorts.exists(held, held.split('=')[0] == item.split('=')[0]))
+    - name: defers
+      expression: variables.staysDeferred || size(variables.held) > 0 || !sets.contains(variables.podLabels, variables.wantedLabels)
+    # A map has no order, so text that says the same is kept as it is.
+    - name: deferred
+      expression: >-
+        [variables.wantedLabels, variables.wantedPorts].transformList(i, items,
+          !variables.defers ? '' : sets.equivalent(items, variables.stored[i]) ? variables.stored[i].join(',') : items.join(','))
+    - name: pinned
+      expression: variables.defers || 'sluice.dev/pinned-for' in variables.marks
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          [JSONPatch{op: 'add', path: '/spec/selector', value: variables.defers ? dyn({}) : dyn(variables.selector)}] +
+          (has(object.metadata.annotations) ? [] : [JSONPatch{op: 'add', path: '/metadata/annotations', value: {}}]) +
+          (variables.pinned ? [
+            JSONPatch{op: 'add', path: '/spec/selector/pod-template-hash', value: variables.hash},
+            JSONPatch{op: 'add', path: '/metadata/annotations/sluice.dev~1pinned-for', value: variables.marks['sluice.dev/guarded-for']}] : []) +
+          variables.held.map(i,
+            JSONPatch{op: 'add', path: '/spec/ports/' + string(i) + '/targetPort', value: variables.formerPorts[i][0].targetPort}) +
+          variables.held.filter(i, has(object.spec.ports[i].appProtocol)).map(i,
+            JSONPatch{op: 'remove', path: '/spec/ports/' + string(i) + '/appProtocol'}) +
+          variables.held.filter(i, has(variables.formerPorts[i][0].appProtocol)).map(i,
+            JSONPatch{op: 'add', path: '/spec/ports/' + string(i) + '/appProtocol', value: variables.formerPorts[i][0].appProtocol}) +
+          ['selector', 'ports'].transformList(i, part, variables.deferred[i] != '',
+            JSONPatch{op: 'add', path: '/metadata/annotations/sluice.dev~1deferred-' + part, value: variables.deferred[i]}) +
+          ['selector', 'ports'].transformList(i, part, variables.deferred[i] == '' && object.metadata.?annotations[?'sluice.dev/deferred-' + part].hasValue(),
+            JSONPatch{op: 'remove', path: '/metadata/annotations/sluice.dev~1deferred-' + part})
+    # A write that is no server-side apply has taken the selector from its owner, for a change that is not made.
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          !('pod-template-hash' in object.spec.selector) || object.spec.selector != oldObject.spec.?selector.orValue({}) ? [] :
+          (dyn(oldObject.metadata).?managedFields.hasValue() && !dyn(object.metadata).?managedFields.orValue([]).exists(e,
+              e.operation == 'Apply' && e.manager == dyn(request.options).?fieldManager.orValue(''))
+            ? [JSONPatch{op: 'add', path: '/metadata/managedFields', value: dyn(oldObject.metadata).managedFields}] : [])
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: sluice-keep-pin
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-keep-pin
+---
+# Keeps a route's rules as they are when a write only takes Sluice's edits out, or puts older ones back.
+# A real edit goes through, and Sluice then splits the new rules.
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicy
+metadata:
+  name: sluice-keep-split
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  failurePolicy: Fail
+  reinvocationPolicy: IfNeeded
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: sluice.dev/guarded, operator: Exists}]
+    resourceRules:
+      - {apiGroups: [gateway.networking.k8s.io], apiVersions: ["*"], operations: [UPDATE], resources: [httproutes, grpcroutes]}
+      - {apiGroups: [networking.istio.io], apiVersions: ["*"], operations: [UPDATE], resources: [virtualservices]}
+  matchConditions:
+    - name: changes-spec
+      expression: has(object.spec) && has(oldObject.spec) && object.spec != oldObject.spec
+    - name: not-lifted
+      expression: object.metadata.?labels[?'sluice.dev/hold'].orValue('') != 'lifted'
+    - name: not-sluice
+      expression: "!has(request.options.fieldManager) || request.options.fieldManager != 'sluice'"
+  variables:
+    - name: marks
+      expression: oldObject.metadata.?annotations.orValue({})
+    - name: backends
+      expression: "request.kind.kind == 'VirtualService' ? 'route' : 'backendRefs'"
+    - name: canaries
+      expression: >-
+        variables.marks[?'sluice.dev/canaries'].orValue('').split(',').filter(entry, entry.contains('='))
+          .map(entry, entry.find('[^=/]*$'))
+    # The next variables have two items: one for the route as it was, and one for the route as it is written.
+    - name: rules
+      expression: >-
+        [oldObject, object].map(o,
+          o.spec.?rules.orValue([]) + o.spec.?http.orValue([]) + o.spec.?tls.orValue([]) + o.spec.?tcp.orValue([]))
+    # The rules that say that they are Sluice's. They differ from one change of the routes to the next.
+    - name: probes
+      expression: >-
+        variables.rules.map(rules, rules.filter(r,
+          request.kind.kind == 'VirtualService' ? r.?name.orValue('').startsWith('sluice.dev/') :
+          request.kind.kind == 'HTTPRoute' ? r.?matches[?0].?path.?value.orValue('').startsWith('/.sluice/') :
+          r.?matches[?0].?method.?service.orValue('').startsWith('sluice.probe_')))
+    # The canary backends of the rules that are split.
+    - name: splits
+      expression: >-
+        variables.rules.map(rules, rules.map(r, r[?variables.backends].orValue([])).filter(backends, size(backends) > 1)
+          .map(backends, backends.filter(b, b.?name.orValue(b.?destination.?host.orValue('').split('.')[0]) in variables.canaries))
+          .filter(canaries, size(canaries) > 0))
+    - name: edited
+      expression: "[0, 1].map(i, size(variables.probes[i]) > 0 || size(variables.splits[i]) > 0)"
+    - name: weights
+      expression: variables.marks[?'sluice.dev/weights'].orValue('')
+    - name: mirrors
+      expression: "request.kind.kind == 'VirtualService' ? 'mirrors' : 'filters'"
+    # How many rules the user has. Sluice's copies of them come after those.
+    - name: count
+      expression: "variables.weights != '' ? size(variables.weights.split('[')) - 1 : size(variables.rules[0])"
+    # The user's rules: without probes, copies, canaries, mirrors to canaries, and weights.
+    - name: users
+      expression: >-
+        [0, 1].map(side, variables.rules[side].filter(r, !(r in variables.probes[side]))
+          .transformList(i, r, i < variables.count || !variables.edited[side], [
+            dyn(r.transformMap(k, v, k != variables.backends && k != variables.mirrors, v)),
+            dyn(r[?variables.backends].orValue([])
+              .filter(b, !(b.?name.orValue(b.?destination.?host.orValue('').split('.')[0]) in variables.canaries))
+              .map(b, b.transformMap(k, v, k != 'weight', v))),
+            dyn(r[?variables.mirrors].orValue([])
+              .filter(m, !(m.?requestMirror.?backendRef.?name.orValue(m.?destination.?host.orValue('').split('.')[0]) in variables.canaries)))]))
+    - name: writesOldEdits
+      expression: variables.edited[1] && (!variables.edited[0] || variables.probes[1] != variables.probes[0])
+    - name: writesUsersWeights
+      expression: >-
+        variables.edited[0] && !variables.edited[1] && variables.weights == variables.rules[1].map(r,
+          '[' + r[?variables.backends].orValue([]).map(b, string(b.?weight.orValue(0))).join(',') + ']').join('')
+    - name: keeps
+      expression: >-
+        (variables.writesOldEdits || variables.writesUsersWeights) && variables.users[1] == variables.users[0] &&
+        ['tls', 'tcp'].all(field, size(object.spec[?field].orValue([])) == size(oldObject.spec[?field].orValue([])))
+  mutations:
+    # A write that is no server-side apply has also taken the rules from their owner, for a change that is not made.
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          !variables.keeps ? [] :
+          ['rules', 'http', 'tls', 'tcp'].filter(field, field in oldObject.spec).map(field,
+            JSONPatch{op: 'add', path: '/spec/' + field, value: oldObject.spec[field]}) +
+          (dyn(oldObject.metadata).?managedFields.hasValue() && !dyn(object.metadata).?managedFields.orValue([]).exists(e,
+              e.operation == 'Apply' && e.manager == dyn(request.options).?fieldManager.orValue(''))
+            ? [JSONPatch{op: 'add', path: '/metadata/managedFields', value: dyn(oldObject.metadata).managedFields}] : [])
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: sluice-keep-split
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-keep-split
+---
+# Leaves a field with the manager that applies it when Sluice changes it, so that the next apply meets no conflict.
+# Sluice owns its own labels and annotations, and nothing of the spec. Argo CD never applies without force,
+# and its ignoreDifferences rule goes by the owner, so beside that manager Sluice owns its edits too.
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicy
+metadata:
+  name: sluice-keep-owners
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  failurePolicy: Fail
+  reinvocationPolicy: Never
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: sluice.dev/guarded, operator: Exists}]
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [UPDATE], resources: [services]}
+      - {apiGroups: [gateway.networking.k8s.io], apiVersions: ["*"], operations: [UPDATE], resources: [httproutes, grpcroutes]}
+      - {apiGroups: [networking.istio.io], apiVersions: ["*"], operations: [UPDATE], resources: [virtualservices]}
+  matchConditions:
+    - name: sluice
+      expression: has(request.options.fieldManager) && request.options.fieldManager == 'sluice'
+    - name: changes-spec
+      expression: has(object.spec) && has(oldObject.spec) && object.spec != oldObject.spec
+    - name: managed
+      expression: "[oldObject, object].all(o, dyn(o.metadata).?managedFields.hasValue())"
+  variables:
+    - name: kept
+      expression: dyn(oldObject.metadata).managedFields.filter(e, e.operation == 'Apply' || e.manager == 'argocd-controller')
+    - name: shared
+      expression: variables.kept.exists(e, e.manager == 'argocd-controller')
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          [JSONPatch{op: 'add', path: '/metadata/managedFields', value: variables.kept +
+            dyn(object.metadata).managedFields.filter(e, e.operation != 'Apply' && e.manager != 'argocd-controller').map(e,
+              e.manager != 'sluice' || variables.shared ? dyn(e) :
+              dyn(e.transformMap(k, v, k == 'fieldsV1' ? dyn(v.transformMap(field, owned, field != 'f:spec', owned)) : dyn(v))))}]
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: sluice-keep-owners
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-keep-owners
+---
+# Keeps what no manifest has when one replaces a Rollout or a TrafficRouting: requests, claims and finalizers.
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicy
+metadata:
+  name: sluice-keep-requests
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  failurePolicy: Fail
+  reinvocationPolicy: Never
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [sluice.dev], apiVersions: [v1alpha1], operations: [UPDATE], resources: [rollouts, trafficroutings]}
+  matchConditions:
+    - name: replaces
+      expression: has(request.options.fieldManager) && request.options.fieldManager == 'kubectl-replace'
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          ['control', 'claims', 'applyMarker'].filter(field, field in oldObject.spec && !(field in object.spec)).map(field,
+            JSONPatch{op: 'add', path: '/spec/' + field, value: oldObject.spec[field]}) +
+          (has(oldObject.metadata.finalizers) && !has(object.metadata.finalizers) && !has(oldObject.metadata.deletionTimestamp)
+            ? [JSONPatch{op: 'add', path: '/metadata/finalizers', value: oldObject.metadata.finalizers}] : [])
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: sluice-keep-requests
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-keep-requests

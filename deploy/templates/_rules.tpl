@@ -3,7 +3,7 @@
 - apiGroups: [sluice.dev]
   resources: [rollouts, trafficroutings, gatewayproxies, components, analysistemplates, dataplanes, zoneingresses, zoneegresses]
   verbs: [get, list, watch]
-- {apiGroups: [sluice.dev], resources: [rollouts], verbs: [patch]}
+- {apiGroups: [sluice.dev], resources: [rollouts, components], verbs: [patch]}
 - {apiGroups: [sluice.dev], resources: [trafficroutings, dataplanes, zoneingresses, zoneegresses], verbs: [create, patch, delete]}
 - {apiGroups: [sluice.dev], resources: [rollouts/status, gatewayproxies/status, components/status], verbs: [update]}
 - {apiGroups: [sluice.dev], resources: [trafficroutings/status], verbs: [update, patch]}
@@ -17,7 +17,8 @@
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
 - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, grpcroutes], verbs: [get, list, watch, patch]}
-- {apiGroups: [gateway.networking.k8s.io], resources: [gateways, referencegrants, backendtlspolicies], verbs: [get, list, watch]}
+- {apiGroups: [gateway.networking.k8s.io], resources: [gateways, backendtlspolicies], verbs: [get, list, watch]}
+- {apiGroups: [gateway.networking.k8s.io], resources: [referencegrants], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [networking.istio.io], resources: [virtualservices], verbs: [get, list, watch, patch]}
 - {apiGroups: [networking.istio.io], resources: [gateways, destinationrules], verbs: [get, list, watch]}
 # Some clusters ask for these of whoever makes an object the owner of another.
@@ -38,8 +39,9 @@
 - {apiGroups: [""], resources: [configmaps], verbs: [get, create, update]}
 - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes/status], verbs: [patch]}
 {{- end }}
+{{- /* It deletes none of them. Some clusters ask for that right of whoever sets an owner, as a Component does after a restore. */}}
 {{- range .Values.components.kinds }}
-- {apiGroups: [{{ quote .group }}], resources: [{{ quote .resource }}], verbs: [get, create, patch]}
+- {apiGroups: [{{ quote .group }}], resources: [{{ quote .resource }}], verbs: [get, create, patch, delete]}
 {{- end }}
 {{- if .Values.mesh.xds.secretName }}
 - {apiGroups: [sluice.dev], resources: [dataplanes/status], verbs: [patch]}
@@ -108,6 +110,12 @@
 - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [sluice-worker], verbs: [get]}
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings, validatingadmissionpolicies, validatingadmissionpolicybindings]
-  resourceNames: [sluice-hold-on-change, sluice-hold-always]
+  resourceNames:
+    {{- range list "hold-on-change" "hold-named-on-change" "keep-marks" "keep-pin" "keep-split" "keep-owners" "keep-requests" }}
+    - sluice-{{ . }}
+    {{- end }}
+    {{- range list "hold-always" "hold-named-always" "check-pin" "check-split" }}
+    - sluice-{{ . }}
+    {{- end }}
   verbs: [get]
 {{- end }}

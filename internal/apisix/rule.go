@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"sluice.dev/sluice/internal/traffic/gatewayapi"
 	"sluice.dev/sluice/internal/traffic/route"
 )
 
@@ -134,13 +135,8 @@ func (in Inputs) upstream(source *route.Route, ref gatewayv1.BackendObjectRefere
 }
 
 func (in Inputs) granted(from string, to types.NamespacedName) bool {
-	return slices.ContainsFunc(in.Grants, func(grant *gatewayv1.ReferenceGrant) bool {
-		return grant.Namespace == to.Namespace &&
-			slices.Contains(grant.Spec.From, gatewayv1.ReferenceGrantFrom{Group: gatewayv1.GroupName, Kind: "HTTPRoute", Namespace: gatewayv1.Namespace(from)}) &&
-			slices.ContainsFunc(grant.Spec.To, func(t gatewayv1.ReferenceGrantTo) bool {
-				return t.Group == "" && t.Kind == "Service" && (t.Name == nil || string(*t.Name) == to.Name)
-			})
-	})
+	routes := gatewayv1.ReferenceGrantFrom{Group: gatewayv1.GroupName, Kind: "HTTPRoute", Namespace: gatewayv1.Namespace(from)}
+	return gatewayapi.Granted(in.Grants, routes, to.Namespace, to.Name)
 }
 
 // errVariable keeps a route's owner from reading APISIX's variables, environment and secrets.

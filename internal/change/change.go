@@ -40,6 +40,8 @@ type Write struct {
 	Body Fields
 	// Status is true for a patch of the status subresource.
 	Status bool
+	// Owners, on a patch of the user's spec, are the field managers from before it. They get their fields back afterwards.
+	Owners []metav1.ManagedFieldsEntry
 	// Why says what the write does, in the imperative.
 	Why string
 	// Event, if any, is recorded once the write has been made.
@@ -74,6 +76,41 @@ func Patch(kind Kind, seen metav1.Object, metadata, spec Fields, why string) Wri
 		write.Body["spec"] = spec
 	}
 	return write
+}
+
+// PatchUsers is Patch for an object of the user's, whose field managers must keep what they own.
+func PatchUsers(kind Kind, seen metav1.Object, metadata, spec Fields, why string) Write {
+	write := Patch(kind, seen, metadata, spec, why)
+	if spec != nil {
+		write.Owners = seen.GetManagedFields()
+	}
+	return write
+}
+
+// Difference returns the merge patch that gives some keys of a map of labels or annotations their wanted values.
+// A key that is wanted empty is removed.
+func Difference(current, wanted map[string]string) Fields {
+	patch := Fields{}
+	for key, value := range wanted {
+		if was, present := current[key]; value == "" && present {
+			patch[key] = nil
+		} else if value != was {
+			patch[key] = value
+		}
+	}
+	return patch
+}
+
+// Replacement returns the merge patch that turns one map, such as a selector, into another.
+func Replacement(current, wanted map[string]string) Fields {
+	patch := Fields{}
+	for key := range current {
+		patch[key] = nil
+	}
+	for key, value := range wanted {
+		patch[key] = value
+	}
+	return patch
 }
 
 // PatchStatus changes some of an object's status.
@@ -114,25 +151,6 @@ func Finalizers(seen metav1.Object, finalizer string, present bool) (finalizers 
 	default:
 		return slices.DeleteFunc(finalizers, func(f string) bool { return f == finalizer }), true
 	}
-}
-
-// Managed reports whether Sluice's field manager owns part of an object, apart from its status.
-func Managed(seen metav1.Object) bool { return slices.ContainsFunc(seen.GetManagedFields(), ours) }
-
-func ours(entry metav1.ManagedFieldsEntry) bool {
-	return entry.Manager == v1alpha1.FieldManager && entry.Subresource == ""
-}
-
-// Disown removes Sluice's entry from an object's managedFields, so that its
-// owner's next server-side apply meets no conflict. It must be a write of its
-// own: one that changes a field would put the entry back.
-func Disown(kind Kind, seen metav1.Object) Write {
-	others := slices.DeleteFunc(slices.Clone(seen.GetManagedFields()), ours)
-	if len(others) == 0 {
-		// An empty list means "unchanged" to the API server, and one empty entry "none".
-		others = []metav1.ManagedFieldsEntry{{}}
-	}
-	return Patch(kind, seen, Fields{"managedFields": others}, nil, "give up field ownership")
 }
 
 // Kind is a kind of object, and where the API serves it.

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Event is a Kubernetes event to record.
@@ -22,6 +23,11 @@ func Normal(kind Kind, about metav1.Object, reason, format string, args ...any) 
 		},
 		Type: corev1.EventTypeNormal, Reason: reason, Message: fmt.Sprintf(format, args...),
 	}
+}
+
+// Named returns enough of an object for an event about it.
+func Named(namespace, name string, uid types.UID) metav1.Object {
+	return &metav1.ObjectMeta{Namespace: namespace, Name: name, UID: uid}
 }
 
 // Warning returns an event that asks for attention.

@@ -92,6 +92,10 @@ func (d *Dispatcher) changed(object metav1.Object) {
 		d.classChanged()
 	case *autoscalingv2.HorizontalPodAutoscaler:
 		d.markRollouts(kube.Naming(change.Deployment, namespace, object.Spec.ScaleTargetRef.Name))
+	case *gatewayv1.ReferenceGrant:
+		for _, rollout := range list(d, d.cache.Rollouts, namespace) {
+			d.mark(d.rollouts, namespace, rollout.Name)
+		}
 	case *policyv1.PodDisruptionBudget:
 		markIn(d, d.rollouts, d.cache.Rollouts, namespace, kube.Busy)
 	}
@@ -113,6 +117,12 @@ func (d *Dispatcher) markHistory(deployment *workload.Deployment) {
 	case deployment == nil:
 	case deployment.Component() != nil:
 		d.mark(d.components, deployment.Namespace, deployment.Component().Name)
+	case deployment.Annotations[v1alpha1.AnnotationApplied] != "" && workload.Owner(deployment) == "":
+		// After a restore it has yet to be taken back by its Component, if it still has one.
+		for _, component := range list(d, d.cache.Components, deployment.Namespace) {
+			d.mark(d.components, component.Namespace, component.Name)
+		}
+		d.mark(d.revisions, deployment.Namespace, deployment.Name)
 	case deployment.AdoptedBy() != "":
 		d.mark(d.revisions, deployment.Namespace, deployment.Name)
 	}
@@ -123,6 +133,11 @@ func (d *Dispatcher) historyChanged(object metav1.Object) {
 	namespace := object.GetNamespace()
 	terms := []kube.Term{kube.For(types.UID(object.GetLabels()[v1alpha1.LabelWorkloadUID]))}
 	switch owner := ptr.Deref(metav1.GetControllerOfNoCopy(object), metav1.OwnerReference{}); owner.Kind {
+	case "":
+		if name := revision.OrphanOf(object); name != "" {
+			d.mark(d.components, namespace, name)
+			terms = append(terms, kube.Naming(change.Deployment, namespace, name))
+		}
 	case change.Component.Name:
 		d.mark(d.components, namespace, owner.Name)
 	case change.Deployment.Name:
@@ -146,7 +161,7 @@ func (d *Dispatcher) podChanged(pod *workload.Pod) {
 
 func (d *Dispatcher) serviceChanged(service *corev1.Service) {
 	named := kube.Naming(change.Service, service.Namespace, service.Name)
-	d.markRollouts(named, kube.For(release.PinnedFor(service)), kube.For(release.MadeFor(service)))
+	d.markRollouts(named, kube.For(release.MarkedFor(service)), kube.For(release.MadeFor(service)))
 	markIn(d, d.rollouts, d.cache.Rollouts, service.Namespace, kube.Stalled)
 	for _, deployment := range kube.Find(d.cache, d.cache.Deployments, kube.SelectedBy(service)...) {
 		if release.Concerns(service, "", deployment) {

@@ -46,13 +46,13 @@ func (d *Dispatcher) routeChanged(changed *route.Route) {
 	}
 	d.markRoutingsAndUsers(kube.NamingRoute(changed.Namespace, ref))
 	for _, editor := range changed.Editors() {
-		d.markRoutingAndUsers(changed.Namespace, editor)
+		d.markRoutingAndUsers(editor.Namespace, editor.Name)
 	}
 	d.markRollouts(kube.NamingRoute(changed.Namespace, ref))
 	markIn(d, d.rollouts, d.cache.Rollouts, changed.Namespace, kube.Stalled)
-	for _, name := range changed.Services(changed) {
+	for _, name := range slices.Concat(changed.Services(changed), changed.Mirrors) {
 		if service := get(d, d.cache.Services, name.Namespace, name.Name); service != nil {
-			d.markRollouts(kube.For(release.PinnedFor(service)), kube.For(release.MadeFor(service)))
+			d.markRollouts(kube.For(release.MarkedFor(service)), kube.For(release.MadeFor(service)))
 		}
 	}
 }

@@ -39,7 +39,9 @@ type Doctor struct {
 	Namespace, WorkerNamespace string
 
 	// worker is what the Lease's holder has said of itself, if anything.
-	worker   *install.Worker
+	worker *install.Worker
+	// mode is the hold mode whose policies the cluster has, if that is known.
+	mode     v1alpha1.HoldMode
 	check    string
 	findings []Finding
 }

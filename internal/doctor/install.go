@@ -57,13 +57,18 @@ func (d *Doctor) crds(ctx context.Context) error {
 }
 
 func (d *Doctor) hold(ctx context.Context) error {
-	switch mode, err := install.Hold(ctx, d.Client); {
+	policies, err := install.CheckPolicies(ctx, d.Client)
+	d.mode = policies.Mode
+	switch {
 	case err != nil:
 		return err
-	case mode == "":
+	case policies.Mode == "":
 		d.find(Failed, "No admission policy enforces it, so an unpause would ship a template past its steps; run `sluice install --crds`")
+	case len(policies.Missing) > 0:
+		d.find(Failed, "Mode %s lacks the policy %s, so an apply can misroute requests until it is repaired; run `sluice install --crds`, and upgrade the chart if Helm manages them",
+			policies.Mode, phrase.List(policies.Missing))
 	default:
-		d.find(OK, "The policy for mode %s is installed", mode)
+		d.find(OK, "The policies for mode %s are installed", policies.Mode)
 	}
 	return nil
 }

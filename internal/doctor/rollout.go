@@ -91,7 +91,7 @@ func (d *Doctor) traffic(ctx context.Context, rollout *v1alpha1.Rollout) {
 	for _, t := range routing.Spec.Traffic {
 		d.run(ctx, "Evidence", func(ctx context.Context) error { return d.evidence(ctx, routing, t, rollout.Spec.Confirm.Settle) })
 		d.run(ctx, "Gateways", func(ctx context.Context) error { return d.parents(ctx, t) })
-		d.run(ctx, "GitOps", func(ctx context.Context) error { return d.managers(ctx, t) })
+		d.run(ctx, "Writers", func(ctx context.Context) error { return d.writers(ctx, t) })
 	}
 }
 

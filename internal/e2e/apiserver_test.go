@@ -59,7 +59,6 @@ func TestSurvivesErrorsAndLostAnswersOfTheAPIServer(t *testing.T) {
 			s := setup{app: app(2), steps: halfway}
 			w := serving(t, s)
 			before, faults := w.userObjects(), fault(w)
-			w.audit()
 			w.adopt(s)
 			w.start("web:v2")
 			w.awaitPause(2)
@@ -81,7 +80,6 @@ func TestSurvivesErrorsAndLostAnswersOfTheAPIServer(t *testing.T) {
 
 func TestSurvivesDroppedWatches(t *testing.T) {
 	w := pausedHalfway(t, setup{})
-	w.audit()
 	workerTap.hold("")
 	defer workerTap.release()
 	// Neither event will ever reach the worker.
@@ -103,10 +101,15 @@ func TestSurvivesARestartOfTheAPIServer(t *testing.T) {
 	promoted.awaitLagging(v1alpha1.StageShifting, promoted.proxies[0].Address)
 	aborted.awaitLagging(v1alpha1.StageWithdrawing, aborted.proxies[0].Address)
 
+	// A recording cannot outlast its watches.
+	promoted.audit()
+	aborted.audit()
 	box.APIServer.Kill()
 	promoted.proxies[0].release()
 	aborted.proxies[0].release()
 	promoted.restartAPIServer()
+	promoted.startRecording()
+	aborted.startRecording()
 
 	assert.Equal(t, v1alpha1.HoldOnChange, promoted.awaitStable("web-v2").Hold.Mode)
 	promoted.assertAtRest("web:v2", 2)

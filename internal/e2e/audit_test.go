@@ -24,8 +24,10 @@ var auditedKinds = []change.Kind{change.Rollout, change.TrafficRouting, change.D
 // resourceVersions give each state that the namespace has been in, however briefly.
 type recording struct {
 	*world
-	from uint64
-	stop context.CancelFunc
+	// namespace stays the same if a test moves on to another.
+	namespace string
+	from      uint64
+	stop      context.CancelFunc
 
 	mu       sync.Mutex
 	versions []version
@@ -39,19 +41,28 @@ type version struct {
 
 func (v version) key() string { return v.GetKind() + "/" + v.GetName() }
 
-// audit has the invariants checked on every state from now until the test ends.
-func (w *world) audit() {
+// audit judges every state since the last audit, and returns the invariants that the world has broken so far.
+func (w *world) audit() []string {
 	w.Helper()
-	r := w.startRecording()
-	w.Cleanup(func() { assert.Empty(w, r.violations()) })
+	if w.recording != nil {
+		w.broken, w.recording = append(w.broken, w.recording.violations()...), nil
+	}
+	return slices.DeleteFunc(slices.Clone(w.broken), func(invariant string) bool { return w.excused[invariant] })
 }
 
-func (w *world) startRecording() *recording {
+// excuse lets a test break an invariant by its own doing.
+func (w *world) excuse(invariant, why string) {
+	w.Logf("Not checking that %s, because %s", invariant, why)
+	w.excused[invariant] = true
+}
+
+// startRecording has every state from now on judged, at the latest when the test ends.
+func (w *world) startRecording() {
 	w.Helper()
 	ctx, stop := context.WithCancel(w.ctx)
-	w.Cleanup(stop)
-	r := &recording{world: w, stop: stop}
-	r.from, r.versions = w.snapshot()
+	r := &recording{world: w, namespace: w.namespace, stop: stop}
+	w.recording = r
+	r.from, r.versions = r.snapshot()
 	for _, kind := range auditedKinds {
 		events, err := api.Dynamic.Resource(kind.GroupVersionResource).Namespace(w.namespace).Watch(ctx, metav1.ListOptions{ResourceVersion: fmt.Sprint(r.from)})
 		require.NoError(w, err)
@@ -65,7 +76,6 @@ func (w *world) startRecording() *recording {
 			}
 		}()
 	}
-	return r
 }
 
 func numberOf(resourceVersion string) uint64 {
@@ -74,12 +84,12 @@ func numberOf(resourceVersion string) uint64 {
 }
 
 // snapshot returns the audited objects as they are at one moment.
-func (w *world) snapshot() (at uint64, objects []version) {
-	w.Helper()
+func (r *recording) snapshot() (at uint64, objects []version) {
+	r.Helper()
 	var options metav1.ListOptions
 	for _, kind := range auditedKinds {
-		found, err := api.Dynamic.Resource(kind.GroupVersionResource).Namespace(w.namespace).List(w.ctx, options)
-		require.NoError(w, err)
+		found, err := api.Dynamic.Resource(kind.GroupVersionResource).Namespace(r.namespace).List(r.ctx, options)
+		require.NoError(r, err)
 		options = metav1.ListOptions{ResourceVersion: found.GetResourceVersion(), ResourceVersionMatch: metav1.ResourceVersionMatchExact}
 		for _, object := range found.Items {
 			objects = append(objects, version{Unstructured: &object, number: numberOf(object.GetResourceVersion())})
@@ -120,7 +130,7 @@ func (r *recording) violations() []string {
 			require.Equal(t, object.GetResourceVersion(), (&unstructured.Unstructured{Object: recorded[object.key()]}).GetResourceVersion())
 		}
 	})
-	judge := &judge{T: r.T, broken: map[string]bool{}}
+	judge := &judge{T: r.T, guarded: r.hold != "none", broken: map[string]bool{}}
 	r.replay(until, judge.check)
 	return slices.Sorted(maps.Keys(judge.broken))
 }

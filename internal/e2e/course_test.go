@@ -84,7 +84,8 @@ func TestAHealthyVersionCanReplaceStablePodsThatAllFail(t *testing.T) {
 	w.stopLoad()
 	w.makeUnready(w.pods("web:v1")...)
 	w.eventually(func(t *assert.CollectT) { assert.Zero(t, w.deployment().Available) })
-	w.adopt(setup{steps: "{weight: 50}"})
+	w.apply(rollout("web", setup{steps: "{weight: 50}"}))
+	w.awaitPhase(v1alpha1.PhaseProgressing, "web-v1 has no ready pod")
 
 	w.sluice("start", "web", "--image", "web:v2", "--watch")
 	w.assertShare("web:v2", 100)

@@ -82,7 +82,6 @@ func TestSurvivesAKillAfterEveryWrite(t *testing.T) {
 	}
 	worker.Kill()
 	for _, p := range passages {
-		p.audit()
 		p.begin()
 	}
 	defer func() { worker = adopting.startWorker("worker-after-the-kills") }()

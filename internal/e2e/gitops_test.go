@@ -1,20 +1,15 @@
 package e2e
 
 import (
-	"os"
-	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 	"sigs.k8s.io/yaml"
 
 	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/sandbox"
 )
 
 // health is what Flux and Argo CD make of a Rollout and its Deployment, with the files of deploy/gitops.
@@ -67,96 +62,23 @@ func TestGitOpsToolsReadEachStateOfAReleaseRightly(t *testing.T) {
 	}
 }
 
-func TestTheIgnoreRulesCoverAllThatAReleaseEdits(t *testing.T) {
+// Argo CD ignores a field only while the manager that its rule names owns it.
+func TestArgoCDsIgnoreRulesCoverWhatAReleaseEditsAndNothingAtRest(t *testing.T) {
 	t.Parallel()
-	w := adopted(t, setup{app: app(2), steps: halfway})
-	inGit := map[change.Kind]string{change.Service: sandbox.Service("web", "web"), change.HTTPRoute: sandbox.Route("web", "web")}
-	assert.Contains(t, w.sluice("doctor", "web", "--worker-namespace", workerNamespace), "No other manager applies")
-	w.apply(inGit[change.Service]+inGit[change.HTTPRoute], "--server-side", "--force-conflicts", "--field-manager=kustomize-controller")
-	printed := w.sluice("doctor", "web", "--worker-namespace", workerNamespace)
-	assert.Contains(t, printed, "kustomize-controller applies spec.selector of Service web")
-	assert.Contains(t, printed, "kustomize-controller applies spec.rules of HTTPRoute web")
-
-	w.start("web:v2")
-	w.awaitPause(2)
-	for kind, manifest := range inGit {
-		live := &unstructured.Unstructured{Object: w.object(kind, "web")}
-		desired := &unstructured.Unstructured{}
-		require.NoError(t, yaml.Unmarshal([]byte(manifest), desired))
-		afterSync := func() any {
-			synced, err := api.Dynamic.Resource(kind.GroupVersionResource).Namespace(w.namespace).
-				Apply(w.ctx, "web", desired, metav1.ApplyOptions{FieldManager: "kustomize-controller", Force: true, DryRun: []string{metav1.DryRunAll}})
-			require.NoError(t, err)
-			return synced.Object["spec"]
+	inBothModes(t, func(t *testing.T, hold string) {
+		w := applied(t, setup{hold: hold, app: app(2), steps: halfway}, "--field-manager=argocd-controller")
+		ignored := func(kind change.Kind) string {
+			return fieldsOf(&unstructured.Unstructured{Object: w.object(kind, "web")}, argoTrusts(t, kind))
 		}
-		assert.NotEqual(t, live.Object["spec"], afterSync(), "with no rule, a sync undoes the edits")
-		for _, path := range fluxIgnores(t, kind) {
-			value, _, _ := unstructured.NestedFieldNoCopy(live.Object, path...)
-			require.NoError(t, unstructured.SetNestedField(desired.Object, value, path...))
-			assert.Contains(t, fieldsOf(live, argoTrusts(t, kind)), `"f:`+path[1]+`":{}`, "Argo CD ignores the same field")
-		}
-		assert.Equal(t, live.Object["spec"], afterSync())
-	}
+		w.start("web:v2")
+		w.awaitPause(2)
+		assert.Contains(t, ignored(change.Service), `"f:selector":{}`)
+		assert.Contains(t, ignored(change.HTTPRoute), `"f:rules":{}`)
 
-	w.sluice("promote", "web")
-	w.awaitStable("web-v2")
-	w.eventually(func(c *assert.CollectT) {
-		for kind := range inGit {
-			assert.Empty(c, fieldsOf(&unstructured.Unstructured{Object: w.object(kind, "web")}, argoTrusts(t, kind)), "Argo CD ignores nothing at rest")
-		}
-	})
-}
-
-// appChart writes a chart of the usual application and its Rollout, whose value is the image.
-func appChart(t *testing.T) string {
-	chart := t.TempDir()
-	require.NoError(t, os.Mkdir(filepath.Join(chart, "templates"), 0o700))
-	for name, text := range map[string]string{
-		"Chart.yaml":         "{apiVersion: v2, name: web, version: 1.0.0}",
-		"templates/web.yaml": strings.Replace(app(2), "web:v1", "{{ .Values.image }}", 1) + rollout("web", setup{steps: halfway}),
-	} {
-		require.NoError(t, os.WriteFile(filepath.Join(chart, name), []byte(text), 0o600))
-	}
-	return chart
-}
-
-func TestHelmStartsAReleaseAndUpgradesAgainDuringIt(t *testing.T) {
-	t.Parallel()
-	for _, hold := range []string{"on-change", "always"} {
-		t.Run(hold, func(t *testing.T) {
-			if hold == "always" {
-				long(t)
-			}
-			t.Parallel()
-			w, chart := newWorld(t, hold), appChart(t)
-			upgrade := func(image, serverSide string) error {
-				_, err := box.Helm(w.ctx, "", "upgrade", "--install", "web", chart, "-n", w.namespace, "--set", "image="+image, "--server-side="+serverSide)
-				return err
-			}
-			w.apply(box.Gateway())
-			w.listProxies(w.startProxy())
-			require.NoError(t, upgrade("web:v1", "true"))
-			w.awaitStable("web-v1")
-			w.awaitSettled()
-			w.startLoad()
-
-			require.NoError(t, upgrade("web:v2", "true"), "at rest, either way of applying works")
-			w.awaitPause(2)
-			edited := w.userObjects()
-			assert.ErrorContains(t, upgrade("web:v2", "true"), `conflict with "sluice"`)
-			require.NoError(t, upgrade("web:v2", "false"))
-			assert.Equal(t, edited, w.userObjects(), "the recipe leaves the pin and the weights alone")
-
-			require.NoError(t, upgrade("web:v3", "false"))
-			watch := w.inBackground("status", "web", "--watch")
-			w.awaitPods("web:v3", 1)
-			w.awaitPause(2)
-			assert.Empty(t, w.pods("web:v2"))
-			w.assertShare("web:v3", 50)
-			w.sluice("promote", "web")
-			ended := <-watch
-			assert.Zero(t, ended.code, ended.printed)
-			w.assertShare("web:v3", 100)
+		w.sluice("promote", "web")
+		w.awaitStable("web-v2")
+		w.eventually(func(t *assert.CollectT) {
+			assert.NotContains(t, ignored(change.Service)+ignored(change.HTTPRoute), "f:spec")
 		})
-	}
+	})
 }

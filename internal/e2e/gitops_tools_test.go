@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/google/cel-go/cel"
 	"github.com/stretchr/testify/require"
@@ -17,16 +16,12 @@ import (
 	"sluice.dev/sluice/internal/change"
 )
 
-// Neither Argo CD nor Flux runs here. These helpers read deploy/gitops with the libraries that those two use.
+// Argo CD does not run here. These helpers read deploy/gitops with the libraries that it and Flux use.
 
 type gitOpsFile struct {
 	Data map[string]string
 	Spec struct {
-		HealthCheckExprs []struct{ InProgress, Failed, Current string }
-		Ignore           []struct {
-			Target struct{ Kind string }
-			Paths  []string
-		}
+		HealthCheckExprs  []struct{ InProgress, Failed, Current string }
 		IgnoreDifferences []struct {
 			Group, Kind           string
 			ManagedFieldsManagers []string
@@ -104,17 +99,6 @@ func toLua(state *lua.LState, value any) lua.LValue {
 		return lua.LNil
 	}
 	return table
-}
-
-func fluxIgnores(t require.TestingT, kind change.Kind) (paths [][]string) {
-	for _, rule := range readGitOps(t, "flux.yaml").Spec.Ignore {
-		for _, pointer := range rule.Paths {
-			if rule.Target.Kind == kind.Name {
-				paths = append(paths, strings.Split(pointer, "/")[1:])
-			}
-		}
-	}
-	return paths
 }
 
 func argoTrusts(t require.TestingT, kind change.Kind) (managers []string) {

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -68,6 +69,15 @@ func unhurriedApp(replicas int) string {
 	return strings.Replace(gracefulApp(replicas), "  replicas:", "  minReadySeconds: 4\n  strategy: {rollingUpdate: {maxUnavailable: 0, maxSurge: 100%}}\n  replicas:", 1)
 }
 
+// resume lets the Deployment roll its template by itself, in the middle of a release.
+func (w *world) resume() {
+	w.Helper()
+	for _, invariant := range []string{heldDuringARelease, oneReplicaSet, backendsAreOneSided} {
+		w.excuse(invariant, "a person has resumed the Deployment")
+	}
+	w.kubectl("rollout", "resume", "deployment/web")
+}
+
 func TestADeploymentUnpausedMidReleaseIsUnpinnedAndAdoptedAgain(t *testing.T) {
 	long(t)
 	t.Parallel()
@@ -79,7 +89,7 @@ func TestADeploymentUnpausedMidReleaseIsUnpinnedAndAdoptedAgain(t *testing.T) {
 	w.start("web:v2")
 	w.awaitPause(2)
 
-	w.kubectl("rollout", "resume", "deployment/web")
+	w.resume()
 	w.awaitStalled("HoldBypassed", "Deployment web was unpaused")
 	w.awaitStable("web-v2")
 	assert.Equal(t, before, w.userObjects())
@@ -103,7 +113,7 @@ func TestAPersonCanLiftTheHold(t *testing.T) {
 			w.kubectl("label", "deployment/web", "sluice.dev/hold=lifted")
 			w.awaitStalled("HoldLifted", "kubectl label deployment web sluice.dev/hold-")
 
-			w.kubectl("rollout", "resume", "deployment/web")
+			w.resume()
 			w.awaitPods("web:v1", 0)
 			w.awaitStalled("HoldLifted", "")
 			w.kubectl("label", "deployment/web", "sluice.dev/hold-")
@@ -133,19 +143,31 @@ spec:
 	w.eventually(func(t *assert.CollectT) { assert.True(t, w.deployment().Paused) })
 }
 
-func TestOnlyASettledDeploymentIsAdopted(t *testing.T) {
+func TestARollingUpdateMayFinishButTheNextTemplateIsHeld(t *testing.T) {
 	t.Parallel()
-	w := newWorld(t, "on-change")
-	w.apply(sandbox.Deployment("web", "web:v1", 2))
-	w.awaitSettled()
-	w.setImage("web:v2-unready")
-	w.awaitPods("web:v2-unready", 1)
+	for image, paused := range map[string]bool{"web:v1": false, "web:v3": true} {
+		t.Run(image, func(t *testing.T) {
+			t.Parallel()
+			w := serving(t, setup{app: app(2)})
+			w.excuse(oneReplicaSet, "the Deployment does a rolling update of its own")
+			pods := w.pods("")
+			w.setImage("web:v2-unready")
+			w.awaitPods("web:v2-unready", 1)
 
-	w.apply(rollout("web", setup{noRoute: true}))
-	w.awaitPhase(v1alpha1.PhaseProgressing, "Waiting for Deployment web to finish its own rollout")
-	assert.Empty(t, w.deployment().AdoptedBy())
-	w.setImage("web:v1")
-	w.awaitPhase(v1alpha1.PhaseHealthy, "is stable")
+			w.apply(rollout("web", setup{steps: halfway}))
+			w.awaitPhase(v1alpha1.PhaseProgressing, "Waiting for Deployment web to finish its own rollout")
+			assert.False(t, w.deployment().Paused)
+			w.setImage(image)
+			if paused {
+				w.awaitPause(2)
+				w.assertShare(image, 50)
+			} else {
+				w.awaitPhase(v1alpha1.PhaseHealthy, "is stable")
+			}
+			w.awaitPods("web:v2-unready", 0)
+			assert.Equal(t, pods, w.pods("web:v1"))
+		})
+	}
 }
 
 func TestAPausedDeploymentWithNoReplicaSetGetsOne(t *testing.T) {
@@ -184,4 +206,51 @@ func TestPointingARolloutAtAnotherDeploymentHandsTheFirstBack(t *testing.T) {
 	w.awaitStable("api-v1")
 	assert.Empty(t, w.deployment().AdoptedBy())
 	assert.False(t, w.deployment().Paused)
+}
+
+func TestADeploymentIsHeldWhileItsRolloutCannotAdoptIt(t *testing.T) {
+	t.Parallel()
+	inBothModes(t, func(t *testing.T, hold string) {
+		w := serving(t, setup{hold: hold, app: app(2)})
+		pods := w.pods("")
+		w.apply(rollout("web", setup{steps: halfway, routes: "{kind: HTTPRoute, name: misspelt}"}))
+		w.awaitStalled("RouteNotFound", "HTTPRoute misspelt")
+		w.setImage("web:v2-broken")
+		w.consistently(func() { assert.Equal(t, pods, w.pods("")) })
+
+		w.apply(rollout("web", setup{steps: halfway}))
+		assert.Equal(t, "web-v1", w.awaitPause(2).Stable.Revision)
+		assert.Equal(t, pods, w.pods("web:v1"))
+	})
+}
+
+func TestSurvivesANewTemplateBeforeAnyWorkerHasSeenTheRollout(t *testing.T) {
+	worlds := map[string]*world{}
+	for _, hold := range []string{"on-change", "always"} {
+		worlds[hold] = serving(t, setup{hold: hold, app: app(2)})
+	}
+	worker.Kill()
+	restart := sync.OnceFunc(func() { worker = worlds["always"].startWorker("worker-after-the-rollouts") })
+	defer restart()
+	for hold, w := range worlds {
+		w.apply(rollout("web", setup{steps: halfway}))
+		// The API server takes a moment to learn of the Rollout.
+		w.eventually(func(t *assert.CollectT) {
+			printed, err := w.tryKubectl("", "set", "image", "deployment/web", "app=web:v2", "--dry-run=server", "-o", "jsonpath={.spec.paused}")
+			if hold == "always" {
+				assert.ErrorContains(t, err, "kubectl rollout pause deployment/web")
+			} else {
+				assert.Equal(t, "true", printed)
+			}
+		})
+		if hold == "always" {
+			w.kubectl("rollout", "pause", "deployment/web")
+		}
+		w.setImage("web:v2")
+		w.consistently(func() { assert.Empty(t, w.pods("web:v2")) })
+	}
+	restart()
+	for _, w := range worlds {
+		assert.Equal(t, "web-v1", w.awaitPause(2).Stable.Revision)
+	}
 }

@@ -89,7 +89,7 @@ func TestTheCRDsHaveDefaultsColumnsAndFieldDocs(t *testing.T) {
 	}
 }
 
-func TestAMistakeStallsChangesNothingAndRecoversOnceFixed(t *testing.T) {
+func TestAMistakeStallsChangesNoTrafficAndRecoversOnceFixed(t *testing.T) {
 	t.Parallel()
 	deployment, service, route := sandbox.Deployment("web", "web:v1", 1), sandbox.Service("web", "web"), sandbox.Route("web", "web")
 	tls := func(services ...string) string {
@@ -113,7 +113,8 @@ func TestAMistakeStallsChangesNothingAndRecoversOnceFixed(t *testing.T) {
 			w.apply(c.broken)
 			var writes atomic.Int32
 			w.beforeWrites(func(next write) {
-				if next.resource != "rollouts/web/status" {
+				// The Deployment is held all the same.
+				if !strings.HasPrefix(next.resource, "rollouts/") && next.resource != "deployments/web" && next.resource != "controllerrevisions" {
 					writes.Add(1)
 				}
 			})

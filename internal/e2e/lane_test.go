@@ -148,7 +148,7 @@ func TestATrafficRoutingSaysWhatIsInItsWay(t *testing.T) {
 	w.awaitRouting("first", v1alpha1.RoutingInitial, "HTTPRoute web has no backend for Service web")
 	w.apply(sandbox.Route("web", "web"))
 	w.awaitRouting("first", v1alpha1.RoutingHealthy, "")
-	version := w.kubectl("get", "httproute", "web", "-o", "jsonpath={.metadata.resourceVersion}")
+	version := w.kubectl("get", "httproute", "web", "-o", "jsonpath={.metadata.generation}")
 
 	w.apply(lane("second", "", "web") + sandbox.Deployment("web", "web:v1", 1) + member("web", "trafficRoutingRef: second", ""))
 	const conflict = "TrafficRoutings first and second both split Service web"
@@ -159,7 +159,7 @@ func TestATrafficRoutingSaysWhatIsInItsWay(t *testing.T) {
 	w.kubectl("delete", "trafficrouting", "first", "--timeout=90s")
 	w.awaitRouting("second", v1alpha1.RoutingHealthy, "")
 	w.awaitStable("web-v1")
-	assert.Equal(t, version, w.kubectl("get", "httproute", "web", "-o", "jsonpath={.metadata.resourceVersion}"), "an unused TrafficRouting writes no route")
+	assert.Equal(t, version, w.kubectl("get", "httproute", "web", "-o", "jsonpath={.metadata.generation}"), "an unused TrafficRouting changes no rule")
 }
 
 func TestAnAPIServerErrorShowsInTheTrafficRoutingsStatusAndIsOutlasted(t *testing.T) {

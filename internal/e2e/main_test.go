@@ -97,6 +97,9 @@ func setUp(ctx context.Context) (err error) {
 	if api, err = kube.NewClient(box.Config, "e2e"); err != nil {
 		return err
 	}
+	if err := buildFlux(ctx); err != nil {
+		return err
+	}
 	if err := installChart(ctx); err != nil {
 		return err
 	}
@@ -135,14 +138,18 @@ func installChart(ctx context.Context) (err error) {
 	return nil
 }
 
-// holdByLabel adds the policy that the chart has not chosen, and confines each to the namespaces that ask for it.
+// holdByLabel adds the policies that the chart has not chosen, and confines each set to the namespaces that ask for it.
 func holdByLabel(ctx context.Context) error {
 	if _, err := box.Kubectl(ctx, "", "create", "-f", filepath.Join(box.Root, "deploy/policies/always.yaml")); err != nil {
 		return err
 	}
-	for mode, kind := range map[string]string{"on-change": "mutatingadmissionpolicybinding", "always": "validatingadmissionpolicybinding"} {
+	for mode, kind := range map[string]string{"on-change": "mutatingadmissionpolicybindings", "always": "validatingadmissionpolicybindings"} {
+		bindings, err := box.Kubectl(ctx, "", "get", kind, "-l", "app.kubernetes.io/name=sluice", "-o", "yaml")
+		if err != nil {
+			return err
+		}
 		patch := fmt.Sprintf(`{"spec":{"matchResources":{"namespaceSelector":{"matchLabels":{%q:%q}}}}}`, holdLabel, mode)
-		if _, err := box.Kubectl(ctx, "", "patch", kind, "sluice-hold-"+mode, "--type=merge", "-p", patch); err != nil {
+		if _, err := box.Kubectl(ctx, bindings, "patch", "-f", "-", "--type=merge", "-p", patch); err != nil {
 			return err
 		}
 	}

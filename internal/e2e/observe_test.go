@@ -157,10 +157,25 @@ func (w *world) awaitCanaryShare(percent float64) {
 	w.assertShare(image, percent)
 }
 
+var guardKeys = []string{
+	v1alpha1.LabelGuarded, v1alpha1.AnnotationGuardedFor, v1alpha1.AnnotationRollout, v1alpha1.AnnotationPodLabels, v1alpha1.AnnotationPodPorts,
+	v1alpha1.AnnotationCanaries, v1alpha1.AnnotationRepairs,
+}
+
 // userObjects returns all that Sluice must give back as it was: the Services and
-// routes by name, with their specs, labels and annotations.
+// routes by name, with their specs, labels and annotations. Their guard stays for as long as a Rollout or a TrafficRouting does.
 func (w *world) userObjects() map[string]any {
 	objects := map[string]any{}
+	guarded := len(list(w, api.Live.Rollouts))+len(list(w, api.Live.Routings)) > 0
+	withoutGuard := func(entries map[string]string) map[string]string {
+		kept := map[string]string{}
+		for key, value := range entries {
+			if !guarded || !slices.Contains(guardKeys, key) {
+				kept[key] = value
+			}
+		}
+		return kept
+	}
 	for _, kind := range []change.Kind{change.Service, change.HTTPRoute, change.GRPCRoute, change.Ingress, change.VirtualService} {
 		found, err := api.Dynamic.Resource(kind.GroupVersionResource).Namespace(w.namespace).List(w.ctx, metav1.ListOptions{})
 		if apierrors.IsNotFound(err) || !assert.NoError(w, err) {
@@ -168,7 +183,10 @@ func (w *world) userObjects() map[string]any {
 		}
 		for _, object := range found.Items {
 			objects[kind.Name+"/"+object.GetName()] = map[string]any{
-				"spec": object.Object["spec"], "labels": object.GetLabels(), "annotations": object.GetAnnotations(), "managedBySluice": change.Managed(&object),
+				"spec": object.Object["spec"], "labels": withoutGuard(object.GetLabels()), "annotations": withoutGuard(object.GetAnnotations()),
+				"managedBySluice": slices.ContainsFunc(object.GetManagedFields(), func(entry metav1.ManagedFieldsEntry) bool {
+					return entry.Manager == v1alpha1.FieldManager && entry.Subresource == "" && (!guarded || change.Owns(entry, "spec"))
+				}),
 			}
 		}
 	}

@@ -141,6 +141,7 @@ func TestAnIngressIsSplitByACanaryIngressThatFollowsIt(t *testing.T) {
 	w.awaitStable("web-v2")
 	assert.Equal(t, "ingress.networking.k8s.io/web", w.kubectl("get", "ingress", "-o", "name"))
 	assert.Equal(t, users, w.object(change.Ingress, "web")["spec"])
+	w.kubectl("delete", "rollout", "web", "--timeout=90s")
 	assert.NotContains(t, w.kubectl("get", "ingress", "web", "-o", "yaml", "--show-managed-fields"), "sluice")
 }
 

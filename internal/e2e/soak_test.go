@@ -32,9 +32,7 @@ type soak struct {
 	// unfenced switches the fence of a stalled write off.
 	unfenced bool
 
-	recording *recording
-	// broken holds the invariants that have not held.
-	broken []string
+	confirm string
 	// What the user has last asked for.
 	image, edit int
 	replicas    int32
@@ -42,8 +40,33 @@ type soak struct {
 
 func newSoak(t *testing.T, confirm string) *soak {
 	t.Helper()
-	w := adopted(t, setup{app: app(2), proxies: 2, confirm: confirm, steps: "{weight: 25}, {pause: {}}, {weight: 60}, {pause: {duration: 1s}}"})
-	return &soak{world: w, random: rand.New(rand.NewPCG(*soakSeed, 0)), recording: w.startRecording(), image: 1, replicas: 2}
+	w := behindAProxy(t, "on-change")
+	w.startProxy()
+	w.listProxies(w.proxies...)
+	s := &soak{world: w, random: rand.New(rand.NewPCG(*soakSeed, 0)), image: 1, replicas: 2, confirm: confirm}
+	s.upgradeWithHelm("--install", "--wait")
+	s.startLoad()
+	return s
+}
+
+// manifests returns what the user has last asked for.
+func (s *soak) manifests() string {
+	application := app(int(s.replicas))
+	if s.edit > 0 {
+		application += fmt.Sprintf("    filters: [{type: ResponseHeaderModifier, responseHeaderModifier: {set: [{name: x-edit, value: '%d'}]}}]\n", s.edit)
+	}
+	const steps = "{weight: 25}, {pause: {}}, {weight: 60}, {pause: {duration: 1s}}"
+	return setup{app: application, confirm: s.confirm, steps: steps}.manifests(fmt.Sprint("web:v", s.image))
+}
+
+// upgradeWithHelm forces, since the other moves write the same fields under other managers' names.
+func (s *soak) upgradeWithHelm(flags ...string) {
+	require.NoError(s, s.newChart(s.manifests()).upgrade("web:v1", append(flags, "--force-conflicts")...))
+}
+
+func (s *soak) syncWithFlux(files ...string) {
+	_, err := kustomization{s.world, files}.reconcile(s.manifests())
+	require.NoError(s, err)
 }
 
 // moves returns everything that can happen. A fault that lasts ends with its move.
@@ -64,7 +87,12 @@ func (s *soak) moves() map[string]func() {
 		"Temporal loses its database":      func() { s.restartTemporal(true) },
 		"the workflows are terminated":     s.terminateWorkflows,
 		"the worker's watches are dropped": workerTap.dropWatches,
-		"the API server restarts":          func() { s.closeBooks(); s.restartAPIServer(); s.recording = s.startRecording() },
+		"the API server restarts":          func() { s.audit(); s.restartAPIServer(); s.startRecording() },
+		"a forced apply":                   func() { s.apply(s.manifests(), forcedApply...) },
+		"Helm upgrades":                    func() { s.upgradeWithHelm() },
+		"Helm upgrades to a new template":  func() { s.image++; s.upgradeWithHelm() },
+		"Flux syncs":                       func() { s.syncWithFlux() },
+		"Flux syncs with ignore rules":     func() { s.syncWithFlux(ignoreRules) },
 		"answers are lost":                 func() { s.loseAnswers(); s.idle(); s.beforeWrites(func(write) {}) },
 		"requests fail": func() {
 			s.failInBursts([]int{http.StatusConflict, http.StatusTooManyRequests, http.StatusInternalServerError}[s.random.IntN(3)], 8)
@@ -168,8 +196,6 @@ func (s *soak) stallAcrossAbort() {
 
 const noRequestIsLost = "no request is lost"
 
-func (s *soak) closeBooks() { s.broken = append(s.broken, s.recording.violations()...) }
-
 // endRound releases one more template, which must end as if nothing had happened. It returns what has been broken.
 func (s *soak) endRound() []string {
 	s.pauseAfresh()
@@ -179,13 +205,12 @@ func (s *soak) endRound() []string {
 	if s.edit > 0 {
 		assert.Equal(s, fmt.Sprint(s.edit), s.rules("web")[0].Filters[0].ResponseHeaderModifier.Set[0].Value, "the user's last edit stands")
 	}
-	s.closeBooks()
 	if lost := slices.DeleteFunc(s.load.Stop(), func(r sandbox.Response) bool { return !r.Lost() }); len(lost) > 0 {
 		s.Logf("%d requests were lost; the first: %+v", len(lost), lost[0])
 		s.broken = append(s.broken, noRequestIsLost)
 	}
 	s.load = nil
-	return s.broken
+	return s.audit()
 }
 
 // beginRound scales down with the load off, since nothing confirms the pods that a user takes away.
@@ -197,7 +222,7 @@ func (s *soak) beginRound() {
 		s.eventually(func(t *assert.CollectT) { assert.NotContains(t, s.answers(s.client, p.URL), "nobody") })
 	}
 	s.startLoad()
-	s.recording = s.startRecording()
+	s.startRecording()
 }
 
 func TestSurvivesASoak(t *testing.T) {
@@ -225,12 +250,17 @@ func TestSurvivesOnlyWithItsGateAndItsFence(t *testing.T) {
 		s := newSoak(t, "evidence: Settle, settle: 0s, drain: 300ms")
 		s.lagAcrossAbort()
 		assert.Contains(t, s.endRound(), noRequestIsLost)
+		s.excuse(noRequestIsLost, "nothing was confirmed")
 	})
 	t.Run("no fence", func(t *testing.T) {
 		t.Parallel()
 		s := newSoak(t, "")
 		s.unfenced = true
 		s.stallAcrossAbort()
-		assert.Contains(t, s.endRound(), "no write undoes a newer one")
+		broken := s.endRound()
+		assert.Contains(t, broken, noWriteUndoesANewer)
+		for _, invariant := range broken {
+			s.excuse(invariant, "a write had no fence")
+		}
 	})
 }

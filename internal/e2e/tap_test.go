@@ -126,7 +126,8 @@ func (t *tap) noteRefusal(response *http.Response) {
 	body, _ := io.ReadAll(response.Body)
 	_ = response.Body.Close()
 	response.Body = io.NopCloser(bytes.NewReader(body))
-	if words := lackOfRights.Find(body); words != nil {
+	// An API server that has just started may not know an owner's kind yet.
+	if words := lackOfRights.Find(body); words != nil && !bytes.Contains(words, []byte("cannot find RESTMapping")) {
 		t.forbidden.Store(string(words), true)
 	}
 }

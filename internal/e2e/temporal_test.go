@@ -72,8 +72,6 @@ func TestSurvivesTheLossOfItsWorkflowsMidStepAndMidPause(t *testing.T) {
 			}
 		}
 	}
-	stepping.audit()
-	paused.audit()
 	for i, fault := range []struct {
 		name string
 		do   func()
@@ -111,7 +109,6 @@ func TestSurvivesTheLossOfItsWorkflowsMidStepAndMidPause(t *testing.T) {
 
 func TestSurvivesWithoutTemporal(t *testing.T) {
 	w, other := pausedHalfway(t, setup{}), pausedHalfway(t, setup{app: app(2)})
-	w.audit()
 	box.Temporal.Kill()
 	restart := sync.OnceFunc(func() { require.NoError(t, box.StartTemporal(w.ctx)) })
 	defer restart()

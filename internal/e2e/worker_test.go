@@ -2,8 +2,10 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -13,9 +15,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/change"
 	"sluice.dev/sluice/internal/sandbox"
 )
 
@@ -91,6 +96,47 @@ func TestSurvivesAnUpgradeWithNoWriteAndNoNewPod(t *testing.T) {
 	assert.Equal(t, run, paused.runOf(paused.releaseWorkflow()), "the new worker has replayed the old one's run")
 }
 
+// The first version kept no guard on Services and routes, and owned the fields that it had edited.
+func TestSurvivesAnUpgradeFromAVersionThatOwnedItsEdits(t *testing.T) {
+	s := setup{hold: "none", app: app(2), steps: halfway}
+	w := applied(t, s, forcedApply...)
+	w.apply(s.manifests("web:v2"), forcedApply...)
+	release, pods := w.awaitPause(2).Release.ID, w.pods("")
+	worker.Kill()
+	for kind, field := range map[change.Kind]string{change.Service: "selector", change.HTTPRoute: "rules"} {
+		object := &unstructured.Unstructured{Object: w.object(kind, "web")}
+		annotations := object.GetAnnotations()
+		maps.DeleteFunc(annotations, func(key, _ string) bool {
+			return !slices.Contains([]string{v1alpha1.AnnotationPinnedFor, v1alpha1.AnnotationIntent, v1alpha1.AnnotationEdits}, key)
+		})
+		if edits, found := annotations[v1alpha1.AnnotationEdits]; found {
+			annotations[v1alpha1.AnnotationEdits] = regexp.MustCompile(`,"(rollout|release)":"[^"]*"`).ReplaceAllString(edits, "")
+		}
+		object.SetAnnotations(annotations)
+		object.SetLabels(nil)
+		object.SetManagedFields([]metav1.ManagedFieldsEntry{{
+			Manager: v1alpha1.FieldManager, Operation: metav1.ManagedFieldsOperationUpdate, APIVersion: object.GetAPIVersion(),
+			FieldsType: "FieldsV1", FieldsV1: metav1.NewFieldsV1(`{"f:spec":{"f:` + field + `":{}}}`),
+		}})
+		_, err := api.Dynamic.Resource(kind.GroupVersionResource).Namespace(w.namespace).Update(w.ctx, object, metav1.UpdateOptions{})
+		assert.NoError(t, err)
+	}
+	w.kubectl("label", "namespace", w.namespace, "--overwrite", holdLabel+"=on-change")
+	worker = w.startWorker("worker-that-guards")
+
+	w.eventually(func(t *assert.CollectT) {
+		assert.NotContains(t, append(w.ownersOf(change.Service, "selector"), w.ownersOf(change.HTTPRoute, "rules")...), v1alpha1.FieldManager)
+	})
+	w.assertAppliesChangeNothing(s.manifests("web:v2"), change.Service, change.HTTPRoute)
+	assert.Equal(t, release, w.awaitPause(2).Release.ID)
+	assert.Equal(t, pods, w.pods(""))
+	w.assertShare("web:v2", 50)
+	assert.Contains(t, w.doctor(), "has not had to repair")
+	w.sluice("promote", "web")
+	w.awaitStable("web-v2")
+	w.assertAtRest("web:v2", 2)
+}
+
 // stall holds back the first write that fits, and returns a function that lets it go and gives the API server's answer.
 func (w *world) stall(fits func(write) bool, cause func()) (letGo func() int) {
 	w.Helper()
@@ -127,7 +173,6 @@ func (w *world) replaceWorker() {
 func TestSurvivesAWorkerThatThawsAfterAnotherHasTakenOver(t *testing.T) {
 	w := adopted(t, setup{steps: halfway})
 	before, frozen := w.userObjects(), worker
-	w.audit()
 	letGo := w.stall(routeWrite(50), func() { w.start("web:v2") })
 	frozen.Signal(syscall.SIGSTOP)
 	defer frozen.Kill()
@@ -166,7 +211,9 @@ func TestSurvivesAnAdoptionMarkThatLandsAfterTheRolloutHasGone(t *testing.T) {
 
 func TestSurvivesAStalledWriteThatLandsAfterAnAbort(t *testing.T) {
 	for name, stalls := range map[string]func(write) bool{
-		"the first pin": func(next write) bool { return next.resource == "services/web" },
+		"the first pin": func(next write) bool {
+			return next.resource == "services/web" && strings.Contains(next.body, "selector")
+		},
 		"the canary's first pods": func(next write) bool {
 			return strings.HasPrefix(next.resource, "replicasets/") && strings.Contains(next.body, `"replicas":2`)
 		},

@@ -44,6 +44,12 @@ type world struct {
 	urls []string
 	// metrics has the proxies serve theirs.
 	metrics bool
+	hold    string
+
+	// recording is what the next audit judges. broken holds what earlier ones found, and excused what the test may break.
+	recording *recording
+	broken    []string
+	excused   map[string]bool
 }
 
 type proxy struct {
@@ -58,7 +64,9 @@ func newWorld(t *testing.T, hold string) *world {
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: w.namespace, Labels: map[string]string{holdLabel: hold}}}
 	_, err := box.Client.CoreV1().Namespaces().Create(w.ctx, namespace, metav1.CreateOptions{})
 	require.NoError(t, err)
+	w.hold, w.excused = hold, map[string]bool{}
 	t.Cleanup(w.end)
+	w.startRecording()
 	return w
 }
 
@@ -217,6 +225,7 @@ func (w *world) assertNoneLost(responses []sandbox.Response) {
 
 func (w *world) end() {
 	w.stopLoad()
+	assert.Empty(w, w.audit(), "invariants that did not hold")
 	if w.Failed() {
 		w.dump()
 	}

@@ -21,6 +21,8 @@ import (
 // helmRelease is the annotation by which Helm marks what it manages.
 const helmRelease = "meta.helm.sh/release-name"
 
+const leftToHelm = "left to Helm"
+
 // Step is what has been done to one object.
 type Step struct {
 	Kind   string `json:"kind"`
@@ -33,13 +35,13 @@ type Installer struct {
 	Client *kube.Client
 	// Downgrade allows CRDs to lose fields, and with them what has been stored there.
 	Downgrade bool
-	// SkipPolicy leaves the hold's policy out.
+	// SkipPolicy leaves the admission policies out.
 	SkipPolicy bool
 	// Steps is what it has done so far.
 	Steps []Step
 }
 
-// CRDs applies the CRDs and the hold's policy, and returns once the CRDs are served.
+// CRDs applies the CRDs and the admission policies, and returns once the CRDs are served.
 func (i *Installer) CRDs(ctx context.Context) error {
 	state, err := CheckCRDs(ctx, i.Client)
 	if err != nil {
@@ -53,26 +55,28 @@ func (i *Installer) CRDs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var policy []*unstructured.Unstructured
+	var policies Policies
 	if !i.SkipPolicy {
-		if policy, err = i.policy(ctx); err != nil {
-			return err
+		// The mode that the cluster has is kept, since an operator may have chosen it.
+		if policies, err = CheckPolicies(ctx, i.Client); len(policies.wanted) == 0 {
+			return cmp.Or(err, errors.New("nothing was changed, because the cluster serves no admission policies; Sluice needs Kubernetes 1.31 or later"))
 		}
 	}
-	if err := i.apply(ctx, slices.Concat(crds, policy)); err != nil {
+	if err := i.apply(ctx, crds); err != nil {
 		return err
 	}
-	return i.awaitServed(ctx, crds)
-}
-
-// policy returns the one that the cluster has, since an operator may have chosen it, or else the best that it supports.
-func (i *Installer) policy(ctx context.Context) ([]*unstructured.Unstructured, error) {
-	policies, err := supported(ctx, i.Client)
-	if len(policies) == 0 {
-		return nil, cmp.Or(err, errors.New("nothing was changed, because the cluster serves no admission policies; Sluice needs Kubernetes 1.31 or later"))
+	// One policy reads Rollouts.
+	if err := i.awaitServed(ctx, crds); err != nil {
+		return err
 	}
-	found, err := installed(ctx, i.Client, policies)
-	return cmp.Or(found, policies[0]).objects, err
+	if !policies.ByHelm {
+		return i.apply(ctx, policies.wanted)
+	}
+	// Helm would refuse to take over a policy that is new in this version.
+	for _, object := range policies.wanted {
+		i.Steps = append(i.Steps, Step{object.GetKind(), object.GetName(), leftToHelm})
+	}
+	return nil
 }
 
 // Trial applies the rest of the plain manifest: the worker, from an image, and a Temporal for it.
@@ -130,7 +134,7 @@ func (i *Installer) applyOne(ctx context.Context, object *unstructured.Unstructu
 		return "", err
 	}
 	if before != nil && before.GetAnnotations()[helmRelease] != "" {
-		return "left to Helm", nil
+		return leftToHelm, nil
 	}
 	after, err := i.Client.Dynamic.Resource(kind.GroupVersionResource).Namespace(object.GetNamespace()).
 		Apply(ctx, object.GetName(), object, metav1.ApplyOptions{FieldManager: "sluice-install", Force: true})

@@ -2,6 +2,7 @@ package install
 
 import (
 	"context"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -9,7 +10,7 @@ import (
 	"sluice.dev/sluice/internal/kube"
 )
 
-// policy is one of the hold's admission policies and its binding, in one version.
+// policy is a hold mode's admission policies and their bindings, in one version. The hold's own pair comes first.
 type policy struct {
 	mode    v1alpha1.HoldMode
 	objects []*unstructured.Unstructured
@@ -37,33 +38,51 @@ func supported(ctx context.Context, client *kube.Client) (policies []*policy, _ 
 	return policies, nil
 }
 
-// installed returns the first of some policies that a cluster has together with its binding, or nil.
-func installed(ctx context.Context, client *kube.Client, policies []*policy) (*policy, error) {
-	for _, p := range policies {
-		whole := true
-		for _, object := range p.objects {
-			stored, err := client.GetAny(ctx, kindOf(object), "", object.GetName())
-			if err != nil {
-				return nil, err
-			}
-			whole = whole && stored != nil
-		}
-		if whole {
-			return p, nil
+// stored returns those of a mode's objects that a cluster has, and the names of those that it lacks.
+func (p *policy) stored(ctx context.Context, client *kube.Client) (found []*unstructured.Unstructured, missing []string, _ error) {
+	for _, object := range p.objects {
+		stored, err := client.GetAny(ctx, kindOf(object), "", object.GetName())
+		switch {
+		case err != nil:
+			return nil, nil, err
+		case stored != nil:
+			found = append(found, stored)
+		case object.GetName() == p.objects[0].GetName():
+			// Without the hold itself, this is not the cluster's mode.
+			return nil, nil, nil
+		default:
+			missing = append(missing, object.GetName())
 		}
 	}
-	return nil, nil
+	return found, slices.Compact(missing), nil
 }
 
-// Hold returns the mode whose policy a cluster has, or nothing.
-func Hold(ctx context.Context, client *kube.Client) (v1alpha1.HoldMode, error) {
+// Policies is what a cluster has of Sluice's admission policies.
+type Policies struct {
+	// Mode is empty when nothing enforces the hold.
+	Mode v1alpha1.HoldMode
+	// Missing names the policies of that mode that the cluster lacks.
+	Missing []string
+	// ByHelm is true when they are part of a Helm release.
+	ByHelm bool
+	// wanted is the complete set for that mode or, with none, for the best that the cluster serves.
+	wanted []*unstructured.Unstructured
+}
+
+// CheckPolicies finds the mode whose hold a cluster has.
+func CheckPolicies(ctx context.Context, client *kube.Client) (Policies, error) {
 	policies, err := supported(ctx, client)
-	if err != nil {
-		return "", err
+	if len(policies) == 0 {
+		return Policies{}, err
 	}
-	found, err := installed(ctx, client, policies)
-	if found == nil {
-		return "", err
+	for _, p := range policies {
+		found, missing, err := p.stored(ctx, client)
+		if err != nil {
+			return Policies{}, err
+		}
+		if len(found) > 0 {
+			return Policies{Mode: p.mode, Missing: missing, ByHelm: found[0].GetAnnotations()[helmRelease] != "", wanted: p.objects}, nil
+		}
 	}
-	return found.mode, nil
+	return Policies{wanted: policies[0].objects}, nil
 }

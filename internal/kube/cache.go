@@ -21,6 +21,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/ack"
 	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/traffic/route"
 )
 
 // absentKindInterval is how often the cache looks for a kind whose CRD is not installed.
@@ -83,8 +84,7 @@ func (c *Cache) transform(kind change.Kind, decode decoder) cache.TransformFunc 
 			c.log.Warn("Ignoring an object", zap.String("kind", kind.Name), zap.Stringer("object", cache.MetaObjectToName(object)), zap.Error(err))
 			return &metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName(), ResourceVersion: object.GetResourceVersion()}, nil
 		}
-		// What the managers own is most of an object's size, and is needed only to write it back without Sluice's entry.
-		if !change.Managed(view) || kind.Group == v1alpha1.GroupVersion.Group {
+		if !needsManagers(kind, view) {
 			view.SetManagedFields(nil)
 		}
 		// Sluice's own kinds are written back whole, as status.
@@ -93,6 +93,15 @@ func (c *Cache) transform(kind change.Kind, decode decoder) cache.TransformFunc 
 		}
 		return view, nil
 	}
+}
+
+// needsManagers reports whether a plan may depend on who owns an object's fields. That record is most of an object's size.
+func needsManagers(kind change.Kind, object metav1.Object) bool {
+	if kind == change.Rollout {
+		return slices.ContainsFunc(object.GetManagedFields(), change.Applies)
+	}
+	_, isRoute := object.(*route.Route)
+	return isRoute || kind == change.Service
 }
 
 // OnChange calls a function with each object that is added, changed or deleted;

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -14,10 +15,12 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
 
 	"sluice.dev/sluice/internal/change"
 )
@@ -81,7 +84,12 @@ func (c *Client) do(ctx context.Context, w change.Write) error {
 		if w.Status {
 			subresources = []string{"status"}
 		}
-		_, err = resource.Patch(ctx, w.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: c.manager}, subresources...)
+		stored, err := resource.Patch(ctx, w.Name, types.MergePatchType, body, metav1.PatchOptions{FieldManager: c.manager}, subresources...)
+		if err == nil && w.Owners != nil {
+			// In hold mode OnChange, admission has done this already. The patch itself has been
+			// made, so if this fails, it is left to the next plan to give up the fields.
+			_ = c.SetOwners(ctx, w.Kind, stored, func(stored metav1.Object) []change.Write { return change.RestoreOwners(w.Kind, stored, w.Owners) })
+		}
 		return err
 	}
 	var object unstructured.Unstructured
@@ -90,6 +98,29 @@ func (c *Client) do(ctx context.Context, w change.Write) error {
 	}
 	_, err = resource.Create(ctx, &object, metav1.CreateOptions{FieldManager: c.manager})
 	return err
+}
+
+// ConflictBackoff is for a write that must get in between those of a busy controller.
+var ConflictBackoff = wait.Backoff{Steps: 20, Duration: 10 * time.Millisecond, Jitter: 1}
+
+// SetOwners makes the write of an object's managedFields that a function asks for, if it asks for one. It asks again after a conflict.
+func (c *Client) SetOwners(ctx context.Context, kind change.Kind, seen metav1.Object, plan func(metav1.Object) []change.Write) error {
+	return retry.RetryOnConflict(ConflictBackoff, func() error {
+		writes := plan(seen)
+		if len(writes) == 0 {
+			return nil
+		}
+		err := c.Do(ctx, writes[0])
+		if !apierrors.IsConflict(err) {
+			return err
+		}
+		stored, readErr := c.GetAny(ctx, kind, seen.GetNamespace(), seen.GetName())
+		if stored == nil || stored.GetUID() != seen.GetUID() {
+			return readErr
+		}
+		seen = stored
+		return err
+	})
 }
 
 // UpdateStatus stores an object's status, on condition that the object has not
@@ -117,8 +148,8 @@ func Outdated(err error) bool {
 
 // Refused reports whether the API server will refuse the same write again.
 func Refused(err error) bool {
-	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), "not yet ready to handle request") {
-		// Admission plugins say so for a moment after the API server has started.
+	if apierrors.IsForbidden(err) && (strings.Contains(err.Error(), "not yet ready to handle request") || strings.Contains(err.Error(), "cannot find RESTMapping")) {
+		// Admission plugins say so for up to half a minute after the API server has started.
 		return false
 	}
 	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)

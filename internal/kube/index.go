@@ -45,7 +45,7 @@ func Naming[Name ~string](kind change.Kind, namespace string, name Name) Term {
 
 // NamingRoute finds the Rollouts and TrafficRoutings that name a route.
 func NamingRoute(namespace string, ref v1alpha1.RouteRef) Term {
-	return Naming(change.Kind{Name: string(ref.Kind)}, namespace, ref.Name)
+	return Naming(change.Kind{Name: string(ref.Kind)}, cmp.Or(ref.Namespace, namespace), ref.Name)
 }
 
 // For finds a ReplicaSet's Pods, and the Rollouts and Services of a Deployment or a Component.
@@ -89,6 +89,22 @@ func Find[T metav1.Object](c *Cache, reader Reader[T], terms ...Term) []T {
 	return slices.CompactFunc(found, func(a, b T) bool { return byName(a, b) == 0 })
 }
 
+// Orphans returns the revisions and ReplicaSets that have no owner, and whose names say that they are a Deployment's or a Component's.
+func (c *Cache) Orphans(namespace, owner string) revision.Orphans {
+	var terms []Term
+	for _, stem := range revision.Stems(owner) {
+		terms = append(terms, orphanTerm(namespace, stem))
+	}
+	return revision.Orphans{Revisions: Find(c, c.Revisions, terms...), ReplicaSets: Find(c, c.ReplicaSets, terms...)}
+}
+
+func orphanTerm(namespace, stem string) Term {
+	if stem == "" {
+		return ""
+	}
+	return Term("orphan of " + namespace + "/" + stem)
+}
+
 // Subscribers returns the Dataplanes, of any namespace, that have asked the xDS server for a Service.
 func (c *Cache) Subscribers(namespace, service string) []*v1alpha1.Dataplane {
 	return Find(c, c.Dataplanes, Naming(change.Service, namespace, service))
@@ -117,23 +133,23 @@ func termsOf(item any) (terms []Term) {
 	case *workload.Deployment:
 		return Selecting(o.Namespace, o.Template.Labels)
 	case *workload.ReplicaSet:
-		return labelTerms("", o.Namespace, o.Labels)
+		return append(labelTerms("", o.Namespace, o.Labels), orphanTerm(o.Namespace, revision.OrphanOf(o)))
 	case *revision.Revision:
-		return labelTerms("", o.Namespace, o.Labels)
+		return append(labelTerms("", o.Namespace, o.Labels), orphanTerm(o.Namespace, revision.OrphanOf(o)))
 	case *discoveryv1.EndpointSlice:
 		return labelTerms("", o.Namespace, o.Labels)
 	case *workload.Pod:
 		return append(labelTerms("", o.Namespace, o.Labels), For(workload.Owner(o)))
 	case *corev1.Service:
-		return append(SelectedBy(o), For(release.PinnedFor(o)), For(release.MadeFor(o)))
+		return append(SelectedBy(o), For(release.MarkedFor(o)), For(release.MadeFor(o)))
 	case *autoscalingv2.HorizontalPodAutoscaler:
 		return []Term{Naming(change.Kind{Name: o.Spec.ScaleTargetRef.Kind}, o.Namespace, o.Spec.ScaleTargetRef.Name)}
 	case *route.Route:
-		for _, service := range o.Services(o) {
+		for _, service := range slices.Concat(o.Services(o), o.Mirrors) {
 			terms = append(terms, Naming(change.Service, service.Namespace, service.Name))
 		}
 		for _, editor := range o.Editors() {
-			terms = append(terms, Naming(change.TrafficRouting, o.Namespace, editor))
+			terms = append(terms, Naming(change.TrafficRouting, editor.Namespace, editor.Name))
 		}
 	case *v1alpha1.Dataplane:
 		for service := range o.Status.Subscriptions {

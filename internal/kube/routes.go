@@ -42,8 +42,8 @@ func (c *Cache) ReadRoutes(ctx context.Context, view *View, namespace string, re
 				ingresses, err = reader.List(ctx, namespace, nil)
 			}
 			found = route.Find(ingresses, ref)
-		case known:
-			found, err = reader.Get(ctx, namespace, string(ref.Name))
+		case known && (ref.Namespace == "" || c.Scope.Covers(ref.Namespace)):
+			found, err = reader.Get(ctx, cmp.Or(ref.Namespace, namespace), string(ref.Name))
 		}
 		if err != nil {
 			return nil, err
@@ -51,7 +51,7 @@ func (c *Cache) ReadRoutes(ctx context.Context, view *View, namespace string, re
 		if found == nil {
 			continue
 		}
-		if found = new(*found); ref.Kind == v1alpha1.KindIngress {
+		if found = found.SeenFrom(namespace); ref.Kind == v1alpha1.KindIngress {
 			found.Siblings = ingresses
 		}
 		// Only a match needs them, so they are not looked for before.
@@ -85,7 +85,7 @@ func (c *Client) Preview(ctx context.Context, r *route.Route, patch change.Write
 	}
 	next, err := c.Live.Routes[r.Ref().Kind].decode(object.Object)
 	if err == nil {
-		next.Classes, next.Siblings, next.Rivals = r.Classes, r.Siblings, r.Rivals
+		next.Home, next.Classes, next.Siblings, next.Rivals = r.Home, r.Classes, r.Siblings, r.Rivals
 	}
 	return next, err
 }

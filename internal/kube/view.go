@@ -119,6 +119,9 @@ func Decode[T any](object map[string]any) (*T, error) {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object, &typed); err != nil {
 		return nil, fmt.Errorf("decode: %w", err)
 	}
+	if object, ok := any(&typed).(interface{ Normalize() }); ok {
+		object.Normalize()
+	}
 	return &typed, nil
 }
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/change"
 	"sluice.dev/sluice/internal/revision"
@@ -12,40 +14,61 @@ import (
 
 const reasonBypassed = string(v1alpha1.UnwindHoldBypassed)
 
-// adopt takes a settled Deployment under the hold. It records the Deployment in
-// status before it marks it, so that a removal always knows what to hand back.
+// adopt holds a Deployment at once, and makes a revision stable when nothing is in the way. It records the
+// Deployment in status before it marks it, so that a removal always knows what to hand back.
 func (p *planner) adopt() {
 	d := p.Deployment
-	if _, problem := p.nextTraffic(); problem != nil {
-		p.stallOn(problem)
-		return
-	}
-	if rolling := p.rolling(); rolling || (!d.Observed && !d.Paused) {
-		p.awaitSettled(rolling)
+	if p.awaitsRestore() {
+		p.report(v1alpha1.PhaseProgressing, "Restoring", "Deployment %s has been released before; waiting for the rest of a restore", d.Name)
 		return
 	}
 	p.report(v1alpha1.PhaseProgressing, "Adopting", "Adopting Deployment %s", d.Name)
-	if p.scope != Everything {
-		return
+	if p.stalledFor() == reasonBypassed {
+		p.stallBypassed()
 	}
-	if finalizers, changed := change.Finalizers(p.Rollout, v1alpha1.FinalizerHandBack, true); changed {
-		p.write(change.Patch(change.Rollout, p.Rollout, change.Fields{"finalizers": finalizers}, nil, "add the finalizer"))
+	if p.scope != Everything || p.keepFinalizer() {
 		return
 	}
 	if p.Status.Workload == nil {
 		p.Status.Workload = new(d.Identity())
 		return
 	}
-	if p.keepHold(true); p.busy() {
+	if p.restored() {
+		if p.noteOldAbort(); p.busy() {
+			return
+		}
+	}
+	// A rolling update that is under way may finish. The mark has admission hold any further template.
+	settled := d.Paused || (d.Observed && !p.rolling())
+	if p.keepHold(settled); p.busy() {
 		return
 	}
-	if _, _, missing := p.Unrecorded(d); missing {
+	t, problem := p.nextTraffic()
+	_, _, unrecorded := p.Unrecorded(d)
+	switch {
+	case problem != nil:
+		p.stallOn(problem)
+	case !settled && p.stalledFor() != reasonBypassed:
+		p.report(v1alpha1.PhaseProgressing, "WorkloadUnsettled", "Waiting for Deployment %s to finish its own rollout", d.Name)
+	case !settled:
+	case unrecorded:
 		p.awaitRevision()
-		return
+	default:
+		stable := p.firstStable()
+		p.Status.Stable = &stable
+		p.report(v1alpha1.PhaseProgressing, "Adopting", "Adopting Deployment %s", d.Name)
+		p.announce("Adopted", "Adopted Deployment %s at revision %s", d.Name, stable.Revision)
+		p.recall(t)
 	}
-	stable := p.firstStable()
-	p.Status.Stable = &stable
-	p.announce("Adopted", "Adopted Deployment %s at revision %s", d.Name, stable.Revision)
+}
+
+// keepFinalizer reports whether it has had to add the Rollout's finalizer.
+func (p *planner) keepFinalizer() bool {
+	finalizers, missing := change.Finalizers(p.Rollout, v1alpha1.FinalizerHandBack, true)
+	if missing {
+		p.write(change.Patch(change.Rollout, p.Rollout, change.Fields{"finalizers": finalizers}, nil, "add the finalizer"))
+	}
+	return missing
 }
 
 // rolling reports whether the Deployment controller is, or is about to be,
@@ -65,20 +88,25 @@ func (p *planner) rolling() bool {
 	return !slices.ContainsFunc(active, func(rs *workload.ReplicaSet) bool { return rs.Template.Equal(p.Deployment.Template) })
 }
 
-func (p *planner) awaitSettled(rolling bool) {
+// rollsByItself reports whether the Deployment controller starts, or has started, pods that a pin would hide.
+func (p *planner) rollsByItself() bool {
 	d := p.Deployment
-	if rolling {
-		// With the mark on, the policy would freeze the Deployment halfway.
-		p.unmark(d.Paused)
+	if d.Lifted() || p.stalledFor() == reasonBypassed {
+		return true
 	}
-	switch {
-	case d.Paused:
-		p.stall("WorkloadUnsettled", "Deployment %s is paused between two ReplicaSets; let it finish with `kubectl rollout resume deployment/%[1]s`", d.Name)
-	case p.stalledFor() == reasonBypassed:
-		p.stallBypassed()
-	default:
-		p.report(v1alpha1.PhaseProgressing, "WorkloadUnsettled", "Waiting for Deployment %s to finish its own rollout", d.Name)
+	return !d.Paused && p.rolling()
+}
+
+// relieving reports whether pods of a rolling update that the hold has stopped halfway must stay, because the stable
+// ReplicaSet has yet to make up for them. They stay no longer than the Deployment's progress deadline.
+func (p *planner) relieving() bool {
+	stable, ready := p.replicaSet(*p.Status.Stable), meta.FindStatusCondition(p.Status.Conditions, v1alpha1.ConditionReady)
+	if p.Status.Release != nil || stable == nil || ready == nil || stable.Available >= p.Deployment.Replicas {
+		return false
 	}
+	return slices.ContainsFunc(p.ReplicaSets, func(rs *workload.ReplicaSet) bool {
+		return rs != stable && rs.Replicas > 0 && rs.Available > 0 && p.warmPods(rs) == 0
+	}) && !p.elapsed(ready.LastTransitionTime.Add(p.Deployment.ProgressDeadline))
 }
 
 func (p *planner) stallBypassed() {
@@ -86,31 +114,33 @@ func (p *planner) stallBypassed() {
 		WorkloadName(p.Rollout))
 }
 
-// firstStable picks what is stable at adoption: the ReplicaSet with pods, else the
-// one for the template, else the newest, else the last revision that passed.
+// firstStable picks what is stable at adoption: the ReplicaSet with the most available pods, the older of two that
+// have as many, else the one for the template, else the newest, else the last revision that passed.
 func (p *planner) firstStable() v1alpha1.RevisionRef {
 	d := p.Deployment
-	if owned := p.owned(); len(owned) > 0 {
-		rank := func(rs *workload.ReplicaSet) int {
-			switch {
-			case rs.HasPods():
-				return 2
-			case rs.Template.Equal(d.Template):
-				return 1
-			default:
-				return 0
-			}
-		}
-		rs := slices.MaxFunc(owned, func(a, b *workload.ReplicaSet) int {
-			return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a.Sequence(), b.Sequence()), cmp.Compare(a.Name, b.Name))
-		})
-		return v1alpha1.RevisionRef{Revision: p.Of(rs.Template).Name, PodTemplateHash: rs.Hash}
+	owned := p.owned()
+	if active := filter(owned, (*workload.ReplicaSet).HasPods); len(active) > 0 {
+		return p.refOf(slices.MaxFunc(active, func(a, b *workload.ReplicaSet) int {
+			return cmp.Or(cmp.Compare(a.Available, b.Available), cmp.Compare(b.Sequence(), a.Sequence()), cmp.Compare(a.Name, b.Name))
+		}))
+	}
+	if current := filter(owned, func(rs *workload.ReplicaSet) bool { return rs.Template.Equal(d.Template) }); len(current) > 0 {
+		owned = current
+	}
+	if len(owned) > 0 {
+		return p.refOf(slices.MaxFunc(owned, func(a, b *workload.ReplicaSet) int {
+			return cmp.Or(cmp.Compare(a.Sequence(), b.Sequence()), cmp.Compare(a.Name, b.Name))
+		}))
 	}
 	rev := p.Of(d.Template)
 	if !rev.Passed() {
 		rev = cmp.Or(p.Newest((*revision.Revision).Passed), rev)
 	}
 	return p.refTo(rev)
+}
+
+func (p *planner) refOf(rs *workload.ReplicaSet) v1alpha1.RevisionRef {
+	return v1alpha1.RevisionRef{Revision: p.Of(rs.Template).Name, PodTemplateHash: rs.Hash}
 }
 
 // keepHold keeps the Deployment marked as adopted, and paused or not.
@@ -121,12 +151,6 @@ func (p *planner) keepHold(paused bool) {
 	}
 }
 
-func (p *planner) unmark(paused bool) {
-	if p.Deployment.AdoptedBy() == p.Rollout.UID {
-		p.writeHold(nil, paused, "let go of the Deployment")
-	}
-}
-
 // writeHold carries the Deployment's resourceVersion, so it cannot unpause a
 // template that it has not seen.
 func (p *planner) writeHold(mark any, paused bool, why string) {
@@ -134,5 +158,5 @@ func (p *planner) writeHold(mark any, paused bool, why string) {
 	if paused {
 		spec["paused"] = true
 	}
-	p.write(change.Patch(change.Deployment, p.Deployment, change.Fields{"labels": change.Fields{v1alpha1.LabelRolloutUID: mark}}, spec, why))
+	p.write(change.PatchUsers(change.Deployment, p.Deployment, change.Fields{"labels": change.Fields{v1alpha1.LabelRolloutUID: mark}}, spec, why))
 }

@@ -22,7 +22,7 @@ func (p *planner) claim() *v1alpha1.Claim {
 	}
 	claim := &v1alpha1.Claim{
 		Traffic: *release.Traffic, CanaryService: v1alpha1.ObjectName(traffic.CanaryService(release.Traffic)), State: v1alpha1.ClaimSplitting,
-		Rollout: v1alpha1.ObjectName(p.Rollout.Name), RolloutUID: p.Rollout.UID, Release: release.ID,
+		Rollout: v1alpha1.ObjectName(p.Rollout.Name), RolloutUID: p.Rollout.UID, Release: release.ID, Repairs: release.Repairs,
 	}
 	switch {
 	case release.Unwind != nil || p.at(v1alpha1.StageRestoring):
@@ -65,7 +65,8 @@ func (p *planner) setClaim(claim *v1alpha1.Claim) {
 	if routing == nil || equality.Semantic.DeepEqual(p.storedClaim(), claim) {
 		return
 	}
-	claims := filter(routing.Spec.Claims, func(c v1alpha1.Claim) bool { return c.RolloutUID != p.Rollout.UID })
+	// A claim in this Rollout's name and with another UID is that of a Rollout that has gone, as after a restore.
+	claims := filter(routing.Spec.Claims, func(c v1alpha1.Claim) bool { return string(c.Rollout) != p.Rollout.Name })
 	if claim != nil {
 		if slices.ContainsFunc(claims, func(c v1alpha1.Claim) bool { return c.Service == claim.Service }) {
 			return
@@ -106,7 +107,7 @@ func (p *planner) tally() *v1alpha1.Confirmation {
 	if routing == nil || claim == nil || routing.Status.ObservedGeneration != routing.Generation || !equality.Semantic.DeepEqual(p.storedClaim(), claim) {
 		return nil
 	}
-	if slices.ContainsFunc(p.Routes, func(r *route.Route) bool {
+	if p.Status.Release.Repairing || slices.ContainsFunc(p.Routes, func(r *route.Route) bool {
 		return slices.Contains(claim.Routes, r.Ref()) && !slices.Contains(routing.Status.Routes, r.Observed())
 	}) {
 		return nil

@@ -69,10 +69,10 @@ func (p *planner) returnWorkload() {
 			p.give(rs, rs.Sequence())
 		}
 	}
-	if p.busy() {
+	if p.keepDeadline(false) || p.busy() {
 		return
 	}
-	p.unmark(stayPaused)
+	p.writeHold(nil, stayPaused, "let go of the Deployment")
 	event := change.Normal(change.Deployment, d, "HandedBack", "Rollout %s has handed the Deployment back", p.Rollout.Name)
 	if stayPaused {
 		event = change.Warning(change.Deployment, d, "LeftPaused",

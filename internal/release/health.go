@@ -9,6 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/traffic"
+	"sluice.dev/sluice/internal/traffic/route"
 	"sluice.dev/sluice/internal/workload"
 )
 
@@ -39,6 +41,34 @@ func (p *planner) observePods() {
 		}
 	}
 	p.Status.Pods = pods
+}
+
+// notServing says what is missing for requests to reach the stable pods, if anything is.
+func (p *planner) notServing(t *v1alpha1.Traffic) string {
+	stable := *p.Status.Stable
+	if p.Deployment.Replicas == 0 {
+		return ""
+	}
+	if rs := p.replicaSet(stable); rs == nil || rs.Available == 0 {
+		return stable.Revision + " has no ready pod"
+	}
+	if t == nil {
+		return ""
+	}
+	if listed, _ := p.endpoints(string(t.Service), stable.PodTemplateHash); listed == 0 {
+		return fmt.Sprintf("%s has no ready pod in Service %s", stable.Revision, t.Service)
+	}
+	canary := traffic.CanaryService(t)
+	for _, ref := range t.Routes {
+		switch r := route.Find(p.Routes, ref); {
+		case ref.Kind == v1alpha1.KindMesh:
+		case r == nil || !r.LeadsTo(p.Rollout.Namespace, string(t.Service)):
+			return fmt.Sprintf("%s does not lead to Service %s", ref, t.Service)
+		case r.LeadsTo(p.Rollout.Namespace, canary) && named(p.Services, canary) == nil:
+			return fmt.Sprintf("%s leads to Service %s, which does not exist", ref, canary)
+		}
+	}
+	return ""
 }
 
 func (p *planner) unreadyCanaryPods() []*workload.Pod {

@@ -103,15 +103,19 @@ func Decide(s Snapshot, scope Scope, now time.Time) Plan {
 	p := &planner{Snapshot: s, now: now.Truncate(time.Microsecond), scope: scope}
 	p.Status = *s.Rollout.Status.DeepCopy()
 	p.endStandby()
+	p.reclaim()
 	switch {
 	case p.Status.Release.Active():
 		p.runRelease()
+	case p.busy():
+		p.report(v1alpha1.PhaseProgressing, "Restoring", "Taking back the objects of Deployment %s", p.Deployment.Name)
 	case s.leaving() || (p.Status.Workload != nil && s.workloadGone()):
 		p.handBack()
 	default:
 		p.tend()
 	}
 	p.summarise()
+	p.keepMarker()
 	return p.Plan
 }
 

@@ -42,9 +42,10 @@ func confirmedHalfway(t require.TestingT) Snapshot {
 	const (
 		template = "{metadata: {labels: {app: web, pod-template-hash: h%d}}, spec: {image: v%[1]d}}"
 		traffic  = "{service: web, routes: [{kind: HTTPRoute, name: web}]}"
-		fence    = "annotations: {sluice.dev/intent: r-1/steps, sluice.dev/pinned-for: d}"
-		ours     = "labels: {sluice.dev/workload-uid: d}"
-		since    = "since: '2030-01-01T11:59:00.000000Z'"
+		fence    = `labels: {sluice.dev/guarded: "true"}, annotations: {sluice.dev/intent: r-1/steps, sluice.dev/pinned-for: d, sluice.dev/guarded-for: d,
+			sluice.dev/rollout: web, sluice.dev/release: r-1, sluice.dev/pod-labels: "app=web,pod-template-hash=h1"}`
+		ours  = "labels: {sluice.dev/workload-uid: d}"
+		since = "since: '2030-01-01T11:59:00.000000Z'"
 	)
 	s := Snapshot{
 		Rollout: parse[v1alpha1.Rollout](t, `{metadata: {name: web, uid: r},
@@ -73,6 +74,7 @@ func confirmedHalfway(t require.TestingT) Snapshot {
 			metadata: {name: web-h%d, uid: rs%[1]d, %s, %s, ownerReferences: [{controller: true, %s}]},
 			spec: {replicas: %d, template: %s}, status: {replicas: %[5]d, availableReplicas: %[5]d}}`, i+1, ours, "annotations: {sluice.dev/intent: r-1/steps/1}", owner, 2-i, version))
 	}
+	s.Revisions[0].Annotations[v1alpha1.AnnotationTargetPorts] = `{"web":{}}`
 	s.Pods = []*workload.Pod{decode(t, workload.DecodePod,
 		"{metadata: {name: canary, labels: {app: web, pod-template-hash: h2}, ownerReferences: [{controller: true, uid: rs2}]}}")}
 	s.Slices = []*discoveryv1.EndpointSlice{parse[discoveryv1.EndpointSlice](t,
@@ -165,7 +167,7 @@ func TestAnAbortStampsEveryTargetEvenWhereNothingElseChanges(t *testing.T) {
 	for _, write := range Decide(s, Everything, now).Writes {
 		targets = append(targets, write.Kind.Name+"/"+write.Name)
 	}
-	assert.ElementsMatch(t, []string{"TrafficRouting/web", "Service/web", "ReplicaSet/web-h2"}, targets)
+	assert.ElementsMatch(t, []string{"TrafficRouting/web", "Service/web", "ReplicaSet/web-h2", "ControllerRevision/web-v2"}, targets)
 }
 
 func TestAPodOnALostNodeHoldsARetirementOnlyForItsGracePeriod(t *testing.T) {

@@ -4,29 +4,49 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/phrase"
+	"sluice.dev/sluice/internal/change"
 	"sluice.dev/sluice/internal/traffic"
 	"sluice.dev/sluice/internal/traffic/istio"
 	"sluice.dev/sluice/internal/traffic/route"
-	"sluice.dev/sluice/internal/workload"
 )
 
 // problem is something that the user must change before Sluice can go on.
 type problem struct{ reason, message string }
 
+// applyWait is how long an apply may take to bring all its objects. A mismatch that is younger may be
+// half of a correct change, and calling it a stall would fail the wait that follows the apply.
+const applyWait = 3 * time.Second
+
+// midApply reports whether the Rollout or one of its Services has been written within that time.
+func (p *planner) midApply() bool {
+	written := []time.Time{p.Rollout.CreationTimestamp.Time}
+	for _, service := range p.usersServices() {
+		_, at := change.LastWriter(service, "selector")
+		written = append(written, at)
+	}
+	return !p.elapsed(slices.MaxFunc(written, time.Time.Compare).Add(applyWait))
+}
+
 func problemf(reason, format string, args ...any) *problem {
 	return &problem{reason, fmt.Sprintf(format, args...)}
 }
 
-func (p *planner) stallOn(found *problem) { p.stall(found.reason, "%s", found.message) }
+func (p *planner) stallOn(found *problem) {
+	mismatch := strings.HasSuffix(found.reason, "NotFound") || strings.Contains(found.reason, "Misses")
+	if mismatch && p.stalledFor() != found.reason && p.midApply() {
+		p.report(v1alpha1.PhaseProgressing, found.reason, "%s", found.message)
+		return
+	}
+	p.stall(found.reason, "%s", found.message)
+}
 
 func (p *planner) lifted() *problem {
 	return problemf("HoldLifted", "The hold on Deployment %s has been lifted; restore it with `kubectl label deployment %[1]s %s-`",
@@ -43,8 +63,7 @@ func (p *planner) trafficProblem(t *v1alpha1.Traffic) *problem {
 		return problemf("ServiceNotFound", "Service %s does not exist; create it, or correct spec.traffic.service", t.Service)
 	}
 	if !slices.Contains(p.exposing(), service) {
-		return problemf("ServiceMissesPods", "Service %s does not select the pods of Deployment %s; correct its spec.selector, or spec.traffic.service",
-			service.Name, p.Deployment.Name)
+		return p.missesPods(service)
 	}
 	if canary := named(p.Services, traffic.CanaryService(t)); canary != nil && MadeFor(canary) != p.WorkloadUID() {
 		return problemf("CanaryServiceTaken", "Service %s exists and is not this Rollout's, which needs the name for its canary; rename or delete it", canary.Name)
@@ -65,6 +84,17 @@ func (p *planner) trafficProblem(t *v1alpha1.Traffic) *problem {
 		return problemf("TrafficRoutingTaken", "TrafficRouting %s exists and is not this Rollout's, which needs the name; delete it, or rename the Rollout", p.Rollout.Name)
 	}
 	return problemOf(traffic.Check(routingName(p.Rollout), t, p.Routes, v1alpha1.Strategy{}, 0))
+}
+
+// missesPods gives advice that keeps the stable pods in the Service, in either hold mode.
+func (p *planner) missesPods(service *corev1.Service) *problem {
+	const reason = "ServiceMissesPods"
+	if stable := p.Status.Stable; stable != nil && p.sideOf(*stable) != nil && p.marked(service) && !p.runs(*stable) {
+		return problemf(reason, "Service %s does not select the pods of the new template of Deployment %s; "+
+			"make it select only labels that the old and the new pods share (%s), and narrow it again after the release",
+			service.Name, p.Deployment.Name, p.sharedLabels(service, p.sideOf(*stable).Labels))
+	}
+	return problemf(reason, "Service %s does not select the pods of Deployment %s; correct its spec.selector, or spec.traffic.service", service.Name, p.Deployment.Name)
 }
 
 func problemOf(err error) *problem {
@@ -94,12 +124,23 @@ func (p *planner) serviceProblem(t *v1alpha1.Traffic) *problem {
 		return nil
 	}
 	for _, service := range p.exposing() {
-		if pod := p.stranger(service); pod != nil {
-			return problemf("ServiceShared", "Service %s also selects pod %s of another workload, which pinning would cut off; narrow its spec.selector",
-				service.Name, pod.Name)
+		if problem := p.sharedProblem(service); problem != nil {
+			return problem
 		}
 	}
 	return nil
+}
+
+func (p *planner) sharedProblem(service *corev1.Service) *problem {
+	pod := p.stranger(service)
+	if pod == nil {
+		return nil
+	}
+	advice := "narrow its spec.selector, or add it to the Rollout's spec.unpinnedServices"
+	if p.splits(service) {
+		advice = "narrow its spec.selector"
+	}
+	return problemf("ServiceShared", "Service %s also selects pod %s of another workload, which pinning would cut off; %s", service.Name, pod.Name, advice)
 }
 
 // unmanagedRoutes names the routes that reach the pods past the canary's split.
@@ -110,17 +151,13 @@ func (p *planner) unmanagedRoutes() []string {
 	}
 	var names []string
 	for _, consumer := range p.Consumers {
-		local := consumer.Namespace == p.Rollout.Namespace
-		managed := local && slices.Contains(t.Routes, consumer.Ref())
+		ref := consumer.SeenFrom(p.Rollout.Namespace).Ref()
+		managed := slices.Contains(t.Routes, ref)
 		if slices.ContainsFunc(p.pinned(), func(service *corev1.Service) bool {
 			split := managed && service.Name == string(t.Service)
 			return !split && consumer.LeadsTo(service.Namespace, service.Name)
 		}) {
-			name := consumer.Name
-			if !local {
-				name = consumer.Namespace + "/" + name
-			}
-			names = append(names, consumer.Kind.Name+" "+name)
+			names = append(names, ref.String())
 		}
 	}
 	for _, service := range p.pinned() {
@@ -145,48 +182,4 @@ func (p *planner) chasingAutoscaler() *autoscalingv2.HorizontalPodAutoscaler {
 					(m.External != nil && m.External.Target.Type == autoscalingv2.ValueMetricType)
 			})
 	})
-}
-
-func (p *planner) warnings() []string {
-	var warnings []string
-	if hold := p.Status.Hold; hold != nil && !hold.Enforced {
-		warnings = append(warnings, "No admission policy enforces the hold, so an unpause would ship a template past its steps; run `sluice install --crds`")
-	}
-	if outbox := p.Status.Outbox; outbox != nil {
-		for _, delivery := range filter(outbox.Receivers, func(d v1alpha1.Delivery) bool { return d.Failure != "" }) {
-			warnings = append(warnings, fmt.Sprintf("Receiver %s cannot be notified: %s", delivery.Name, delivery.Failure))
-		}
-	}
-	if run := p.analysis(v1alpha1.RoleAfterPromotion); run != nil && run.Since == nil && run.Verdict != v1alpha1.VerdictPassed && run.Verdict != v1alpha1.VerdictFailed {
-		warnings = append(warnings, fmt.Sprintf("The standby ended before analysis %s had passed", run.Template))
-	}
-	release := p.Status.Release
-	if !release.Active() || p.workloadGone() {
-		return warnings
-	}
-	if p.diverted() {
-		warnings = append(warnings, "The canary has no ready pod, so the stable pods answer its requests until it has one again")
-	}
-	if hpa := p.chasingAutoscaler(); hpa != nil {
-		warnings = append(warnings, fmt.Sprintf("HorizontalPodAutoscaler %s has a memory or Value target and counts canary pods, so the canary is capped at %s",
-			hpa.Name, phrase.Count(max(release.Replicas, 1), "pod")))
-	}
-	if budgets := p.budgets(p.Deployment.Template); len(budgets) > 0 {
-		warnings = append(warnings, fmt.Sprintf("PodDisruptionBudget %s counts both revisions together, so evictions can spend it on one of them alone", phrase.List(budgets)))
-	}
-	if routes := p.unmanagedRoutes(); len(routes) > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s reaches these pods outside the split and cannot be confirmed; the old pods stay for confirm.settle after promotion", phrase.List(routes)))
-	}
-	return warnings
-}
-
-func (p *planner) budgets(template workload.Template) []string {
-	var names []string
-	for _, budget := range p.Budgets {
-		if selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector); err == nil && selector.Matches(labels.Set(template.Labels)) {
-			names = append(names, budget.Name)
-		}
-	}
-	slices.Sort(names)
-	return names
 }

@@ -5,6 +5,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/phrase"
+	"sluice.dev/sluice/internal/traffic"
 )
 
 // commit is the point after which the release only goes forward.
@@ -51,7 +52,7 @@ func (p *planner) promote() {
 			p.enter(v1alpha1.StageRetiring)
 		}
 	case p.at(v1alpha1.StageRetiring):
-		if p.retire() && p.witnessReady() && p.mayMove() {
+		if (p.retiring(release.From) || p.stillConfirmed()) && p.retire() && p.witnessReady() && p.mayMove() {
 			p.enter(pick(release.Traffic != nil, v1alpha1.StageReturning, v1alpha1.StageCleaningUp))
 		}
 	case p.at(v1alpha1.StageReturning, v1alpha1.StageRestoring):
@@ -109,8 +110,23 @@ func (p *planner) stillConfirmed() bool {
 }
 
 func (p *planner) drainedSinceConfirmed() bool {
-	tally := p.tally()
-	return tally == nil || tally.Result != v1alpha1.ResultConfirmed || p.elapsed(tally.Since.Add(p.Rollout.Spec.Confirm.Drain.Value()))
+	tally, confirm := p.tally(), p.Rollout.Spec.Confirm
+	switch {
+	case tally == nil:
+		return true
+	case tally.Result == v1alpha1.ResultConfirmed:
+		return p.elapsed(tally.Since.Add(confirm.Drain.Value()))
+	case tally.Result == v1alpha1.ResultUnverifiable && tally.Reason != traffic.ReasonRouteGone:
+		return p.elapsed(tally.Since.Add(confirm.Settle.Value() + confirm.Drain.Value()))
+	default:
+		return true
+	}
+}
+
+// retiring reports whether a revision's pods have been told to go. Until then, a repair still holds them.
+func (p *planner) retiring(ref v1alpha1.RevisionRef) bool {
+	rs := p.replicaSet(ref)
+	return rs == nil || rs.Replicas <= p.warmPods(rs)
 }
 
 func (p *planner) cleanUp() {

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strconv"
@@ -150,7 +151,7 @@ func (p *planner) keepRevisions() {
 	for _, rev := range p.Revisions {
 		releasing := release.Active() && release.Stage != v1alpha1.StageCleaningUp
 		needed := (releasing && rev.Name == release.To.Revision) || slices.ContainsFunc(p.ReplicaSets, func(rs *workload.ReplicaSet) bool {
-			return rs.HasPods() && p.revisionOf(rs) == rev && (releasing || p.isParked(rs))
+			return rs.HasPods() && p.revisionOf(rs) == rev && (releasing || p.isParked(rs) || (p.inControl() && !p.isStable(rs)))
 		})
 		metadata := change.Fields{}
 		if finalizers, changed := change.Finalizers(rev, v1alpha1.FinalizerPods, needed); changed && (!needed || rev.DeletionTimestamp == nil) {
@@ -165,14 +166,26 @@ func (p *planner) keepRevisions() {
 	}
 }
 
-func (p *planner) missingNotes(rev *revision.Revision) map[string]string {
+func (p *planner) missingNotes(rev *revision.Revision) change.Fields {
 	notes := map[string]string{}
+	// The abort is on the revision too, so that it outlasts the Rollout's status.
+	switch {
+	case !p.inControl():
+	case rev.Name == p.Status.AbortedRevision:
+		notes[v1alpha1.AnnotationAborted] = cmp.Or(phrase.Line(p.abortCause(), 300), "for a reason that was not recorded")
+	default:
+		notes[v1alpha1.AnnotationAborted] = ""
+	}
+	if release := p.Status.Release; release.Active() && release.Unwind == nil && release.From.Revision == rev.Name {
+		notes[v1alpha1.AnnotationTargetPorts] = p.targetsRecord(release.From)
+	}
 	// What the Deployment owns has run at full size: it is stable, or was before the adoption.
 	ran := p.inControl() && slices.ContainsFunc(p.owned(), func(rs *workload.ReplicaSet) bool { return p.Of(rs.Template) == rev })
 	if stable := p.Status.Stable; ran || (stable != nil && stable.Revision == rev.Name) {
 		notes[v1alpha1.AnnotationPassed] = "true"
 	}
-	if release := p.Status.Release; release.Active() && release.Stage == v1alpha1.StageCleaningUp && release.To.Revision == rev.Name {
+	if release := p.Status.Release; release.Active() && release.Stage == v1alpha1.StageCleaningUp && release.To.Revision == rev.Name &&
+		(release.Unwind == nil || release.Unwind.Reason != v1alpha1.UnwindRestored) {
 		notes[v1alpha1.AnnotationOutcome] = string(outcome(release))
 	}
 	if release := p.Status.Release; release.Active() && release.Committed && release.Reverses != "" && release.From.Revision == rev.Name {
@@ -182,6 +195,5 @@ func (p *planner) missingNotes(rev *revision.Revision) map[string]string {
 			notes[v1alpha1.AnnotationPassed] = "false"
 		}
 	}
-	maps.DeleteFunc(notes, func(key, value string) bool { return rev.Annotations[key] == value })
-	return notes
+	return change.Difference(rev.Annotations, notes)
 }

@@ -10,8 +10,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/traffic"
-	"sluice.dev/sluice/internal/traffic/route"
 	"sluice.dev/sluice/internal/workload"
 )
 
@@ -21,19 +19,20 @@ func (p *planner) tend() {
 	if p.Hold != nil {
 		p.Status.Hold = p.Hold
 	}
-	if p.Status.Workload != nil && p.Status.Stable == nil && p.Rival == "" && len(p.owned()) > 0 {
-		// The Deployment may roll by itself now, so a standby's pins cannot wait for its pods.
-		p.keepPins("")
+	if p.Status.Workload != nil && p.Status.Stable == nil && p.Rival == "" && len(p.owned()) > 0 && p.rollsByItself() {
+		// A standby's pins cannot wait for its pods.
+		p.keepServices("")
 		p.retire()
 	}
 	switch {
 	case p.workloadGone():
-		p.stall("WorkloadNotFound", "Deployment %s does not exist; create it, or correct spec.workloadRef.name", WorkloadName(p.Rollout))
+		p.stallOn(problemf("WorkloadNotFound", "Deployment %s does not exist; create it, or correct spec.workloadRef.name", WorkloadName(p.Rollout)))
 	case p.Rival != "":
 		p.forgetWorkload()
 		p.stall("WorkloadTaken", "Deployment %s is released by Rollout %s; delete one of the two Rollouts, or correct spec.workloadRef.name", d.Name, p.Rival)
 	case d.Lifted():
 		p.Status.Stable = nil
+		p.keepDeadline(false)
 		p.stallOn(p.lifted())
 	case p.Status.Stable == nil:
 		p.adopt()
@@ -52,19 +51,26 @@ func (p *planner) forgetWorkload() {
 
 // bypassedAtRest reports whether the Deployment controller has rolled, or may roll, a template by itself.
 func (p *planner) bypassedAtRest() bool {
-	stable := *p.Status.Stable
-	return (!p.Deployment.Paused && !p.runs(stable)) ||
-		slices.ContainsFunc(p.owned(), func(rs *workload.ReplicaSet) bool { return rs.HasPods() && rs.Hash != stable.PodTemplateHash })
+	d, stable := p.Deployment, p.replicaSet(*p.Status.Stable)
+	return (!d.Paused && !p.runs(*p.Status.Stable)) || slices.ContainsFunc(p.owned(), func(rs *workload.ReplicaSet) bool {
+		// A rolling update that has been paused before it got the upper hand is turned back.
+		return rs.HasPods() && !p.isStable(rs) && (!d.Paused || stable == nil || !stable.HasPods() || rs.Available > stable.Available)
+	})
 }
 
 // rest keeps an adopted Deployment in order, and starts a release when its template has changed.
 func (p *planner) rest() {
 	d, status := p.Deployment, &p.Status
+	status.Workload.ComponentUID = cmp.Or(d.Identity().ComponentUID, status.Workload.ComponentUID)
+	p.keepFinalizer()
 	p.followStableRevision()
-	p.keepOwnership()
+	sole := p.keepOwnership() || len(filter(p.owned(), (*workload.ReplicaSet).HasPods)) <= 1
 	p.keepRevisions()
-	tidy := p.tidy()
+	tidy := !p.relieving() && p.tidy() && sole
 	t, problem := p.nextTraffic()
+	if problem == nil {
+		p.keepGrant(t)
+	}
 	if tidy && (problem == nil || p.Rollout.Spec.Traffic == nil) {
 		p.keepOwnRouting(p.Rollout.Spec.Traffic, nil)
 	}
@@ -78,7 +84,9 @@ func (p *planner) rest() {
 			problem = cmp.Or(problem, p.stepsProblem(t, spec.Steps))
 		}
 	}
-	p.keepHold(!unchanged || reversal != "" || !p.mayLetGo())
+	if !p.keepDeadline(status.Hold != nil && status.Hold.Mode == v1alpha1.HoldAlways) {
+		p.keepHold(!unchanged || reversal != "" || !p.mayLetGo())
+	}
 
 	wanted := p.Of(d.Template)
 	// The template says whether it is still the aborted one: its revision may have been deleted.
@@ -86,12 +94,16 @@ func (p *planner) rest() {
 		status.AbortedRevision = ""
 	}
 	switch {
+	case p.Component != nil && p.Component.Status.ObservedGeneration != p.Component.Generation:
+		p.report(v1alpha1.PhaseProgressing, "AwaitingComponent", "Waiting for Component %s to apply its change", p.Component.Name)
 	case status.AbortedRevision != "" && !p.Rollout.Requests().Retry:
-		p.reportAborted()
+		p.reportAborted(t)
 	case problem != nil:
 		p.stallOn(problem)
 	case reversal != "":
 		p.begin(status.Release.From, t, tidy, reversal)
+	case unchanged && p.notServing(t) != "":
+		p.report(v1alpha1.PhaseProgressing, "StableUnavailable", "%s", p.notServing(t))
 	case unchanged:
 		p.report(v1alpha1.PhaseHealthy, "Released", "%s is stable", status.Stable.Revision)
 	case wanted == nil:
@@ -131,15 +143,30 @@ func (p *planner) mayLetGo() bool {
 	return !d.Paused || p.recognises(*p.Status.Stable)
 }
 
-func (p *planner) reportAborted() {
-	why := ""
-	if release := p.Status.Release; release != nil && release.Unwind != nil {
-		why = " (" + release.Unwind.Message + ")"
-	} else if release != nil && release.Reverses != "" {
-		why = " (" + release.Reverses + ")"
+func (p *planner) reportAborted(t *v1alpha1.Traffic) {
+	status, why := p.Status, ""
+	if cause := p.abortCause(); cause != "" {
+		why = " (" + cause + ")"
+	}
+	if doubt := p.notServing(t); doubt != "" {
+		p.report(v1alpha1.PhaseAborted, "Aborted", "%s was aborted%s, and %s", status.AbortedRevision, why, doubt)
+		return
 	}
 	p.report(v1alpha1.PhaseAborted, "Aborted", "%s was aborted%s; %s serves until a new template or `sluice retry %s`",
-		p.Status.AbortedRevision, why, p.Status.Stable.Revision, p.Rollout.Name)
+		status.AbortedRevision, why, status.Stable.Revision, p.Rollout.Name)
+}
+
+func (p *planner) abortCause() string {
+	switch release, rev := p.Status.Release, p.Named(p.Status.AbortedRevision); {
+	case release != nil && release.Unwind != nil && release.Unwind.Reason != v1alpha1.UnwindRestored:
+		return release.Unwind.Message
+	case release != nil && release.Reverses != "":
+		return release.Reverses
+	case rev != nil:
+		return rev.Annotations[v1alpha1.AnnotationAborted]
+	default:
+		return ""
+	}
 }
 
 // begin records a new release, once all is in order. Given a reason, it reverses the last one.
@@ -156,16 +183,9 @@ func (p *planner) begin(to v1alpha1.RevisionRef, t *v1alpha1.Traffic, tidy bool,
 	if status.Standby != nil {
 		p.warnUnfinished(v1alpha1.RoleAfterPromotion, "another release begins")
 	}
-	number, last := int64(1), status.Release
-	if status.Release != nil {
-		number = status.Release.Number + 1
-	}
-	status.Release = &v1alpha1.Release{
-		ID: fmt.Sprintf("%.8s-%d", p.Rollout.UID, number), Number: number,
-		From: *status.Stable, To: to, Template: p.Deployment.Template.Digest(),
-		Steps: spec.Steps, Traffic: t.DeepCopy(), TrafficRouting: spec.TrafficRoutingRef, Replicas: p.Deployment.Replicas,
-		Stage: v1alpha1.StagePreparing, Since: metav1.NewMicroTime(p.now), StartedAt: metav1.NewTime(p.now.Truncate(time.Second)),
-	}
+	last := status.Release
+	status.Release = p.newRelease(to, t)
+	status.Release.Steps = spec.Steps
 	var warm int32
 	if standby := status.Standby; standby != nil && standby.PodTemplateHash == to.PodTemplateHash {
 		warm, status.Standby = standby.Replicas, nil
@@ -186,41 +206,16 @@ func (p *planner) begin(to v1alpha1.RevisionRef, t *v1alpha1.Traffic, tidy bool,
 	p.announce("ReleaseStarted", "Release %s: %s to %s", status.Release.ID, status.Stable.Revision, to.Revision)
 }
 
-// tidy removes what a release leaves, each thing only when nothing depends on it
-// any more: the claim, the outgoing pods, and then the pins and the canary
-// Service. It reports whether all of that has gone.
-func (p *planner) tidy() bool {
-	if !p.letGoOfRoutes() {
-		return false
+// newRelease returns the next release at its first stage, with no steps.
+func (p *planner) newRelease(to v1alpha1.RevisionRef, t *v1alpha1.Traffic) *v1alpha1.Release {
+	number := int64(1)
+	if last := p.Rollout.Status.Release; last != nil {
+		number = last.Number + 1
 	}
-	before := len(p.Writes)
-	if !p.retire() {
-		return false
+	return &v1alpha1.Release{
+		ID: fmt.Sprintf("%.8s-%d", p.Rollout.UID, number), Number: number,
+		From: *p.Status.Stable, To: to, Template: p.Deployment.Template.Digest(),
+		Traffic: t.DeepCopy(), TrafficRouting: p.Rollout.Spec.TrafficRoutingRef, Replicas: p.Deployment.Replicas,
+		Stage: v1alpha1.StagePreparing, Since: metav1.NewMicroTime(p.now), StartedAt: metav1.NewTime(p.now.Truncate(time.Second)),
 	}
-	p.keepPins(p.restingPin())
-	p.dropCanaryServices()
-	return len(p.Writes) == before
-}
-
-// letGoOfRoutes drops the Rollout's claim, and reports whether the routes no longer depend on it.
-func (p *planner) letGoOfRoutes() bool {
-	routing, claim := p.routing(), p.storedClaim()
-	if routing == nil {
-		return true
-	}
-	if claim != nil {
-		// After a forced abort the withdrawal may be unwritten, and without its claim it would wait for every proxy.
-		if claim.State != v1alpha1.ClaimWithdrawn || !p.routesSplit(claim.Service) {
-			p.setClaim(nil)
-		}
-		return false
-	}
-	if len(routing.Spec.Claims) > 0 || (p.ownRouting() != routing && !p.Status.Release.Active()) {
-		return true
-	}
-	return !slices.ContainsFunc(p.Routes, func(r *route.Route) bool {
-		edit, _ := r.EditBy(routing.Name)
-		undo, _ := r.Undo(routing.Name)
-		return len(undo) > 0 && !edit.Orphaned && slices.Contains(traffic.Refs(routing), r.Ref())
-	})
 }

@@ -1,25 +1,24 @@
 package release
 
 import (
+	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/change"
 	"sluice.dev/sluice/internal/workload"
 )
 
 // Concerns reports whether a Service belongs in the snapshot of a workload.
 func Concerns(service *corev1.Service, uid types.UID, d *workload.Deployment) bool {
-	return (uid != "" && (PinnedFor(service) == uid || MadeFor(service) == uid)) || (d != nil && selects(service, d.Template.Labels))
+	return (uid != "" && (MarkedFor(service) == uid || MadeFor(service) == uid)) || (d != nil && selects(service, d.Template.Labels))
 }
 
 // PinnedFor is the UID of the Deployment for which a Service's selector is pinned, if it is.
@@ -27,18 +26,54 @@ func PinnedFor(service *corev1.Service) types.UID {
 	return types.UID(service.Annotations[v1alpha1.AnnotationPinnedFor])
 }
 
+// MarkedFor is the UID of the Deployment for which a user's Service is pinned or guarded, if it is either.
+func MarkedFor(service *corev1.Service) types.UID {
+	return cmp.Or(PinnedFor(service), types.UID(service.Annotations[v1alpha1.AnnotationGuardedFor]))
+}
+
 // MadeFor is the UID of the Deployment for which Sluice has made a Service, if it has.
 func MadeFor(service *corev1.Service) types.UID {
 	return types.UID(service.Labels[v1alpha1.LabelWorkloadUID])
 }
 
-// UsersSelector returns a Service's selector without Sluice's pin.
+// UsersSelector returns the selector that a Service's manifest asks for: without Sluice's pin, and whether or not it is deferred.
 func UsersSelector(service *corev1.Service) labels.Set {
-	selector := maps.Clone(service.Spec.Selector)
-	if PinnedFor(service) != "" {
-		delete(selector, workload.HashLabel)
+	if deferred(service) {
+		return parsePairs(service.Annotations[v1alpha1.AnnotationDeferredSelector])
 	}
+	selector := maps.Clone(service.Spec.Selector)
+	if MarkedFor(service) == "" {
+		return selector
+	}
+	if len(selector) == 1 && selector[workload.HashLabel] != "" {
+		// The record of a deferred edit has been lost. Without its pin, this selector would select nothing.
+		selector = parsePairs(service.Annotations[v1alpha1.AnnotationPodLabels])
+	}
+	delete(selector, workload.HashLabel)
 	return selector
+}
+
+// deferred reports whether an edit of the user's is being kept from a Service. Its selector is then the pin alone,
+// which differs from every manifest. So a write with any other selector says what the user wants now.
+func deferred(service *corev1.Service) bool {
+	selector := service.Spec.Selector
+	return service.Annotations[v1alpha1.AnnotationDeferredSelector] != "" && len(selector) == 1 && selector[workload.HashLabel] != ""
+}
+
+// recordedHash is the hash of the pods that a Service was last guarded for, if it is guarded.
+func recordedHash(service *corev1.Service) string {
+	return parsePairs(service.Annotations[v1alpha1.AnnotationPodLabels])[workload.HashLabel]
+}
+
+// parsePairs reads "a=b,c=d", which is what labels.Set writes.
+func parsePairs(text string) labels.Set {
+	pairs := labels.Set{}
+	for pair := range strings.SplitSeq(text, ",") {
+		if key, value, found := strings.Cut(pair, "="); found {
+			pairs[key] = value
+		}
+	}
+	return pairs
 }
 
 func selects(service *corev1.Service, podLabels labels.Set) bool {
@@ -46,7 +81,41 @@ func selects(service *corev1.Service, podLabels labels.Set) bool {
 	return len(selector) > 0 && service.Spec.Type != corev1.ServiceTypeExternalName && selector.AsSelectorPreValidated().Matches(podLabels)
 }
 
-// exposing returns the user's Services that would select the canary's pods.
+// Stranger returns one of some pods that a Service selects and none of some ReplicaSets owns. A pin would cut it off.
+func Stranger(service *corev1.Service, pods []*workload.Pod, own []*workload.ReplicaSet) *workload.Pod {
+	selector := UsersSelector(service).AsSelectorPreValidated()
+	return find(pods, func(pod *workload.Pod) bool {
+		return !pod.Ended && pod.DeletionTimestamp == nil && selector.Matches(labels.Set(pod.Labels)) &&
+			!slices.ContainsFunc(own, func(rs *workload.ReplicaSet) bool { return rs.UID == workload.Owner(pod) })
+	})
+}
+
+func (p *planner) stranger(service *corev1.Service) *workload.Pod {
+	return Stranger(service, p.Pods, p.ReplicaSets)
+}
+
+// usersServices leaves out those that Sluice has made.
+func (p *planner) usersServices() []*corev1.Service {
+	return filter(p.Services, func(service *corev1.Service) bool { return MadeFor(service) == "" })
+}
+
+func (p *planner) marked(service *corev1.Service) bool {
+	return MarkedFor(service) != "" && MarkedFor(service) == p.WorkloadUID()
+}
+
+// splits reports whether a Service is one that the Rollout's TrafficRouting divides with a canary.
+func (p *planner) splits(service *corev1.Service) bool {
+	routing := p.routing()
+	return routing != nil && slices.ContainsFunc(routing.Spec.Traffic, func(t v1alpha1.Traffic) bool { return string(t.Service) == service.Name })
+}
+
+// unpinned reports whether the user has asked that a Service be left alone. One that is split never is.
+func (p *planner) unpinned(service *corev1.Service) bool {
+	return slices.Contains(p.Rollout.Spec.UnpinnedServices, v1alpha1.ObjectName(service.Name)) && !p.splits(service)
+}
+
+// exposing returns the user's Services that would select the canary's pods, and that a release pins.
+// An undo goes back to pods that today's manifests need not fit, so it takes every Service of the stable ones.
 func (p *planner) exposing() []*corev1.Service {
 	var template workload.Template
 	if p.Deployment != nil {
@@ -57,125 +126,31 @@ func (p *planner) exposing() []*corev1.Service {
 			template = rev.Template
 		}
 	}
-	return filter(p.Services, func(service *corev1.Service) bool { return selects(service, template.Labels) })
+	undo := p.goingBack()
+	return filter(p.usersServices(), func(service *corev1.Service) bool {
+		return !p.unpinned(service) && (selects(service, template.Labels) || (undo && p.marked(service)))
+	})
+}
+
+// goingBack reports whether the release at hand is an undo: the next, the one under way, or the one that brought the template back.
+func (p *planner) goingBack() bool {
+	release := p.Status.Release
+	if release.Active() {
+		return release.Undo
+	}
+	return p.Deployment != nil && (p.undoing() || p.reversal() != "" || (release != nil && release.Undo && p.runs(release.To)))
 }
 
 func (p *planner) pinned() []*corev1.Service {
 	return filter(p.Services, func(service *corev1.Service) bool { return PinnedFor(service) == p.WorkloadUID() })
 }
 
-// keepPins points the user's Services at the pods with one hash or, with none,
-// gives them back.
-func (p *planner) keepPins(hash string) {
-	var exposing []*corev1.Service
-	if hash != "" {
-		exposing = p.exposing()
-		if standby := p.Status.Standby; standby != nil && p.replicaSet(standby.RevisionRef) != nil {
-			warm := p.replicaSet(standby.RevisionRef).Template.Labels
-			exposing = append(exposing, filter(p.Services, func(service *corev1.Service) bool { return selects(service, warm) })...)
-		}
-	}
-	for _, service := range p.Services {
-		pinned := PinnedFor(service) == p.WorkloadUID()
-		switch {
-		case slices.Contains(exposing, service) && (pinned || p.needsPin(service)):
-			if !pinned || service.Spec.Selector[workload.HashLabel] != hash || service.Annotations[v1alpha1.AnnotationIntent] != p.intent() {
-				p.writePin(service, string(p.WorkloadUID()), hash, p.intent(), "pin the selector to "+hash)
-			}
-		case pinned:
-			p.writePin(service, nil, nil, "", "unpin the selector")
-		case PinnedFor(service) == "" && MadeFor(service) == "" && change.Managed(service):
-			p.write(change.Disown(change.Service, service))
-		}
-	}
-}
-
-// needsPin is false for a release that unwinds with no pod to hide, so that a pin
-// that is refused cannot hold up the abort.
-func (p *planner) needsPin(service *corev1.Service) bool {
-	release := p.Status.Release
-	if canary := p.replicaSet(release.To); p.Status.Standby == nil && release.Unwind != nil && (canary == nil || !canary.HasPods()) {
-		return false
-	}
-	return p.stranger(service) == nil
-}
-
-// fenceUnpinned defeats a first pin that is still on its way when its release ends.
-func (p *planner) fenceUnpinned() {
-	if release := p.Status.Release; release.Traffic == nil || release.Routed {
-		return
-	}
-	for _, service := range p.exposing() {
-		if PinnedFor(service) == "" {
-			p.Fences = append(p.Fences, change.Fence(change.Service, service)...)
-		}
-	}
-}
-
-func (p *planner) writePin(service *corev1.Service, owner, hash any, intent, why string) {
-	annotations := stamp(intent)
-	annotations[v1alpha1.AnnotationPinnedFor] = owner
-	p.write(change.Patch(change.Service, service, change.Fields{"annotations": annotations},
-		change.Fields{"selector": change.Fields{workload.HashLabel: hash}}, why))
-}
-
-// stranger returns a pod of another workload that a Service selects, and that a pin would cut off.
-func (p *planner) stranger(service *corev1.Service) *workload.Pod {
-	selector := UsersSelector(service).AsSelectorPreValidated()
-	return find(p.Pods, func(pod *workload.Pod) bool {
-		return !pod.Ended && pod.DeletionTimestamp == nil && selector.Matches(labels.Set(pod.Labels)) &&
-			!slices.ContainsFunc(p.ReplicaSets, func(rs *workload.ReplicaSet) bool { return rs.UID == workload.Owner(pod) })
-	})
-}
-
-// keepCanaryService keeps a Service for the canary's pods, with the ports of the user's.
-func (p *planner) keepCanaryService(name string) {
-	release := p.Status.Release
-	source, rev := named(p.Services, string(release.Traffic.Service)), p.Named(release.To.Revision)
-	if source == nil || rev == nil {
-		return
-	}
-	selector := labels.Merge(UsersSelector(source), labels.Set{workload.HashLabel: release.To.PodTemplateHash})
-	ports := slices.Clone(source.Spec.Ports)
-	for i := range ports {
-		ports[i].NodePort = 0
-	}
-	switch service := named(p.Services, name); {
-	case service == nil:
-		spec := corev1.ServiceSpec{
-			Selector: selector, Ports: ports, IPFamilies: source.Spec.IPFamilies, IPFamilyPolicy: source.Spec.IPFamilyPolicy,
-			SessionAffinity: source.Spec.SessionAffinity, SessionAffinityConfig: source.Spec.SessionAffinityConfig,
-		}
-		if source.Spec.ClusterIP == corev1.ClusterIPNone {
-			spec.ClusterIP = corev1.ClusterIPNone
-		}
-		p.write(change.Create(change.Service, metav1.ObjectMeta{
-			Namespace: source.Namespace, Name: name, OwnerReferences: change.Revision.Controller(rev),
-			Labels: map[string]string{v1alpha1.LabelWorkloadUID: string(p.WorkloadUID())},
-		}, change.Fields{"spec": spec}, "create the canary Service"))
-	case MadeFor(service) == p.WorkloadUID() &&
-		(!maps.Equal(service.Spec.Selector, selector) || !equality.Semantic.DeepEqual(service.Spec.Ports, ports)):
-		replacement := change.Fields{}
-		for key := range service.Spec.Selector {
-			replacement[key] = nil
-		}
-		for key, value := range selector {
-			replacement[key] = value
-		}
-		p.write(change.Patch(change.Service, service, nil, change.Fields{"selector": replacement, "ports": ports}, "follow the user's Service"))
-	}
-}
-
-func (p *planner) dropCanaryServices() {
-	for _, service := range p.Services {
-		if MadeFor(service) == p.WorkloadUID() && service.DeletionTimestamp == nil {
-			p.write(change.Delete(change.Service, service, "delete the canary Service"))
-		}
-	}
-}
-
 // endpoints counts a Service's ready pods: those with a hash, and all others.
 func (p *planner) endpoints(service, hash string) (matching, others int32) {
+	hashes := make(map[string]string, len(p.Pods))
+	for _, pod := range p.Pods {
+		hashes[pod.Name] = pod.Labels[workload.HashLabel]
+	}
 	seen := map[string]bool{}
 	for _, slice := range p.Slices {
 		if slice.Labels[discoveryv1.LabelServiceName] != service {
@@ -186,7 +161,7 @@ func (p *planner) endpoints(service, hash string) (matching, others int32) {
 				continue
 			}
 			seen[endpoint.TargetRef.Name] = true
-			if pod := named(p.Pods, endpoint.TargetRef.Name); pod != nil && pod.Labels[workload.HashLabel] == hash {
+			if hashes[endpoint.TargetRef.Name] == hash {
 				matching++
 			} else {
 				others++

@@ -30,12 +30,18 @@ type Snapshot struct {
 	Rival string
 	// History holds the workload's revisions and ReplicaSets.
 	revision.History
-	// Services are those that select the workload's pods, or that Sluice has pinned or made for it.
+	// Orphans may be its own too, after a restore.
+	Orphans revision.Orphans
+	// Component is the one that applies the Deployment, if one does.
+	Component *v1alpha1.Component
+	// Services are those that select the workload's pods, or that Sluice has marked or made for it.
 	Services []*corev1.Service
 	// Routings are the TrafficRoutings that RoutingNames names.
 	Routings []*v1alpha1.TrafficRouting
 	// Routes are those that RouteRefs names.
 	Routes []*route.Route
+	// Grants are the namespace's ReferenceGrants.
+	Grants []*gatewayv1.ReferenceGrant
 	// Policies is a digest of the hold's policy bindings.
 	Policies string
 	// Hold is the result of a dry-run write, when NeedsHoldCheck asked for one.

@@ -21,16 +21,25 @@ func (p *planner) startStandby() {
 		return
 	}
 	if pods := podsForStep(outgoing.Replicas, &spec.Replicas); pods > 0 {
-		until := p.now.Add(spec.Duration.Value()).Add(time.Second - 1).Truncate(time.Second)
-		p.Status.Standby = &v1alpha1.StandbyStatus{RevisionRef: release.From, Replicas: pods, Until: metav1.NewTime(until)}
+		p.Status.Standby = &v1alpha1.StandbyStatus{RevisionRef: release.From, Replicas: pods, Until: p.standbyEnd(spec)}
 	}
+}
+
+func (p *planner) standbyEnd(spec *v1alpha1.Standby) metav1.Time {
+	return metav1.NewTime(p.now.Add(spec.Duration.Value()).Add(time.Second - 1).Truncate(time.Second))
+}
+
+// standbyOver allows for proxies that have learnt of the warm pods through a broken pin. No release is there to ask them.
+func (p *planner) standbyOver() bool {
+	confirm := p.Rollout.Spec.Confirm
+	return p.elapsed(p.Status.Standby.Until.Time) && p.elapsed(p.lastRepair().Add(confirm.Settle.Value()+confirm.Drain.Value()))
 }
 
 // endStandby forgets the warm pods once their time is up, or once no pin can hide
 // them. Whatever retires pods then takes them too, and only after that do pins go.
 func (p *planner) endStandby() {
 	standby, spec := p.Status.Standby, p.Rollout.Spec
-	if standby != nil && (spec.Standby == nil || (spec.Traffic == nil && spec.TrafficRoutingRef == "") || p.leaving() || !p.inControl() || p.Deployment.Lifted() || p.elapsed(standby.Until.Time)) {
+	if standby != nil && (spec.Standby == nil || (spec.Traffic == nil && spec.TrafficRoutingRef == "") || p.leaving() || !p.inControl() || p.Deployment.Lifted() || p.standbyOver()) {
 		p.Status.Standby = nil
 	}
 }

@@ -17,7 +17,7 @@ const reasonAwaitingPromotion = "AwaitingPromotion"
 func (p *planner) runRelease() {
 	release := p.Status.Release
 	p.observe()
-	if p.turnBack() || p.followLane() {
+	if p.turnBack() || p.followRepairs() || p.followLane() {
 		return
 	}
 	p.upkeep()

@@ -103,7 +103,9 @@ func (p *planner) unwind() {
 			p.enter(v1alpha1.StageRetiring)
 		}
 	case p.at(v1alpha1.StageRetiring):
-		if (forced || p.replaced()) && p.retire() && p.mayMove() {
+		release := p.Status.Release
+		unrouted := !release.Routed || p.retiring(release.To) || (p.withdrawn() && p.drainedSinceConfirmed())
+		if (forced || (unrouted && p.replaced())) && p.retire() && p.mayMove() {
 			p.fenceUnpinned()
 			p.enter(v1alpha1.StageCleaningUp)
 		}
@@ -139,7 +141,7 @@ func outcome(release *v1alpha1.Release) v1alpha1.Outcome {
 	switch {
 	case release.Unwind == nil:
 		return v1alpha1.OutcomeSucceeded
-	case release.Unwind.Reason == v1alpha1.UnwindTemplateChanged:
+	case release.Unwind.Reason == v1alpha1.UnwindTemplateChanged || release.Unwind.Reason == v1alpha1.UnwindRestored:
 		return v1alpha1.OutcomeSuperseded
 	default:
 		return v1alpha1.OutcomeAborted

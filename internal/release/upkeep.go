@@ -54,19 +54,18 @@ func (p *planner) upkeep() {
 		p.keepClaim()
 	}
 	p.keepRevisions()
-	p.keepPins(p.pin())
+	p.keepServices(p.pin())
 	p.retireExpired()
 	if p.inControl() {
 		p.keepHold(true)
 		p.keepOwnership()
-	} else if !p.workloadGone() {
-		p.unmark(p.Deployment.Paused)
 	}
 	if release.Unwind != nil {
 		p.freezeCanary()
 		return
 	}
 	if release.Traffic != nil && !p.at(v1alpha1.StageRestoring) {
+		p.keepGrant(release.Traffic)
 		p.keepCanaryService(traffic.CanaryService(release.Traffic))
 	}
 	if release.Witnessed && p.at(v1alpha1.StageRetiring, v1alpha1.StageReturning) {

@@ -55,7 +55,8 @@ func Allowed(object *unstructured.Unstructured, kinds []schema.GroupKind) error 
 
 // Owns says why a Component may not write an object that exists, if it may not.
 func (s Snapshot) Owns(live metav1.Object, kind string) error {
-	if workload.Owner(live) != s.Component.UID {
+	restored := s.restored() && workload.Owner(live) == "" && s.Named(live.GetAnnotations()[v1alpha1.AnnotationApplied]) != nil
+	if workload.Owner(live) != s.Component.UID && !restored {
 		return Problemf("WorkloadNotOwned", "%s %s exists and is not this Component's, so it is left alone; delete it, or change spec.workload.metadata.name",
 			kind, live.GetName())
 	}
@@ -74,7 +75,7 @@ func (s Snapshot) intent() string {
 // Runs reports whether a workload was applied from a revision, under the present intent.
 func (s Snapshot) Runs(live metav1.Object, target *Revision) bool {
 	annotations := live.GetAnnotations()
-	return annotations[v1alpha1.AnnotationApplied] == target.Name && annotations[v1alpha1.AnnotationIntent] == s.intent()
+	return workload.Owner(live) == s.Component.UID && annotations[v1alpha1.AnnotationApplied] == target.Name && annotations[v1alpha1.AnnotationIntent] == s.intent()
 }
 
 // Desired returns the object to apply for a revision's manifest, given the live one, which may be nil.

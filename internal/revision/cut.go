@@ -19,6 +19,9 @@ type Snapshot struct {
 	// Consumers are the Rollouts that name the Deployment.
 	Consumers []*v1alpha1.Rollout
 	History
+	// Orphans may be the Component's, after a restore. DeploymentOrphaned is true while its Deployment exists with no owner.
+	Orphans            Orphans
+	DeploymentOrphaned bool
 }
 
 // Owner returns the object that owns the history.
@@ -69,7 +72,8 @@ func (s Snapshot) newCut() *Cut {
 // A template that comes back keeps the revision that it had.
 func (s Snapshot) NextTemplate() *Cut {
 	d := s.Deployment
-	if d == nil || d.AdoptedBy() == "" || d.DeletionTimestamp != nil {
+	// A mark whose Rollout is gone may be from a backup, whose revisions are still to be taken back.
+	if s.Adopter() == nil || d.DeletionTimestamp != nil {
 		return nil
 	}
 	template, rs, found := s.Unrecorded(d)

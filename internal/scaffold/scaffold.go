@@ -13,6 +13,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/phrase"
 	"sluice.dev/sluice/internal/release"
+	"sluice.dev/sluice/internal/revision"
 	"sluice.dev/sluice/internal/traffic"
 	"sluice.dev/sluice/internal/traffic/route"
 	"sluice.dev/sluice/internal/workload"
@@ -21,11 +22,13 @@ import (
 // maxRoutes is how many routes a Rollout may name.
 const maxRoutes = 16
 
-// Snapshot is a Deployment, and the rest of its namespace as far as it could be read.
+// Snapshot is a Deployment, and what is around it as far as that could be read.
 type Snapshot struct {
 	Deployment *workload.Deployment
+	History    revision.History
 	Services   []*corev1.Service
-	// Routes have the classes that are known.
+	Pods       []*workload.Pod
+	// Routes are of any namespace, and have the classes that are known.
 	Routes   []*route.Route
 	Rollouts []*v1alpha1.Rollout
 }
@@ -64,8 +67,8 @@ func Propose(s Snapshot, service string) (Proposal, error) {
 	case len(services) == 0:
 		p.notef("No Service selects the pods of Deployment %s, so the Rollout has no spec.traffic and pod counts set the canary's share.", d.Name)
 	case len(s.routesTo(service)) == 0:
-		p.notef("No route in namespace %s leads to Service %s, so pod counts set the canary's share. For exact weights, add a route and run this again.",
-			d.Namespace, cmp.Or(service, phrase.List(services)))
+		p.notef("No route leads to Service %s, so pod counts set the canary's share. For exact weights, add a route and run this again.",
+			cmp.Or(service, phrase.List(services)))
 	default:
 		s.split(&p, service, services)
 	}
@@ -134,6 +137,10 @@ func (s Snapshot) split(p *Proposal, service string, services []string) {
 			p.notef("%s is left out, because a Rollout takes %d routes. It will reach the stable pods until promotion.", r.Ref(), maxRoutes)
 			continue
 		}
+		if slices.ContainsFunc(t.Routes, func(ref v1alpha1.RouteRef) bool { return ref.Kind == r.Ref().Kind && ref.Name == r.Ref().Name }) {
+			p.notef("%s is left out, because a Rollout takes one route of a kind and name. It will reach the stable pods until promotion.", r.Ref())
+			continue
+		}
 		t.Routes, names = append(t.Routes, r.Ref()), append(names, r.Ref().String())
 		one := &v1alpha1.Traffic{Service: t.Service, Routes: []v1alpha1.RouteRef{r.Ref()}}
 		if err := traffic.Check(p.Rollout.Name, one, s.Routes, v1alpha1.Strategy{Weight: 10}, 0); err != nil {
@@ -141,11 +148,32 @@ func (s Snapshot) split(p *Proposal, service string, services []string) {
 		}
 	}
 	p.Notes = slices.Insert(p.Notes, 0, fmt.Sprintf("Found Service %s, behind %s.", service, phrase.List(names)))
-	if others := slices.DeleteFunc(slices.Clone(services), func(name string) bool { return name == service }); len(others) > 0 {
+	s.leaveSharedUnpinned(p, service, services)
+	if others := slices.DeleteFunc(slices.Clone(services), func(name string) bool {
+		return name == service || slices.Contains(p.Rollout.Spec.UnpinnedServices, v1alpha1.ObjectName(name))
+	}); len(others) > 0 {
 		p.notef("Service %s also selects these pods, and will reach the stable ones until promotion.", phrase.List(others))
 	}
 	canary := traffic.CanaryService(t)
 	if slices.ContainsFunc(s.Services, func(other *corev1.Service) bool { return other.Name == canary && release.MadeFor(other) == "" }) {
 		p.notef("The Rollout will stall, because it needs the name of Service %s for its canary; rename or delete that.", canary)
+	}
+}
+
+// leaveSharedUnpinned finds the Services that a pin would cut another workload off from.
+func (s Snapshot) leaveSharedUnpinned(p *Proposal, split string, services []string) {
+	for _, service := range s.Services {
+		if !slices.Contains(services, service.Name) || len(s.History.ReplicaSets) == 0 {
+			continue
+		}
+		switch pod := release.Stranger(service, s.Pods, s.History.ReplicaSets); {
+		case pod == nil:
+		case service.Name == split:
+			p.notef("Service %s also selects pod %s of another workload, so a release will stall; narrow its spec.selector.", service.Name, pod.Name)
+		default:
+			p.Rollout.Spec.UnpinnedServices = append(p.Rollout.Spec.UnpinnedServices, v1alpha1.ObjectName(service.Name))
+			p.notef("Service %s also selects pod %s of another workload, so it is in spec.unpinnedServices. Canary pods will get their share of its requests by pod count.",
+				service.Name, pod.Name)
+		}
 	}
 }

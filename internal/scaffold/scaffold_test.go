@@ -35,7 +35,7 @@ func TestPropose(t *testing.T) {
 	for name, c := range map[string]struct{ services, routed, rollouts, flag, service, note, refusal string }{
 		"one":               {services: web + other, routed: "web other", service: "web", note: "behind HTTPRoute to-web."},
 		"no Service":        {services: other, routed: "other", note: "No Service selects"},
-		"no route":          {services: web, note: "No route in namespace shop leads to Service web"},
+		"no route":          {services: web, note: "No route leads to Service web"},
 		"one has a route":   {services: web + admin, routed: "web", service: "web", note: "Service admin also selects"},
 		"several have":      {services: web + admin, routed: "web admin", refusal: "choose one with --service: admin, web"},
 		"chosen":            {services: web + admin, routed: "web admin", flag: "admin", service: "admin"},

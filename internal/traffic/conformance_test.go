@@ -271,6 +271,29 @@ func TestOnAnyRouteEditsAreExactIdempotentAndUndone(t *testing.T) {
 	}
 }
 
+func TestOnAnyGuardedRouteAnOldSplitThatIsWrittenBackIsUndoneWithoutItsRecord(t *testing.T) {
+	for kind, p := range providers {
+		t.Run(kind, func(t *testing.T) {
+			seeded.Check(t, func(t *rapid.T) {
+				rules := rapid.SliceOfN(anyRule("r"), 1, 4).Draw(t, "rules")
+				s, control := p.store(t, rules), p.store(t, rules)
+				s.write(s.route().Guarded("web", map[string]string{"web": "web-canary"}).Upkeep())
+				// A split that is refused in part is written back just the same.
+				_ = s.apply(editOf(t, "web", features[rapid.SampledFrom(slices.Sorted(maps.Keys(features))).Draw(t, "feature")].split))
+				old := route.Clone(s.spec())
+				s.undo("web")
+
+				s.objects["r"]["spec"] = old
+				s.undo("web")
+				require.NotContains(t, fmt.Sprint(s.spec()), "canary")
+				require.NotContains(t, fmt.Sprint(s.spec()), "sluice")
+				require.Len(t, route.List(s.spec(), p.field), len(route.List(control.spec(), p.field)))
+				assertRouted(t, p.proxy(control), p.proxy(s), nil)
+			})
+		})
+	}
+}
+
 func TestEveryProviderKeepsOwnersApart(t *testing.T) {
 	for kind, p := range providers {
 		t.Run(kind, func(t *testing.T) {

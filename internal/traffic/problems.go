@@ -25,6 +25,9 @@ func Check(owner string, t *v1alpha1.Traffic, routes []*route.Route, strategy v1
 		switch r := route.Find(routes, ref); {
 		case ref.Kind == v1alpha1.KindMesh:
 			_, err = MeshConditions(string(ref.Name), split)
+		case r == nil && ref.Namespace != "":
+			err = &route.Problem{Reason: "RouteNotFound", Message: fmt.Sprintf(
+				"%s does not exist, or the worker does not work in its namespace; create it, add that to the chart's namespaces, or correct spec.traffic.routes", ref)}
 		case r == nil:
 			err = &route.Problem{Reason: "RouteNotFound", Message: fmt.Sprintf("%s does not exist; create it, or correct spec.traffic.routes", ref)}
 		default:

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -29,6 +30,8 @@ type Snapshot struct {
 	Departed map[types.UID]bool
 	// Services names those of its Services that exist.
 	Services []string
+	// Taken names the Services that have the name of one of its canaries, and are somebody else's.
+	Taken []string
 	// Neighbours are the TrafficRoutings that name one of its Services.
 	Neighbours []*v1alpha1.TrafficRouting
 }
@@ -38,6 +41,47 @@ func (s Snapshot) Claims() []v1alpha1.Claim { return s.Routing.Spec.Claims }
 
 func (s Snapshot) claimsOn(r *route.Route) []v1alpha1.Claim {
 	return slices.DeleteFunc(slices.Clone(s.Claims()), func(claim v1alpha1.Claim) bool { return !slices.Contains(claim.Routes, r.Ref()) })
+}
+
+// editedFields are the fields of a route's spec that a split changes.
+var editedFields = []string{"rules", "http", "tls", "tcp"}
+
+// canariesOn returns the canary Services that the TrafficRouting may add to a route, by Service.
+func (s Snapshot) canariesOn(r *route.Route) map[string]string {
+	canaries := map[string]string{}
+	if r.CheckShared() != nil {
+		return canaries
+	}
+	for _, t := range s.Routing.Spec.Traffic {
+		_, edited := r.EditBy(s.Routing.Name)
+		if slices.Contains(t.Routes, r.Ref()) && !slices.Contains(s.Taken, CanaryService(&t)) && (s.Routing.DeletionTimestamp == nil || edited) {
+			canaries[string(t.Service)] = CanaryService(&t)
+		}
+	}
+	for _, claim := range s.claimsOn(r) {
+		canaries[string(claim.Service)] = string(claim.CanaryService)
+	}
+	return canaries
+}
+
+// damaged reports whether another writer has changed Sluice's edits of a route, or has replaced the route together with their record.
+func (s Snapshot) damaged(r *route.Route) bool {
+	_, edited := r.EditBy(s.Routing.Name)
+	status := s.Routing.Status
+	wiped := !edited && status.ObservedGeneration == s.Routing.Generation && len(s.claimsOn(r)) > 0 && answeredOn(s.Routing, r) &&
+		slices.ContainsFunc(status.Routes, func(seen v1alpha1.ObservedRoute) bool { return seen.UID == r.UID })
+	return wiped || r.Drifted()
+}
+
+// whomToTell returns the object that gets the event of a repair: the Rollout, if the route has only one.
+func (s Snapshot) whomToTell(claims []v1alpha1.Claim) (change.Kind, metav1.Object) {
+	if len(claims) == 1 {
+		return change.Rollout, change.Named(s.Routing.Namespace, string(claims[0].Rollout), claims[0].RolloutUID)
+	}
+	if owner := metav1.GetControllerOfNoCopy(s.Routing); owner != nil && owner.Kind == change.Rollout.Name {
+		return change.Rollout, change.Named(s.Routing.Namespace, owner.Name, owner.UID)
+	}
+	return change.TrafficRouting, s.Routing
 }
 
 // Active reports whether there is anything for proxies to confirm.
@@ -75,9 +119,16 @@ func Render(s Snapshot, now time.Time) Rendering {
 	}
 	for _, r := range s.Routes {
 		claims := s.claimsOn(r)
+		r = r.Guarded(routing.Name, s.canariesOn(r))
 		outcome, err := plan.render(s, r, claims, now)
-		if err != nil {
+		switch {
+		case err != nil:
 			plan.refuse(claims, err)
+		case len(outcome.Writes) == 0:
+			outcome.Writes = r.Upkeep()
+		case outcome.Writes[0].UID == r.UID && outcome.Writes[0].Body["spec"] != nil && s.damaged(r):
+			kind, about := s.whomToTell(claims)
+			outcome.Writes[0] = outcome.Writes[0].AsRepair(r, editedFields, now, kind, about)
 		}
 		for _, claim := range claims {
 			if problem := outcome.Problems[string(claim.Service)]; problem != nil {
@@ -143,13 +194,22 @@ func (p *Rendering) refuse(claims []v1alpha1.Claim, cause error) {
 
 func (p *Rendering) render(s Snapshot, r *route.Route, claims []v1alpha1.Claim, now time.Time) (route.Outcome, error) {
 	routing := s.Routing
-	current, _ := r.EditBy(routing.Name)
+	current, edited := r.EditBy(routing.Name)
+	// Without its owner's consent, a route is written only to take back what has been put there with it.
+	notShared := r.CheckShared()
+	if notShared != nil && !edited && len(claims) > 0 {
+		return route.Outcome{}, notShared
+	}
 	edit := route.Edit{Owner: routing.Name, Intent: fmt.Sprintf("%s/%d", routing.UID, routing.Generation)}
 	for _, claim := range claims {
-		if claim.State == v1alpha1.ClaimWithdrawn {
-			edit.Withdrawn = append(edit.Withdrawn, string(claim.Service))
-		} else {
+		if claim.State != v1alpha1.ClaimWithdrawn && notShared == nil {
 			edit.Splits = append(edit.Splits, SplitOf(claim))
+			continue
+		}
+		edit.Withdrawn = append(edit.Withdrawn, string(claim.Service))
+		// A release that is returning to its Service loses nothing by that.
+		if claim.State == v1alpha1.ClaimSplitting {
+			p.refuse([]v1alpha1.Claim{claim}, notShared)
 		}
 	}
 	if len(claims) == 0 {
@@ -197,6 +257,7 @@ func (p *Rendering) passed(routing *v1alpha1.TrafficRouting, tally *v1alpha1.Con
 // SplitOf returns what a claim asks of a route.
 func SplitOf(claim v1alpha1.Claim) route.Split {
 	split := route.Split{Service: string(claim.Service), Canary: string(claim.CanaryService), Strategy: claim.Strategy, Mirror: claim.Mirror}
+	split.Rollout, split.Release = string(claim.Rollout), claim.Release
 	if split.Reach = split.Canary; claim.State == v1alpha1.ClaimReturning {
 		split.Reach = cmp.Or(string(claim.WitnessService), split.Service)
 	}

@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -33,8 +34,8 @@ const (
 
 // Topology is what stands around a TrafficRouting's routes.
 type Topology struct {
-	// Namespace holds the labels of the routes' namespace.
-	Namespace labels.Set
+	// Namespaces holds the labels of the routes' namespaces, by name.
+	Namespaces map[string]labels.Set
 	// Gateways are the routes' parents, as far as they exist.
 	Gateways map[route.ParentKey]Gateway
 	// Backends are the Services that probes lead to, by name.
@@ -42,8 +43,8 @@ type Topology struct {
 	// Board holds the live distribution reports, and Subscribers the xDS clients of each Service.
 	Board       ack.Board
 	Subscribers map[string][]*v1alpha1.Dataplane
-	// Reported holds the VirtualServices as subjects of reports, by name.
-	Reported map[string]*ack.Resource
+	// Reported holds the VirtualServices as subjects of reports, by UID.
+	Reported map[types.UID]*ack.Resource
 }
 
 // Survey is whom to ask about the routes as they now are. It keeps the Services
@@ -182,7 +183,7 @@ func (v surveyor) addReports() bool {
 		return false
 	}
 	resource := ack.Resource{ObjectMeta: v.route.ObjectMeta, Kind: change.ReportedVirtualService}
-	if cached := v.Reported[v.route.Name]; cached != nil && cached.UID == v.route.UID {
+	if cached := v.Reported[v.route.UID]; cached != nil {
 		resource.Conditions = cached.Conditions
 	}
 	return v.add(v.Board.Reported(&resource))
@@ -193,7 +194,7 @@ func (v surveyor) addParent(parent route.Parent) bool {
 	gateway, exists := v.Gateways[parent.ParentKey]
 	var listeners []attachment
 	if exists {
-		listeners = attachments(v.route, v.Namespace, parent, gateway.Gateway)
+		listeners = attachments(v.route, v.Namespaces[v.route.Namespace], parent, gateway.Gateway)
 	}
 	switch {
 	case parent.Unaskable == "" && len(listeners) == 0 && (parent.Acknowledges || !exists):
@@ -224,7 +225,7 @@ func (v surveyor) addParent(parent route.Parent) bool {
 func (v surveyor) addGateway(gateway Gateway, listeners []attachment) (reason, why string) {
 	name, ref := gateway.Namespace+"/"+gateway.Name, v.route.Ref()
 	edit, _ := v.route.EditBy(v.routing.Name)
-	probe, carried := v.route.Probe(v.route, edit)
+	probe, carried := v.route.ProbeOf(v.routing.Name)
 	side := probe.Sides[v.service]
 	question := Question{
 		Service: v.service, Gateway: name, Route: ref, Path: probe.Path, Answer: probe.Answer, GRPC: probe.GRPC,

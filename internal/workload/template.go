@@ -3,6 +3,7 @@ package workload
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -21,6 +22,8 @@ type Template struct {
 	canonical string
 	// Labels are the pods' labels, without HashLabel.
 	Labels map[string]string
+	// Ports are the numbers and the names of the ports that its containers declare, in order.
+	Ports []string
 }
 
 // TemplateOf reads spec.template from an object.
@@ -43,7 +46,26 @@ func TemplateOf(object map[string]any) (Template, error) {
 	if err != nil {
 		return Template{}, fmt.Errorf("encode spec.template: %w", err)
 	}
-	return Template{canonical: string(canonical), Labels: labels}, nil
+	return Template{canonical: string(canonical), Labels: labels, Ports: declaredPorts(fields)}, nil
+}
+
+func declaredPorts(template map[string]any) (declared []string) {
+	objects := func(owner any, field string) []any {
+		fields, _ := owner.(map[string]any)
+		list, _ := fields[field].([]any)
+		return list
+	}
+	for _, container := range slices.Concat(objects(template["spec"], "containers"), objects(template["spec"], "initContainers")) {
+		for _, port := range objects(container, "ports") {
+			fields, _ := port.(map[string]any)
+			for _, key := range []string{"containerPort", "name"} {
+				if value, found := fields[key]; found {
+					declared = append(declared, fmt.Sprint(value))
+				}
+			}
+		}
+	}
+	return declared
 }
 
 // Equal reports whether two templates are the same revision.

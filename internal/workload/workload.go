@@ -3,6 +3,8 @@
 package workload
 
 import (
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,6 +16,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/change"
 )
 
 // SequenceAnnotation is where the Deployment controller numbers its ReplicaSets.
@@ -25,12 +28,16 @@ const ChangeCauseAnnotation = "kubernetes.io/change-cause"
 // Deployment is a view of a Deployment.
 type Deployment struct {
 	metav1.ObjectMeta
-	Replicas         int32
-	Paused           bool
-	MinReadySeconds  int32
+	Replicas        int32
+	Paused          bool
+	MinReadySeconds int32
+	// ProgressDeadline is the user's, also while Sluice has switched it off, as DeadlineOff says.
 	ProgressDeadline time.Duration
-	Selector         metav1.LabelSelector
-	Template         Template
+	DeadlineOff      bool
+	// DeadlineFree is true where a tool that waits applies the Deployment, and none would take another deadline for drift.
+	DeadlineFree bool
+	Selector     metav1.LabelSelector
+	Template     Template
 	// Observed is true when the Deployment controller has seen this generation.
 	Observed  bool
 	Available int32
@@ -43,12 +50,25 @@ func DecodeDeployment(object map[string]any) (*Deployment, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Deployment{
+	seconds := int(ptr.Deref(d.Spec.ProgressDeadlineSeconds, 0))
+	off := seconds == math.MaxInt32
+	if users, err := strconv.Atoi(d.Labels[v1alpha1.LabelProgressDeadline]); off && err == nil {
+		seconds = users
+	}
+	view := &Deployment{
 		ObjectMeta: compact(d.ObjectMeta), Replicas: ptr.Deref(d.Spec.Replicas, 1), Paused: d.Spec.Paused,
 		MinReadySeconds: d.Spec.MinReadySeconds, Selector: ptr.Deref(d.Spec.Selector, metav1.LabelSelector{}),
-		ProgressDeadline: time.Duration(ptr.Deref(d.Spec.ProgressDeadlineSeconds, 0)) * time.Second,
-		Template:         template, Observed: d.Status.ObservedGeneration >= d.Generation, Available: d.Status.AvailableReplicas,
-	}, nil
+		ProgressDeadline: time.Duration(seconds) * time.Second, DeadlineOff: off, DeadlineFree: deadlineFree(d.ManagedFields),
+		Template: template, Observed: d.Status.ObservedGeneration >= d.Generation, Available: d.Status.AvailableReplicas,
+	}
+	view.ManagedFields = d.ManagedFields
+	return view, nil
+}
+
+func deadlineFree(managers []metav1.ManagedFieldsEntry) bool {
+	return slices.ContainsFunc(managers, func(entry metav1.ManagedFieldsEntry) bool {
+		return change.IsHelm(entry) || (change.IsFlux(entry) && !change.Owns(entry, "spec", "progressDeadlineSeconds"))
+	})
 }
 
 // AdoptedBy is the UID of the Rollout whose mark the Deployment carries, if any.

@@ -138,7 +138,7 @@ func (u user) takeOver() {
 
 	u.startWorker("returned")
 	u.await("sluice status web", "Stalled")
-	u.run("kubectl label deployment web sluice.dev/hold-")
+	u.run("kubectl label deployment/web service/web httproute/web sluice.dev/hold-")
 	u.await("sluice status web", "web-v2 is stable")
 	u.awaitOnlyStable()
 }

@@ -1,8 +1,11 @@
 package gatewayapi
 
 import (
+	"fmt"
 	"maps"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -46,14 +49,18 @@ func (e editor) probeOf(edit route.Edit, rules []fields) route.Probe {
 	return probe
 }
 
-// withProbes appends each edit's probe where there is room.
-func (e editor) withProbes(rules []fields, edits []route.Edit) []fields {
+// withProbes appends each edit's probe where there is room. copies, unless 0, is a count for countedCopies to find.
+func (e editor) withProbes(rules []fields, edits []route.Edit, copies int) []fields {
 	for _, edit := range edits {
 		if edit.Token == "" {
 			continue
 		}
 		probed := slices.Clone(rules)
-		for _, rule := range e.probeRules(e.probeOf(edit, rules), rules) {
+		for i, rule := range e.probeRules(e.probeOf(edit, rules), rules) {
+			if i == 0 && copies > 0 {
+				count := shape{Condition: route.Condition{Path: route.Path{Value: e.countPath(edit.Token, copies), Exact: true}}}
+				route.SetList(rule, "matches", append(route.List(rule, "matches"), e.narrowed(fields{}, shape{}, count)))
+			}
 			probed = append(probed, route.AsStored(rule, e.rules))
 		}
 		if fits(probed) {
@@ -78,7 +85,7 @@ func (e editor) probeRules(probe route.Probe, rules []fields) []fields {
 			target = e.backendOf(rules, service)
 		}
 		target = route.Clone(target)
-		target["name"], target["weight"] = side.Service, int64(1)
+		target["name"], target["weight"] = e.Resolve(side.Service).Name, int64(1)
 		route.DeleteFrom(target, "filters", isPrefixFilter)
 		exact := shape{Condition: route.Condition{Path: route.Path{Value: side.Path, Exact: true}}}
 		reach = append(reach, fields{"matches": []any{e.narrowed(fields{}, shape{}, exact)}, backendRefs: []any{target}})
@@ -97,6 +104,41 @@ func (e editor) probeRules(probe route.Probe, rules []fields) []fields {
 		// A rule with no backend is answered by the proxy itself.
 		return append([]fields{{"matches": versions}}, reach...)
 	}
+}
+
+func (e editor) countPath(token string, copies int) string {
+	if e.grpc {
+		return fmt.Sprintf("/%s%s/Copies%d", probeService, token, copies)
+	}
+	return fmt.Sprintf("%s%s/Copies%d", route.ProbePrefix, token, copies)
+}
+
+var copiesInPath = regexp.MustCompile(`Copies(\d{1,2})\b`)
+
+// countedCopies returns the positions of the copies that a probe has counted: the rules just before it. A copy that only
+// shields another rule looks like one of the user's. The count goes wherever the rules go, as the record does not.
+func (e editor) countedCopies() (from, to int) {
+	to = slices.IndexFunc(e.rules, isProbe)
+	if to < 0 {
+		return 0, 0
+	}
+	found := copiesInPath.FindStringSubmatch(fmt.Sprint(e.rules[to]["matches"]))
+	if found == nil {
+		return 0, 0
+	}
+	// The pattern admits only numbers.
+	count, _ := strconv.Atoi(found[1])
+	return max(to-count, 0), to
+}
+
+// hasOutdatedProbe reports whether the rules were copied at another moment than the record is from.
+func (e editor) hasOutdatedProbe(was route.Record) bool {
+	return slices.ContainsFunc(e.rules, func(rule fields) bool {
+		// Of a probe's rules, the one with the answer has no backend.
+		return isProbe(rule) && rule[backendRefs] == nil && !slices.ContainsFunc(was.Edits, func(edit route.Edit) bool {
+			return strings.Contains(fmt.Sprint(rule), e.probeOf(edit, e.rules).Answer)
+		})
+	})
 }
 
 // probeTarget returns the exact path or the gRPC service of a rule's first match.

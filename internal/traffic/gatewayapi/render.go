@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/gateway-api/pkg/features"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -35,9 +34,9 @@ func (p *provider) editor(r *route.Route) editor {
 		Route: r, Unset: 1, Max: maxWeight,
 		Names: func(backend fields, service string) bool {
 			name, ok := serviceOf(r, backend)
-			return ok && name == types.NamespacedName{Namespace: r.Namespace, Name: service}
+			return ok && name == r.Resolve(service)
 		},
-		Rename: func(backend fields, _, to string) { backend["name"] = to },
+		Rename: func(backend fields, _, to string) { backend["name"] = r.Resolve(to).Name },
 		Mark:   func(canary fields, split route.Split) { modifyHeaders(canary, split.RequestHeaderModifier) },
 	}}
 }
@@ -47,6 +46,7 @@ func (p *provider) editor(r *route.Route) editor {
 func (p *provider) Render(r *route.Route, was route.Record, splits []route.Split, next *route.Record) (route.Rendering, error) {
 	e := p.editor(r)
 	rules := e.usersRules(was)
+	rendering := route.Rendering{Weights: e.Describe(rules, backendRefs)}
 	plan, err := e.planMatches(rules, splits)
 	if err != nil {
 		return route.Rendering{}, err
@@ -79,14 +79,18 @@ func (p *provider) Render(r *route.Route, was route.Record, splits []route.Split
 			"the matches need %d more rules, and a route holds %d rules and %d matches; move some rules to another route",
 			len(plan.copies), maxRules, maxMatches)
 	}
-	if rules = e.withProbes(rules, next.Edits); reflect.DeepEqual(rules, p.rules) {
-		return route.Rendering{}, nil
+	var counted int
+	if slices.ContainsFunc(plan.copies, func(c ruleCopy) bool { return len(c.whole) == 0 }) {
+		counted = len(plan.copies)
 	}
-	spec := change.Fields{"rules": nil}
+	if rules = e.withProbes(rules, next.Edits, counted); reflect.DeepEqual(rules, p.rules) {
+		return rendering, nil
+	}
+	rendering.Spec = change.Fields{"rules": nil}
 	if len(rules) > 0 {
-		route.SetList(spec, "rules", rules)
+		route.SetList(rendering.Spec, "rules", rules)
 	}
-	return route.Rendering{Spec: spec}, nil
+	return rendering, nil
 }
 
 func fits(rules []fields) bool {
@@ -111,10 +115,17 @@ func fingerprint(rule fields) string {
 
 // usersRules returns a copy of the rules with all of Sluice's edits undone.
 func (e editor) usersRules(was route.Record) []fields {
+	outdated := e.hasOutdatedProbe(was)
+	was, unrecorded := e.Recover(slices.DeleteFunc(slices.Clone(e.rules), isProbe), backendRefs, was)
 	copies, splits := slices.Clone(was.Copies), was.Splits()
+	var from, to int
+	if outdated {
+		unrecorded = splits
+		from, to = e.countedCopies()
+	}
 	rules := make([]fields, 0, len(e.rules))
-	for _, rule := range slices.Backward(e.rules) {
-		if isProbe(rule) {
+	for i, rule := range slices.Backward(e.rules) {
+		if isProbe(rule) || (from <= i && i < to) {
 			continue
 		}
 		if len(copies) > 0 {
@@ -122,6 +133,12 @@ func (e editor) usersRules(was route.Record) []fields {
 				copies = slices.Delete(copies, at, at+1)
 				continue
 			}
+		}
+		// The record knows nothing of an old split's copies. They lead to a canary in place of its Service.
+		if backends := route.List(rule, backendRefs); slices.ContainsFunc(unrecorded, func(s route.Split) bool {
+			return e.Find(backends, s.Canary) != nil && e.Find(backends, s.Service) == nil
+		}) {
+			continue
 		}
 		rule = route.Clone(rule)
 		e.Merge(rule, backendRefs, was)
@@ -155,7 +172,12 @@ func (e editor) mirror(rule fields, splits []route.Split) error {
 		if err := e.Require(string(features.SupportHTTPRouteRequestMirror), "a mirror step"); err != nil {
 			return err
 		}
-		mirror := fields{"backendRef": fields{"group": "", "kind": "Service", "name": split.Canary, "port": backend["port"]}}
+		canary := e.Resolve(split.Canary)
+		target := fields{"group": "", "kind": "Service", "name": canary.Name, "port": backend["port"]}
+		if canary.Namespace != e.Namespace {
+			target["namespace"] = canary.Namespace
+		}
+		mirror := fields{"backendRef": target}
 		if split.Mirror < 100 {
 			if err := e.Require(string(features.SupportHTTPRouteRequestPercentageMirror), "a mirror below 100%"); err != nil {
 				return err

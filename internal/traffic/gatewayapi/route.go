@@ -54,7 +54,18 @@ func decode(kind change.Kind, object map[string]any) (*route.Route, error) {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object, &p.common); err != nil {
 		return nil, fmt.Errorf("decode: %w", err)
 	}
-	return route.New(kind, object, p)
+	r, err := route.New(kind, object, p)
+	if err != nil {
+		return nil, err
+	}
+	for _, rule := range p.rules {
+		for _, filter := range route.List(rule, "filters") {
+			if name, ok := serviceOf(r, route.Map(filter, "requestMirror", "backendRef")); ok && name.Name != "" {
+				r.Mirrors = append(r.Mirrors, name)
+			}
+		}
+	}
+	return r, nil
 }
 
 func serviceOf(r *route.Route, backend fields) (types.NamespacedName, bool) {
@@ -115,4 +126,13 @@ func (p *provider) acceptance(r *route.Route, parent gatewayv1.ParentReference) 
 	}
 	// A gateway may write an entry for each listener, and one that accepts is enough.
 	return &verdicts[max(0, slices.IndexFunc(verdicts, func(c metav1.Condition) bool { return c.Status == metav1.ConditionTrue }))]
+}
+
+// Granted reports whether one of some ReferenceGrants lets a kind of route in another namespace lead to a Service.
+func Granted(grants []*gatewayv1.ReferenceGrant, from gatewayv1.ReferenceGrantFrom, namespace, service string) bool {
+	return slices.ContainsFunc(grants, func(grant *gatewayv1.ReferenceGrant) bool {
+		return grant.Namespace == namespace && slices.Contains(grant.Spec.From, from) && slices.ContainsFunc(grant.Spec.To, func(to gatewayv1.ReferenceGrantTo) bool {
+			return to.Group == "" && to.Kind == "Service" && (to.Name == nil || string(*to.Name) == service)
+		})
+	})
 }

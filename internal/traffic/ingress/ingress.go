@@ -14,12 +14,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/utils/ptr"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/phrase"
 	"sluice.dev/sluice/internal/traffic/route"
 )
 
@@ -105,11 +103,11 @@ func (p *provider) Render(r *route.Route, _ route.Record, splits []route.Split, 
 				annotations[v1alpha1.AnnotationIntent] = edit.Intent
 			}
 		}
-		name := phrase.Name(r.Name, "-"+split.Canary, validation.DNS1123SubdomainMaxLength)
+		name := r.CompanionName(split.Canary)
 		named := func(other *route.Route) bool { return other.Name == name }
 		switch at := slices.IndexFunc(unwanted, named); {
 		case at >= 0:
-			writes = append(writes, update(unwanted[at], annotations, p.canarySpec(split))...)
+			writes = append(writes, update(r, unwanted[at], annotations, p.canarySpec(split))...)
 			unwanted = slices.Delete(unwanted, at, at+1)
 		case slices.ContainsFunc(r.Siblings, named):
 			return route.Rendering{}, r.Problemf("CanaryIngressTaken", "Ingress %s exists and is not Sluice's, which needs the name for the canary; rename or delete it", name)
@@ -129,13 +127,17 @@ func create(r *route.Route, name string, spec networkingv1.IngressSpec) change.W
 	if class, found := r.Annotations[legacyClass]; found {
 		annotations[legacyClass] = class
 	}
-	owners := change.Ingress.Controller(r)
-	owners[0].BlockOwnerDeletion = nil
-	return change.Create(change.Ingress, metav1.ObjectMeta{Namespace: r.Namespace, Name: name, Annotations: annotations, OwnerReferences: owners},
+	return change.Create(change.Ingress, metav1.ObjectMeta{Namespace: r.Namespace, Name: name, Annotations: annotations, OwnerReferences: ownedBy(r)},
 		change.Fields{"spec": spec}, "create the canary Ingress")
 }
 
-func update(companion *route.Route, annotations map[string]string, spec networkingv1.IngressSpec) []change.Write {
+func ownedBy(r *route.Route) []metav1.OwnerReference {
+	owners := change.Ingress.Controller(r)
+	owners[0].BlockOwnerDeletion = nil
+	return owners
+}
+
+func update(r, companion *route.Route, annotations map[string]string, spec networkingv1.IngressSpec) []change.Write {
 	changed := change.Fields{}
 	for _, key := range []string{canary, byWeight, byHeader, headerValue, headerPattern, byCookie, legacyClass, v1alpha1.AnnotationIntent} {
 		if value := annotations[key]; value != companion.Annotations[key] {
@@ -144,7 +146,7 @@ func update(companion *route.Route, annotations map[string]string, spec networki
 			}
 		}
 	}
-	if stored, ok := companion.Provider.(*provider); ok && len(changed) == 0 {
+	if stored, ok := companion.Provider.(*provider); ok && len(changed) == 0 && metav1.IsControlledBy(companion, r) {
 		// Admission gives a new Ingress the default class.
 		if spec.IngressClassName == nil {
 			spec.IngressClassName = stored.spec.IngressClassName
@@ -153,7 +155,7 @@ func update(companion *route.Route, annotations map[string]string, spec networki
 			return nil
 		}
 	}
-	return []change.Write{change.Patch(change.Ingress, companion, change.Fields{"annotations": changed},
+	return []change.Write{change.Patch(change.Ingress, companion, change.Fields{"annotations": changed, "ownerReferences": ownedBy(r)},
 		change.Fields{"ingressClassName": spec.IngressClassName, "defaultBackend": spec.DefaultBackend, "rules": spec.Rules, "tls": nil}, "route traffic")}
 }
 

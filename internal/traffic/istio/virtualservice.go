@@ -47,7 +47,18 @@ func DecodeVirtualService(object map[string]any) (*route.Route, error) {
 			return nil, fmt.Errorf("read spec.%s: %w", field, err)
 		}
 	}
-	return route.New(change.VirtualService, object, p)
+	r, err := route.New(change.VirtualService, object, p)
+	if err != nil {
+		return nil, err
+	}
+	for _, rule := range route.List(p.spec, "http") {
+		for _, mirror := range append(route.List(rule, "mirrors"), fields{"destination": rule["mirror"]}) {
+			if name, ok := serviceOf(r, mirror); ok {
+				r.Mirrors = append(r.Mirrors, name)
+			}
+		}
+	}
+	return r, nil
 }
 
 // serviceOf reads a host as Istio does: a short name is of the route's namespace, and any other must be in full.
@@ -124,11 +135,11 @@ func weightsOf(r *route.Route) route.Weights {
 		Route: r, Max: maxWeight,
 		Names: func(backend fields, service string) bool {
 			name, ok := serviceOf(r, backend)
-			return ok && name == types.NamespacedName{Namespace: r.Namespace, Name: service}
+			return ok && name == r.Resolve(service)
 		},
 		Rename: func(backend fields, from, to string) {
 			destination := route.Map(backend, "destination")
-			destination["host"] = to + strings.TrimPrefix(route.String(destination, "host"), from)
+			destination["host"] = r.Resolve(to).Name + strings.TrimPrefix(route.String(destination, "host"), r.Resolve(from).Name)
 		},
 	}
 }
@@ -136,9 +147,15 @@ func weightsOf(r *route.Route) route.Weights {
 func (p *provider) Render(r *route.Route, was route.Record, splits []route.Split, next *route.Record) (route.Rendering, error) {
 	w := weightsOf(r)
 	rules := map[string][]fields{}
-	var all []fields
+	var stored, all []fields
+	for _, section := range sections {
+		stored = append(stored, slices.DeleteFunc(route.List(p.spec, section), isOwn)...)
+	}
+	was, _ = w.Recover(stored, destinations, was)
+	var weights string
 	for _, section := range sections {
 		rules[section] = usersRules(w, section, route.List(p.spec, section), was)
+		weights += w.Describe(rules[section], destinations)
 		weigh(w, section, rules[section], splits, next)
 		all = append(all, rules[section]...)
 	}
@@ -165,7 +182,7 @@ func (p *provider) Render(r *route.Route, was route.Record, splits []route.Split
 			}
 		}
 	}
-	return route.Rendering{Spec: spec}, nil
+	return route.Rendering{Spec: spec, Weights: weights}, nil
 }
 
 func check(w route.Weights, all, http []fields, splits []route.Split) error {

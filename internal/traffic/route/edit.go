@@ -44,6 +44,9 @@ type Split struct {
 	Mirror int32 `json:"mirror,omitempty"`
 	// Reach is the Service, with the same ports, that proxies must prove they can reach.
 	Reach string `json:"reach"`
+	// Rollout and Release say whose split it is.
+	Rollout string `json:"rollout,omitempty"`
+	Release string `json:"release,omitempty"`
 }
 
 // Plain reports whether the split is a weight and no more.
@@ -81,7 +84,8 @@ func (r *Route) Record() (Record, error) {
 	if text, found := r.Annotations[v1alpha1.AnnotationEdits]; found {
 		if err := json.Unmarshal([]byte(text), &rec); err != nil {
 			return Record{}, r.Problemf("RouteRecordDamaged",
-				"annotation %s is damaged; apply the route's own spec again and remove the annotation", v1alpha1.AnnotationEdits)
+				"annotation %s is damaged; label the route %s=%s, apply its own spec again, and remove the annotation and the label",
+				v1alpha1.AnnotationEdits, v1alpha1.LabelHold, v1alpha1.HoldLifted)
 		}
 	}
 	return rec, nil
@@ -90,20 +94,34 @@ func (r *Route) Record() (Record, error) {
 // EditBy returns the edit that a TrafficRouting has in force, if any.
 func (r *Route) EditBy(owner string) (Edit, bool) {
 	rec, err := r.Record()
-	at := rec.index(owner)
+	at := rec.index(r.qualify(owner))
 	if err != nil || at < 0 {
 		return Edit{}, false
 	}
-	return rec.Edits[at], true
+	return rec.Edits[at].renamed(r.unqualify), true
 }
 
-// Editors names the TrafficRoutings that have an edit in force.
-func (r *Route) Editors() (names []string) {
-	rec, _ := r.Record()
-	for _, edit := range rec.Edits {
-		names = append(names, edit.Owner)
+// ProbeOf returns the probe of a TrafficRouting's edit, and whether the route carries it.
+func (r *Route) ProbeOf(owner string) (Probe, bool) {
+	edit, _ := r.EditBy(owner)
+	probe, carried := r.Probe(r, edit.renamed(r.qualify))
+	sides := make(map[string]Side, len(probe.Sides))
+	for service, side := range probe.Sides {
+		side.Service = r.unqualify(side.Service)
+		sides[r.unqualify(service)] = side
 	}
-	return names
+	probe.Sides = sides
+	return probe, carried
+}
+
+// Drifted reports whether another writer has changed the rules since Sluice wrote them, or has put old edits back.
+func (r *Route) Drifted() bool {
+	was, err := r.Record()
+	if err != nil {
+		return false
+	}
+	rendering, err := r.Render(r, was, was.Splits(), &Record{Edits: was.Edits})
+	return err == nil && len(rendering.Spec) > 0
 }
 
 // Outcome is what it takes to put an edit in force.
@@ -117,7 +135,9 @@ type Outcome struct {
 // Apply puts an edit in force. A split with a problem is cut down to its weight, or
 // left out, so that it cannot hold up the abort of another.
 func (r *Route) Apply(edit Edit) (Outcome, error) {
-	if current, found := r.EditBy(edit.Owner); found {
+	current, found := r.EditBy(edit.Owner)
+	edit = edit.renamed(r.qualify)
+	if found {
 		edit.Generation = current.Generation
 		if outcome, written, err := r.rewrite(edit.Owner, &edit); !written {
 			return outcome, err
@@ -128,25 +148,35 @@ func (r *Route) Apply(edit Edit) (Outcome, error) {
 	return outcome, err
 }
 
-// Undo returns the next writes that remove a TrafficRouting's traces, and none when there are none.
+// Undo returns the next writes that remove a TrafficRouting's edits, recorded or not, and none when there are none.
 func (r *Route) Undo(owner string) ([]change.Write, error) {
 	_, found := r.EditBy(owner)
 	_, edited := r.Annotations[v1alpha1.AnnotationEdits]
-	switch {
-	case found || len(r.Companions()) > 0:
-		outcome, _, err := r.rewrite(owner, nil)
-		// Once the edit has gone, its companions are among those that no edit wants.
-		return slices.DeleteFunc(outcome.Writes, func(w change.Write) bool { return !found && w.Verb != change.VerbDelete }), err
-	case !edited && change.Managed(r):
-		return []change.Write{change.Disown(r.Kind, r)}, nil
-	default:
+	guarded := len(r.storedGuards())+len(r.wantedGuards()) > 0
+	if !found && len(r.Companions()) == 0 && (edited || !guarded) {
 		return nil, nil
 	}
+	outcome, _, err := r.rewrite(r.qualify(owner), nil)
+	// Other TrafficRoutings write their own edits, but any may delete a companion that no edit wants.
+	return slices.DeleteFunc(outcome.Writes, func(w change.Write) bool { return !found && edited && w.Verb != change.VerbDelete }), err
+}
+
+// Upkeep returns the next write of the route's metadata alone: its guards, and then its field managers.
+func (r *Route) Upkeep() []change.Write {
+	if metadata := r.metadata(map[string]string{}); metadata != nil {
+		return []change.Write{change.Patch(r.Kind, r, metadata, nil, "guard the route")}
+	}
+	_, edited := r.Annotations[v1alpha1.AnnotationEdits]
+	return change.Disown(r.Kind, r, edited)
 }
 
 // Check says why a split cannot be made on this route, beside those of other Services, if it cannot.
 func (r *Route) Check(owner string, split Split) error {
-	if !r.LeadsTo(r.Namespace, split.Service) {
+	if err := r.CheckShared(); err != nil {
+		return err
+	}
+	owner, split = r.qualify(owner), split.renamed(r.qualify)
+	if service := r.Resolve(split.Service); !r.LeadsTo(service.Namespace, service.Name) {
 		return &Problem{"RouteMissesService", fmt.Sprintf("%s has no backend for Service %s; add one, or correct spec.traffic", r.Ref(), split.Service)}
 	}
 	was, err := r.Record()
@@ -204,7 +234,7 @@ func (r *Route) rewrite(owner string, edit *Edit) (_ Outcome, written bool, _ er
 		edit.Splits = slices.DeleteFunc(slices.Clone(edit.Splits), func(split Split) bool {
 			err := r.conflict(was, owner, split)
 			if err != nil {
-				outcome.Problems[split.Service] = err
+				outcome.Problems[r.unqualify(split.Service)] = err
 			}
 			return err != nil
 		})
@@ -223,7 +253,7 @@ func (r *Route) rewrite(owner string, edit *Edit) (_ Outcome, written bool, _ er
 		splits, problems := r.feasible(was, next.Splits())
 		for service, problem := range problems {
 			if edit != nil && edit.Divides(service) {
-				outcome.Problems[service] = problem
+				outcome.Problems[r.unqualify(service)] = problem
 			}
 		}
 		next = Record{Edits: edits}
@@ -232,7 +262,7 @@ func (r *Route) rewrite(owner string, edit *Edit) (_ Outcome, written bool, _ er
 	if err != nil {
 		return Outcome{}, false, err
 	}
-	write, err := r.patch(next, rendering.Spec)
+	write, err := r.patch(next, rendering)
 	// Companions follow the record, which others read as their intent.
 	if outcome.Writes = rendering.Companions; write != nil {
 		outcome.Writes = []change.Write{*write}
@@ -240,23 +270,28 @@ func (r *Route) rewrite(owner string, edit *Edit) (_ Outcome, written bool, _ er
 	return outcome, write != nil, err
 }
 
-// patch returns the write that stores a record and some fields of the spec, or nil when nothing differs.
-func (r *Route) patch(rec Record, spec change.Fields) (*change.Write, error) {
-	var annotation any
-	current, edited := r.Annotations[v1alpha1.AnnotationEdits]
-	same := !edited
+// patch returns the write that stores a record and a rendering's fields of the spec, or nil when nothing differs.
+func (r *Route) patch(rec Record, rendering Rendering) (*change.Write, error) {
+	annotations := map[string]string{v1alpha1.AnnotationEdits: "", v1alpha1.AnnotationWeights: "", v1alpha1.AnnotationRollout: "", v1alpha1.AnnotationRelease: ""}
 	if len(rec.Edits) > 0 {
 		encoded, err := json.Marshal(rec)
 		if err != nil {
 			return nil, fmt.Errorf("encode the edits of %s: %w", r.Ref(), err)
 		}
-		annotation, same = string(encoded), string(encoded) == current
+		annotations[v1alpha1.AnnotationEdits], annotations[v1alpha1.AnnotationWeights] = string(encoded), rendering.Weights
 	}
-	if len(spec) == 0 {
-		if spec = nil; same {
-			return nil, nil
+	for _, split := range rec.Splits() {
+		// Only a split that gives its canary requests is worth a refusal.
+		if split.Weight > 0 || len(split.Matches) > 0 {
+			annotations[v1alpha1.AnnotationRollout], annotations[v1alpha1.AnnotationRelease] = split.Rollout, split.Release
 		}
 	}
-	metadata := change.Fields{"annotations": change.Fields{v1alpha1.AnnotationEdits: annotation}}
-	return new(change.Patch(r.Kind, r, metadata, spec, "route traffic")), nil
+	metadata, spec := r.metadata(annotations), rendering.Spec
+	if len(spec) == 0 {
+		spec = nil
+	}
+	if metadata == nil && spec == nil {
+		return nil, nil
+	}
+	return new(change.PatchUsers(r.Kind, r, metadata, spec, "route traffic")), nil
 }

@@ -9,12 +9,12 @@ package route
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -39,6 +39,8 @@ type Provider interface {
 type Rendering struct {
 	// Spec holds the fields of the route's spec that differ.
 	Spec change.Fields
+	// Weights are the user's own, from Weights.Describe.
+	Weights string
 	// Companions are writes of objects that Sluice keeps beside the route.
 	Companions []change.Write
 }
@@ -48,13 +50,20 @@ type Route struct {
 	metav1.ObjectMeta
 	Kind change.Kind
 	Provider
+	// Mirrors are the Services that get copies of its requests.
+	Mirrors []types.NamespacedName
 
+	// Home is the namespace of whoever has named the route, if that is known.
+	Home string
 	// Classes are the implementations that serve it, as far as they are known.
 	Classes []Class
 	// Siblings are the objects of its kind and namespace, for a provider that keeps companions.
 	Siblings []*Route
 	// Rivals, if set, lists the other routes of its kind that serve one of its hosts at one of its parents.
 	Rivals func() []*Route
+
+	// guards, if set, replace the stored ones at the next write.
+	guards *[]Guard
 }
 
 // New returns a route with an unstructured object's metadata.
@@ -69,7 +78,17 @@ func New(kind change.Kind, object map[string]any, provider Provider) (*Route, er
 
 // Ref returns the reference that names the route.
 func (r *Route) Ref() v1alpha1.RouteRef {
-	return v1alpha1.RouteRef{Kind: v1alpha1.RouteKind(r.Kind.Name), Name: v1alpha1.ObjectName(r.Name)}
+	ref := v1alpha1.RouteRef{Kind: v1alpha1.RouteKind(r.Kind.Name), Name: v1alpha1.ObjectName(r.Name)}
+	if r.foreign() {
+		ref.Namespace = r.Namespace
+	}
+	return ref
+}
+
+// SeenFrom returns a copy of the route for use from a namespace.
+func (r Route) SeenFrom(namespace string) *Route {
+	r.Home = namespace
+	return &r
 }
 
 // Find returns the route that a reference names, or nil.
@@ -85,12 +104,29 @@ func (r *Route) LeadsTo(namespace, service string) bool {
 	return slices.Contains(r.Services(r), types.NamespacedName{Namespace: namespace, Name: service})
 }
 
-// Companions returns the siblings that Sluice keeps for the route.
+// Mentions reports whether the route sends traffic, or copies of it, to a Service.
+func (r *Route) Mentions(namespace, service string) bool {
+	return r.LeadsTo(namespace, service) || slices.Contains(r.Mirrors, types.NamespacedName{Namespace: namespace, Name: service})
+}
+
+// IsCompanion reports whether Sluice keeps the object beside one of the user's routes.
+func (r *Route) IsCompanion() bool {
+	_, stamped := r.Annotations[v1alpha1.AnnotationIntent]
+	return stamped
+}
+
+// Companions returns the siblings that Sluice keeps for the route. After a restore they have no owner, and are known by their names.
 func (r *Route) Companions() []*Route {
 	return slices.DeleteFunc(slices.Clone(r.Siblings), func(sibling *Route) bool {
-		_, stamped := sibling.Annotations[v1alpha1.AnnotationIntent]
-		return !stamped || !metav1.IsControlledBy(sibling, r)
+		restored := metav1.GetControllerOfNoCopy(sibling) == nil &&
+			slices.ContainsFunc(sibling.Services(sibling), func(canary types.NamespacedName) bool { return sibling.Name == r.CompanionName(canary.Name) })
+		return !sibling.IsCompanion() || (!metav1.IsControlledBy(sibling, r) && !restored)
 	})
+}
+
+// CompanionName is the name of the route's companion for a canary Service.
+func (r *Route) CompanionName(canary string) string {
+	return phrase.Name(r.Name, "-"+canary, validation.DNS1123SubdomainMaxLength)
 }
 
 // Competes reports whether another route serves one of this one's hosts at one of its parents.
@@ -152,7 +188,7 @@ type Class struct {
 // Require says which of the route's classes lacks a feature, if one does. A gateway
 // may answer an unknown filter with errors, or ignore it, and still accept the route.
 func (r *Route) Require(feature, purpose string) error {
-	vouched := strings.Split(strings.ReplaceAll(r.Annotations[v1alpha1.AnnotationSupportedFeatures], " ", ""), ",")
+	vouched := r.listedIn(v1alpha1.AnnotationSupportedFeatures)
 	for _, class := range r.Classes {
 		if !slices.Contains(class.Features, feature) && !slices.Contains(vouched, feature) {
 			return r.Unsupported("%s needs the feature %s, which %s does not announce; if it has it, add that to the route's annotation %s",

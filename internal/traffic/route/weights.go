@@ -10,7 +10,7 @@ const preferredScale = 10_000
 // Weights divides a rule's weighted backends with canaries, and joins them again.
 type Weights struct {
 	*Route
-	// Names reports whether a backend is a Service of the route's own namespace.
+	// Names reports whether a backend is a Service, named as in the record.
 	Names func(backend Fields, service string) bool
 	// Rename points a backend that names one Service at another.
 	Rename func(backend Fields, from, to string)

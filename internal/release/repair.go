@@ -1,0 +1,71 @@
+package release
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/workload"
+)
+
+// damaged reports whether a write that admission has let through makes a Service select the wrong pods.
+func (p *planner) damaged(service *corev1.Service, pin string) bool {
+	selected, recorded := service.Spec.Selector[workload.HashLabel], recordedHash(service)
+	release := p.Status.Release
+	switch {
+	case recorded != "" && !deferred(service) && !selects(service, parsePairs(service.Annotations[v1alpha1.AnnotationPodLabels])):
+		return true
+	case recorded != "" && selected != "" && selected != recorded:
+		return true
+	default:
+		// Until the canary is routed, a missing pin is one that has yet to be made.
+		return selected == "" && p.wantsPin(service, pin) && (!release.Active() || release.Routed || PinnedFor(service) != "")
+	}
+}
+
+// followRepairs records the start and the end of a pin's repair, and reports whether it did. Proxies may have learnt
+// of the wrong pods meanwhile. So once the Services list the right ones, confirmation and drain begin again.
+func (p *planner) followRepairs() bool {
+	release, pin := p.Status.Release, p.pin()
+	if !release.Routed || p.at(v1alpha1.StageCleaningUp) {
+		return false
+	}
+	damaged := slices.ContainsFunc(p.usersServices(), func(service *corev1.Service) bool { return p.wantsPin(service, pin) && p.damaged(service, pin) })
+	switch {
+	case damaged && !release.Repairing:
+		release.Repairing = true
+	case !damaged && release.Repairing && !p.listsOthers(pin):
+		release.Repairing = false
+		release.Repairs++
+		if p.at(v1alpha1.StageDraining) {
+			release.Since = metav1.NewMicroTime(p.now)
+		}
+	default:
+		return false
+	}
+	p.working("%s", Title(release))
+	p.unconfirm()
+	return true
+}
+
+// listsOthers reports whether a pinned Service still lists pods that its pin leaves out.
+func (p *planner) listsOthers(pin string) bool {
+	return pin != "" && slices.ContainsFunc(p.pinned(), func(service *corev1.Service) bool {
+		_, others := p.endpoints(service.Name, pin)
+		return others > 0
+	})
+}
+
+// lastRepair is when one of the user's Services was last repaired.
+func (p *planner) lastRepair() (last time.Time) {
+	for _, service := range p.usersServices() {
+		if repairs := change.Repairs(service); len(repairs) > 0 && repairs[0].At.After(last) {
+			last = repairs[0].At
+		}
+	}
+	return last
+}
