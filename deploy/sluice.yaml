@@ -4430,10 +4430,12 @@ rules:
       - sluice-keep-split
       - sluice-keep-owners
       - sluice-keep-requests
+      - sluice-check-deleted-on-change
       - sluice-hold-always
       - sluice-hold-named-always
       - sluice-check-pin
       - sluice-check-split
+      - sluice-check-deleted-always
     verbs: [get]
 ---
 # Source: sluice/templates/people.yaml
@@ -4470,10 +4472,12 @@ rules:
       - sluice-keep-split
       - sluice-keep-owners
       - sluice-keep-requests
+      - sluice-check-deleted-on-change
       - sluice-hold-always
       - sluice-hold-named-always
       - sluice-check-pin
       - sluice-check-split
+      - sluice-check-deleted-always
     verbs: [get]
   # Not GatewayProxies, which say what counts as proof.
   - {apiGroups: [sluice.dev], resources: [rollouts, trafficroutings, analysistemplates, components], verbs: [create, update, patch, delete]}
@@ -4977,6 +4981,31 @@ spec:
         'Read the route again, or take them out of your manifest. To take over, label the route sluice.dev/hold=lifted.'
 ---
 # Source: sluice/templates/hold.yaml
+# An apply would succeed on a Rollout that is about to disappear, as after `helm uninstall` with no --wait,
+# and the next template would then ship with no steps.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: sluice-check-deleted-always
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [sluice.dev], apiVersions: [v1alpha1], operations: [UPDATE], resources: [rollouts]}
+  matchConditions:
+    - name: deleted
+      expression: has(oldObject.metadata.deletionTimestamp)
+  validations:
+    - expression: >-
+        !dyn(object.metadata).?managedFields.orValue([]).exists(e,
+          e.operation == 'Apply' && e.manager == dyn(request.options).?fieldManager.orValue(''))
+      reason: Forbidden
+      messageExpression: >-
+        'Rollout ' + object.metadata.name + ' is still being deleted, so this apply would be lost. ' +
+        'Run `kubectl wait --for=delete rollouts.sluice.dev/' + object.metadata.name + '` and try again.'
+---
+# Source: sluice/templates/hold.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
@@ -5015,4 +5044,14 @@ metadata:
   labels: {app.kubernetes.io/name: sluice}
 spec:
   policyName: sluice-check-split
+  validationActions: [Deny]
+---
+# Source: sluice/templates/hold.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: sluice-check-deleted-always
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-check-deleted-always
   validationActions: [Deny]

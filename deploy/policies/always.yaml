@@ -257,3 +257,36 @@ metadata:
 spec:
   policyName: sluice-check-split
   validationActions: [Deny]
+---
+# An apply would succeed on a Rollout that is about to disappear, as after `helm uninstall` with no --wait,
+# and the next template would then ship with no steps.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: sluice-check-deleted-always
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [sluice.dev], apiVersions: [v1alpha1], operations: [UPDATE], resources: [rollouts]}
+  matchConditions:
+    - name: deleted
+      expression: has(oldObject.metadata.deletionTimestamp)
+  validations:
+    - expression: >-
+        !dyn(object.metadata).?managedFields.orValue([]).exists(e,
+          e.operation == 'Apply' && e.manager == dyn(request.options).?fieldManager.orValue(''))
+      reason: Forbidden
+      messageExpression: >-
+        'Rollout ' + object.metadata.name + ' is still being deleted, so this apply would be lost. ' +
+        'Run `kubectl wait --for=delete rollouts.sluice.dev/' + object.metadata.name + '` and try again.'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: sluice-check-deleted-always
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-check-deleted-always
+  validationActions: [Deny]

@@ -417,13 +417,14 @@ spec:
     resourceRules:
       - {apiGroups: [sluice.dev], apiVersions: [v1alpha1], operations: [UPDATE], resources: [rollouts, trafficroutings]}
   matchConditions:
-    - name: replaces
-      expression: has(request.options.fieldManager) && request.options.fieldManager == 'kubectl-replace'
+    # Admission cannot tell a replacement from a patch. These writers only ever send manifests.
+    - name: sends-a-manifest
+      expression: dyn(request.options).?fieldManager.orValue('').matches('^(kubectl-replace|kubectl-client-side-apply|helm.*|argocd.*)$')
   mutations:
     - patchType: JSONPatch
       jsonPatch:
         expression: >-
-          ['control', 'claims', 'applyMarker'].filter(field, field in oldObject.spec && !(field in object.spec)).map(field,
+          ['control', 'claims'].filter(field, field in oldObject.spec && !(field in object.spec)).map(field,
             JSONPatch{op: 'add', path: '/spec/' + field, value: oldObject.spec[field]}) +
           (has(oldObject.metadata.finalizers) && !has(object.metadata.finalizers) && !has(oldObject.metadata.deletionTimestamp)
             ? [JSONPatch{op: 'add', path: '/metadata/finalizers', value: oldObject.metadata.finalizers}] : [])
@@ -435,3 +436,36 @@ metadata:
   labels: {app.kubernetes.io/name: sluice}
 spec:
   policyName: sluice-keep-requests
+---
+# An apply would succeed on a Rollout that is about to disappear, as after `helm uninstall` with no --wait,
+# and the next template would then ship with no steps.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: sluice-check-deleted-on-change
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [sluice.dev], apiVersions: [v1alpha1], operations: [UPDATE], resources: [rollouts]}
+  matchConditions:
+    - name: deleted
+      expression: has(oldObject.metadata.deletionTimestamp)
+  validations:
+    - expression: >-
+        !dyn(object.metadata).?managedFields.orValue([]).exists(e,
+          e.operation == 'Apply' && e.manager == dyn(request.options).?fieldManager.orValue(''))
+      reason: Forbidden
+      messageExpression: >-
+        'Rollout ' + object.metadata.name + ' is still being deleted, so this apply would be lost. ' +
+        'Run `kubectl wait --for=delete rollouts.sluice.dev/' + object.metadata.name + '` and try again.'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: sluice-check-deleted-on-change
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-check-deleted-on-change
+  validationActions: [Deny]

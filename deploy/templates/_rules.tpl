@@ -111,10 +111,10 @@
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings, validatingadmissionpolicies, validatingadmissionpolicybindings]
   resourceNames:
-    {{- range list "hold-on-change" "hold-named-on-change" "keep-marks" "keep-pin" "keep-split" "keep-owners" "keep-requests" }}
+    {{- range list "hold-on-change" "hold-named-on-change" "keep-marks" "keep-pin" "keep-split" "keep-owners" "keep-requests" "check-deleted-on-change" }}
     - sluice-{{ . }}
     {{- end }}
-    {{- range list "hold-always" "hold-named-always" "check-pin" "check-split" }}
+    {{- range list "hold-always" "hold-named-always" "check-pin" "check-split" "check-deleted-always" }}
     - sluice-{{ . }}
     {{- end }}
   verbs: [get]

@@ -129,6 +129,22 @@ func RestoreOwners(kind Kind, stored metav1.Object, before []metav1.ManagedField
 	return []Write{writeOwners(kind, stored, entries, "give the fields back to their owners")}
 }
 
+// LeaveToAppliers returns the write, if one is due, that does the same for fields of a spec that admission has changed on Sluice's behalf.
+func LeaveToAppliers(kind Kind, seen metav1.Object, fields ...string) []Write {
+	entries, due := slices.Clone(seen.GetManagedFields()), false
+	for i := range entries {
+		for _, field := range fields {
+			if entry := entries[i]; !Applies(entry) && !isArgoCD(entry) && !ours(entry) && Owns(entry, "spec", field) {
+				entries[i], due = withFields(entry, fieldsOf(entry).RecursiveDifference(fieldAt("spec", field))), true
+			}
+		}
+	}
+	if !due {
+		return nil
+	}
+	return []Write{writeOwners(kind, seen, entries, "leave the fields to appliers")}
+}
+
 // addFields adds to a manager's entry, which it makes if the manager has lost all its fields.
 func addFields(entries []metav1.ManagedFieldsEntry, to metav1.ManagedFieldsEntry, fields *fieldpath.Set) []metav1.ManagedFieldsEntry {
 	for i, entry := range entries {

@@ -52,7 +52,7 @@ func (d *Doctor) writers(ctx context.Context, t v1alpha1.Traffic) error {
 func (d *Doctor) repairs(title string, object metav1.Object) {
 	for _, repair := range change.Repairs(object) {
 		if age := time.Since(repair.At); age < repairMemory {
-			d.find(Warning, "%s had to be repaired after a write by %s, last %s ago; unless that was a real edit during a release, check the admission policies",
+			d.find(Warning, "%s had to be repaired after a write by %s, last %s ago; that is expected after a real edit, a re-creation or a restore, and otherwise points to a missing policy",
 				title, repair.Writer, duration.HumanDuration(max(age, 0)))
 		}
 	}

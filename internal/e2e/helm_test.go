@@ -154,3 +154,47 @@ func TestNoCommandTakesAFieldFromHelm(t *testing.T) {
 		assert.Equal(t, pods, c.pods(""), "the next upgrade leaves a restart alone")
 	})
 }
+
+func TestARolloutKeepsItsFinalizerAndItsRequestsWhenHelmReplacesIt(t *testing.T) {
+	t.Parallel()
+	c := installed(t, setup{steps: halfway})
+	require.NoError(t, c.upgrade("web:v2"))
+	c.awaitPause(2)
+	c.sluice("pause", "web")
+	require.NoError(t, c.upgrade("web:v2", "--force-replace", "--server-side=false"))
+	assert.True(t, get(c.world, api.Live.Rollouts, "web").Requests().Pause)
+
+	c.patch(change.Rollout, "web", `{"metadata":{"finalizers":null}}`)
+	c.eventually(func(t *assert.CollectT) { assert.NotEmpty(t, get(c.world, api.Live.Rollouts, "web").Finalizers) })
+	c.assertShare("web:v2", 50)
+}
+
+func TestAnUpgradeThatRemovesTheRolloutShipsItsOwnTemplate(t *testing.T) {
+	t.Parallel()
+	inBothModes(t, func(t *testing.T, hold string) {
+		c := installed(t, setup{hold: hold, steps: halfway})
+		c.stopLoad()
+		for _, invariant := range []string{oneReplicaSet, backendsAreOneSided} {
+			c.excuse(invariant, "the Deployment does a rolling update of its own")
+		}
+		require.NoError(t, c.newChart(app(2)).upgrade("web:v2"))
+		c.awaitPods("web:v1", 0)
+		c.assertAtRest("web:v2", 2)
+		assert.Equal(t, "600", c.kubectl("get", "deployment", "web", "-o", "jsonpath={.spec.paused}{.spec.progressDeadlineSeconds}"))
+	})
+}
+
+func TestAnInstallOverARolloutThatIsStillBeingRemovedIsRefused(t *testing.T) {
+	t.Parallel()
+	inBothModes(t, func(t *testing.T, hold string) {
+		c := installed(t, setup{hold: hold})
+		c.stopLoad()
+		c.patch(change.Rollout, "web", `[{"op":"add","path":"/metadata/finalizers/-","value":"example.com/slow"}]`)
+		require.NoError(t, c.helm("uninstall", "web"))
+		require.ErrorContains(t, c.upgrade("web:v2", "--install"), "Rollout web is still being deleted")
+
+		c.patch(change.Rollout, "web", `{"metadata":{"finalizers":null}}`)
+		require.NoError(t, c.upgrade("web:v2", "--install", "--wait"))
+		assert.Equal(t, v1alpha1.PhaseHealthy, c.status().Phase)
+	})
+}

@@ -100,8 +100,14 @@ func TestADeletedTrafficRoutingStaysUntilItsRestoredRoutesAreConfirmed(t *testin
 	// The Rollout goes with no chance to withdraw its claim.
 	slow := w.proxies[1]
 	slow.hold("httproutes")
+	w.beforeWrites(func(next write) {
+		if next.resource == "rollouts/web" {
+			// The worker would put the finalizer back.
+			next.status.Store(http.StatusInternalServerError)
+		}
+	})
 	w.patch(change.Rollout, "web", `{"metadata":{"finalizers":null}}`)
-	w.kubectl("delete", "rollout", "web")
+	w.kubectl("delete", "rollout", "web", "--timeout=90s")
 	w.awaitRouting("blue", v1alpha1.RoutingFinalizing, "Restoring the routes: 1/2 proxies confirmed; waiting for "+slow.Address)
 	w.kubectl("delete", "trafficrouting", "blue", "--wait=false")
 	w.awaitRouting("blue", v1alpha1.RoutingTerminating, "waiting for "+slow.Address)

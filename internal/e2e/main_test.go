@@ -143,13 +143,14 @@ func holdByLabel(ctx context.Context) error {
 	if _, err := box.Kubectl(ctx, "", "create", "-f", filepath.Join(box.Root, "deploy/policies/always.yaml")); err != nil {
 		return err
 	}
-	for mode, kind := range map[string]string{"on-change": "mutatingadmissionpolicybindings", "always": "validatingadmissionpolicybindings"} {
-		bindings, err := box.Kubectl(ctx, "", "get", kind, "-l", "app.kubernetes.io/name=sluice", "-o", "yaml")
+	for _, mode := range []string{"on-change", "always"} {
+		objects, err := box.Kubectl(ctx, "", "get", "-f", filepath.Join(box.Root, "deploy/policies", mode+".yaml"), "-o", "name")
 		if err != nil {
 			return err
 		}
 		patch := fmt.Sprintf(`{"spec":{"matchResources":{"namespaceSelector":{"matchLabels":{%q:%q}}}}}`, holdLabel, mode)
-		if _, err := box.Kubectl(ctx, bindings, "patch", "-f", "-", "--type=merge", "-p", patch); err != nil {
+		bindings := slices.DeleteFunc(strings.Fields(objects), func(name string) bool { return !strings.Contains(name, "binding") })
+		if _, err := box.Kubectl(ctx, "", append([]string{"patch", "--type=merge", "-p", patch}, bindings...)...); err != nil {
 			return err
 		}
 	}

@@ -158,3 +158,19 @@ func TestAnAbortOutlastsItsRollout(t *testing.T) {
 	w.apply(rollout("web", setup{noRoute: true, steps: halfway}))
 	assert.Contains(t, w.awaitAborted().Message, "an abort was requested")
 }
+
+func TestABackupOfAReleaseWithoutItsHistoryShipsNothingAndSaysWhatIsMissing(t *testing.T) {
+	t.Parallel()
+	w := pausedHalfway(t, setup{app: app(1)})
+	r := w.restore("on-change", []change.Kind{change.Service, change.Deployment, change.HTTPRoute, change.Rollout})
+	r.excuse(backendsHavePods, "the backup lacks them")
+	r.awaitStalled("RestoreIncomplete", "ReplicaSets and ControllerRevisions")
+	assert.Empty(t, r.pods(""))
+
+	r.setImage("web:v1")
+	r.kubectl("delete", "service", "web-canary")
+	r.excuse(backendsExist, "the user has deleted it")
+	r.awaitPhase(v1alpha1.PhaseHealthy, "is stable")
+	r.awaitServing()
+	r.assertAtRest("web:v1", 1)
+}

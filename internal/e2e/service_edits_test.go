@@ -65,6 +65,7 @@ func TestAServiceEditThatFitsOnlyTheNewPodsWaitsForTheirPromotion(t *testing.T) 
 			w.apply(c.next.manifests(), c.flags...)
 			w.kubectl("label", "service", "web", "team=shop")
 			assert.Equal(t, before, w.specs(change.Service))
+			assert.NotContains(t, w.ownersOf(change.Service, "selector"), "kubectl-client-side-apply", "it would be in the way of a first apply on the server")
 			w.assertShare("web:v1", 100)
 
 			w.apply(firstGeneration.manifests(), c.flags...)
@@ -80,6 +81,22 @@ func TestAServiceEditThatFitsOnlyTheNewPodsWaitsForTheirPromotion(t *testing.T) 
 			w.assertShare("web:v2", 100)
 		})
 	}
+}
+
+func TestWithoutARouteTheStablePodsKeepAServiceThatHasBeenEditedForTheNewOnes(t *testing.T) {
+	t.Parallel()
+	graceful := func(g generation) string {
+		return g.service() + g.deployment() + "        lifecycle: {preStop: {sleep: {seconds: 3}}}\n" + sandbox.Route("web", "web")
+	}
+	w := applied(t, setup{app: graceful(firstGeneration), noRoute: true, steps: halfway}, forcedApply...)
+	w.apply(graceful(generation{"web:v2", "tier: b", "9090"}), forcedApply...)
+	w.awaitPause(2)
+	w.awaitWarning("Service web differs from its manifest")
+	w.assertAnsweredOnlyBy("web:v1")
+
+	w.sluice("promote", "web")
+	assert.Empty(t, w.awaitStable("web-v2").Warnings)
+	w.assertShare("web:v2", 100)
 }
 
 func TestARollbackMidReleaseCutsOffNeitherSide(t *testing.T) {

@@ -3,6 +3,7 @@ package install
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -27,7 +28,9 @@ func supported(ctx context.Context, client *kube.Client) (policies []*policy, _ 
 			return nil, err
 		}
 		for _, object := range objects {
-			object.SetAPIVersion(object.GroupVersionKind().Group + "/" + choice.version)
+			if strings.HasPrefix(object.GetKind(), "Mutating") {
+				object.SetAPIVersion(object.GroupVersionKind().Group + "/" + choice.version)
+			}
 		}
 		if resource, err := client.Discover(ctx, objects[0].GroupVersionKind()); err != nil {
 			return nil, err

@@ -49,7 +49,7 @@ func (p *planner) adopt() {
 	case problem != nil:
 		p.stallOn(problem)
 	case !settled && p.stalledFor() != reasonBypassed:
-		p.report(v1alpha1.PhaseProgressing, "WorkloadUnsettled", "Waiting for Deployment %s to finish its own rollout", d.Name)
+		p.report(v1alpha1.PhaseProgressing, "WorkloadUnsettled", "Waiting for Deployment %s to finish its own rollout, which began before this Rollout and has no steps", d.Name)
 	case !settled:
 	case unrecorded:
 		p.awaitRevision()

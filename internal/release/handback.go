@@ -2,6 +2,7 @@ package release
 
 import (
 	"slices"
+	"time"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/change"
@@ -46,8 +47,22 @@ func (p *planner) handBack() {
 	p.forgetWorkload()
 }
 
+// shipsWithRemoval reports whether one apply of Helm or Flux has brought a new template and removed the Rollout. That asks for an ordinary
+// rolling update, as a rollback to a chart without the Rollout does. Left paused, the Deployment would ship nothing while Helm reports success.
+func (p *planner) shipsWithRemoval() bool {
+	deleted, d, release := p.Rollout.DeletionTimestamp, p.Deployment, p.Status.Release
+	if deleted == nil || p.workloadGone() {
+		return false
+	}
+	together := func(at time.Time) bool { return deleted.Sub(at).Abs() <= applyWait }
+	if rev := p.Of(d.Template); !together(d.AppliedAt) || (rev != nil && rev.Annotations[v1alpha1.AnnotationAborted] != "") {
+		return false
+	}
+	return release == nil || release.Template != d.Template.Digest() || together(release.StartedAt.Time)
+}
+
 // returnWorkload deletes the ReplicaSets that did not pass, hands back the rest,
-// and lifts the hold. It never ships a template that did not pass.
+// and lifts the hold. It ships no template that did not pass, unless that came with the removal.
 func (p *planner) returnWorkload() {
 	d := p.Deployment
 	shippable := !p.rolling() && slices.ContainsFunc(p.owned(), func(rs *workload.ReplicaSet) bool {
@@ -56,7 +71,7 @@ func (p *planner) returnWorkload() {
 	if stable := p.Status.Stable; stable != nil {
 		shippable = p.runs(*stable)
 	}
-	stayPaused := d.Paused && !shippable
+	stayPaused := d.Paused && !shippable && !p.shipsWithRemoval()
 	if stayPaused && p.Status.Stable != nil {
 		// A paused Deployment scales up any empty ReplicaSet that it owns when the
 		// stable one is at zero, so the history stays with its revisions.
@@ -77,7 +92,7 @@ func (p *planner) returnWorkload() {
 	if stayPaused {
 		event = change.Warning(change.Deployment, d, "LeftPaused",
 			"Rollout %s has handed the Deployment back paused, because its template has not passed a release. "+
-				"Put the stable template back, or ship this one with `kubectl rollout resume deployment/%s`", p.Rollout.Name, d.Name)
+				"Run `kubectl rollout resume deployment/%s` to ship it, or put the stable template back first", p.Rollout.Name, d.Name)
 	}
 	p.Writes[0].Event = &event
 }

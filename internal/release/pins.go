@@ -183,7 +183,8 @@ func samePairs(stored string, pairs labels.Set) string {
 // releaseService gives a Service back. An edit that is still deferred takes effect, unless the pods that it would cut off are to stay.
 func (p *planner) releaseService(service *corev1.Service) {
 	state := unmarked(service)
-	stranded := deferred(service) && !p.workloadGone() && p.Deployment.Paused && !isLifted(service) && !p.unpinned(service) && p.stranger(service) == nil
+	stranded := deferred(service) && !p.workloadGone() && p.Deployment.Paused && !p.shipsWithRemoval() &&
+		!isLifted(service) && !p.unpinned(service) && p.stranger(service) == nil
 	if stranded && !p.leaving() {
 		// The hold has been lifted, and the old pods serve until the Deployment is resumed.
 		return
@@ -241,7 +242,11 @@ func (p *planner) writeService(service *corev1.Service, state serviceState, repa
 	case len(metadata) > 0:
 		p.write(change.Patch(change.Service, service, metadata, nil, "guard the Service"))
 	default:
-		p.Writes = append(p.Writes, change.Disown(change.Service, service, PinnedFor(service) != "")...)
+		writes := change.Disown(change.Service, service, PinnedFor(service) != "")
+		if len(writes) == 0 && deferred(service) {
+			writes = change.LeaveToAppliers(change.Service, service, "selector", "ports")
+		}
+		p.Writes = append(p.Writes, writes...)
 	}
 }
 

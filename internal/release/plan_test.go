@@ -48,7 +48,7 @@ func confirmedHalfway(t require.TestingT) Snapshot {
 		since = "since: '2030-01-01T11:59:00.000000Z'"
 	)
 	s := Snapshot{
-		Rollout: parse[v1alpha1.Rollout](t, `{metadata: {name: web, uid: r},
+		Rollout: parse[v1alpha1.Rollout](t, `{metadata: {name: web, uid: r, finalizers: [sluice.dev/hand-back]},
 			spec: {workloadRef: {name: web}, traffic: %s, confirm: {timeout: 10m, onTimeout: Abort, drain: 2s, settle: 5m}},
 			status: {requestedWeight: 50, workload: {name: web, uid: d}, stable: {revision: web-v1, podTemplateHash: h1},
 				release: {id: r-1, stage: Shifting, step: 1, routedStep: 1, routed: true, %s, traffic: %[1]s, steps: [{weight: 50}, {pause: {}}],

@@ -16,6 +16,7 @@ import (
 	"sluice.dev/sluice/internal/traffic"
 	"sluice.dev/sluice/internal/traffic/istio"
 	"sluice.dev/sluice/internal/traffic/route"
+	"sluice.dev/sluice/internal/workload"
 )
 
 // problem is something that the user must change before Sluice can go on.
@@ -66,6 +67,10 @@ func (p *planner) trafficProblem(t *v1alpha1.Traffic) *problem {
 		return p.missesPods(service)
 	}
 	if canary := named(p.Services, traffic.CanaryService(t)); canary != nil && MadeFor(canary) != p.WorkloadUID() {
+		if MadeFor(canary) != "" && workload.Owner(canary) == "" && len(p.ReplicaSets) == 0 {
+			return problemf("RestoreIncomplete", "Nothing serves: Deployment %s was backed up during a release, and its ReplicaSets and ControllerRevisions are missing. "+
+				"Restore them, or give the Deployment a template that you trust and delete Service %s, which starts that template with no steps", p.Deployment.Name, canary.Name)
+		}
 		return problemf("CanaryServiceTaken", "Service %s exists and is not this Rollout's, which needs the name for its canary; rename or delete it", canary.Name)
 	}
 	// Without this a gateway would speak plain HTTP to the canary, whose 400 would pass for reach.

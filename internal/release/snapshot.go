@@ -109,7 +109,11 @@ func (s Snapshot) NeedsHoldCheck() bool {
 // recognises reports whether the Deployment controller, once unpaused, would keep a revision's pods.
 func (s Snapshot) recognises(ref v1alpha1.RevisionRef) bool {
 	rs := s.replicaSet(ref)
-	return s.runs(ref) && (rs == nil || (s.isOwned(rs) && rs.Template.Equal(s.Deployment.Template)))
+	if rs == nil {
+		// With replicas, Sluice is about to make the ReplicaSet, and the controller would make a second.
+		return s.runs(ref) && s.Deployment.Replicas == 0
+	}
+	return s.isOwned(rs) && rs.Template.Equal(s.Deployment.Template)
 }
 
 func (s Snapshot) workloadGone() bool {

@@ -46,6 +46,9 @@ func (p *planner) inControl() bool {
 // it is also what repairs drift and follows the replica count.
 func (p *planner) upkeep() {
 	release := p.Status.Release
+	if release.Unwind == nil && p.Rollout.DeletionTimestamp == nil {
+		p.keepFinalizer()
+	}
 	if p.at(v1alpha1.StageCleaningUp) {
 		p.keepRevisions()
 		return

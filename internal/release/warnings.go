@@ -107,5 +107,5 @@ func (p *planner) deferralWarning(service *corev1.Service) string {
 		edit = "target ports " + service.Annotations[v1alpha1.AnnotationDeferredPorts]
 	}
 	return fmt.Sprintf("Service %s differs from its manifest, whose %s may not reach the pods that serve. The edit applies when pods that it fits are promoted. "+
-		"To apply it now, label the Service %s=%s", service.Name, phrase.Line(edit, 300), v1alpha1.LabelHold, v1alpha1.HoldLifted)
+		"If you know that it does reach them, label the Service %s=%s", service.Name, phrase.Line(edit, 300), v1alpha1.LabelHold, v1alpha1.HoldLifted)
 }

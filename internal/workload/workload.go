@@ -36,8 +36,10 @@ type Deployment struct {
 	DeadlineOff      bool
 	// DeadlineFree is true where a tool that waits applies the Deployment, and none would take another deadline for drift.
 	DeadlineFree bool
-	Selector     metav1.LabelSelector
-	Template     Template
+	// AppliedAt is when Helm or Flux last changed it, if either has.
+	AppliedAt time.Time
+	Selector  metav1.LabelSelector
+	Template  Template
 	// Observed is true when the Deployment controller has seen this generation.
 	Observed  bool
 	Available int32
@@ -62,6 +64,11 @@ func DecodeDeployment(object map[string]any) (*Deployment, error) {
 		Template: template, Observed: d.Status.ObservedGeneration >= d.Generation, Available: d.Status.AvailableReplicas,
 	}
 	view.ManagedFields = d.ManagedFields
+	for _, entry := range d.ManagedFields {
+		if (change.IsHelm(entry) || change.IsFlux(entry)) && entry.Time != nil && entry.Time.After(view.AppliedAt) {
+			view.AppliedAt = entry.Time.Time
+		}
+	}
 	return view, nil
 }
 
