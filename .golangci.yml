@@ -52,7 +52,7 @@ linters:
             - {pkg: k8s.io/client-go, desc: workflows do no I/O}
             - {pkg: math/rand, desc: workflows are deterministic}
         product:
-          files: ["!$test", "!**/internal/{sandbox,bench}/**"]
+          files: ["!$test", "!**/internal/{sandbox,bench,e2e}/**"]
           deny:
             - {pkg: sluice.dev/sluice/internal/sandbox, desc: the sandbox is for development}
             - {pkg: sigs.k8s.io/controller-runtime, desc: Temporal is the engine}
@@ -70,8 +70,8 @@ linters:
       - {linters: [forbidigo, gosec], path: _test\.go}
       # These helpers also run outside the test's goroutine, where require must not be used.
       - {linters: [testifylint], path: internal/e2e/, text: require-error}
-      # The sandbox exists to run programs, from paths of its own making.
-      - {linters: [gosec], path: internal/sandbox/, text: "G204|G304|G70"}
+      # The sandbox and the Flux driver exist to run programs and read files, from paths that tests give them.
+      - {linters: [gosec], path: "internal/(sandbox|e2e/flux)/", text: "G204|G304|G70"}
 
 formatters:
   enable: [gofmt, goimports]
