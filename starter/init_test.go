@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -46,7 +47,7 @@ func TestInitGoesOnWhereKindsAreAbsentOrForbidden(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
 		switch name := path.Base(r.URL.Path); {
-		case name == "httproutes":
+		case slices.Contains([]string{"httproutes", "pods", "replicasets", "controllerrevisions"}, name):
 			w.WriteHeader(http.StatusForbidden)
 		case answers[name] == "":
 			w.WriteHeader(http.StatusNotFound)
@@ -62,7 +63,7 @@ func TestInitGoesOnWhereKindsAreAbsentOrForbidden(t *testing.T) {
 	out, notes, err := runOffline(t, "", "init", "deployment/web", "--kubeconfig", config)
 	require.NoError(t, err)
 	assert.Contains(t, out, "- kind: Ingress\n      name: edge\n")
-	for _, saying := range []string{"may not list the kind HTTPRoute", "has no Rollout CRD", "will stall on Ingress edge"} {
+	for _, saying := range []string{"may not list the kind HTTPRoute", "may not list pods", "has no Rollout CRD", "will stall on Ingress edge"} {
 		assert.Contains(t, notes, saying)
 	}
 	_, _, err = runOffline(t, "", "init", "cart", "--kubeconfig", config)
