@@ -32,6 +32,9 @@ func TestSurvivesEveryKindOfApplyAtEveryStageWithNoWorker(t *testing.T) {
 			w.awaitPause(2)
 			w.sluice("abort", "web")
 			w.awaitPhase(v1alpha1.PhaseAborting, "Drain web-v2")
+			w.eventually(func(t *assert.CollectT) {
+				assert.Equal(t, []string{"gitops"}, w.ownersOf(change.Rollout, "applyMarker"))
+			})
 		}},
 		"at the drain of a promotion": {setup{confirm: drain}, "web:v2", "web:v2", func(w *world) { w.awaitPhase(v1alpha1.PhaseProgressing, "Drain web-v1") }},
 		"on standby":                  {setup{more: "standby: {duration: 1h}"}, "web:v2", "web:v2", func(w *world) { w.awaitStable("web-v2") }},
@@ -55,9 +58,17 @@ func TestSurvivesEveryKindOfApplyAtEveryStageWithNoWorker(t *testing.T) {
 		assert.Equal(t, []string{"gitops"}, w.ownersOf(change.Service, "selector"), name)
 		assert.Equal(t, []string{"gitops"}, w.ownersOf(change.HTTPRoute, "rules"), name)
 		const versions = "jsonpath={.items[*].metadata.resourceVersion}"
-		before := w.kubectl("get", "service/web", "httproute/web", "rollout/web", "-o", versions)
+		before, want := w.kubectl("get", "service/web", "httproute/web", "-o", versions), get(w, api.Live.Rollouts, "web")
 		w.apply(s.manifests(s.image), forcedApply...)
-		assert.Equal(t, before, w.kubectl("get", "service/web", "httproute/web", "rollout/web", "-o", versions), name)
+		assert.Equal(t, before, w.kubectl("get", "service/web", "httproute/web", "-o", versions), name)
+		if rollout := get(w, api.Live.Rollouts, "web"); want.Status.Phase == v1alpha1.PhaseAborting {
+			// The first apply after an abort removes the marker, so that a wait disregards the abort's status.
+			want.Spec.ApplyMarker = false
+			assert.Equal(t, want.Spec, rollout.Spec, name)
+			assert.Equal(t, want.Generation+1, rollout.Generation, name)
+		} else {
+			assert.Equal(t, want.ResourceVersion, rollout.ResourceVersion, name)
+		}
 
 		paused := w.deployment().Paused
 		w.assertAppliesChangeNothing(s.manifests(s.image), change.Service, change.HTTPRoute, change.Rollout)
