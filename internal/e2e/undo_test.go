@@ -140,7 +140,7 @@ func TestStandbyPodsAnswerNothingAndCarryAnUndoAtOnce(t *testing.T) {
 	w.awaitStable("web-v2")
 	w.awaitPods("web:v1", 0)
 	w.eventually(func(t *assert.CollectT) { assert.Equal(t, before, w.userObjects()) })
-	assert.Nil(t, w.status().Standby)
+	w.await(func(t *assert.CollectT, status v1alpha1.RolloutStatus) { assert.Nil(t, status.Standby) })
 }
 
 func TestStandbyOutlastsAnAbortAndEndsWithTheRollout(t *testing.T) {
