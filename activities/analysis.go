@@ -144,7 +144,7 @@ func (a *Analyses) read(ctx context.Context, rollout *v1alpha1.Rollout, s sample
 		if err != nil {
 			return analysis.Says(v1alpha1.VerdictError, "%v", err)
 		}
-		return a.Outbound.Read(ctx, s.check, request, variables, credentials)
+		return a.sender(s.template.Namespace).Read(ctx, s.check, request, variables, credentials, time.Time{})
 	}
 	var stable analysis.Reading
 	if s.check.Compare != nil {

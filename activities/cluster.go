@@ -15,6 +15,7 @@ import (
 	"go.uber.org/zap"
 
 	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/egress"
 	"sluice.dev/sluice/internal/kube"
 	"sluice.dev/sluice/internal/metrics"
 	"sluice.dev/sluice/internal/outbound"
@@ -40,9 +41,14 @@ type Cluster struct {
 	// ReportsStaleAfter is how long a distribution report counts without being written again.
 	ReportsStaleAfter time.Duration
 	// Outbound and JobsAllowed bound what users can have the worker do for them.
-	Outbound    outbound.Policy
+	Outbound    egress.Policy
 	JobsAllowed bool
 	Log         *zap.Logger
+}
+
+// sender makes the requests that a namespace's objects ask for.
+func (c *Cluster) sender(namespace string) outbound.Sender {
+	return outbound.Sender{Policy: c.Outbound, Namespace: namespace, Cluster: c.Cache}
 }
 
 // Set is the activities of every area.

@@ -129,7 +129,7 @@ func (n *Notifications) send(ctx context.Context, rollout *v1alpha1.Rollout, rec
 	if err != nil {
 		return err
 	}
-	return n.Outbound.Notify(ctx, receiver.Type, address, signingKey, outbound.Message{
+	return n.sender(rollout.Namespace).Notify(ctx, receiver.Type, address, signingKey, outbound.Message{
 		ID: fmt.Sprintf("%s-%d-%s", rollout.UID, notice.Number, notice.Key), Event: notice.Event, Time: notice.At.UTC(), Namespace: rollout.Namespace, Rollout: rollout.Name,
 		Release: notice.Release, Text: notice.Message, Link: n.Link(ReleaseKey{Key{rollout.Namespace, rollout.Name}, notice.Release}),
 	})

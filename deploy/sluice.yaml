@@ -4495,7 +4495,7 @@ metadata:
 rules:
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
-  - {apiGroups: [networking.k8s.io], resources: [ingressclasses], verbs: [list, watch]}
+  - {apiGroups: [networking.k8s.io], resources: [ingressclasses, servicecidrs], verbs: [list, watch]}
   - {apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses], verbs: [list, watch]}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings, validatingadmissionpolicies, validatingadmissionpolicybindings]

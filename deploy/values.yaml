@@ -73,8 +73,12 @@ mesh:
     secretName: ""
     port: 18000
 
+# By default HTTP checks and notifications reach public addresses and the Services of their own
+# namespace. Prometheus queries reach any host but loopback and link-local ones.
 outbound:
-  # The only hosts that checks and notifications may reach, as HOST, HOST:PORT or *.SUFFIX. The default is any.
+  # Hosts that they may reach as well, as HOST, HOST:PORT, *.SUFFIX or a CIDR.
+  extraHosts: []
+  # The only hosts that they may reach, in place of the defaults, as HOST, HOST:PORT or *.SUFFIX.
   hosts: []
 
 monitoring:

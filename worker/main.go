@@ -15,9 +15,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/tools/clientcmd"
 
+	"sluice.dev/sluice/internal/egress"
 	"sluice.dev/sluice/internal/hook"
 	"sluice.dev/sluice/internal/kube"
-	"sluice.dev/sluice/internal/outbound"
 	"sluice.dev/sluice/internal/version"
 	"sluice.dev/sluice/workflows"
 )
@@ -39,7 +39,7 @@ type options struct {
 	historyLimit   int32
 	componentKinds []string
 	pollInterval   time.Duration
-	outbound       outbound.Policy
+	outbound       egress.Policy
 	analysisJobs   bool
 	uiAddress      string
 	mesh           meshOptions
@@ -104,7 +104,8 @@ time wakes workflows.`,
 	flags.DurationVar(&o.hook.Timeout, "revision-hook-timeout", 10*time.Second, "how long the revision hook may take")
 	flags.Int64Var(&o.hook.MaxBytes, "revision-hook-max-bytes", 2<<20, "greatest size of the revision hook's reply")
 	flags.DurationVar(&o.pollInterval, "gateway-poll-interval", 2*time.Second, "how often to look at the instances of each GatewayProxy")
-	flags.StringSliceVar(&o.outbound.Hosts, "outbound-hosts", nil, "the only hosts that checks and notifications may reach, as HOST, HOST:PORT or *.SUFFIX (default: any)")
+	flags.StringSliceVar(&o.outbound.Hosts, "outbound-hosts", nil, "the only hosts that checks and notifications may reach, as HOST, HOST:PORT or *.SUFFIX (default: public addresses and the Services of their own namespace; for Prometheus queries, any host but a loopback one)")
+	flags.StringSliceVar(&o.outbound.ExtraHosts, "outbound-extra-hosts", nil, "hosts that they may reach as well as those defaults, as HOST, HOST:PORT, *.SUFFIX or a CIDR")
 	flags.BoolVar(&o.outbound.AllowLinkLocal, "outbound-allow-link-local", false, "let checks and notifications reach link-local addresses, such as a cloud's metadata service")
 	flags.BoolVar(&o.analysisJobs, "analysis-jobs", false, "let AnalysisTemplates run Jobs, and so any pod, in their namespace")
 	flags.StringVar(&o.uiAddress, "ui-address", "", "the address of Temporal's UI, for links in notifications (default: $SLUICE_UI_ADDRESS)")

@@ -7,6 +7,9 @@
 {{- if and $tls $temporal.trial.enabled }}
 {{- fail "the trial Temporal has neither TLS nor API keys; remove temporal.tls and temporal.apiKey, or give temporal.address" }}
 {{- end }}
+{{- if and .Values.outbound.hosts .Values.outbound.extraHosts }}
+{{- fail "outbound.hosts lists the only hosts, so outbound.extraHosts cannot add to it; use one of the two" }}
+{{- end }}
 {{- $kinds := list }}
 {{- range .Values.components.kinds }}
 {{- $kinds = append $kinds (printf "%s.%s" .kind .group | trimSuffix ".") }}
@@ -60,7 +63,8 @@ spec:
             - --component-kinds={{ join "," $kinds }}
             {{- range $flag, $value := dict
               "cluster-name" .Values.clusterName "namespaces" (join "," .Values.namespaces) "ui-address" $temporal.uiAddress
-              "outbound-hosts" (join "," .Values.outbound.hosts) "analysis-jobs" .Values.analysis.jobs }}
+              "outbound-hosts" (join "," .Values.outbound.hosts) "outbound-extra-hosts" (join "," (.Values.outbound.extraHosts | default list))
+              "analysis-jobs" .Values.analysis.jobs }}
             {{- if $value }}
             - {{ printf "--%s=%v" $flag $value | quote }}
             {{- end }}

@@ -2,10 +2,12 @@ package analysis
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/google/cel-go/common/types"
 
@@ -17,6 +19,10 @@ type Reading struct {
 	Verdict v1alpha1.Verdict
 	Message string
 	Value   float64
+	// At is when Prometheus evaluated the query, by its own clock. It is zero unless the answer had a sample.
+	At time.Time
+	// Refused is true for an error that asking again cannot cure: the source refuses the request, or the worker may not send it.
+	Refused bool
 }
 
 // Says returns a reading that is a verdict.
@@ -32,8 +38,8 @@ func Number(value float64) Reading {
 	return Reading{Value: value}
 }
 
-// ReadHTTP returns the reading of an answer to an HTTP check. It quotes nothing of the body.
-func (c *Check) ReadHTTP(status int, body []byte, v Variables) Reading {
+// ReadHTTP returns the reading of an answer to an HTTP check. It quotes nothing of the body, and stops when the context ends.
+func (c *Check) ReadHTTP(ctx context.Context, status int, body []byte, v Variables) Reading {
 	var parsed any
 	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
 	switch {
@@ -48,7 +54,10 @@ func (c *Check) ReadHTTP(status int, body []byte, v Variables) Reading {
 	case json.Unmarshal(body, &parsed) != nil:
 		return Says(v1alpha1.VerdictError, "the answer is not JSON")
 	}
-	result, _, err := c.program.Eval(map[string]any{"body": parsed, "vars": map[string]string(v)})
+	result, _, err := c.program.ContextEval(ctx, map[string]any{"body": parsed, "vars": map[string]string(v)})
+	if err != nil && ctx.Err() != nil {
+		return Says(v1alpha1.VerdictError, "the expression does not end within the check's timeout; simplify it")
+	}
 	if err != nil {
 		return Says(v1alpha1.VerdictError, "the expression fails on the answer: %s", failure(c.expression(), err))
 	}
@@ -82,7 +91,7 @@ func (c *Check) Judge(canary, stable Reading) Reading {
 	case stable.Verdict == v1alpha1.VerdictNoData:
 		return Says(stable.Verdict, "for the stable side, %s", stable.Message)
 	case stable.Verdict != "":
-		return Says(v1alpha1.VerdictError, "for the stable side, %s", stable.Message)
+		return Reading{Verdict: v1alpha1.VerdictError, Message: "for the stable side, " + stable.Message, Refused: stable.Refused}
 	default:
 		allowance := math.Abs(stable.Value)*c.Compare.Percent/100 + c.Compare.Margin
 		if basis = fmt.Sprintf(", by the stable side's %.6g", stable.Value); c.Compare.Worse == "Lower" {

@@ -67,7 +67,7 @@ func answer(t *testing.T, http string, status int, body string) string {
 	t.Helper()
 	check := template(t, "max: 1, http: {"+http+"}").Checks[0]
 	require.NoError(t, check.problem)
-	return said(check.Judge(check.ReadHTTP(status, []byte(body), builtin()), Reading{}))
+	return said(check.Judge(check.ReadHTTP(t.Context(), status, []byte(body), builtin()), Reading{}))
 }
 
 func TestReadingAnHTTPAnswer(t *testing.T) {

@@ -35,6 +35,7 @@ var (
 	Autoscaler     = kind("autoscaling", "v2", "horizontalpodautoscalers", "HorizontalPodAutoscaler")
 	Budget         = kind("policy", "v1", "poddisruptionbudgets", "PodDisruptionBudget")
 	Ingress        = kind("networking.k8s.io", "v1", "ingresses", "Ingress")
+	ServiceCIDR    = kind("networking.k8s.io", "v1", "servicecidrs", "ServiceCIDR")
 	IngressClass   = kind("networking.k8s.io", "v1", "ingressclasses", "IngressClass")
 	GatewayClass   = kind(gatewayGroup, "v1", "gatewayclasses", "GatewayClass")
 	Gateway        = kind(gatewayGroup, "v1", "gateways", "Gateway")

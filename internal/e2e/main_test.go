@@ -34,6 +34,7 @@ const (
 	chartValues     = `
 clusterName: sandbox
 temporal: {address: %q, uiAddress: %q}
+outbound: {extraHosts: [%s]}
 secrets: {all: true}
 analysis: {jobs: true}
 apisix: {enabled: true}
@@ -118,7 +119,7 @@ func installChart(ctx context.Context) (err error) {
 	if _, err := box.Kubectl(ctx, before, "apply", "-f", "-"); err != nil {
 		return err
 	}
-	values := fmt.Sprintf(chartValues, box.TemporalAddress, box.TemporalUI, strconv.Quote("--revision-hook-url="+startRevisionHook()))
+	values := fmt.Sprintf(chartValues, box.TemporalAddress, box.TemporalUI, box.Sources(), strconv.Quote("--revision-hook-url="+startRevisionHook()))
 	if _, err := box.Helm(ctx, values, "install", "sluice", filepath.Join(box.Root, "deploy"), "-n", workerNamespace, "--skip-crds", "-f", "-"); err != nil {
 		return err
 	}

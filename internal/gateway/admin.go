@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"sluice.dev/sluice/internal/apisix"
+	"sluice.dev/sluice/internal/egress"
 	"sluice.dev/sluice/internal/phrase"
 )
 
@@ -181,13 +182,14 @@ func (a Admin) send(ctx context.Context, method, path, stamp string, body any) (
 }
 
 func adminFailure(err error) error {
+	refusal, refused := errors.AsType[egress.Refusal](err)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, plain := errors.AsType[tls.RecordHeaderError](err)
 	switch {
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return ErrDown
-	case errors.Is(err, errLinkLocal):
-		return errLinkLocal
+	case refused:
+		return fmt.Errorf("is not asked: %w", refusal)
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("does not answer within %s", adminTimeout)
 	case untrusted:

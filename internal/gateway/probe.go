@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"sluice.dev/sluice/internal/egress"
 	"sluice.dev/sluice/internal/traffic"
 )
 
@@ -102,12 +103,13 @@ func readVersion(got response, want string) traffic.Reply {
 
 // failure leaves addresses and ports out of the detail, so that the same failure gives the same status.
 func failure(err error) traffic.Reply {
+	refusal, refused := errors.AsType[egress.Refusal](err)
 	opErr, _ := errors.AsType[*net.OpError](err)
 	switch {
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return traffic.Reply{Sighting: traffic.Down, Detail: "refuses connections"}
-	case errors.Is(err, errLinkLocal):
-		return traffic.Reply{Sighting: traffic.Silent, Detail: errLinkLocal.Error()}
+	case refused:
+		return traffic.Reply{Sighting: traffic.Silent, Detail: "is not asked: " + refusal.Reason}
 	case opErr != nil && opErr.Op == "remote error":
 		return traffic.Reply{Sighting: traffic.Blocked, Detail: "refuses the TLS handshake, as when it wants a client certificate"}
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):

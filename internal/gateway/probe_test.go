@@ -106,13 +106,6 @@ func TestHTTPSSendsTheHostAsServerNameAndNoticesClientCertificates(t *testing.T)
 	}
 }
 
-// The check is tested on its own: nothing is dialled.
-func TestLinkLocalAddressesAreRefused(t *testing.T) {
-	for address, refused := range map[string]bool{"169.254.0.1:80": true, "[fe80::1]:80": true, "[::ffff:169.254.0.1]:80": true, "127.0.0.1:80": false} {
-		assert.Equal(t, refused, checkAddress(address) != nil, address)
-	}
-}
-
 func TestALaggingProxyIsNotMistakenForOneThatBlocksTheProbe(t *testing.T) {
 	for application, want := range map[int]traffic.Sighting{401: traffic.Silent, 404: traffic.Blocked} {
 		got := Ask(t.Context(), traffic.Question{

@@ -5,15 +5,12 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
-	"net/netip"
 	"net/url"
-	"syscall"
 
+	"sluice.dev/sluice/internal/egress"
 	"sluice.dev/sluice/internal/traffic"
 	"sluice.dev/sluice/internal/traffic/route"
 )
@@ -78,17 +75,7 @@ func send(ctx context.Context, target traffic.Target, request *http.Request, pro
 
 func newTransport(config *tls.Config, protocols *http.Protocols) *http.Transport {
 	return &http.Transport{
-		DialContext:       (&net.Dialer{Control: func(_, address string, _ syscall.RawConn) error { return checkAddress(address) }}).DialContext,
+		DialContext:       egress.Guard{Purpose: egress.Infrastructure}.DialContext,
 		DisableKeepAlives: true, MaxResponseHeaderBytes: maxAnswer, Protocols: protocols, TLSClientConfig: config,
 	}
-}
-
-var errLinkLocal = errors.New("has a link-local address, which Sluice does not dial")
-
-// checkAddress keeps a GatewayProxy from pointing the worker at a node's metadata service.
-func checkAddress(address string) error {
-	if parsed, err := netip.ParseAddrPort(address); err == nil && parsed.Addr().Unmap().IsLinkLocalUnicast() {
-		return errLinkLocal
-	}
-	return nil
 }

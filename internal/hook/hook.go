@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/egress"
 	"sluice.dev/sluice/internal/phrase"
 )
 
@@ -37,6 +38,11 @@ func (h Hook) Check() error {
 	return nil
 }
 
+// transport uses the worker's HTTP proxy, if it has one.
+var transport = &http.Transport{
+	DialContext: egress.Guard{Purpose: egress.Infrastructure}.DialContext, Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, IdleConnTimeout: 90 * time.Second,
+}
+
 // request has KubeVela's keys. Those inside relatedApps are capitalised, and with no app it is null.
 type request struct {
 	RelatedApps []types.NamespacedName `json:"relatedApps"`
@@ -51,7 +57,10 @@ func (h Hook) Call(ctx context.Context, key string, component *v1alpha1.Componen
 		return nil, fmt.Errorf("encode the request: %w", err)
 	}
 	status, answer, err := h.post(ctx, key, body)
+	refusal, refused := errors.AsType[egress.Refusal](err)
 	switch {
+	case refused:
+		return nil, refusal
 	case errors.Is(err, context.DeadlineExceeded):
 		return nil, fmt.Errorf("it did not answer within %s", h.Timeout)
 	case err != nil:
@@ -79,7 +88,7 @@ func (h Hook) post(ctx context.Context, key string, body []byte) (status int, an
 	post.Header.Set("Content-Type", "application/json")
 	post.Header.Set("Idempotency-Key", key)
 	// A redirect would send the manifest somewhere that the operator did not name.
-	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{Transport: transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(post)
 	if err != nil {
 		return 0, nil, err

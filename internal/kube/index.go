@@ -8,6 +8,7 @@ import (
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -139,9 +140,14 @@ func termsOf(item any) (terms []Term) {
 	case *discoveryv1.EndpointSlice:
 		return labelTerms("", o.Namespace, o.Labels)
 	case *workload.Pod:
-		return append(labelTerms("", o.Namespace, o.Labels), For(workload.Owner(o)))
+		return slices.Concat(labelTerms("", o.Namespace, o.Labels), at(o.IPs...), []Term{For(workload.Owner(o))})
 	case *corev1.Service:
-		return append(SelectedBy(o), For(release.MarkedFor(o)), For(release.MadeFor(o)))
+		if terms = at(o.Spec.ClusterIPs...); o.Spec.ClusterIP == corev1.ClusterIPNone {
+			terms = append(terms, headlessIn(o.Namespace))
+		}
+		return slices.Concat(terms, SelectedBy(o), []Term{For(release.MarkedFor(o)), For(release.MadeFor(o))})
+	case *dataplane.Node, *networkingv1.ServiceCIDR:
+		return []Term{hasRanges}
 	case *autoscalingv2.HorizontalPodAutoscaler:
 		return []Term{Naming(change.Kind{Name: o.Spec.ScaleTargetRef.Kind}, o.Namespace, o.Spec.ScaleTargetRef.Name)}
 	case *route.Route:

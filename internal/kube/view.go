@@ -53,6 +53,7 @@ type View struct {
 	IngressClasses   Reader[*networkingv1.IngressClass]
 	BackendTLS       Reader[*gatewayv1.BackendTLSPolicy]
 	Nodes            Reader[*dataplane.Node]
+	ServiceCIDRs     Reader[*networkingv1.ServiceCIDR]
 	Dataplanes       Reader[*v1alpha1.Dataplane]
 	ZoneIngresses    Reader[*v1alpha1.ZoneIngress]
 	ZoneEgresses     Reader[*v1alpha1.ZoneEgress]
@@ -99,6 +100,7 @@ func newView(open func(change.Kind, decoder) store) *View {
 		IngressClasses:   newReader(open, change.IngressClass, Decode[networkingv1.IngressClass]),
 		BackendTLS:       newReader(open, change.BackendTLS, Decode[gatewayv1.BackendTLSPolicy]),
 		Nodes:            newReader(open, change.Node, dataplane.DecodeNode),
+		ServiceCIDRs:     newReader(open, change.ServiceCIDR, Decode[networkingv1.ServiceCIDR]),
 		Dataplanes:       newReader(open, change.Dataplane, Decode[v1alpha1.Dataplane]),
 		ZoneIngresses:    newReader(open, change.ZoneIngress, Decode[v1alpha1.ZoneIngress]),
 		ZoneEgresses:     newReader(open, change.ZoneEgress, Decode[v1alpha1.ZoneEgress]),

@@ -1,6 +1,7 @@
 package outbound
 
 import (
+	"cmp"
 	"compress/gzip"
 	"crypto/tls"
 	"crypto/x509"
@@ -12,12 +13,14 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/analysis"
+	"sluice.dev/sluice/internal/egress"
 )
 
 const (
@@ -29,7 +32,7 @@ const (
 type fields = map[string]any
 
 var (
-	loopback = Policy{Hosts: []string{"127.0.0.1"}}
+	loopback = Sender{Policy: egress.Policy{ExtraHosts: []string{"127.0.0.1"}}, Namespace: "shop", Cluster: noCluster{}}
 	bearer   = Credentials{Header: http.Header{"Authorization": {"Bearer " + secret}}, Secrets: []string{secret}}
 )
 
@@ -56,7 +59,14 @@ func get(address string) fields { return fields{"http": fields{"url": address}} 
 var sources = []func(string) fields{prometheus, get}
 
 // read takes one measurement, and returns its verdict and message.
-func read(t *testing.T, p Policy, spec fields, credentials Credentials) string {
+func read(t *testing.T, s Sender, spec fields, credentials Credentials) string {
+	t.Helper()
+	check, reading := readAt(t, s, spec, credentials, time.Time{})
+	reading = check.Judge(reading, analysis.Reading{})
+	return fmt.Sprintf("%s: %s", reading.Verdict, reading.Message)
+}
+
+func readAt(t *testing.T, s Sender, spec fields, credentials Credentials, at time.Time) (*analysis.Check, analysis.Reading) {
 	t.Helper()
 	spec["interval"] = "1m"
 	template, err := analysis.Decode(fields{"spec": fields{"checks": []any{spec}}})
@@ -66,8 +76,7 @@ func read(t *testing.T, p Policy, spec fields, credentials Credentials) string {
 	require.NoError(t, err)
 	request, err := check.Request(v)
 	require.NoError(t, err)
-	reading := check.Judge(p.Read(t.Context(), check, request, v, credentials), analysis.Reading{})
-	return fmt.Sprintf("%s: %s", reading.Verdict, reading.Message)
+	return check, s.Read(t.Context(), check, request, v, credentials, at)
 }
 
 func TestReadingPrometheus(t *testing.T) {
@@ -111,6 +120,26 @@ func TestPrometheusGetsTheQueryAndTheCredentials(t *testing.T) {
 		})
 		header := http.Header{"Authorization": {authorization}, "X-Tenant": {"shop"}, "Host": {"metrics.test"}}
 		assert.Contains(t, read(t, loopback, prometheus(address+"/prefix/"), Credentials{Header: header}), "Passed")
+	}
+}
+
+func TestAQueryCanCoverTheWindowOfAnEarlierOne(t *testing.T) {
+	spec := prometheus(serve(t, func(w http.ResponseWriter, r *http.Request) {
+		answers(200, strings.Replace(one, "[1,", "["+cmp.Or(r.FormValue("time"), "1700000000.123")+",", 1))(w, r)
+	}))
+	_, first := readAt(t, loopback, spec, bearer, time.Time{})
+	assert.Equal(t, time.UnixMilli(1700000000123), first.At)
+	_, second := readAt(t, loopback, spec, bearer, first.At.Add(time.Second))
+	assert.WithinDuration(t, first.At.Add(time.Second), second.At, time.Millisecond)
+}
+
+func TestARefusedQueryIsToldFromOneThatMayPassLater(t *testing.T) {
+	for status, refused := range map[int]bool{400: true, 401: true, 403: true, 404: true, 405: true, 200: false, 422: false, 429: false, 500: false, 503: false} {
+		address := serve(t, answers(status, `{"status":"error","error":"no"}`))
+		_, reading := readAt(t, loopback, prometheus(address), bearer, time.Time{})
+		assert.Equal(t, refused, reading.Refused, status)
+		_, reading = readAt(t, loopback, get(address), bearer, time.Time{})
+		assert.False(t, reading.Refused, status)
 	}
 }
 
@@ -193,7 +222,7 @@ func TestCredentialsStayWithTheirOrigin(t *testing.T) {
 	credentials := Credentials{Header: http.Header{"Authorization": {secret}, "X-Key": {secret}}}
 	for _, source := range sources {
 		assert.Contains(t, read(t, loopback, source(first+"/"+secret), credentials), "Passed")
-		assert.Contains(t, read(t, Policy{Hosts: []string{strings.TrimPrefix(first, "http://")}}, source(first), credentials), "--outbound-hosts")
+		assert.Contains(t, read(t, only(strings.TrimPrefix(first, "http://")), source(first), credentials), "--outbound-hosts")
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/egress"
 )
 
 const notifyTimeout = 10 * time.Second
@@ -32,7 +33,7 @@ type Message struct {
 }
 
 // Notify sends a message once.
-func (p Policy) Notify(ctx context.Context, kind v1alpha1.ReceiverType, address, signingKey string, m Message) error {
+func (s Sender) Notify(ctx context.Context, kind v1alpha1.ReceiverType, address, signingKey string, m Message) error {
 	ctx, cancel := context.WithTimeout(ctx, notifyTimeout)
 	defer cancel()
 	body, err := json.Marshal(m.payload(kind))
@@ -43,7 +44,7 @@ func (p Policy) Notify(ctx context.Context, kind v1alpha1.ReceiverType, address,
 	if kind == v1alpha1.ReceiverWebhook {
 		credentials.Header = sign(signingKey, m.ID, time.Now(), body)
 	}
-	client := p.client(credentials)
+	client := s.client(egress.UserRequest, credentials)
 	// A redirect would turn the POST into a GET, which would pass for delivery.
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	status, _, err := send(ctx, client, address, string(body))

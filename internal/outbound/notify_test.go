@@ -90,5 +90,5 @@ func TestWhatCountsAsDelivered(t *testing.T) {
 			require.EqualError(t, err, c[1])
 		}
 	}
-	require.ErrorContains(t, Policy{Hosts: []string{"hooks.test"}}.Notify(t.Context(), v1alpha1.ReceiverSlack, page, "", message), "--outbound-hosts")
+	require.ErrorContains(t, only("hooks.test").Notify(t.Context(), v1alpha1.ReceiverSlack, page, "", message), "--outbound-hosts")
 }

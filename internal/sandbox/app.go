@@ -48,10 +48,14 @@ func (s *Sandbox) installTrial(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	options.Args = append(options.Args, "--cluster-name=sandbox")
+	options.Args = append(options.Args, "--cluster-name=sandbox", "--outbound-extra-hosts="+s.Sources())
 	_, err = s.StartWorker(ctx, "worker", options)
 	return err
 }
+
+// Sources returns where the servers that checks and notifications call listen, for --outbound-extra-hosts.
+// The rest of loopback stays refused.
+func (s *Sandbox) Sources() string { return fmt.Sprintf("127.0.0.1,127.%d.0.0/16", s.network.octet) }
 
 // Example returns a file of deploy/examples, with each old text replaced by the new one that follows it.
 func (s *Sandbox) Example(name string, oldNew ...string) (string, error) {

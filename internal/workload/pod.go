@@ -23,8 +23,10 @@ type Pod struct {
 	// Ended is true once the pod has succeeded, failed or been evicted.
 	Ended bool
 	// Ready is true while it is ready and has not been deleted.
-	Ready   bool
-	IP      string
+	Ready bool
+	IP    string
+	// IPs are its addresses in both families. A pod that has ended has none, as another may have them by now.
+	IPs     []string
 	Trouble Trouble
 	// Ports are those of its containers and sidecars, if it has annotations of the mesh.
 	Ports []corev1.ContainerPort
@@ -40,6 +42,7 @@ type podFields struct {
 		Phase      corev1.PodPhase `json:"phase"`
 		Reason     string          `json:"reason"`
 		PodIP      string          `json:"podIP"`
+		PodIPs     []corev1.PodIP  `json:"podIPs"`
 		Conditions []struct {
 			Type    corev1.PodConditionType `json:"type"`
 			Status  corev1.ConditionStatus  `json:"status"`
@@ -69,6 +72,11 @@ func DecodePod(object map[string]any) (*Pod, error) {
 		},
 		Ended: status.Phase == corev1.PodSucceeded || status.Phase == corev1.PodFailed || status.Reason == "Evicted",
 		IP:    status.PodIP,
+	}
+	for _, address := range append(status.PodIPs, corev1.PodIP{IP: status.PodIP}) {
+		if !pod.Ended && address.IP != "" && !slices.Contains(pod.IPs, address.IP) {
+			pod.IPs = append(pod.IPs, address.IP)
+		}
 	}
 	pod.Trouble = troubleOf(slices.Concat(status.InitContainers, status.Containers))
 	for _, condition := range status.Conditions {
