@@ -8,14 +8,7 @@ import (
 	"sync"
 
 	"github.com/google/cel-go/cel"
-	"github.com/google/cel-go/common/operators"
-	"github.com/google/cel-go/common/types"
-	"github.com/google/cel-go/common/types/ref"
-	"github.com/google/cel-go/common/types/traits"
 )
-
-// costLimit bounds the work of one CEL expression.
-const costLimit = 1_000_000
 
 var environment = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(cel.Variable("body", cel.DynType), cel.Variable("vars", cel.MapType(cel.StringType, cel.StringType)),
@@ -25,7 +18,7 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 var (
 	nullBranch = regexp.MustCompile(`'_\?_:_' applied to '\((bool|dyn), (null, .*|.*, null)\)'`)
 	// Other errors of CEL may quote their operands.
-	plainFailure = regexp.MustCompile(`^(no such overload|division by zero|modulus by zero|index out of bounds|type conversion error|operation cancelled: actual cost limit exceeded)`)
+	plainFailure = regexp.MustCompile(`^(no such overload|division by zero|modulus by zero|index out of bounds|type conversion error|a pattern is over \d+ bytes|operation cancelled: actual cost limit exceeded)`)
 )
 
 func compileExpression(expression string) (cel.Program, error) {
@@ -43,31 +36,11 @@ func compileExpression(expression string) (cel.Program, error) {
 		// It has been parsed once already.
 		ast, _ = env.Parse(expression)
 	}
-	program, err := env.Program(ast, cel.CostLimit(costLimit), cel.CostTracking(sizeCost{}))
+	program, err := env.Program(ast, limits...)
 	if err != nil {
 		return nil, fmt.Errorf("the expression cannot run: %w", err)
 	}
 	return program, nil
-}
-
-// sizeCost charges for + and `in` by size. CEL charges 1 where it cannot know the types beforehand,
-// so a short expression could double a part of the answer until the worker's memory was full.
-type sizeCost struct{}
-
-func (sizeCost) CallCost(function, _ string, args []ref.Val, result ref.Val) *uint64 {
-	if function != operators.Add && function != operators.In {
-		return nil
-	}
-	// A list is not copied when it is added to, as map() does for each item.
-	if args[1].Type() == types.ListType {
-		result = args[1]
-	}
-	sized, ok := result.(traits.Sizer)
-	if !ok {
-		return nil
-	}
-	size, _ := sized.Size().(types.Int)
-	return new(1 + uint64(size)/10)
 }
 
 // failure says why an expression has failed, in words that hold nothing of the answer.

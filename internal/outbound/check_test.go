@@ -202,6 +202,12 @@ func TestAnswersAreCappedInTime(t *testing.T) {
 	}
 }
 
+func TestTheTimeoutCoversTheExpression(t *testing.T) {
+	address := serve(t, answers(200, `{"l":[`+strings.Repeat("1,", 19_999)+`1]}`))
+	got := read(t, loopback, fields{"timeout": "1s", "http": fields{"url": address, "condition": "body.l.all(a, [body.l]==[body.l])"}}, bearer)
+	assert.Regexp(t, "^Error: (the expression does not end within|no answer came in time)", got)
+}
+
 func TestRedirectsAreFew(t *testing.T) {
 	address := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, "Bearer "+secret, r.Header.Get("Authorization"))
