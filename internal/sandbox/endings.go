@@ -15,6 +15,11 @@ func ending(pod *corev1.Pod) *corev1.PodStatus {
 	container := corev1.ContainerStatus{Name: spec.Name, Image: spec.Image}
 	failed := &corev1.ContainerStateTerminated{Reason: "Error", ExitCode: 1}
 	switch runsOnce := pod.Spec.RestartPolicy == corev1.RestartPolicyNever; {
+	case runsOnce && strings.Contains(spec.Image, "endless"):
+		if pod.Spec.ActiveDeadlineSeconds == nil {
+			return nil
+		}
+		status.Phase, container.State.Terminated = corev1.PodFailed, failed
 	case runsOnce && strings.Contains(spec.Image, "broken"):
 		status.Phase, container.State.Terminated = corev1.PodFailed, failed
 	case runsOnce:
@@ -33,11 +38,11 @@ func ending(pod *corev1.Pod) *corev1.PodStatus {
 }
 
 func (k *kubelet) writeEnding(ctx context.Context, pod *corev1.Pod) error {
-	if len(pod.Status.ContainerStatuses) > 0 {
+	if written := pod.Status.ContainerStatuses; len(written) > 0 && written[0].State.Running == nil {
 		return nil
 	}
 	pod, status := pod.DeepCopy(), ending(pod)
-	pod.Status.Phase, pod.Status.ContainerStatuses = status.Phase, status.ContainerStatuses
+	pod.Status.Phase, pod.Status.ContainerStatuses, pod.Status.Conditions = status.Phase, status.ContainerStatuses, nil
 	_, err := k.Client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, pod, metav1.UpdateOptions{})
 	return err
 }

@@ -37,6 +37,7 @@ const OtherNode = "elsewhere"
 //   - An image that contains "broken" answers 500, and one that contains "unready" never gets ready.
 //   - One that contains "crashing" is in a crash loop, and one that contains "unpullable" cannot be pulled.
 //   - A pod that is never restarted, such as a Job's, ends at once, and fails if it is "broken".
+//     If it is "endless", it runs until it has an activeDeadlineSeconds.
 //   - A request with ?sleep=2s takes that long.
 //   - readinessProbe.initialDelaySeconds delays readiness.
 //   - A deleted pod drops its connections at once, or after lifecycle.preStop.sleep.
@@ -149,6 +150,7 @@ func (k *kubelet) sync(ctx context.Context, name cache.ObjectName) error {
 			ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID}, Target: corev1.ObjectReference{Kind: "Node", Name: "sandbox"},
 		}, metav1.CreateOptions{})
 	case ending(pod) != nil:
+		k.stopContainer(name)
 		return k.writeEnding(ctx, pod)
 	case c == nil:
 		var err error
@@ -210,7 +212,7 @@ func (k *kubelet) writeStatus(ctx context.Context, pod *corev1.Pod, c *container
 		readiness.Status = corev1.ConditionTrue
 	}
 	pod.Status.Phase, pod.Status.PodIP, pod.Status.PodIPs = corev1.PodRunning, c.address, []corev1.PodIP{{IP: c.address}}
-	pod.Status.Conditions, pod.Status.ContainerStatuses = []corev1.PodCondition{readiness}, nil
+	pod.Status.Conditions, pod.Status.ContainerStatuses, pod.Status.StartTime = []corev1.PodCondition{readiness}, nil, &metav1.Time{Time: c.started}
 	for _, spec := range pod.Spec.Containers {
 		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{
 			Name: spec.Name, Image: spec.Image, Ready: ready,

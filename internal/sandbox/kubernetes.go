@@ -16,6 +16,9 @@ import (
 	"k8s.io/client-go/util/keyutil"
 )
 
+// controllersKubeconfig gives the controller manager its usual name, by which an admission policy knows the HPA controller.
+const controllersKubeconfig = "controllers.kubeconfig"
+
 func (s *Sandbox) startKubernetes(ctx context.Context) error {
 	var etcdPort, peerPort, apiPort int
 	if err := s.network.ports(ctx, &etcdPort, &peerPort, &apiPort); err != nil {
@@ -55,8 +58,9 @@ func (s *Sandbox) startKubernetes(ctx context.Context) error {
 		return err
 	}
 	// The EndpointSlice controller stays off, because the API server refuses its loopback addresses.
-	_, err = s.run(ctx, "kube-controller-manager", []string{LazyGC}, "kube-controller-manager", "--kubeconfig="+s.Kubeconfig(),
-		"--controllers=deployment,replicaset,job,garbagecollector,namespace,serviceaccount,disruption",
+	_, err = s.run(ctx, "kube-controller-manager", []string{LazyGC}, "kube-controller-manager", "--kubeconfig="+controllersKubeconfig,
+		"--controllers=deployment,replicaset,job,garbagecollector,namespace,serviceaccount,disruption,horizontalpodautoscaling,resourcequota",
+		"--horizontal-pod-autoscaler-sync-period=300ms",
 		"--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=1000")
 	return err
 }
@@ -116,8 +120,9 @@ func (s *Sandbox) writeCredentials(server string) error {
 	if err != nil {
 		return fmt.Errorf("make a certificate: %w", err)
 	}
-	token := rand.Text()
-	for name, content := range map[string][]byte{"tls.crt": certificate, "tokens.csv": []byte(token + ",admin,admin,system:masters\n")} {
+	token, controllers := rand.Text(), rand.Text()
+	tokens := token + ",admin,admin,system:masters\n" + controllers + ",system:kube-controller-manager,controllers,system:masters\n"
+	for name, content := range map[string][]byte{"tls.crt": certificate, "tokens.csv": []byte(tokens)} {
 		if err := os.WriteFile(filepath.Join(s.Dir, name), content, 0o600); err != nil {
 			return fmt.Errorf("write %s: %w", name, err)
 		}
@@ -126,6 +131,9 @@ func (s *Sandbox) writeCredentials(server string) error {
 		return fmt.Errorf("write the key: %w", err)
 	}
 	if err := WriteKubeconfig(s.Kubeconfig(), server, certificate, token); err != nil {
+		return err
+	}
+	if err := WriteKubeconfig(filepath.Join(s.Dir, controllersKubeconfig), server, certificate, controllers); err != nil {
 		return err
 	}
 	if s.Config, err = clientcmd.BuildConfigFromFlags("", s.Kubeconfig()); err != nil {
