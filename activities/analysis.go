@@ -2,6 +2,7 @@ package activities
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -69,45 +70,31 @@ func (a *Analyses) schedule(ctx context.Context, rollout *v1alpha1.Rollout) (due
 // Due decides on the cache alone whether a Rollout's analyses need their workflow. It is not an activity.
 func (a *Analyses) Due(ctx context.Context, key Key) (Due, error) {
 	rollout, err := a.Cache.Rollouts.Get(ctx, key.Namespace, key.Name)
-	if err != nil {
+	if rollout == nil {
 		return Due{}, err
 	}
 	due, next, err := a.schedule(ctx, rollout)
-	return Due{Now: len(due) > 0, At: next}, err
+	if at, pending := release.NextPreflight(rollout); pending {
+		return Due{Now: !at.After(time.Now()), At: at}, err
+	}
+	return Due{Now: len(due) > 0 || len(a.obsoletePods(rollout)) > 0, At: next}, err
 }
 
-// Measure takes the measurements that are due, and records each in the Rollout's status as it comes.
+// Measure tries a new release's queries, stops the Jobs that are no longer needed, and takes the measurements that are due.
 func (a *Analyses) Measure(ctx context.Context, key Key) (m Measured, _ error) {
 	defer heartbeat(ctx)()
-	_, leave := a.Waiters.join(key)
+	changes, leave := a.Waiters.join(key)
 	defer leave(false)
 	rollout, err := a.Client.Live.Rollouts.Get(ctx, key.Namespace, key.Name)
-	if err != nil {
+	if rollout == nil {
 		return m, err
 	}
-	due, _, err := a.schedule(ctx, rollout)
-	var mu sync.Mutex
-	var measuring sync.WaitGroup
-	for _, s := range due {
-		measuring.Go(func() {
-			reading := a.read(ctx, rollout, s)
-			mu.Lock()
-			defer mu.Unlock()
-			// A Job that still runs has no verdict, and a worker that is stopping must not blame the source.
-			if reading.Verdict == "" || ctx.Err() != nil {
-				return
-			}
-			if recordErr := a.amend(ctx, rollout, func(status *v1alpha1.RolloutStatus) { s.record(status, reading) }); recordErr != nil {
-				err = recordErr
-			}
-			m.Taken = append(m.Taken, fmt.Sprintf("%s: %s, %.200s", s.check.Name, reading.Verdict, reading.Message))
-		})
-	}
-	measuring.Wait()
-	if err != nil {
+	// A Job that cannot be stopped must not keep the next release from being judged.
+	stopErr := a.stopJobs(ctx, rollout)
+	if err := a.preflight(ctx, rollout); err != nil {
 		return m, err
 	}
-	if rollout, err = a.Client.Live.Rollouts.Get(ctx, key.Namespace, key.Name); rollout == nil {
+	if rollout, m.Taken, err = a.measure(ctx, rollout, changes); rollout == nil {
 		return m, err
 	}
 	for _, run := range rollout.Status.Analyses {
@@ -119,7 +106,7 @@ func (a *Analyses) Measure(ctx context.Context, key Key) (m Measured, _ error) {
 	if !next.IsZero() {
 		m.WaitFor = max(time.Until(next), time.Millisecond)
 	}
-	return m, err
+	return m, errors.Join(err, stopErr)
 }
 
 // record counts a reading, unless the clock has stopped meanwhile or another attempt has taken this measurement.
@@ -134,23 +121,36 @@ func (a *Analyses) read(ctx context.Context, rollout *v1alpha1.Rollout, s sample
 	if s.check.Job != nil {
 		return a.runJob(ctx, rollout, s)
 	}
-	side := func(name string) analysis.Reading {
-		variables := s.variables.For(s.check, name)
-		request, err := s.check.Request(variables)
-		if err != nil {
-			return analysis.Says(v1alpha1.VerdictError, "%v", err)
-		}
-		credentials, err := a.credentials(ctx, s.template.Namespace, request.Access)
-		if err != nil {
-			return analysis.Says(v1alpha1.VerdictError, "%v", err)
-		}
-		return a.sender(s.template.Namespace).Read(ctx, s.check, request, variables, credentials, time.Time{})
+	if s.check.Compare == nil {
+		return s.check.Judge(a.ask(ctx, s, "canary", time.Time{}), analysis.Reading{})
 	}
-	var stable analysis.Reading
-	if s.check.Compare != nil {
-		stable = side("stable")
+	// Both sides must cover the same window. Prometheus can be asked about a moment, and other sources only about the present.
+	var canary, stable analysis.Reading
+	if s.check.Prometheus != nil {
+		if canary = a.ask(ctx, s, "canary", time.Time{}); canary.Verdict == "" {
+			stable = a.ask(ctx, s, "stable", canary.At)
+		}
+		return s.check.Judge(canary, stable)
 	}
-	return s.check.Judge(side("canary"), stable)
+	var asking sync.WaitGroup
+	asking.Go(func() { stable = a.ask(ctx, s, "stable", time.Time{}) })
+	canary = a.ask(ctx, s, "canary", time.Time{})
+	asking.Wait()
+	return s.check.Judge(canary, stable)
+}
+
+// ask returns a source's answer about one side.
+func (a *Analyses) ask(ctx context.Context, s sample, side string, at time.Time) analysis.Reading {
+	variables := s.variables.For(s.check, side)
+	request, err := s.check.Request(variables)
+	if err != nil {
+		return analysis.Says(v1alpha1.VerdictError, "%v", err)
+	}
+	credentials, err := a.credentials(ctx, s.template.Namespace, request.Access)
+	if err != nil {
+		return analysis.Says(v1alpha1.VerdictError, "%v", err)
+	}
+	return a.sender(s.template.Namespace).Read(ctx, s.check, request, variables, credentials, at)
 }
 
 // amend changes a part of a Rollout's status that the planner leaves alone, on the very Rollout that was seen.

@@ -2,6 +2,7 @@ package activities
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -9,6 +10,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -16,6 +18,7 @@ import (
 	"sluice.dev/sluice/internal/change"
 	"sluice.dev/sluice/internal/kube"
 	"sluice.dev/sluice/internal/phrase"
+	"sluice.dev/sluice/internal/release"
 	"sluice.dev/sluice/internal/traffic/route"
 	"sluice.dev/sluice/internal/workload"
 )
@@ -74,6 +77,58 @@ func jobOf(rollout *v1alpha1.Rollout, name string, s sample) change.Write {
 		own, _ := container["env"].([]any)
 		container["env"] = append(s.variables.For(s.check, "canary").Environment(), own...)
 	}
+	marks := route.Ensure(spec, "template", "metadata", "labels")
+	marks[v1alpha1.LabelCheckOf], marks[v1alpha1.LabelAnalysisRun] = string(rollout.Status.Workload.UID), analysis.RunID(&s.run)
 	meta := metav1.ObjectMeta{Namespace: rollout.Namespace, Name: name, OwnerReferences: change.Rollout.Controller(rollout)}
 	return change.Create(change.Job, meta, change.Fields{"spec": spec}, "run a check")
+}
+
+// obsoletePods returns the pods of those Jobs that nothing waits for any more, and that have yet to be stopped.
+func (a *Analyses) obsoletePods(rollout *v1alpha1.Rollout) []*workload.Pod {
+	if rollout.Status.Workload == nil {
+		return nil
+	}
+	// The cache does no I/O.
+	pods, _ := a.Cache.Pods.List(context.Background(), rollout.Namespace, labels.Set{v1alpha1.LabelCheckOf: string(rollout.Status.Workload.UID)})
+	return slices.DeleteFunc(pods, func(pod *workload.Pod) bool {
+		stopped := pod.Labels[v1alpha1.LabelStopped]
+		due := (stopped == "" && !pod.Ended) || (stopped == "pod" && pod.Ended)
+		return !due || pod.DeletionTimestamp != nil || release.AwaitsRun(rollout, pod.Labels[v1alpha1.LabelAnalysisRun])
+	})
+}
+
+// KeepSafe stops Jobs without Temporal. It is not an activity.
+func (a *Analyses) KeepSafe(ctx context.Context, key Key) error {
+	rollout, err := a.Client.Live.Rollouts.Get(ctx, key.Namespace, key.Name)
+	if rollout == nil {
+		return err
+	}
+	return a.stopJobs(ctx, rollout)
+}
+
+// stopJobs ends the pods first, and their Job once they have ended. The Job controller
+// would delete a pod that still runs, and its logs with it.
+func (a *Analyses) stopJobs(ctx context.Context, rollout *v1alpha1.Rollout) (errs error) {
+	deadline := change.Fields{"activeDeadlineSeconds": 1}
+	mark := func(stopped string) change.Fields {
+		return change.Fields{"labels": change.Fields{v1alpha1.LabelStopped: stopped}}
+	}
+	for _, pod := range a.obsoletePods(rollout) {
+		writes := []change.Write{change.Patch(change.Pod, pod, mark("pod"), deadline, "stop a check")}
+		// A pod that has not started has no logs, and no kubelet to end it.
+		if owner := metav1.GetControllerOf(pod); pod.Ended || pod.IP == "" {
+			writes = []change.Write{change.Patch(change.Pod, pod, mark("job"), nil, "record that its Job has been stopped")}
+			if owner != nil && owner.Kind == change.Job.Name {
+				job := &metav1.ObjectMeta{Namespace: pod.Namespace, Name: owner.Name}
+				writes = slices.Insert(writes, 0, change.Patch(change.Job, job, nil, deadline, "stop a check"))
+			}
+		}
+		for _, write := range writes {
+			if _, err := a.apply(ctx, []change.Write{write}); err != nil {
+				errs = errors.Join(errs, err)
+				break
+			}
+		}
+	}
+	return errs
 }

@@ -86,7 +86,7 @@ func (r *Rollouts) snapshot(ctx context.Context, view *kube.View, rollout *v1alp
 
 func (r *Rollouts) readTargets(ctx context.Context, view *kube.View, s *release.Snapshot) error {
 	rollout, d, identity := s.Rollout, s.Deployment, s.Identity()
-	services := r.serviceNames(*s)
+	services := r.serviceNames(ctx, *s)
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() (err error) {
 		s.History, err = view.History(ctx, rollout.Namespace, identity, d)
@@ -125,7 +125,7 @@ func (r *Rollouts) readTargets(ctx context.Context, view *kube.View, s *release.
 	return group.Wait()
 }
 
-func (r *Rollouts) serviceNames(s release.Snapshot) (names []string) {
+func (r *Rollouts) serviceNames(ctx context.Context, s release.Snapshot) (names []string) {
 	terms := []kube.Term{kube.For(s.WorkloadUID())}
 	if s.Deployment != nil {
 		terms = append(terms, kube.Selecting(s.Rollout.Namespace, s.Deployment.Template.Labels)...)
@@ -141,7 +141,9 @@ func (r *Rollouts) serviceNames(s release.Snapshot) (names []string) {
 	}
 	if t := release.Traffic(s.Rollout); t != nil {
 		names = append(names, string(t.Service), traffic.CanaryService(t))
-		if current := s.Rollout.Status.Release; s.Rollout.Spec.Standby != nil || (current.Active() && current.Witnessed) {
+		// The API server is asked for the witness only when it matters.
+		witness, _ := r.Cache.Services.Get(ctx, s.Rollout.Namespace, release.WitnessService(t))
+		if current := s.Rollout.Status.Release; witness != nil || (current.Active() && current.Witnessed) {
 			names = append(names, release.WitnessService(t))
 		}
 	}
@@ -192,7 +194,7 @@ func (r *Rollouts) readSurroundings(ctx context.Context, s *release.Snapshot) (e
 	if s.DestinationRules, err = r.Cache.DestinationRules.List(ctx, namespace, nil); err != nil {
 		return err
 	}
-	if s.BackendTLS, err = r.Cache.BackendTLS.List(ctx, namespace, nil); err != nil || !s.Rollout.Status.Release.Active() {
+	if s.BackendTLS, err = r.Cache.BackendTLS.List(ctx, namespace, nil); err != nil {
 		return err
 	}
 	s.Autoscalers = kube.Find(r.Cache, r.Cache.Autoscalers, kube.Naming(change.Deployment, namespace, release.WorkloadName(s.Rollout)))

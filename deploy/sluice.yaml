@@ -130,6 +130,15 @@ spec:
                       format: int32
                       minimum: 0
                       type: integer
+                    holdTimeout:
+                      description: 'HoldTimeout is how long the check may hold a release
+                        before that is aborted: 10m by default.'
+                      maxLength: 24
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration with a unit, such as 500ms, 30s,
+                          5m or 1h30m
+                        rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
                     http:
                       description: HTTP makes a request.
                       properties:
@@ -1381,10 +1390,9 @@ spec:
                   silent. A change applies at once.
                 properties:
                   drain:
-                    default: 2s
                     description: |-
-                      Drain is how long pods stay after their last request was routed. Set it
-                      above your slowest request.
+                      Drain is how long pods stay after their last request was routed, and a release ends only after that.
+                      Without it they stay for their terminationGracePeriodSeconds, and the release ends at once.
                     maxLength: 24
                     type: string
                     x-kubernetes-validations:
@@ -1471,13 +1479,44 @@ spec:
                   undoTo:
                     description: |-
                       UndoTo names a revision. If the release after this one is of that revision,
-                      and it was once stable, it runs only the weight steps.
+                      and it was once stable and has not been undone since, it runs only the weight steps.
                     maxLength: 253
                     type: string
                     x-kubernetes-validations:
                     - message: 'must be an object''s name: lower-case letters, digits,
                         ''-'' and ''.'', with no namespace'
                       rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                  waive:
+                    description: Waive lists the checks that the release may do without,
+                      because they cannot tell.
+                    items:
+                      description: Waiver names a check that a person has waived.
+                      properties:
+                        check:
+                          description: Check is the check's name.
+                          maxLength: 40
+                          type: string
+                        role:
+                          description: Role says whether the check belongs to that
+                            step's analysis or to the one in the background.
+                          enum:
+                          - Step
+                          - Background
+                          type: string
+                        step:
+                          description: Step is the step at which the check held the
+                            release.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                      required:
+                      - check
+                      - role
+                      - step
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
                 required:
                 - release
                 type: object
@@ -1788,8 +1827,9 @@ spec:
                       description: Pause waits for a time, or for `sluice promote`.
                       properties:
                         duration:
-                          description: Duration is how long to wait. Without it, the
-                            release waits for `sluice promote`.
+                          description: Duration is how long the canary must have had
+                            its traffic. Without it, the release waits for `sluice
+                            promote`.
                           maxLength: 24
                           type: string
                           x-kubernetes-validations:
@@ -2080,6 +2120,11 @@ spec:
                               neither.
                             format: int32
                             type: integer
+                          heldSince:
+                            description: HeldSince is when the first of those was
+                              taken.
+                            format: date-time
+                            type: string
                           measurements:
                             description: Measurements are the last five, oldest first.
                             items:
@@ -2116,6 +2161,10 @@ spec:
                             description: Taken counts all measurements.
                             format: int32
                             type: integer
+                          waived:
+                            description: Waived is true once a person has let the
+                              release go on without this check's answer.
+                            type: boolean
                         required:
                         - failed
                         - name
@@ -2303,6 +2352,38 @@ spec:
                   route, it is the canary's share of the ready pods.
                 format: int32
                 type: integer
+              draining:
+                description: Draining lists the revisions whose pods get no new request,
+                  and stay to finish those that they have.
+                items:
+                  description: Drain is the pods of one revision that drain in the
+                    background.
+                  properties:
+                    podTemplateHash:
+                      description: PodTemplateHash is the pod-template-hash label
+                        of its ReplicaSet and pods.
+                      type: string
+                    revision:
+                      description: Revision is the name of the ControllerRevision.
+                      type: string
+                    since:
+                      description: Since is when the last request may have been routed
+                        to them.
+                      format: date-time
+                      type: string
+                    until:
+                      description: Until is when they go.
+                      format: date-time
+                      type: string
+                  required:
+                  - podTemplateHash
+                  - revision
+                  - since
+                  - until
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
               hold:
                 description: Hold says how the Deployment is kept from rolling a new
                   template by itself.
@@ -2433,6 +2514,11 @@ spec:
               pods:
                 description: Pods counts the pods of both sides during a release.
                 properties:
+                  canaryHigh:
+                    description: CanaryHigh is the most available pods that the canary
+                      has had since it began to lack some.
+                    format: int32
+                    type: integer
                   canaryReady:
                     description: CanaryReady is the number of available canary pods.
                     format: int32
@@ -2448,7 +2534,7 @@ spec:
                     type: string
                   shortSince:
                     description: ShortSince is when the canary, while it lacks pods,
-                      last gained one. The progress deadline counts from it.
+                      reached that number. The progress deadline counts from it.
                     format: date-time
                     type: string
                   stableReady:
@@ -2463,7 +2549,7 @@ spec:
                 type: object
               previousRevision:
                 description: PreviousRevision was stable before that, and is where
-                  `sluice undo` goes.
+                  `sluice undo` goes. An undo leaves none.
                 type: string
               release:
                 description: Release is the cursor of the release under way, or the
@@ -2522,6 +2608,26 @@ spec:
                         - template
                         type: object
                     type: object
+                  carried:
+                    description: Carried is what the canary gets, while the ready
+                      pods of either side cannot carry what has been asked for.
+                    properties:
+                      mirror:
+                        description: Mirror is the percentage of requests of which
+                          it gets a copy.
+                        format: int32
+                        type: integer
+                      noCanaryPod:
+                        description: NoCanaryPod is true while the stable pods answer
+                          the matching requests too.
+                        type: boolean
+                      weight:
+                        description: Weight is the canary's percentage of the requests.
+                        format: int32
+                        type: integer
+                    required:
+                    - weight
+                    type: object
                   committed:
                     description: Committed is true once the release only goes forward.
                     type: boolean
@@ -2557,6 +2663,28 @@ spec:
                     description: Outcome is Succeeded, Aborted or Superseded, once
                       the release has finished.
                     type: string
+                  preflight:
+                    description: Preflight is the trial of the release's queries,
+                      which comes before any pod starts.
+                    properties:
+                      at:
+                        description: At is when they were last tried.
+                        format: date-time
+                        type: string
+                      digest:
+                        description: Digest identifies the templates that are tried.
+                        type: string
+                      failure:
+                        description: Failure says which query failed then, if one
+                          did.
+                        type: string
+                      refused:
+                        description: Refused is true if the source turned that query
+                          down, and false if it gave no answer.
+                        type: boolean
+                    required:
+                    - digest
+                    type: object
                   repairing:
                     description: Repairing is true from when another writer has broken
                       a pin until the Service lists the right pods again.
@@ -2787,8 +2915,9 @@ spec:
                           description: Pause waits for a time, or for `sluice promote`.
                           properties:
                             duration:
-                              description: Duration is how long to wait. Without it,
-                                the release waits for `sluice promote`.
+                              description: Duration is how long the canary must have
+                                had its traffic. Without it, the release waits for
+                                `sluice promote`.
                               maxLength: 24
                               type: string
                               x-kubernetes-validations:
@@ -2899,6 +3028,11 @@ spec:
                     maxItems: 100
                     type: array
                     x-kubernetes-list-type: atomic
+                  stoppedAt:
+                    description: StoppedAt is when the clock of a timed pause stopped,
+                      while the canary lacks pods or traffic.
+                    format: date-time
+                    type: string
                   tally:
                     description: Tally is the proxies' answer that ended the previous
                       stage, if one did.
@@ -3008,15 +3142,22 @@ spec:
                       reason:
                         description: |-
                           Reason is AbortRequested, ConfirmTimeout, RouteRejected, AnalysisFailed, PodFailed,
-                          ProgressDeadlineExceeded, TemplateChanged, RolloutRemoved, WorkloadDeleted, HoldBypassed or Restored.
+                          ProgressDeadlineExceeded, StalledTooLong, TemplateChanged, RolloutRemoved, WorkloadDeleted, HoldBypassed or Restored.
                         type: string
                     required:
                     - message
                     - reason
                     type: object
+                  waived:
+                    description: Waived names the checks that a person has waived.
+                    items:
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
                   witnessed:
                     description: |-
-                      Witnessed is true when old pods stay on standby, so that the proxies' knowledge
+                      Witnessed is true when old pods drain in the background or stay on standby, so that the proxies' knowledge
                       of the new endpoints must be proven through a Service made for the purpose.
                     type: boolean
                 required:
@@ -4410,6 +4551,7 @@ rules:
     verbs: [get, list, watch]
   - {apiGroups: [apps], resources: [deployments, replicasets, controllerrevisions], verbs: [get, list]}
   - {apiGroups: [""], resources: [services], verbs: [get, list]}
+  - {apiGroups: [""], resources: [resourcequotas], verbs: [list]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
   - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list]}
   - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, grpcroutes, gateways], verbs: [get, list]}
@@ -4430,11 +4572,14 @@ rules:
       - sluice-keep-split
       - sluice-keep-owners
       - sluice-keep-requests
+      - sluice-keep-budget
+      - sluice-limit-scale-up
       - sluice-check-deleted-on-change
       - sluice-hold-always
       - sluice-hold-named-always
       - sluice-check-pin
       - sluice-check-split
+      - sluice-check-scale-up
       - sluice-check-deleted-always
     verbs: [get]
 ---
@@ -4452,6 +4597,7 @@ rules:
     verbs: [get, list, watch]
   - {apiGroups: [apps], resources: [deployments, replicasets, controllerrevisions], verbs: [get, list]}
   - {apiGroups: [""], resources: [services], verbs: [get, list]}
+  - {apiGroups: [""], resources: [resourcequotas], verbs: [list]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
   - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list]}
   - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, grpcroutes, gateways], verbs: [get, list]}
@@ -4472,11 +4618,14 @@ rules:
       - sluice-keep-split
       - sluice-keep-owners
       - sluice-keep-requests
+      - sluice-keep-budget
+      - sluice-limit-scale-up
       - sluice-check-deleted-on-change
       - sluice-hold-always
       - sluice-hold-named-always
       - sluice-check-pin
       - sluice-check-split
+      - sluice-check-scale-up
       - sluice-check-deleted-always
     verbs: [get]
   # Not GatewayProxies, which say what counts as proof.
@@ -4535,8 +4684,10 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
   - {apiGroups: [""], resources: [events], verbs: [create, patch]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
-  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
-  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch, patch]}
+  - {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
+  - {apiGroups: [custom.metrics.k8s.io], resources: ["*"], verbs: [get]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, grpcroutes], verbs: [get, list, watch, patch]}
   - {apiGroups: [gateway.networking.k8s.io], resources: [gateways, backendtlspolicies], verbs: [get, list, watch]}
@@ -5006,6 +5157,57 @@ spec:
         'Run `kubectl wait --for=delete rollouts.sluice.dev/' + object.metadata.name + '` and try again.'
 ---
 # Source: sluice/templates/hold.yaml
+# An HPA counts canary, standby and draining pods too, and asks for more replicas because of them.
+# While Sluice guards an HPA, this refuses a scale-up for which there is no demand.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: sluice-check-scale-up
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  # It reads the HPA alone, so it needs no worker. An error must not stop scaling.
+  failurePolicy: Ignore
+  paramKind: {apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [deployments/scale]}
+  matchConditions:
+    - name: its-target
+      expression: params.spec.scaleTargetRef.kind == 'Deployment' && params.spec.scaleTargetRef.name == request.name
+    - name: by-the-hpa-controller
+      expression: >-
+        request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:kube-system:horizontal-pod-autoscaler'] ||
+        dyn(object.metadata).?managedFields.orValue([]).exists(e, e.manager == 'kube-controller-manager' && 'f:replicas' in e.fieldsV1['f:spec'])
+    - name: scales-up
+      expression: oldObject.spec.?replicas.orValue(0) > 0 && object.spec.?replicas.orValue(0) > oldObject.spec.replicas
+  variables:
+    - name: sources
+      expression: "{'Resource': 'resource', 'ContainerResource': 'containerResource', 'Pods': 'pods', 'Object': 'object', 'External': 'external'}"
+    - name: targets
+      expression: dyn(params).spec.metrics
+    - name: readings
+      expression: dyn(params).?status.?currentMetrics.orValue([])
+    # Each metric's last reading, divided by its target.
+    - name: ratios
+      expression: >-
+        [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]
+          .filter(i, i < size(variables.targets) && i < size(variables.readings) && variables.readings[i].type == variables.targets[i].type)
+          .map(i, [dyn(variables.readings[i][variables.sources[variables.targets[i].type]].current), dyn(variables.targets[i][variables.sources[variables.targets[i].type]].target)])
+          .map(m, has(m[1].averageUtilization) ? double(m[0].?averageUtilization.orValue(0)) / double(m[1].averageUtilization) :
+            has(m[1].averageValue) ? quantity(m[0].?averageValue.orValue('0')).asApproximateFloat() / quantity(m[1].averageValue).asApproximateFloat() :
+            quantity(m[0].?value.orValue('0')).asApproximateFloat() / quantity(m[1].value).asApproximateFloat())
+    # What the HPA would ask for if it multiplied by the replicas and not by the pods, or what the worker has measured for the busier side.
+    - name: demand
+      expression: >-
+        (variables.ratios.filter(ratio, ratio > 1.1).map(ratio, int(ratio * double(dyn(params).status.?currentReplicas.orValue(0)) + 0.999)) +
+          [int(oldObject.spec.replicas), int(dyn(params).spec.?minReplicas.orValue(1)),
+            int(dyn(params).metadata.?annotations[?'sluice.dev/demand'].orValue('0'))]).max()
+  validations:
+    - expression: variables.demand > oldObject.spec.replicas
+      reason: Forbidden
+      message: Sluice holds this scale-up back, because it comes from counting a release's extra pods. It goes through once a metric is above its target.
+---
+# Source: sluice/templates/hold.yaml
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
@@ -5055,3 +5257,14 @@ metadata:
 spec:
   policyName: sluice-check-deleted-always
   validationActions: [Deny]
+---
+# Source: sluice/templates/hold.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: sluice-check-scale-up
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-check-scale-up
+  validationActions: [Deny]
+  paramRef: {selector: {matchLabels: {sluice.dev/guarded: "true"}}, parameterNotFoundAction: Allow}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -32,7 +33,7 @@ func (c *cli) ask(ctx context.Context, rollout *v1alpha1.Rollout, releaseID stri
 		}
 		releaseID = control.Release
 		done, err := decide(rollout, &control)
-		if err != nil || control == rollout.Requests() {
+		if err != nil || equality.Semantic.DeepEqual(control, rollout.Requests()) {
 			return rollout, done, err
 		}
 		err = c.client.Do(ctx, change.Patch(change.Rollout, rollout, nil, change.Fields{"control": replacing(control)}, "record the request"))
@@ -65,6 +66,8 @@ func replacing(control v1alpha1.Control) change.Fields {
 			fields[name] = nil
 		}
 	}
+	// Without any, this is null too.
+	fields["waive"] = control.Waive
 	return fields
 }
 

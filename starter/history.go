@@ -109,6 +109,7 @@ type entry struct {
 	Images      []string    `json:"images,omitempty"`
 	ChangeCause string      `json:"changeCause,omitempty"`
 	Outcome     string      `json:"outcome,omitempty"`
+	Waived      string      `json:"waived,omitempty"`
 	Roles       []string    `json:"roles,omitempty"`
 }
 
@@ -131,6 +132,12 @@ func (c *cli) history() *cobra.Command {
 					strings.Join(e.Images, ","), e.Outcome, strings.Join(e.Roles, ","), phrase.Line(e.ChangeCause, 80),
 				})
 			}
+			if slices.ContainsFunc(entries, func(e entry) bool { return e.Waived != "" }) {
+				rows[0] = append(rows[0], "WAIVED")
+				for i, e := range entries {
+					rows[i+1] = append(rows[i+1], phrase.Line(e.Waived, 200))
+				}
+			}
 			if len(entries) == 0 {
 				return c.print(entries, s.name+" has no revisions yet")
 			}
@@ -143,6 +150,7 @@ func (s subject) entry(r *revision.Revision) entry {
 	e := entry{
 		Revision: r.Number, Name: r.Name, Created: r.CreationTimestamp,
 		ChangeCause: r.Annotations[workload.ChangeCauseAnnotation], Outcome: r.Annotations[v1alpha1.AnnotationOutcome],
+		Waived: r.Annotations[v1alpha1.AnnotationWaived],
 	}
 	if e.Outcome == "" && r.Passed() {
 		e.Outcome = "Passed"

@@ -145,6 +145,9 @@ func (s *screen) page(rollout *v1alpha1.Rollout) string {
 	if standby := status.Standby; standby != nil {
 		add("Standby", plain(fmt.Sprintf("%s of %s until %s", phrase.Count(standby.Replicas, "pod"), standby.Revision, standby.Until.Local().Format(time.DateTime))))
 	}
+	for _, drain := range status.Draining {
+		add("Draining", plain(fmt.Sprintf("%s until %s", drain.Revision, drain.Until.Local().Format(time.DateTime))))
+	}
 	for _, warning := range status.Warnings {
 		add("Warning", s.busy.Render(plain(warning)))
 	}

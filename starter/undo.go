@@ -26,7 +26,8 @@ func (c *cli) undo() *cobra.Command {
 being released or was aborted, and otherwise the one that was stable before.
 
 A revision that was once stable runs only the weight steps, each still gated by
-capacity and confirmation. For a Component, undo pins the revision.
+capacity and confirmation. One that has been undone runs all steps, and a second
+undo in a row needs --to. For a Component, undo pins the revision.
 
 ` + subjectHelp,
 		Example: "  sluice undo web --watch\n  sluice undo web --to 3", Args: cobra.ExactArgs(1),
@@ -61,6 +62,9 @@ func (s subject) undoTarget(to string) (target *revision.Revision, err error) {
 		if target, err = s.find(to); err != nil {
 			return nil, err
 		}
+	case s.undoneTo() != nil:
+		return nil, fmt.Errorf("%s has already been sent back to %s, and a second undo could ship the version that was undone; "+
+			"choose a revision from `sluice history %[1]s` with --to", s.name, s.undoneTo().Name)
 	case s.rollout != nil:
 		target = s.previousStable()
 	case s.component.Status.Workload != nil:
@@ -79,6 +83,21 @@ func (s subject) undoTarget(to string) (target *revision.Revision, err error) {
 		return nil, fmt.Errorf("%s holds no pod template; choose another with --to", target.Name)
 	}
 	return target, nil
+}
+
+// undoneTo returns the revision that the last undo went back to, for as long as the Deployment has its template.
+func (s subject) undoneTo() *revision.Revision {
+	if s.rollout == nil || s.deployment == nil {
+		return nil
+	}
+	target := s.Named(string(s.rollout.Requests().UndoTo))
+	if release := s.rollout.Status.Release; target == nil && release != nil && release.Undo && release.Unwind == nil {
+		target = s.Named(release.To.Revision)
+	}
+	if target == nil || !target.Template.Equal(s.deployment.Template) {
+		return nil
+	}
+	return target
 }
 
 func (s subject) previousStable() *revision.Revision {
@@ -115,7 +134,9 @@ func (c *cli) releaseAgain(ctx context.Context, s subject, target *revision.Revi
 		return err
 	}
 	done := "Going back to " + target.Name
-	if !target.Passed() {
+	if target.Annotations[v1alpha1.AnnotationPassed] == "false" {
+		done += ", through all steps, since it has been undone"
+	} else if !target.Passed() {
 		done += ", through all steps, since it has never been stable"
 	}
 	if s.component != nil {

@@ -83,6 +83,12 @@ type CheckStatus struct {
 	// Held counts the last ones in a row that did neither.
 	// +optional
 	Held int32 `json:"held,omitempty"`
+	// HeldSince is when the first of those was taken.
+	// +optional
+	HeldSince *metav1.MicroTime `json:"heldSince,omitempty"`
+	// Waived is true once a person has let the release go on without this check's answer.
+	// +optional
+	Waived bool `json:"waived,omitempty"`
 	// Measurements are the last five, oldest first.
 	// +kubebuilder:validation:MaxItems=5
 	// +listType=atomic

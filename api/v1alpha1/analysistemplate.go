@@ -96,6 +96,9 @@ type Check struct {
 	// +kubebuilder:default=Hold
 	// +optional
 	OnError Treatment `json:"onError,omitempty"`
+	// HoldTimeout is how long the check may hold a release before that is aborted: 10m by default.
+	// +optional
+	HoldTimeout Duration `json:"holdTimeout,omitempty"`
 	// Timeout is how long a source may take: 10s by default and 1m at most, or for a Job 10m by default.
 	// +optional
 	Timeout Duration `json:"timeout,omitempty"`

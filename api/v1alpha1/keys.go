@@ -20,12 +20,17 @@ const (
 	// LabelWorkloadUID ties revisions, ReplicaSets and canary Services to their
 	// Deployment, or revisions to their Component.
 	LabelWorkloadUID = "sluice.dev/workload-uid"
-	// LabelGuarded is "true" on the Services and routes that the admission policies look after.
+	// LabelGuarded is "true" on the Services, routes and HPAs that the admission policies look after.
 	LabelGuarded = "sluice.dev/guarded"
 	// LabelHold, set to HoldLifted by a person, exempts a Deployment, a Service or a route from the admission policies.
 	LabelHold = "sluice.dev/hold"
 	// LabelProgressDeadline holds a Deployment's progressDeadlineSeconds while Sluice has switched that off.
 	LabelProgressDeadline = "sluice.dev/progress-deadline"
+	// LabelCheckOf ties the pods of a check's Job to their Deployment's UID, and LabelAnalysisRun to the run that they are for.
+	LabelCheckOf     = "sluice.dev/check-of"
+	LabelAnalysisRun = "sluice.dev/analysis-run"
+	// LabelStopped is "pod" once such a pod has been told to stop, and "job" once its Job has too.
+	LabelStopped = "sluice.dev/stopped"
 	// LabelFence is on an object for a moment, to change its resourceVersion.
 	LabelFence = "sluice.dev/fence"
 	// HoldLifted is the only value of LabelHold that has a meaning.
@@ -48,7 +53,9 @@ const (
 	AnnotationApplied = "sluice.dev/applied-revision"
 	// AnnotationOutcome says how the last release of a revision ended.
 	AnnotationOutcome = "sluice.dev/outcome"
-	// AnnotationPassed is "true" on a revision that has been stable.
+	// AnnotationWaived names the checks that were waived in the last release of a revision.
+	AnnotationWaived = "sluice.dev/waived"
+	// AnnotationPassed is "true" on a revision that has been stable, and has not been undone since.
 	AnnotationPassed = "sluice.dev/passed" //nolint:gosec // not a password
 	// AnnotationAborted says why a revision was aborted, for as long as it must not be released again.
 	AnnotationAborted = "sluice.dev/aborted"
@@ -81,6 +88,14 @@ const (
 	AnnotationCanaries = "sluice.dev/canaries"
 	// AnnotationWeights holds the weights that an edited route's owner wrote, rule by rule, as "[1][4,1][]".
 	AnnotationWeights = "sluice.dev/weights"
+)
+
+// Annotations of a guarded HPA.
+const (
+	// AnnotationDemand holds the number of replicas that the pods with traffic call for. An admission policy reads it.
+	AnnotationDemand = "sluice.dev/demand"
+	// AnnotationGuardedUntil holds the time at which the guard ends, once Sluice's extra pods have gone.
+	AnnotationGuardedUntil = "sluice.dev/guarded-until"
 )
 
 // Annotations that a route's owner may set.

@@ -51,6 +51,8 @@ const (
 	OutcomeSucceeded  Outcome = "Succeeded"
 	OutcomeAborted    Outcome = "Aborted"
 	OutcomeSuperseded Outcome = "Superseded"
+	// OutcomeUndone is recorded on a revision that `sluice undo` has replaced.
+	OutcomeUndone Outcome = "Undone"
 )
 
 // UnwindReason is why a release was turned back.
@@ -64,6 +66,7 @@ const (
 	UnwindAnalysisFailed   UnwindReason = "AnalysisFailed"
 	UnwindPodFailed        UnwindReason = "PodFailed"
 	UnwindProgressDeadline UnwindReason = "ProgressDeadlineExceeded"
+	UnwindStalled          UnwindReason = "StalledTooLong"
 	UnwindTemplateChanged  UnwindReason = "TemplateChanged"
 	UnwindRemoved          UnwindReason = "RolloutRemoved"
 	UnwindWorkloadDeleted  UnwindReason = "WorkloadDeleted"
@@ -116,6 +119,20 @@ type Release struct {
 	Joined bool `json:"joined,omitempty"`
 	// Since is when the stage's clock started.
 	Since metav1.MicroTime `json:"since"`
+	// StoppedAt is when the clock of a timed pause stopped, while the canary lacks pods or traffic.
+	// +optional
+	StoppedAt *metav1.MicroTime `json:"stoppedAt,omitempty"`
+	// Carried is what the canary gets, while the ready pods of either side cannot carry what has been asked for.
+	// +optional
+	Carried *Carried `json:"carried,omitempty"`
+	// Preflight is the trial of the release's queries, which comes before any pod starts.
+	// +optional
+	Preflight *Preflight `json:"preflight,omitempty"`
+	// Waived names the checks that a person has waived.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=atomic
+	// +optional
+	Waived []string `json:"waived,omitempty"`
 	// Tally is the proxies' answer that ended the previous stage, if one did.
 	// +optional
 	Tally string `json:"tally,omitempty"`
@@ -126,7 +143,7 @@ type Release struct {
 	// its template, which then counts as aborted.
 	// +optional
 	Reverses string `json:"reverses,omitempty"`
-	// Witnessed is true when old pods stay on standby, so that the proxies' knowledge
+	// Witnessed is true when old pods drain in the background or stay on standby, so that the proxies' knowledge
 	// of the new endpoints must be proven through a Service made for the purpose.
 	// +optional
 	Witnessed bool `json:"witnessed,omitempty"`
@@ -152,10 +169,37 @@ type Release struct {
 	StartedAt metav1.Time `json:"startedAt"`
 }
 
+// Carried is the traffic that the ready pods can carry.
+type Carried struct {
+	// Weight is the canary's percentage of the requests.
+	Weight int32 `json:"weight"`
+	// Mirror is the percentage of requests of which it gets a copy.
+	// +optional
+	Mirror int32 `json:"mirror,omitempty"`
+	// NoCanaryPod is true while the stable pods answer the matching requests too.
+	// +optional
+	NoCanaryPod bool `json:"noCanaryPod,omitempty"`
+}
+
+// Preflight is the trial of a release's Prometheus queries.
+type Preflight struct {
+	// Digest identifies the templates that are tried.
+	Digest string `json:"digest"`
+	// At is when they were last tried.
+	// +optional
+	At *metav1.Time `json:"at,omitempty"`
+	// Failure says which query failed then, if one did.
+	// +optional
+	Failure string `json:"failure,omitempty"`
+	// Refused is true if the source turned that query down, and false if it gave no answer.
+	// +optional
+	Refused bool `json:"refused,omitempty"`
+}
+
 // Unwind says why a release was turned back.
 type Unwind struct {
 	// Reason is AbortRequested, ConfirmTimeout, RouteRejected, AnalysisFailed, PodFailed,
-	// ProgressDeadlineExceeded, TemplateChanged, RolloutRemoved, WorkloadDeleted, HoldBypassed or Restored.
+	// ProgressDeadlineExceeded, StalledTooLong, TemplateChanged, RolloutRemoved, WorkloadDeleted, HoldBypassed or Restored.
 	Reason UnwindReason `json:"reason"`
 	// Message is the reason in words.
 	Message string `json:"message"`

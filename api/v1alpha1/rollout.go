@@ -103,7 +103,11 @@ type RolloutSpec struct {
 }
 
 // Normalize leaves the Rollout's own namespace out of its references to routes, so that each route has one spelling.
+// It also leaves out a confirm.drain that is only the default of an earlier version.
 func (r *Rollout) Normalize() {
+	if r.drainWasFilledIn() {
+		r.Spec.Confirm.Drain = ""
+	}
 	if r.Spec.Traffic != nil {
 		r.Spec.Traffic.normalize(r.Namespace)
 	}
@@ -179,7 +183,7 @@ type Mirror struct {
 
 // Pause is a gate between steps.
 type Pause struct {
-	// Duration is how long to wait. Without it, the release waits for `sluice promote`.
+	// Duration is how long the canary must have had its traffic. Without it, the release waits for `sluice promote`.
 	// +optional
 	Duration Duration `json:"duration,omitempty"`
 }
@@ -225,9 +229,8 @@ type Confirm struct {
 	// +kubebuilder:default=Abort
 	// +optional
 	OnTimeout TimeoutAction `json:"onTimeout,omitempty"`
-	// Drain is how long pods stay after their last request was routed. Set it
-	// above your slowest request.
-	// +kubebuilder:default="2s"
+	// Drain is how long pods stay after their last request was routed, and a release ends only after that.
+	// Without it they stay for their terminationGracePeriodSeconds, and the release ends at once.
 	// +optional
 	Drain Duration `json:"drain,omitempty"`
 	// Settle is how long a change is given to reach proxies that cannot be asked.
@@ -255,6 +258,11 @@ type Control struct {
 	// +kubebuilder:validation:Minimum=1
 	// +optional
 	PromoteStep int32 `json:"promoteStep,omitempty"`
+	// Waive lists the checks that the release may do without, because they cannot tell.
+	// +kubebuilder:validation:MaxItems=32
+	// +listType=atomic
+	// +optional
+	Waive []Waiver `json:"waive,omitempty"`
 	// PromoteFull skips the remaining steps. Capacity and confirmation still apply.
 	// +optional
 	PromoteFull bool `json:"promoteFull,omitempty"`
@@ -268,9 +276,25 @@ type Control struct {
 	// +optional
 	Retry bool `json:"retry,omitempty"`
 	// UndoTo names a revision. If the release after this one is of that revision,
-	// and it was once stable, it runs only the weight steps.
+	// and it was once stable and has not been undone since, it runs only the weight steps.
 	// +optional
 	UndoTo ObjectName `json:"undoTo,omitempty"`
+}
+
+// MaxWaivers is the greatest number of checks that can be waived in one release.
+const MaxWaivers = 32
+
+// Waiver names a check that a person has waived.
+type Waiver struct {
+	// Step is the step at which the check held the release.
+	// +kubebuilder:validation:Minimum=0
+	Step int32 `json:"step"`
+	// Role says whether the check belongs to that step's analysis or to the one in the background.
+	// +kubebuilder:validation:Enum=Step;Background
+	Role AnalysisRole `json:"role"`
+	// Check is the check's name.
+	// +kubebuilder:validation:MaxLength=40
+	Check string `json:"check"`
 }
 
 // Requests returns what has been asked of the current or last release.

@@ -61,12 +61,17 @@ type RolloutStatus struct {
 	// Stable is the revision whose ReplicaSet the Deployment owns.
 	// +optional
 	Stable *RevisionRef `json:"stable,omitempty"`
-	// PreviousRevision was stable before that, and is where `sluice undo` goes.
+	// PreviousRevision was stable before that, and is where `sluice undo` goes. An undo leaves none.
 	// +optional
 	PreviousRevision string `json:"previousRevision,omitempty"`
 	// Standby is the old pods that are being kept warm.
 	// +optional
 	Standby *StandbyStatus `json:"standby,omitempty"`
+	// Draining lists the revisions whose pods get no new request, and stay to finish those that they have.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	Draining []Drain `json:"draining,omitempty"`
 	// AbortedRevision is not released again until `sluice retry` or a new template.
 	// +optional
 	AbortedRevision string `json:"abortedRevision,omitempty"`
@@ -116,6 +121,19 @@ type StandbyStatus struct {
 	Until metav1.Time `json:"until"`
 }
 
+// MaxDrains is the greatest number of revisions that drain in the background.
+const MaxDrains = 16
+
+// Drain is the pods of one revision that drain in the background.
+type Drain struct {
+	RevisionRef `json:",inline"`
+
+	// Since is when the last request may have been routed to them.
+	Since metav1.MicroTime `json:"since"`
+	// Until is when they go.
+	Until metav1.Time `json:"until"`
+}
+
 // InUse returns the revisions that the Rollout depends on.
 func (s RolloutStatus) InUse() []RevisionRef {
 	var refs []RevisionRef
@@ -124,6 +142,9 @@ func (s RolloutStatus) InUse() []RevisionRef {
 	}
 	if s.Standby != nil {
 		refs = append(refs, s.Standby.RevisionRef)
+	}
+	for _, drain := range s.Draining {
+		refs = append(refs, drain.RevisionRef)
 	}
 	if s.Release.Active() {
 		refs = append(refs, s.Release.From, s.Release.To)
@@ -170,7 +191,10 @@ type PodCounts struct {
 	CanaryReady int32 `json:"canaryReady"`
 	// CanaryWanted is the size of the canary's ReplicaSet.
 	CanaryWanted int32 `json:"canaryWanted"`
-	// ShortSince is when the canary, while it lacks pods, last gained one. The progress deadline counts from it.
+	// CanaryHigh is the most available pods that the canary has had since it began to lack some.
+	// +optional
+	CanaryHigh int32 `json:"canaryHigh,omitempty"`
+	// ShortSince is when the canary, while it lacks pods, reached that number. The progress deadline counts from it.
 	// +optional
 	ShortSince *metav1.Time `json:"shortSince,omitempty"`
 	// PullFailingSince is since when some pod of the canary has been unable to pull an image.

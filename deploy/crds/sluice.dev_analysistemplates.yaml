@@ -124,6 +124,15 @@ spec:
                       format: int32
                       minimum: 0
                       type: integer
+                    holdTimeout:
+                      description: 'HoldTimeout is how long the check may hold a release
+                        before that is aborted: 10m by default.'
+                      maxLength: 24
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration with a unit, such as 500ms, 30s,
+                          5m or 1h30m
+                        rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
                     http:
                       description: HTTP makes a request.
                       properties:

@@ -136,10 +136,9 @@ spec:
                   silent. A change applies at once.
                 properties:
                   drain:
-                    default: 2s
                     description: |-
-                      Drain is how long pods stay after their last request was routed. Set it
-                      above your slowest request.
+                      Drain is how long pods stay after their last request was routed, and a release ends only after that.
+                      Without it they stay for their terminationGracePeriodSeconds, and the release ends at once.
                     maxLength: 24
                     type: string
                     x-kubernetes-validations:
@@ -226,13 +225,44 @@ spec:
                   undoTo:
                     description: |-
                       UndoTo names a revision. If the release after this one is of that revision,
-                      and it was once stable, it runs only the weight steps.
+                      and it was once stable and has not been undone since, it runs only the weight steps.
                     maxLength: 253
                     type: string
                     x-kubernetes-validations:
                     - message: 'must be an object''s name: lower-case letters, digits,
                         ''-'' and ''.'', with no namespace'
                       rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                  waive:
+                    description: Waive lists the checks that the release may do without,
+                      because they cannot tell.
+                    items:
+                      description: Waiver names a check that a person has waived.
+                      properties:
+                        check:
+                          description: Check is the check's name.
+                          maxLength: 40
+                          type: string
+                        role:
+                          description: Role says whether the check belongs to that
+                            step's analysis or to the one in the background.
+                          enum:
+                          - Step
+                          - Background
+                          type: string
+                        step:
+                          description: Step is the step at which the check held the
+                            release.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                      required:
+                      - check
+                      - role
+                      - step
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
                 required:
                 - release
                 type: object
@@ -543,8 +573,9 @@ spec:
                       description: Pause waits for a time, or for `sluice promote`.
                       properties:
                         duration:
-                          description: Duration is how long to wait. Without it, the
-                            release waits for `sluice promote`.
+                          description: Duration is how long the canary must have had
+                            its traffic. Without it, the release waits for `sluice
+                            promote`.
                           maxLength: 24
                           type: string
                           x-kubernetes-validations:
@@ -835,6 +866,11 @@ spec:
                               neither.
                             format: int32
                             type: integer
+                          heldSince:
+                            description: HeldSince is when the first of those was
+                              taken.
+                            format: date-time
+                            type: string
                           measurements:
                             description: Measurements are the last five, oldest first.
                             items:
@@ -871,6 +907,10 @@ spec:
                             description: Taken counts all measurements.
                             format: int32
                             type: integer
+                          waived:
+                            description: Waived is true once a person has let the
+                              release go on without this check's answer.
+                            type: boolean
                         required:
                         - failed
                         - name
@@ -1058,6 +1098,38 @@ spec:
                   route, it is the canary's share of the ready pods.
                 format: int32
                 type: integer
+              draining:
+                description: Draining lists the revisions whose pods get no new request,
+                  and stay to finish those that they have.
+                items:
+                  description: Drain is the pods of one revision that drain in the
+                    background.
+                  properties:
+                    podTemplateHash:
+                      description: PodTemplateHash is the pod-template-hash label
+                        of its ReplicaSet and pods.
+                      type: string
+                    revision:
+                      description: Revision is the name of the ControllerRevision.
+                      type: string
+                    since:
+                      description: Since is when the last request may have been routed
+                        to them.
+                      format: date-time
+                      type: string
+                    until:
+                      description: Until is when they go.
+                      format: date-time
+                      type: string
+                  required:
+                  - podTemplateHash
+                  - revision
+                  - since
+                  - until
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
               hold:
                 description: Hold says how the Deployment is kept from rolling a new
                   template by itself.
@@ -1188,6 +1260,11 @@ spec:
               pods:
                 description: Pods counts the pods of both sides during a release.
                 properties:
+                  canaryHigh:
+                    description: CanaryHigh is the most available pods that the canary
+                      has had since it began to lack some.
+                    format: int32
+                    type: integer
                   canaryReady:
                     description: CanaryReady is the number of available canary pods.
                     format: int32
@@ -1203,7 +1280,7 @@ spec:
                     type: string
                   shortSince:
                     description: ShortSince is when the canary, while it lacks pods,
-                      last gained one. The progress deadline counts from it.
+                      reached that number. The progress deadline counts from it.
                     format: date-time
                     type: string
                   stableReady:
@@ -1218,7 +1295,7 @@ spec:
                 type: object
               previousRevision:
                 description: PreviousRevision was stable before that, and is where
-                  `sluice undo` goes.
+                  `sluice undo` goes. An undo leaves none.
                 type: string
               release:
                 description: Release is the cursor of the release under way, or the
@@ -1277,6 +1354,26 @@ spec:
                         - template
                         type: object
                     type: object
+                  carried:
+                    description: Carried is what the canary gets, while the ready
+                      pods of either side cannot carry what has been asked for.
+                    properties:
+                      mirror:
+                        description: Mirror is the percentage of requests of which
+                          it gets a copy.
+                        format: int32
+                        type: integer
+                      noCanaryPod:
+                        description: NoCanaryPod is true while the stable pods answer
+                          the matching requests too.
+                        type: boolean
+                      weight:
+                        description: Weight is the canary's percentage of the requests.
+                        format: int32
+                        type: integer
+                    required:
+                    - weight
+                    type: object
                   committed:
                     description: Committed is true once the release only goes forward.
                     type: boolean
@@ -1312,6 +1409,28 @@ spec:
                     description: Outcome is Succeeded, Aborted or Superseded, once
                       the release has finished.
                     type: string
+                  preflight:
+                    description: Preflight is the trial of the release's queries,
+                      which comes before any pod starts.
+                    properties:
+                      at:
+                        description: At is when they were last tried.
+                        format: date-time
+                        type: string
+                      digest:
+                        description: Digest identifies the templates that are tried.
+                        type: string
+                      failure:
+                        description: Failure says which query failed then, if one
+                          did.
+                        type: string
+                      refused:
+                        description: Refused is true if the source turned that query
+                          down, and false if it gave no answer.
+                        type: boolean
+                    required:
+                    - digest
+                    type: object
                   repairing:
                     description: Repairing is true from when another writer has broken
                       a pin until the Service lists the right pods again.
@@ -1542,8 +1661,9 @@ spec:
                           description: Pause waits for a time, or for `sluice promote`.
                           properties:
                             duration:
-                              description: Duration is how long to wait. Without it,
-                                the release waits for `sluice promote`.
+                              description: Duration is how long the canary must have
+                                had its traffic. Without it, the release waits for
+                                `sluice promote`.
                               maxLength: 24
                               type: string
                               x-kubernetes-validations:
@@ -1654,6 +1774,11 @@ spec:
                     maxItems: 100
                     type: array
                     x-kubernetes-list-type: atomic
+                  stoppedAt:
+                    description: StoppedAt is when the clock of a timed pause stopped,
+                      while the canary lacks pods or traffic.
+                    format: date-time
+                    type: string
                   tally:
                     description: Tally is the proxies' answer that ended the previous
                       stage, if one did.
@@ -1763,15 +1888,22 @@ spec:
                       reason:
                         description: |-
                           Reason is AbortRequested, ConfirmTimeout, RouteRejected, AnalysisFailed, PodFailed,
-                          ProgressDeadlineExceeded, TemplateChanged, RolloutRemoved, WorkloadDeleted, HoldBypassed or Restored.
+                          ProgressDeadlineExceeded, StalledTooLong, TemplateChanged, RolloutRemoved, WorkloadDeleted, HoldBypassed or Restored.
                         type: string
                     required:
                     - message
                     - reason
                     type: object
+                  waived:
+                    description: Waived names the checks that a person has waived.
+                    items:
+                      type: string
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
                   witnessed:
                     description: |-
-                      Witnessed is true when old pods stay on standby, so that the proxies' knowledge
+                      Witnessed is true when old pods drain in the background or stay on standby, so that the proxies' knowledge
                       of the new endpoints must be proven through a Service made for the purpose.
                     type: boolean
                 required:

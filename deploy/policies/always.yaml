@@ -290,3 +290,63 @@ metadata:
 spec:
   policyName: sluice-check-deleted-always
   validationActions: [Deny]
+---
+# An HPA counts canary, standby and draining pods too, and asks for more replicas because of them.
+# While Sluice guards an HPA, this refuses a scale-up for which there is no demand.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: sluice-check-scale-up
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  # It reads the HPA alone, so it needs no worker. An error must not stop scaling.
+  failurePolicy: Ignore
+  paramKind: {apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [deployments/scale]}
+  matchConditions:
+    - name: its-target
+      expression: params.spec.scaleTargetRef.kind == 'Deployment' && params.spec.scaleTargetRef.name == request.name
+    - name: by-the-hpa-controller
+      expression: >-
+        request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:kube-system:horizontal-pod-autoscaler'] ||
+        dyn(object.metadata).?managedFields.orValue([]).exists(e, e.manager == 'kube-controller-manager' && 'f:replicas' in e.fieldsV1['f:spec'])
+    - name: scales-up
+      expression: oldObject.spec.?replicas.orValue(0) > 0 && object.spec.?replicas.orValue(0) > oldObject.spec.replicas
+  variables:
+    - name: sources
+      expression: "{'Resource': 'resource', 'ContainerResource': 'containerResource', 'Pods': 'pods', 'Object': 'object', 'External': 'external'}"
+    - name: targets
+      expression: dyn(params).spec.metrics
+    - name: readings
+      expression: dyn(params).?status.?currentMetrics.orValue([])
+    # Each metric's last reading, divided by its target.
+    - name: ratios
+      expression: >-
+        [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]
+          .filter(i, i < size(variables.targets) && i < size(variables.readings) && variables.readings[i].type == variables.targets[i].type)
+          .map(i, [dyn(variables.readings[i][variables.sources[variables.targets[i].type]].current), dyn(variables.targets[i][variables.sources[variables.targets[i].type]].target)])
+          .map(m, has(m[1].averageUtilization) ? double(m[0].?averageUtilization.orValue(0)) / double(m[1].averageUtilization) :
+            has(m[1].averageValue) ? quantity(m[0].?averageValue.orValue('0')).asApproximateFloat() / quantity(m[1].averageValue).asApproximateFloat() :
+            quantity(m[0].?value.orValue('0')).asApproximateFloat() / quantity(m[1].value).asApproximateFloat())
+    # What the HPA would ask for if it multiplied by the replicas and not by the pods, or what the worker has measured for the busier side.
+    - name: demand
+      expression: >-
+        (variables.ratios.filter(ratio, ratio > 1.1).map(ratio, int(ratio * double(dyn(params).status.?currentReplicas.orValue(0)) + 0.999)) +
+          [int(oldObject.spec.replicas), int(dyn(params).spec.?minReplicas.orValue(1)),
+            int(dyn(params).metadata.?annotations[?'sluice.dev/demand'].orValue('0'))]).max()
+  validations:
+    - expression: variables.demand > oldObject.spec.replicas
+      reason: Forbidden
+      message: Sluice holds this scale-up back, because it comes from counting a release's extra pods. It goes through once a metric is above its target.
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: sluice-check-scale-up
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-check-scale-up
+  validationActions: [Deny]
+  paramRef: {selector: {matchLabels: {sluice.dev/guarded: "true"}}, parameterNotFoundAction: Allow}

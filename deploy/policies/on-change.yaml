@@ -469,3 +469,100 @@ metadata:
 spec:
   policyName: sluice-check-deleted-on-change
   validationActions: [Deny]
+---
+# An HPA counts canary, standby and draining pods too, and asks for more replicas because of them.
+# While Sluice guards an HPA, this lowers what it asks for to what there is demand for.
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicy
+metadata:
+  name: sluice-limit-scale-up
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  reinvocationPolicy: Never
+  # It reads the HPA alone, so it needs no worker. An error must not stop scaling.
+  failurePolicy: Ignore
+  paramKind: {apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler}
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [deployments/scale]}
+  matchConditions:
+    - name: its-target
+      expression: params.spec.scaleTargetRef.kind == 'Deployment' && params.spec.scaleTargetRef.name == request.name
+    - name: by-the-hpa-controller
+      expression: >-
+        request.userInfo.username in ['system:kube-controller-manager', 'system:serviceaccount:kube-system:horizontal-pod-autoscaler'] ||
+        dyn(object.metadata).?managedFields.orValue([]).exists(e, e.manager == 'kube-controller-manager' && 'f:replicas' in e.fieldsV1['f:spec'])
+    - name: scales-up
+      expression: oldObject.spec.?replicas.orValue(0) > 0 && object.spec.?replicas.orValue(0) > oldObject.spec.replicas
+  variables:
+    - name: sources
+      expression: "{'Resource': 'resource', 'ContainerResource': 'containerResource', 'Pods': 'pods', 'Object': 'object', 'External': 'external'}"
+    - name: targets
+      expression: dyn(params).spec.metrics
+    - name: readings
+      expression: dyn(params).?status.?currentMetrics.orValue([])
+    # Each metric's last reading, divided by its target.
+    - name: ratios
+      expression: >-
+        [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15]
+          .filter(i, i < size(variables.targets) && i < size(variables.readings) && variables.readings[i].type == variables.targets[i].type)
+          .map(i, [dyn(variables.readings[i][variables.sources[variables.targets[i].type]].current), dyn(variables.targets[i][variables.sources[variables.targets[i].type]].target)])
+          .map(m, has(m[1].averageUtilization) ? double(m[0].?averageUtilization.orValue(0)) / double(m[1].averageUtilization) :
+            has(m[1].averageValue) ? quantity(m[0].?averageValue.orValue('0')).asApproximateFloat() / quantity(m[1].averageValue).asApproximateFloat() :
+            quantity(m[0].?value.orValue('0')).asApproximateFloat() / quantity(m[1].value).asApproximateFloat())
+    # What the HPA would ask for if it multiplied by the replicas and not by the pods, or what the worker has measured for the busier side.
+    - name: demand
+      expression: >-
+        (variables.ratios.filter(ratio, ratio > 1.1).map(ratio, int(ratio * double(dyn(params).status.?currentReplicas.orValue(0)) + 0.999)) +
+          [int(oldObject.spec.replicas), int(dyn(params).spec.?minReplicas.orValue(1)),
+            int(dyn(params).metadata.?annotations[?'sluice.dev/demand'].orValue('0'))]).max()
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: "object.spec.replicas > variables.demand ? [JSONPatch{op: 'replace', path: '/spec/replicas', value: variables.demand}] : []"
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: sluice-limit-scale-up
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-limit-scale-up
+  paramRef: {selector: {matchLabels: {sluice.dev/guarded: "true"}}, parameterNotFoundAction: Allow}
+---
+# Keeps the requirement by which a PodDisruptionBudget leaves Sluice's extra pods out, and drops an old one that is written back.
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicy
+metadata:
+  name: sluice-keep-budget
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  failurePolicy: Ignore
+  reinvocationPolicy: IfNeeded
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [policy], apiVersions: [v1], operations: [UPDATE], resources: [poddisruptionbudgets]}
+  matchConditions:
+    - name: has-an-exclusion
+      expression: >-
+        has(object.spec.selector) && [dyn(oldObject), dyn(object)].exists(budget,
+          budget.spec.?selector.?matchExpressions.orValue([]).exists(e, 'sluice-extra-pods' in e.?values.orValue([])))
+    - name: not-lifted
+      expression: object.metadata.?labels[?'sluice.dev/hold'].orValue('') != 'lifted'
+    - name: not-sluice
+      expression: "!has(request.options.fieldManager) || request.options.fieldManager != 'sluice'"
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          [JSONPatch{op: 'add', path: '/spec/selector/matchExpressions', value:
+            dyn(object).spec.selector.?matchExpressions.orValue([]).filter(e, !('sluice-extra-pods' in e.?values.orValue([]))) +
+            dyn(oldObject).spec.?selector.?matchExpressions.orValue([]).filter(e, 'sluice-extra-pods' in e.?values.orValue([]))}]
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: sluice-keep-budget
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-keep-budget

@@ -13,8 +13,10 @@
 - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
-- {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch]}
-- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch]}
+- {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch, patch]}
+- {apiGroups: [metrics.k8s.io], resources: [pods], verbs: [list]}
+- {apiGroups: [custom.metrics.k8s.io], resources: ["*"], verbs: [get]}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, grpcroutes], verbs: [get, list, watch, patch]}
 - {apiGroups: [gateway.networking.k8s.io], resources: [gateways, backendtlspolicies], verbs: [get, list, watch]}
@@ -33,7 +35,8 @@
   {{- end }}
 {{- end }}
 {{- if .Values.analysis.jobs }}
-- {apiGroups: [batch], resources: [jobs], verbs: [get, create]}
+- {apiGroups: [batch], resources: [jobs], verbs: [get, create, patch]}
+- {apiGroups: [""], resources: [pods], verbs: [patch]}
 {{- end }}
 {{- if .Values.apisix.enabled }}
 - {apiGroups: [""], resources: [configmaps], verbs: [get, create, update]}
@@ -98,6 +101,7 @@
   verbs: [get, list, watch]
 - {apiGroups: [apps], resources: [deployments, replicasets, controllerrevisions], verbs: [get, list]}
 - {apiGroups: [""], resources: [services], verbs: [get, list]}
+- {apiGroups: [""], resources: [resourcequotas], verbs: [list]}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
 - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list]}
 - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes, grpcroutes, gateways], verbs: [get, list]}
@@ -111,10 +115,10 @@
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings, validatingadmissionpolicies, validatingadmissionpolicybindings]
   resourceNames:
-    {{- range list "hold-on-change" "hold-named-on-change" "keep-marks" "keep-pin" "keep-split" "keep-owners" "keep-requests" "check-deleted-on-change" }}
+    {{- range list "hold-on-change" "hold-named-on-change" "keep-marks" "keep-pin" "keep-split" "keep-owners" "keep-requests" "keep-budget" "limit-scale-up" "check-deleted-on-change" }}
     - sluice-{{ . }}
     {{- end }}
-    {{- range list "hold-always" "hold-named-always" "check-pin" "check-split" "check-deleted-always" }}
+    {{- range list "hold-always" "hold-named-always" "check-pin" "check-split" "check-scale-up" "check-deleted-always" }}
     - sluice-{{ . }}
     {{- end }}
   verbs: [get]

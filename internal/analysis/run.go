@@ -12,8 +12,12 @@ import (
 	"sluice.dev/sluice/internal/phrase"
 )
 
-// kept is how many measurements of a check stay in status.
-const kept = 5
+const (
+	// kept is how many measurements of a check stay in status.
+	kept = 5
+	// heldInterval is the longest wait before a check that holds a release is measured again.
+	heldInterval = time.Minute
+)
 
 // StatusOf returns the record of a check, which is empty before its first measurement.
 func StatusOf(run *v1alpha1.AnalysisRun, name string) v1alpha1.CheckStatus {
@@ -33,10 +37,21 @@ func (c *Check) Next(run *v1alpha1.AnalysisRun) (time.Time, bool) {
 	if c.Delay != "" {
 		next = run.Since.Add(c.Delay.Value())
 	}
-	if n := len(status.Measurements); n > 0 && status.Measurements[n-1].At.Add(c.interval()).After(next) {
-		next = status.Measurements[n-1].At.Add(c.interval())
+	interval := c.interval()
+	if status.Held > 0 {
+		interval = min(interval, heldInterval)
+	}
+	if last := lastOf(status).At; !last.IsZero() && last.Add(interval).After(next) {
+		next = last.Add(interval)
 	}
 	return next, true
+}
+
+func lastOf(status v1alpha1.CheckStatus) (last v1alpha1.Measurement) {
+	if n := len(status.Measurements); n > 0 {
+		last = status.Measurements[n-1]
+	}
+	return last
 }
 
 // Record adds a measurement to a run, and judges the run anew.
@@ -45,13 +60,13 @@ func (t *Template) Record(run *v1alpha1.AnalysisRun, check *Check, reading Readi
 	measurement := v1alpha1.Measurement{At: metav1.NewMicroTime(at.Truncate(time.Microsecond)), Verdict: reading.Verdict, Message: phrase.Line(reading.Message, 200)}
 	status.Measurements = append(slices.Clone(status.Measurements[max(len(status.Measurements)-kept+1, 0):]), measurement)
 	status.Taken++
-	switch check.treatment(reading.Verdict) {
-	case v1alpha1.TreatPass:
-		status.Passed, status.Held = status.Passed+1, 0
-	case v1alpha1.TreatFail:
-		status.Failed, status.Held = status.Failed+1, 0
-	default:
-		status.Held++
+	switch treatment := check.treatment(reading.Verdict); {
+	case treatment == v1alpha1.TreatPass:
+		status.Passed, status.Held, status.HeldSince = status.Passed+1, 0, nil
+	case treatment == v1alpha1.TreatFail:
+		status.Failed, status.Held, status.HeldSince = status.Failed+1, 0, nil
+	case !status.Waived:
+		status.Held, status.HeldSince = status.Held+1, cmp.Or(status.HeldSince, &measurement.At)
 	}
 	run.Checks = append([]v1alpha1.CheckStatus{status}, run.Checks...)
 	t.align(run)
@@ -64,14 +79,14 @@ func (t *Template) align(run *v1alpha1.AnalysisRun) {
 	for i, check := range t.Checks {
 		// No measurement would come to end its hold.
 		if checks[i] = StatusOf(run, check.Name); check.done(run, checks[i]) {
-			checks[i].Held = 0
+			checks[i].Held, checks[i].HeldSince = 0, nil
 		}
 	}
 	run.Checks = checks
 }
 
 func (c *Check) done(run *v1alpha1.AnalysisRun, status v1alpha1.CheckStatus) bool {
-	return run.Role != v1alpha1.RoleBackground && status.Passed >= c.Count
+	return run.Role != v1alpha1.RoleBackground && (status.Passed >= c.Count || status.Waived)
 }
 
 func (c *Check) treatment(verdict v1alpha1.Verdict) v1alpha1.Treatment {
@@ -103,9 +118,9 @@ func (t *Template) Judge(run *v1alpha1.AnalysisRun) {
 	var passed, needed int64
 	for _, check := range t.Checks {
 		status := StatusOf(run, check.Name)
-		var last v1alpha1.Measurement
-		if n := len(status.Measurements); n > 0 {
-			last = status.Measurements[n-1]
+		last := lastOf(status)
+		if status.Waived {
+			status.Passed = check.Count
 		}
 		passed, needed = passed+int64(min(status.Passed, check.Count)), needed+int64(check.Count)
 		switch {
@@ -124,11 +139,50 @@ func (t *Template) Judge(run *v1alpha1.AnalysisRun) {
 	run.Verdict, run.Message = cmp.Or(held, verdict), cmp.Or(why, fmt.Sprintf("%d of %d measurements passed", passed, needed))
 }
 
+// LimitHolds fails a run if one of its checks has been unable to tell for its holdTimeout. It returns when one next will have been.
+func (t *Template) LimitHolds(run *v1alpha1.AnalysisRun, now time.Time) (next time.Time) {
+	for _, check := range t.Checks {
+		status := StatusOf(run, check.Name)
+		// After a stop of the clock, the check gets one more measurement.
+		if last := lastOf(status); status.HeldSince == nil || last.At.Before(run.Since) || run.Verdict == v1alpha1.VerdictFailed {
+			continue
+		}
+		switch end := status.HeldSince.Add(check.HoldLimit()); {
+		case !now.Before(end):
+			run.Verdict, run.Message = v1alpha1.VerdictFailed, fmt.Sprintf("check %s could not tell for %s: %s", check.Name, check.HoldLimit(), lastOf(status).Message)
+			return time.Time{}
+		case next.IsZero() || end.Before(next):
+			next = end
+		}
+	}
+	return next
+}
+
+// Waive lets a run go on without the answer of a check that holds it, and reports whether there is such a check.
+// In the background the check goes on being measured, and can still fail.
+func (t *Template) Waive(run *v1alpha1.AnalysisRun, name string) bool {
+	at := slices.IndexFunc(run.Checks, func(s v1alpha1.CheckStatus) bool { return s.Name == name && s.Held > 0 })
+	if at < 0 || run.Verdict == v1alpha1.VerdictFailed {
+		return false
+	}
+	run.Checks[at].Waived, run.Checks[at].Held, run.Checks[at].HeldSince = true, 0, nil
+	t.Judge(run)
+	return true
+}
+
 // Describe puts a check's record in one line.
 func Describe(status v1alpha1.CheckStatus) string {
 	text := fmt.Sprintf("%s: %d passed, %d failed", status.Name, status.Passed, status.Failed)
-	if n := len(status.Measurements); n > 0 {
-		text += fmt.Sprintf("; last %s, %s", status.Measurements[n-1].Verdict, status.Measurements[n-1].Message)
+	if status.Waived {
+		text += ", waived"
+	}
+	if last := lastOf(status); last.Verdict != "" {
+		text += fmt.Sprintf("; last %s, %s", last.Verdict, last.Message)
 	}
 	return text
+}
+
+// RunID names a run in a form that fits a label.
+func RunID(run *v1alpha1.AnalysisRun) string {
+	return phrase.Digest(16, run.Release, string(run.Role), fmt.Sprint(run.Step))
 }

@@ -88,6 +88,14 @@ func (c *Check) Deadline() time.Duration {
 	return cmp.Or(c.Timeout.Value(), 10*time.Second)
 }
 
+// HoldLimit is how long it may be unable to tell before the release is aborted.
+func (c *Check) HoldLimit() time.Duration {
+	if c.HoldTimeout == "" {
+		return 10 * time.Minute
+	}
+	return c.HoldTimeout.Value()
+}
+
 // Request is what a check sends, with its variables filled in.
 type Request struct {
 	URL, Query, Body string

@@ -30,6 +30,7 @@ var (
 	Node           = kind("", "v1", "nodes", "Node")
 	Report         = kind("", "v1", "configmaps", "ConfigMap")
 	Pod            = kind("", "v1", "pods", "Pod")
+	Quota          = kind("", "v1", "resourcequotas", "ResourceQuota")
 	Service        = kind("", "v1", "services", "Service")
 	EndpointSlice  = kind("discovery.k8s.io", "v1", "endpointslices", "EndpointSlice")
 	Autoscaler     = kind("autoscaling", "v2", "horizontalpodautoscalers", "HorizontalPodAutoscaler")

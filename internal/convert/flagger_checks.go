@@ -176,9 +176,9 @@ func (f *flagger) confirmIncrease(hook *field) {
 	set.keep(f.call(hook, f.patient(hook)), nil, hook)
 }
 
-// patient returns a check that holds the release until it passes, as a confirm hook does.
+// patient returns a check that holds the release until it passes, as a confirm hook does. A year stands for no limit.
 func (f *flagger) patient(hook *field) v1alpha1.Check {
-	return v1alpha1.Check{Name: checkName(hook.require("name")), Interval: spell(f.interval), Delay: "0s"}
+	return v1alpha1.Check{Name: checkName(hook.require("name")), Interval: spell(f.interval), Delay: "0s", HoldTimeout: "8760h"}
 }
 
 // payload is what Flagger posts, so that the receiver needs no change.

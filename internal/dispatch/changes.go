@@ -14,6 +14,7 @@ import (
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/analysis"
 	"sluice.dev/sluice/internal/change"
@@ -62,6 +63,7 @@ func (d *Dispatcher) changed(object metav1.Object) {
 	case *v1alpha1.Rollout:
 		d.hurryAbort(object)
 		d.markErrands(object)
+		d.markAutoscalers(object)
 		d.mark(d.rollouts, namespace, name)
 		d.markRoutings(kube.Naming(change.Rollout, namespace, name))
 		markIn(d, d.rollouts, d.cache.Rollouts, namespace, kube.Stalled)
@@ -91,23 +93,32 @@ func (d *Dispatcher) changed(object metav1.Object) {
 	case *gatewayv1.Gateway, *gatewayv1.GatewayClass, *networkingv1.IngressClass:
 		d.classChanged()
 	case *autoscalingv2.HorizontalPodAutoscaler:
-		d.markRollouts(kube.Naming(change.Deployment, namespace, object.Spec.ScaleTargetRef.Name))
-	case *gatewayv1.ReferenceGrant:
+		for _, rollout := range d.markRollouts(kube.Naming(change.Deployment, namespace, object.Spec.ScaleTargetRef.Name)) {
+			d.markAutoscalers(rollout)
+		}
+	case *gatewayv1.ReferenceGrant, *policyv1.PodDisruptionBudget:
 		for _, rollout := range list(d, d.cache.Rollouts, namespace) {
 			d.mark(d.rollouts, namespace, rollout.Name)
 		}
-	case *policyv1.PodDisruptionBudget:
-		markIn(d, d.rollouts, d.cache.Rollouts, namespace, kube.Busy)
 	}
 }
 
 // markErrands marks the measuring and the notifying that a Rollout's status asks for.
 func (d *Dispatcher) markErrands(rollout *v1alpha1.Rollout) {
-	if len(rollout.Status.Analyses) > 0 {
+	if rollout.Status.Release != nil {
 		d.mark(d.analyses, rollout.Namespace, rollout.Name)
 	}
 	if rollout.Status.Outbox != nil {
 		d.mark(d.notifications, rollout.Namespace, rollout.Name)
+	}
+}
+
+// markAutoscalers has the demand measured for a Rollout's guarded HPAs. An HPA's status changes whenever its metrics do.
+func (d *Dispatcher) markAutoscalers(rollout *v1alpha1.Rollout) {
+	for _, hpa := range kube.Find(d.cache, d.cache.Autoscalers, kube.Naming(change.Deployment, rollout.Namespace, release.WorkloadName(rollout))) {
+		if q := d.queues.Load(); q != nil && hpa.Labels[v1alpha1.LabelGuarded] != "" {
+			q.demand.AddAfter(item{d.autoscalers, activities.Key{Namespace: hpa.Namespace, Name: hpa.Name}}, demandDelay)
+		}
 	}
 }
 
@@ -149,8 +160,11 @@ func (d *Dispatcher) historyChanged(object metav1.Object) {
 	}
 }
 
-// podChanged matters to the pod's own workload, and to a Rollout that has stalled on a Service that selects it.
+// podChanged matters to the pod's own workload or analysis, and to a Rollout that has stalled on a Service that selects it.
 func (d *Dispatcher) podChanged(pod *workload.Pod) {
+	for _, rollout := range kube.Find(d.cache, d.cache.Rollouts, kube.For(types.UID(pod.Labels[v1alpha1.LabelCheckOf]))) {
+		d.markErrands(rollout)
+	}
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 		if rs := get(d, d.cache.ReplicaSets, pod.Namespace, owner.Name); rs != nil {
 			d.markRollouts(kube.For(types.UID(rs.Labels[v1alpha1.LabelWorkloadUID])))

@@ -31,6 +31,8 @@ const (
 	busyInterval = 50 * time.Millisecond
 	// headStart is how long a signal, or the express lane, has a key to itself.
 	headStart = 150 * time.Millisecond
+	// demandDelay gathers the changes that come together before an HPA's demand is measured.
+	demandDelay = time.Second
 	// timerGrace lets a workflow's own timer fire before the dispatcher steps in.
 	timerGrace = 1500 * time.Millisecond
 )
@@ -54,6 +56,8 @@ type item struct {
 
 type queues struct {
 	normal, express workqueue.TypedRateLimitingInterface[item]
+	// demand holds HPAs. It is apart from the others because a metrics API may be slow.
+	demand workqueue.TypedRateLimitingInterface[item]
 	// overdue counts the items that have come back to normal more than once.
 	overdue atomic.Int32
 }
@@ -91,6 +95,9 @@ type Dispatcher struct {
 	aborts, withdrawals *area
 	strand              func(context.Context, activities.Key) error
 
+	// autoscalers has no workflow.
+	autoscalers *area
+
 	// queues is set while this worker leads.
 	queues atomic.Pointer[queues]
 	// outage is true while Temporal does not answer. A signal that fails raises doubt.
@@ -126,12 +133,13 @@ func New(config Config) (*Dispatcher, error) {
 		dataplanes:    &area{"Dataplane", workflows.LaneMesh, &config.Dataplanes.Waiters, config.Dataplanes.Due, config.Dataplanes.KeepSafe, byKey(config.Cluster.DataplaneSyncID, workflows.DataplaneSync)},
 		distributions: &area{"Distribution", workflows.LaneMesh, &config.Distributions.Waiters, config.Distributions.Due, config.Distributions.KeepSafe, byKey(config.Cluster.DistributionID, workflows.Distribution)},
 		gateways:      &area{"GatewayProxy", workflows.LaneRouting, &config.Gateways.Waiters, config.Gateways.Due, config.Gateways.KeepSafe, byKey(config.Cluster.GatewaySyncID, workflows.GatewaySync)},
-		analyses:      &area{"Analysis", workflows.LaneReleases, &config.Analyses.Waiters, config.Analyses.Due, nil, byKey(config.Cluster.AnalysisID, workflows.Analysis)},
+		analyses:      &area{"Analysis", workflows.LaneReleases, &config.Analyses.Waiters, config.Analyses.Due, config.Analyses.KeepSafe, byKey(config.Cluster.AnalysisID, workflows.Analysis)},
 		notifications: &area{"Notification", workflows.LaneReleases, &config.Notifications.Waiters, config.Notifications.Due, nil, byKey(config.Cluster.NotificationID, workflows.Notification)},
 		aborts:        &area{name: "Rollout", waiters: &config.Rollouts.Waiters, keepSafe: (&activities.Rollouts{Cluster: config.Express}).KeepSafe},
 		withdrawals:   &area{name: "TrafficRouting", waiters: &config.Routings.Waiters, keepSafe: (&activities.Routings{Cluster: config.Express}).KeepSafe},
 		strand:        config.Rollouts.Strand, doubt: make(chan struct{}, 1),
 	}
+	d.autoscalers = &area{name: "HorizontalPodAutoscaler", keepSafe: d.cluster.RecordDemand}
 	d.registerMetrics(config.Metrics)
 	return d, d.cache.OnChange(d.changed)
 }
@@ -159,7 +167,7 @@ func revisionWorkflow(cluster workflows.Cluster, kind string) func(activities.Ke
 
 // Lead wakes workflows until the context ends.
 func (d *Dispatcher) Lead(ctx context.Context) {
-	q := &queues{normal: newQueue(), express: newQueue()}
+	q := &queues{normal: newQueue(), express: newQueue(), demand: newQueue()}
 	d.queues.Store(q)
 	defer d.queues.CompareAndSwap(q, nil)
 	// What the last leader had queued is gone with it.
@@ -173,7 +181,9 @@ func (d *Dispatcher) Lead(ctx context.Context) {
 		running.Go(func() { drain(ctx, q.normal, func(next item) { d.handle(ctx, q, next) }) })
 		running.Go(func() { drain(ctx, q.express, func(next item) { d.direct(ctx, next, next.area.keepSafe) }) })
 	}
+	running.Go(func() { drain(ctx, q.demand, func(next item) { d.direct(ctx, next, next.area.keepSafe) }) })
 	<-ctx.Done()
+	q.demand.ShutDown()
 	q.normal.ShutDown()
 	q.express.ShutDown()
 	running.Wait()

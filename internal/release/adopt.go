@@ -105,7 +105,7 @@ func (p *planner) relieving() bool {
 		return false
 	}
 	return slices.ContainsFunc(p.ReplicaSets, func(rs *workload.ReplicaSet) bool {
-		return rs != stable && rs.Replicas > 0 && rs.Available > 0 && p.warmPods(rs) == 0
+		return rs != stable && rs.Replicas > 0 && rs.Available > 0 && p.keptPods(rs) == 0
 	}) && !p.elapsed(ready.LastTransitionTime.Add(p.Deployment.ProgressDeadline))
 }
 

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"fmt"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,6 +13,8 @@ import (
 
 // heldForLong is how many measurements in a row may say nothing before a release counts as stalled.
 const heldForLong = 3
+
+const reasonAnalysisInvalid = "AnalysisInvalid"
 
 // The planner starts and stops each analysis's clock, and acts on its verdict. The Analysis workflow measures.
 
@@ -26,32 +29,41 @@ func Variables(rollout *v1alpha1.Rollout, release *v1alpha1.Release, role v1alph
 	return analysis.Builtin(rollout.Namespace, WorkloadName(rollout), stable, canary)
 }
 
+// Use is one use of an AnalysisTemplate in a release.
+type Use struct {
+	v1alpha1.AnalysisRef
+	Role v1alpha1.AnalysisRole
+}
+
+// Uses lists the analyses of some steps, and then the others.
+func Uses(steps []v1alpha1.Step, analyses v1alpha1.Analyses) (uses []Use) {
+	add := func(ref *v1alpha1.AnalysisRef, role v1alpha1.AnalysisRole) {
+		if ref != nil {
+			uses = append(uses, Use{*ref, role})
+		}
+	}
+	for _, step := range steps {
+		add(step.Analysis, v1alpha1.RoleStep)
+	}
+	add(analyses.Background, v1alpha1.RoleBackground)
+	add(analyses.AfterPromotion, v1alpha1.RoleAfterPromotion)
+	return uses
+}
+
 // analysisProblem checks, before any traffic moves, that every analysis still to come can run.
 func (p *planner) analysisProblem(t *v1alpha1.Traffic, steps []v1alpha1.Step, analyses v1alpha1.Analyses) *problem {
 	// The two sides need only differ.
 	release := &v1alpha1.Release{Traffic: t, From: v1alpha1.RevisionRef{Revision: "a", PodTemplateHash: "a"}, To: v1alpha1.RevisionRef{Revision: "b", PodTemplateHash: "b"}}
-	check := func(ref *v1alpha1.AnalysisRef, role v1alpha1.AnalysisRole) *problem {
-		if ref == nil {
-			return nil
-		}
-		template := named(p.Templates, string(ref.Template))
+	for _, use := range Uses(steps, analyses) {
+		template := named(p.Templates, string(use.Template))
 		if template == nil {
-			return problemf("AnalysisTemplateNotFound", "AnalysisTemplate %s does not exist; create it, or correct the Rollout", ref.Template)
+			return problemf("AnalysisTemplateNotFound", "AnalysisTemplate %s does not exist; create it, or correct the Rollout", use.Template)
 		}
-		if _, err := template.Bind(*ref, Variables(p.Rollout, release, role), p.JobsAllowed); err != nil {
-			return problemf("AnalysisInvalid", "%v", err)
-		}
-		return nil
-	}
-	for _, step := range steps {
-		if found := check(step.Analysis, v1alpha1.RoleStep); found != nil {
-			return found
+		if _, err := template.Bind(use.AnalysisRef, Variables(p.Rollout, release, use.Role), p.JobsAllowed); err != nil {
+			return problemf(reasonAnalysisInvalid, "%v", err)
 		}
 	}
-	if found := check(analyses.Background, v1alpha1.RoleBackground); found != nil {
-		return found
-	}
-	return check(analyses.AfterPromotion, v1alpha1.RoleAfterPromotion)
+	return nil
 }
 
 func (p *planner) startAnalysis(role v1alpha1.AnalysisRole, ref *v1alpha1.AnalysisRef) {
@@ -84,8 +96,32 @@ func (p *planner) keepClocks() {
 			run.Since = new(metav1.NewMicroTime(p.now))
 		}
 		// An edit of the template may decide it without another measurement.
-		if template := named(p.Templates, string(run.Template)); template != nil && run.Since != nil {
-			template.Judge(run)
+		template := named(p.Templates, string(run.Template))
+		if template == nil || run.Since == nil {
+			continue
+		}
+		template.Judge(run)
+		// After the promotion a check holds nothing up.
+		if run.Role != v1alpha1.RoleAfterPromotion {
+			if next := template.LimitHolds(run, p.now); !next.IsZero() {
+				p.elapsed(next)
+			}
+		}
+	}
+}
+
+// keepWaivers acts on the waivers for the current step.
+func (p *planner) keepWaivers() {
+	release := p.Status.Release
+	for _, waiver := range p.Rollout.Requests().Waive {
+		run := p.analysis(waiver.Role)
+		if run == nil || waiver.Step != release.Step || release.Unwind != nil || release.Committed {
+			continue
+		}
+		if template := named(p.Templates, string(run.Template)); template != nil && template.Waive(run, waiver.Check) {
+			waived := fmt.Sprintf("%s/%s at step %d", run.Template, waiver.Check, waiver.Step)
+			release.Waived = append(release.Waived[:min(len(release.Waived), v1alpha1.MaxWaivers-1)], waived)
+			p.warn("CheckWaived", "The release of %s goes on without the answer of check %s, as requested", release.To.Revision, waived)
 		}
 	}
 }
@@ -95,20 +131,20 @@ func (p *planner) flowing(run *v1alpha1.AnalysisRun) bool {
 	switch {
 	case run.Role == v1alpha1.RoleAfterPromotion:
 		return p.Status.Standby != nil && p.inControl() && p.Deployment.Replicas > 0 && run.Verdict != v1alpha1.VerdictPassed && run.Verdict != v1alpha1.VerdictFailed
-	case !release.Active() || release.Committed || release.Unwind != nil || !p.inControl() || p.diverted() || !p.canaryRuns():
+	case !release.Active() || release.Committed || release.Unwind != nil || !p.inControl() || !p.canaryRuns():
 		return false
 	case run.Role == v1alpha1.RoleStep:
 		return p.at(v1alpha1.StageAnalysing) && run.Step == release.Step && (run.Since != nil || p.landed())
-	case release.Traffic == nil:
-		return p.Status.ConfirmedWeight > 0
 	default:
 		// Between two weights, the canary has the one or the other.
-		strategy, mirror := p.asked()
-		return (strategy.Weight > 0 || mirror > 0 || len(strategy.Matches) > 0) && (run.Since != nil || p.landed())
+		return p.canaryHasTraffic() && (run.Since != nil || p.landed())
 	}
 }
 
-func (p *planner) canaryRuns() bool { return p.Status.Pods != nil && p.Status.Pods.CanaryReady > 0 }
+func (p *planner) canaryRuns() bool {
+	carried := p.Status.Release.Carried
+	return p.Status.Pods != nil && p.Status.Pods.CanaryReady > 0 && (carried == nil || !carried.NoCanaryPod)
+}
 
 // landed reports whether the cursor's routing is in force.
 func (p *planner) landed() bool {
@@ -136,8 +172,8 @@ func (p *planner) passed(run *v1alpha1.AnalysisRun) bool {
 	case !p.canaryRuns():
 		p.working("Analysis %s waits for a ready pod of %s", run.Template, p.Status.Release.To.Revision)
 	case slices.ContainsFunc(run.Checks, func(c v1alpha1.CheckStatus) bool { return c.Held >= heldForLong }):
-		p.stall("Analysis"+string(run.Verdict), "Analysis %s holds the release, as its %s. It goes on by itself, or with `sluice promote %s --full`",
-			run.Template, run.Message, p.Rollout.Name)
+		p.stall("Analysis"+string(run.Verdict), "Analysis %s holds the release, as its %s. The release goes on once the check can tell, "+
+			"and is aborted after its holdTimeout. To waive that check, run `sluice promote %s --step %d`", run.Template, run.Message, p.Rollout.Name, p.Status.Release.Step)
 	case run.Message != "":
 		p.working("Analysis %s: %s", run.Template, run.Message)
 	}
@@ -148,7 +184,7 @@ func (p *planner) passed(run *v1alpha1.AnalysisRun) bool {
 func (p *planner) backgroundAllows() bool {
 	run := p.analysis(v1alpha1.RoleBackground)
 	switch {
-	case run == nil || p.Rollout.Requests().PromoteFull || p.Deployment.Replicas == 0:
+	case run == nil || p.Rollout.Requests().PromoteFull:
 		return true
 	case !closing(p.Status.Release) && (run.Since == nil || run.Verdict == v1alpha1.VerdictRunning):
 		return true
@@ -171,4 +207,16 @@ func (p *planner) reversal() string {
 		return ""
 	}
 	return "after promotion, in analysis " + string(run.Template) + ", " + run.Message
+}
+
+// AwaitsRun reports whether anything still depends on the run with an ID. A clock that has only stopped may start again.
+func AwaitsRun(rollout *v1alpha1.Rollout, id string) bool {
+	release := rollout.Status.Release
+	return release != nil && slices.ContainsFunc(rollout.Status.Analyses, func(run v1alpha1.AnalysisRun) bool {
+		current := release.Active() && release.Unwind == nil && !release.Committed && (run.Role == v1alpha1.RoleBackground || run.Step == release.Step)
+		if run.Role == v1alpha1.RoleAfterPromotion {
+			current = rollout.Status.Standby != nil
+		}
+		return current && run.Release == release.ID && run.Verdict != v1alpha1.VerdictFailed && analysis.RunID(&run) == id
+	})
 }

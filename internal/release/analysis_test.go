@@ -68,7 +68,50 @@ func TestFailingPodsAbortOnlyOnceTheirTimeIsUp(t *testing.T) {
 		s := confirmedHalfway(t)
 		s.Deployment.ProgressDeadline, s.ReplicaSets[1].Available = time.Minute, 0
 		c.upset(&s)
-		s.Rollout.Status = Decide(s, Everything, now).Status
+		settle(&s, now)
 		assert.Equal(t, c.phase, Decide(s, Everything, now.Add(c.after)).Status.Phase, name)
 	}
+}
+
+// hold records a measurement that says nothing.
+func hold(s *Snapshot, at time.Time) {
+	template := s.Templates[0]
+	template.Record(&s.Rollout.Status.Analyses[0], template.Checks[0], analysis.Says(v1alpha1.VerdictNoData, "nothing"), at)
+}
+
+func TestACheckThatCannotTellAbortsAfterTenMinutesUnlessToldOtherwise(t *testing.T) {
+	waive := func(step int32) func(*Snapshot) {
+		return func(s *Snapshot) {
+			s.Rollout.Spec.Control = &v1alpha1.Control{Release: "r-1", Waive: []v1alpha1.Waiver{{Step: step, Role: v1alpha1.RoleStep, Check: "a"}}}
+		}
+	}
+	for name, c := range map[string]struct {
+		upset   func(*Snapshot)
+		after   time.Duration
+		aborted bool
+	}{
+		"just before":               {func(*Snapshot) {}, 10*time.Minute - time.Second, false},
+		"by default":                {func(*Snapshot) {}, 10 * time.Minute, true},
+		"with a longer wait":        {func(s *Snapshot) { s.Templates[0].Checks[0].HoldTimeout = "1h" }, 59 * time.Minute, false},
+		"with a waiver":             {waive(2), time.Hour, false},
+		"with another step's":       {waive(1), time.Hour, true},
+		"with no template any more": {func(s *Snapshot) { s.Templates = nil }, stallLimit, true},
+	} {
+		s := analysing(t)
+		hold(&s, now)
+		c.upset(&s)
+		settle(&s, now)
+		settle(&s, now.Add(c.after))
+		assert.Equal(t, c.aborted, s.Rollout.Status.Release.Unwind != nil, name)
+	}
+}
+
+func TestABackgroundAnalysisIsNotWaivedAtZeroReplicas(t *testing.T) {
+	s := analysing(t)
+	release, run := s.Rollout.Status.Release, &s.Rollout.Status.Analyses[0]
+	release.Steps, release.Step, release.Stage, release.Analysis.Background = nil, 1, v1alpha1.StageShifting, &run.AnalysisRef
+	run.Role, s.Deployment.Replicas, s.ReplicaSets[1].Replicas = v1alpha1.RoleBackground, 0, 0
+	settle(&s, now)
+	assert.False(t, s.Rollout.Status.Release.Committed)
+	assert.Contains(t, s.Rollout.Status.Message, "has no pod of web-v2 to judge")
 }

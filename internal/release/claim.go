@@ -25,10 +25,8 @@ func (p *planner) claim() *v1alpha1.Claim {
 		Rollout: v1alpha1.ObjectName(p.Rollout.Name), RolloutUID: p.Rollout.UID, Release: release.ID, Repairs: release.Repairs,
 	}
 	switch {
-	case release.Unwind != nil || p.at(v1alpha1.StageRestoring):
+	case (release.Unwind != nil && release.Carried == nil) || p.at(v1alpha1.StageRestoring):
 		claim.State = v1alpha1.ClaimWithdrawn
-		return claim
-	case p.diverted():
 		return claim
 	case p.at(v1alpha1.StageReturning):
 		claim.State = v1alpha1.ClaimReturning
@@ -36,7 +34,7 @@ func (p *planner) claim() *v1alpha1.Claim {
 			claim.WitnessService = v1alpha1.ObjectName(WitnessService(release.Traffic))
 		}
 	}
-	claim.Strategy, claim.Mirror = p.asked()
+	claim.Strategy, claim.Mirror = p.routed()
 	return claim
 }
 

@@ -16,7 +16,12 @@ func (p *planner) handBack() {
 	adopted := p.Status.Workload != nil && p.Rival == ""
 	if adopted {
 		p.keepRevisions()
+		p.keepNeighbours()
 		if !p.tidy() || p.busy() {
+			return
+		}
+		if len(p.Status.Draining) > 0 {
+			p.report(v1alpha1.PhaseProgressing, "HandingBack", "%s once the pods of %s have drained", p.Status.Message, p.drainingRevisions())
 			return
 		}
 		if p.workloadGone() && len(p.parked()) > 0 {

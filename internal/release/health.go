@@ -17,23 +17,26 @@ import (
 // pullGrace gives the kubelet time for a second and a third try at an image.
 const pullGrace = 30 * time.Second
 
-// observePods counts both sides' pods, and keeps the time since the canary last gained one that it needs.
+// observePods counts both sides' pods, and keeps the time since a canary that lacks some last reached a new high.
 func (p *planner) observePods() {
 	last, pods, release := p.Status.Pods, &v1alpha1.PodCounts{}, p.Status.Release
 	if from := p.replicaSet(release.From); from != nil {
 		pods.StableReady = from.Available
 	}
-	if to := p.replicaSet(release.To); to != nil {
+	to := p.replicaSet(release.To)
+	if to != nil {
 		pods.CanaryReady, pods.CanaryWanted = to.Available, to.Replicas
 	}
 	switch {
 	case pods.CanaryReady >= pods.CanaryWanted:
-	case p.held() || (p.at(v1alpha1.StagePausing) && pods.CanaryReady > 0):
-		// As for a Deployment, the deadline does not run during a pause.
-	case last != nil && last.ShortSince != nil && last.CanaryReady >= pods.CanaryReady:
-		pods.ShortSince = last.ShortSince
+	case p.held() || (p.at(v1alpha1.StagePausing) && !p.inTimedPause() && pods.CanaryReady > 0):
+		// As for a Deployment, the deadline does not run while a person is waited for.
+	case to.OverQuota && len(p.Status.Draining) > 0:
+		// The pods that drain will make room.
+	case last != nil && last.ShortSince != nil && max(last.CanaryHigh, last.CanaryReady) >= pods.CanaryReady:
+		pods.ShortSince, pods.CanaryHigh = last.ShortSince, max(last.CanaryHigh, last.CanaryReady)
 	default:
-		pods.ShortSince = new(metav1.NewTime(p.now.Truncate(time.Second)))
+		pods.ShortSince, pods.CanaryHigh = new(metav1.NewTime(p.now.Truncate(time.Second))), pods.CanaryReady
 	}
 	if slices.ContainsFunc(p.unreadyCanaryPods(), func(pod *workload.Pod) bool { return pod.Trouble.Severity == workload.CannotPull }) {
 		if pods.PullFailingSince = new(metav1.NewTime(p.now.Truncate(time.Second))); last != nil && last.PullFailingSince != nil {

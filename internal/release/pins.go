@@ -44,7 +44,7 @@ func (p *planner) serving(pin string) *side {
 		return p.sideOf(release.To)
 	case release.Active() && pin == release.From.PodTemplateHash:
 		return p.sideOf(release.From)
-	case !p.inControl() || (p.leaving() && !release.Active()):
+	case !p.inControl() || (p.leaving() && !release.Active() && pin == ""):
 		return nil
 	default:
 		return p.sideOf(*p.Status.Stable)
@@ -92,17 +92,15 @@ func (p *planner) wantsPin(service *corev1.Service, pin string) bool {
 	if pin == "" {
 		return false
 	}
-	exposes := slices.Contains(p.exposing(), service)
-	if standby := p.Status.Standby; standby != nil && p.replicaSet(standby.RevisionRef) != nil && !p.unpinned(service) {
-		exposes = exposes || selects(service, p.replicaSet(standby.RevisionRef).Template.Labels)
-	}
+	exposes := slices.Contains(p.exposing(), service) ||
+		(!p.unpinned(service) && slices.ContainsFunc(p.hidden(), func(rs *workload.ReplicaSet) bool { return selects(service, rs.Template.Labels) }))
 	return exposes && (PinnedFor(service) == p.WorkloadUID() || p.needsPin(service))
 }
 
 // needsPin is false for a release that unwinds with no pod to hide, so that a pin
 // that is refused cannot hold up the abort.
 func (p *planner) needsPin(service *corev1.Service) bool {
-	if release := p.Status.Release; release.Active() && release.Unwind != nil && p.Status.Standby == nil {
+	if release := p.Status.Release; release.Active() && release.Unwind != nil && len(p.hidden()) == 0 {
 		if canary := p.replicaSet(release.To); canary == nil || !canary.HasPods() {
 			return false
 		}

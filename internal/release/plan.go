@@ -66,6 +66,8 @@ func (p Plan) Gate(rollout *v1alpha1.Rollout) Gate {
 		return EveryGate
 	case to.Unwind != nil && to.Unwind.Reason == v1alpha1.UnwindRequested:
 		return AbortGate
+	case !equality.Semantic.DeepEqual(from.Carried, to.Carried):
+		return EveryGate
 	case to.Unwind == nil && from.Stage == v1alpha1.StageScaling && to.Stage == v1alpha1.StageShifting:
 		return CapacityGate
 	case to.Unwind == nil && (from.Stage == v1alpha1.StageConnecting || from.Stage == v1alpha1.StageShifting) && to.Step > from.Step:
@@ -103,6 +105,7 @@ func Decide(s Snapshot, scope Scope, now time.Time) Plan {
 	p := &planner{Snapshot: s, now: now.Truncate(time.Microsecond), scope: scope}
 	p.Status = *s.Rollout.Status.DeepCopy()
 	p.endStandby()
+	p.endDrains()
 	p.reclaim()
 	switch {
 	case p.Status.Release.Active():

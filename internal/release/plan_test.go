@@ -82,6 +82,19 @@ func confirmedHalfway(t require.TestingT) Snapshot {
 	return s
 }
 
+// settle stores each plan's status and its claim, as if every proxy had the claim already, until nothing more changes.
+func settle(s *Snapshot, at time.Time) {
+	for range 5 {
+		plan := Decide(*s, Everything, at)
+		s.Rollout.Status = plan.Status
+		for _, write := range plan.Writes {
+			if write.Kind == change.TrafficRouting {
+				s.Routings[0].Spec.Claims = write.Body["spec"].(change.Fields)["claims"].([]v1alpha1.Claim)
+			}
+		}
+	}
+}
+
 // upsets are things that can be different from confirmedHalfway, each with the stage that follows.
 var upsets = []struct {
 	name  string

@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
@@ -82,8 +81,8 @@ func (p *planner) trafficProblem(t *v1alpha1.Traffic) *problem {
 		return problemf("CanaryLacksTLSPolicy", "DestinationRule %s sets TLS for Service %s but not for its canary; add one with the host %s",
 			rule.Name, service.Name, traffic.CanaryService(t))
 	}
-	if witness := named(p.Services, WitnessService(t)); witness != nil && MadeFor(witness) != p.WorkloadUID() && p.Rollout.Spec.Standby != nil {
-		return problemf("CanaryServiceTaken", "Service %s exists and is not this Rollout's, which needs the name for its standby; rename or delete it", witness.Name)
+	if witness := named(p.Services, WitnessService(t)); witness != nil && MadeFor(witness) != p.WorkloadUID() {
+		return problemf("CanaryServiceTaken", "Service %s exists and is not this Rollout's, which needs the name at the end of a release; rename or delete it", witness.Name)
 	}
 	if sharedRouting(p.Rollout) == "" && named(p.Routings, p.Rollout.Name) != p.ownRouting() {
 		return problemf("TrafficRoutingTaken", "TrafficRouting %s exists and is not this Rollout's, which needs the name; delete it, or rename the Rollout", p.Rollout.Name)
@@ -172,19 +171,4 @@ func (p *planner) unmanagedRoutes() []string {
 	}
 	slices.Sort(names)
 	return names
-}
-
-// chasingAutoscaler returns an HPA whose wish grows with the number of pods that
-// it counts, so that each new canary pod would raise it further.
-func (p *planner) chasingAutoscaler() *autoscalingv2.HorizontalPodAutoscaler {
-	return find(p.Autoscalers, func(hpa *autoscalingv2.HorizontalPodAutoscaler) bool {
-		target := hpa.Spec.ScaleTargetRef
-		return target.Kind == "Deployment" && target.Name == p.Deployment.Name &&
-			slices.ContainsFunc(hpa.Spec.Metrics, func(m autoscalingv2.MetricSpec) bool {
-				return (m.Resource != nil && m.Resource.Name == corev1.ResourceMemory) ||
-					(m.ContainerResource != nil && m.ContainerResource.Name == corev1.ResourceMemory) ||
-					(m.Object != nil && m.Object.Target.Type == autoscalingv2.ValueMetricType) ||
-					(m.External != nil && m.External.Target.Type == autoscalingv2.ValueMetricType)
-			})
-	})
 }

@@ -5,14 +5,13 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/phrase"
-	"sluice.dev/sluice/internal/traffic"
 )
 
 // commit is the point after which the release only goes forward.
 func (p *planner) commit() {
 	release := p.Status.Release
-	release.Committed = true
-	p.warnUnfinished(v1alpha1.RoleBackground, "the release was promoted in full or has no pods")
+	release.Committed, release.Carried = true, nil
+	p.warnUnfinished(v1alpha1.RoleBackground, "the release was promoted in full")
 	p.announce("Committed", "Promoting %s; the release can no longer be aborted", release.To.Revision)
 	if release.Traffic == nil {
 		p.handOver()
@@ -24,7 +23,7 @@ func (p *planner) commit() {
 func (p *planner) handOver() {
 	release := p.Status.Release
 	p.Status.Stable, p.Status.PreviousRevision = new(release.To), release.From.Revision
-	if release.Reverses != "" {
+	if release.Undo {
 		p.Status.PreviousRevision = ""
 	}
 	p.startStandby()
@@ -48,11 +47,11 @@ func (p *planner) promote() {
 			release.Since = switched
 		}
 	case p.at(v1alpha1.StageDraining):
-		if p.drained(p.unmanagedRoutes()) && p.stillConfirmed() && p.mayMove() {
+		if p.mayMove() && p.stillConfirmed() && p.drain(release.From) {
 			p.enter(v1alpha1.StageRetiring)
 		}
 	case p.at(v1alpha1.StageRetiring):
-		if (p.retiring(release.From) || p.stillConfirmed()) && p.retire() && p.witnessReady() && p.mayMove() {
+		if (p.retiring(release.From) || (p.stillConfirmed() && p.drain(release.From))) && p.retire() && p.witnessReady() && p.mayMove() {
 			p.enter(pick(release.Traffic != nil, v1alpha1.StageReturning, v1alpha1.StageCleaningUp))
 		}
 	case p.at(v1alpha1.StageReturning, v1alpha1.StageRestoring):
@@ -88,45 +87,16 @@ func (p *planner) servicesSwitched() bool {
 	return len(waiting) == 0
 }
 
-// drained reports whether the outgoing pods have had their time, and the routes
-// that Sluice cannot ask theirs.
-func (p *planner) drained(unmanaged []string) bool {
-	confirm := p.Rollout.Spec.Confirm
-	wait := confirm.Drain.Value()
-	if len(unmanaged) > 0 {
-		wait += confirm.Settle.Value()
-		p.working("%s, after allowing %s for %s, which Sluice does not manage", Title(p.Status.Release), confirm.Settle, phrase.List(unmanaged))
-	}
-	return p.elapsed(p.Status.Release.Since.Add(wait))
-}
-
 // stillConfirmed looks again just before pods go: a proxy may have joined, or
 // the route been overwritten and repaired, since the commit.
 func (p *planner) stillConfirmed() bool {
-	if p.Status.Release.Traffic == nil {
-		return true
-	}
-	return p.awaitProxies() && p.drainedSinceConfirmed()
-}
-
-func (p *planner) drainedSinceConfirmed() bool {
-	tally, confirm := p.tally(), p.Rollout.Spec.Confirm
-	switch {
-	case tally == nil:
-		return true
-	case tally.Result == v1alpha1.ResultConfirmed:
-		return p.elapsed(tally.Since.Add(confirm.Drain.Value()))
-	case tally.Result == v1alpha1.ResultUnverifiable && tally.Reason != traffic.ReasonRouteGone:
-		return p.elapsed(tally.Since.Add(confirm.Settle.Value() + confirm.Drain.Value()))
-	default:
-		return true
-	}
+	return p.Status.Release.Traffic == nil || p.awaitProxies()
 }
 
 // retiring reports whether a revision's pods have been told to go. Until then, a repair still holds them.
 func (p *planner) retiring(ref v1alpha1.RevisionRef) bool {
 	rs := p.replicaSet(ref)
-	return rs == nil || rs.Replicas <= p.warmPods(rs)
+	return rs == nil || rs.Replicas <= p.keptPods(rs)
 }
 
 func (p *planner) cleanUp() {

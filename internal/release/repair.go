@@ -60,12 +60,14 @@ func (p *planner) listsOthers(pin string) bool {
 	})
 }
 
-// lastRepair is when one of the user's Services was last repaired.
-func (p *planner) lastRepair() (last time.Time) {
+// lastRepairSettled is when the last repair of one of the user's Services counts as having reached
+// the proxies. Outside a release's own stages nothing is there to ask them.
+func (p *planner) lastRepairSettled() time.Time {
+	var last time.Time
 	for _, service := range p.usersServices() {
 		if repairs := change.Repairs(service); len(repairs) > 0 && repairs[0].At.After(last) {
 			last = repairs[0].At
 		}
 	}
-	return last
+	return last.Add(p.Rollout.Spec.Confirm.Settle.Value())
 }

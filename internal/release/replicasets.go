@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -121,19 +122,19 @@ func (p *planner) scale(rs *workload.ReplicaSet, replicas int32) {
 		change.Fields{"replicas": replicas}, "scale to "+strconv.Itoa(int(replicas))))
 }
 
-// retire scales every ReplicaSet but the Deployment's to zero, or to its size on
-// standby, and reports whether their pods have gone.
+// retire scales every ReplicaSet but the Deployment's to zero, or to the pods that are
+// to stay, and reports whether the others have gone.
 func (p *planner) retire() (gone bool) {
 	gone = true
 	for _, rs := range p.parked() {
 		if p.isStable(rs) && !p.workloadGone() {
 			continue
 		}
-		warm := p.warmPods(rs)
-		if rs.Replicas > warm {
-			p.scale(rs, warm)
+		kept := p.keptPods(rs)
+		if rs.Replicas > kept {
+			p.scale(rs, kept)
 		}
-		if warm > 0 {
+		if kept > 0 {
 			continue
 		}
 		gone = gone && !rs.HasPods() && rs.Observed && !slices.ContainsFunc(p.Pods, func(pod *workload.Pod) bool {
@@ -179,6 +180,9 @@ func (p *planner) missingNotes(rev *revision.Revision) change.Fields {
 	if release := p.Status.Release; release.Active() && release.Unwind == nil && release.From.Revision == rev.Name {
 		notes[v1alpha1.AnnotationTargetPorts] = p.targetsRecord(release.From)
 	}
+	if release := p.Status.Release; release.Active() && !release.Undo && release.To.Revision == rev.Name {
+		notes[v1alpha1.AnnotationWaived] = strings.Join(release.Waived, ", ")
+	}
 	// What the Deployment owns has run at full size: it is stable, or was before the adoption.
 	ran := p.inControl() && slices.ContainsFunc(p.owned(), func(rs *workload.ReplicaSet) bool { return p.Of(rs.Template) == rev })
 	if stable := p.Status.Stable; ran || (stable != nil && stable.Revision == rev.Name) {
@@ -188,10 +192,13 @@ func (p *planner) missingNotes(rev *revision.Revision) change.Fields {
 		(release.Unwind == nil || release.Unwind.Reason != v1alpha1.UnwindRestored) {
 		notes[v1alpha1.AnnotationOutcome] = string(outcome(release))
 	}
-	if release := p.Status.Release; release.Active() && release.Committed && release.Reverses != "" && release.From.Revision == rev.Name {
-		notes[v1alpha1.AnnotationOutcome] = string(v1alpha1.OutcomeAborted)
+	if release := p.Status.Release; release.Active() && release.Committed && release.Undo && release.From.Revision == rev.Name {
+		notes[v1alpha1.AnnotationOutcome] = string(v1alpha1.OutcomeUndone)
+		if release.Reverses != "" {
+			notes[v1alpha1.AnnotationOutcome] = string(v1alpha1.OutcomeAborted)
+		}
 		if notes[v1alpha1.AnnotationPassed] == "" {
-			// No undo may ship it again past its analyses.
+			// No undo may ship it again past its pauses and analyses.
 			notes[v1alpha1.AnnotationPassed] = "false"
 		}
 	}

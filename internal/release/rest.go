@@ -20,7 +20,7 @@ func (p *planner) tend() {
 		p.Status.Hold = p.Hold
 	}
 	if p.Status.Workload != nil && p.Status.Stable == nil && p.Rival == "" && len(p.owned()) > 0 && p.rollsByItself() {
-		// A standby's pins cannot wait for its pods.
+		// The pins of a standby or a drain cannot wait for its pods.
 		p.keepServices("")
 		p.retire()
 	}
@@ -37,7 +37,7 @@ func (p *planner) tend() {
 	case p.Status.Stable == nil:
 		p.adopt()
 	case p.bypassedAtRest():
-		p.Status.Stable, p.Status.Standby = nil, nil
+		p.Status.Stable, p.Status.Standby, p.Status.Draining = nil, nil, nil
 		p.stallBypassed()
 	default:
 		p.rest()
@@ -46,7 +46,7 @@ func (p *planner) tend() {
 
 func (p *planner) forgetWorkload() {
 	p.Status.Workload, p.Status.Stable, p.Status.Hold, p.Status.Standby = nil, nil, nil, nil
-	p.Status.AbortedRevision, p.Status.PreviousRevision = "", ""
+	p.Status.AbortedRevision, p.Status.PreviousRevision, p.Status.Draining = "", "", nil
 }
 
 // bypassedAtRest reports whether the Deployment controller has rolled, or may roll, a template by itself.
@@ -66,6 +66,7 @@ func (p *planner) rest() {
 	p.followStableRevision()
 	sole := p.keepOwnership() || len(filter(p.owned(), (*workload.ReplicaSet).HasPods)) <= 1
 	p.keepRevisions()
+	p.keepNeighbours()
 	tidy := !p.relieving() && p.tidy() && sole
 	t, problem := p.nextTraffic()
 	if problem == nil {
@@ -98,6 +99,7 @@ func (p *planner) rest() {
 		p.report(v1alpha1.PhaseProgressing, "AwaitingComponent", "Waiting for Component %s to apply its change", p.Component.Name)
 	case status.AbortedRevision != "" && !p.Rollout.Requests().Retry:
 		p.reportAborted(t)
+		p.holdResultForDrain(v1alpha1.PhaseAborting)
 	case problem != nil:
 		p.stallOn(problem)
 	case reversal != "":
@@ -106,6 +108,7 @@ func (p *planner) rest() {
 		p.report(v1alpha1.PhaseProgressing, "StableUnavailable", "%s", p.notServing(t))
 	case unchanged:
 		p.report(v1alpha1.PhaseHealthy, "Released", "%s is stable", status.Stable.Revision)
+		p.holdResultForDrain(v1alpha1.PhaseProgressing)
 	case wanted == nil:
 		p.awaitRevision()
 	default:
@@ -177,7 +180,8 @@ func (p *planner) begin(to v1alpha1.RevisionRef, t *v1alpha1.Traffic, tidy bool,
 		return
 	}
 	p.report(v1alpha1.PhaseProgressing, "Starting", "Starting the release of %s", to.Revision)
-	if !tidy || p.busy() || p.scope != Everything {
+	// A release with no route pins nothing, so it cannot hide pods that drain.
+	if !tidy || p.busy() || p.scope != Everything || (t == nil && len(status.Draining) > 0) {
 		return
 	}
 	if status.Standby != nil {
@@ -189,6 +193,9 @@ func (p *planner) begin(to v1alpha1.RevisionRef, t *v1alpha1.Traffic, tidy bool,
 	var warm int32
 	if standby := status.Standby; standby != nil && standby.PodTemplateHash == to.PodTemplateHash {
 		warm, status.Standby = standby.Replicas, nil
+	}
+	if p.draining(to.PodTemplateHash) {
+		warm = p.replicaSet(to).Replicas
 	}
 	if p.undoing() || reversal != "" {
 		status.Release.Undo, status.Release.Steps = true, undoSteps(spec.Steps, warm, p.Deployment.Replicas)

@@ -43,17 +43,6 @@ func (p *planner) describe(weight int32) string {
 	return traffic.Describe(claim.Strategy, claim.Mirror)
 }
 
-// diverted reports whether the stable pods stand in for a canary that has lost all of its own.
-func (p *planner) diverted() bool {
-	release := p.Status.Release
-	if !release.Routed || release.Committed || release.Unwind != nil || !hadTraffic(release, p.Status.RequestedWeight) {
-		return false
-	}
-	canary, _ := p.endpoints(traffic.CanaryService(release.Traffic), release.To.PodTemplateHash)
-	stable, _ := p.endpoints(string(release.Traffic.Service), release.From.PodTemplateHash)
-	return canary == 0 && stable > 0
-}
-
 // stepsProblem checks, before any traffic moves, that the routes can express every step still to come.
 func (p *planner) stepsProblem(t *v1alpha1.Traffic, steps []v1alpha1.Step) *problem {
 	var from int
@@ -110,6 +99,7 @@ func (p *planner) joinLane() bool {
 		return false
 	}
 	p.Status.Release.Joined, p.Status.RequestedWeight = true, p.laneWeight()
+	p.Status.Release.Carried = p.carried()
 	p.enter(v1alpha1.StageJoining)
 	return true
 }
@@ -122,6 +112,7 @@ func (p *planner) followLane() bool {
 		return false
 	}
 	p.Status.RequestedWeight = wanted
+	p.Status.Release.Carried = p.carried()
 	p.working("%s", Title(p.Status.Release))
 	p.unconfirm()
 	return true

@@ -2,7 +2,6 @@ package release
 
 import (
 	"slices"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -26,56 +25,70 @@ func (p *planner) startStandby() {
 }
 
 func (p *planner) standbyEnd(spec *v1alpha1.Standby) metav1.Time {
-	return metav1.NewTime(p.now.Add(spec.Duration.Value()).Add(time.Second - 1).Truncate(time.Second))
+	return roundedUp(p.now.Add(spec.Duration.Value()))
 }
 
-// standbyOver allows for proxies that have learnt of the warm pods through a broken pin. No release is there to ask them.
+// standbyOver allows for proxies that have learnt of the warm pods through a broken pin.
 func (p *planner) standbyOver() bool {
-	confirm := p.Rollout.Spec.Confirm
-	return p.elapsed(p.Status.Standby.Until.Time) && p.elapsed(p.lastRepair().Add(confirm.Settle.Value()+confirm.Drain.Value()))
+	standby := p.Status.Standby
+	return p.elapsed(standby.Until.Time) && p.elapsed(p.lastRepairSettled().Add(p.drainTime(standby.RevisionRef)))
 }
 
 // endStandby forgets the warm pods once their time is up, or once no pin can hide
 // them. Whatever retires pods then takes them too, and only after that do pins go.
 func (p *planner) endStandby() {
 	standby, spec := p.Status.Standby, p.Rollout.Spec
-	if standby != nil && (spec.Standby == nil || (spec.Traffic == nil && spec.TrafficRoutingRef == "") || p.leaving() || !p.inControl() || p.Deployment.Lifted() || p.standbyOver()) {
+	if standby != nil && (spec.Standby == nil || (spec.Traffic == nil && spec.TrafficRoutingRef == "") || p.leaving() || !p.canHidePods() || p.standbyOver()) {
 		p.Status.Standby = nil
 	}
 }
 
-// warmPods is how many of a ReplicaSet's pods stay on standby.
-func (p *planner) warmPods(rs *workload.ReplicaSet) int32 {
-	if standby := p.Status.Standby; standby != nil && standby.PodTemplateHash == rs.Hash {
+// canHidePods reports whether a pin can keep requests from pods that stay. Scaling to zero leaves no pod.
+func (p *planner) canHidePods() bool {
+	return p.inControl() && !p.Deployment.Lifted() && p.Deployment.Replicas > 0
+}
+
+// keptPods is how many of a ReplicaSet's pods stay, because they drain or are on standby.
+func (p *planner) keptPods(rs *workload.ReplicaSet) int32 {
+	switch standby := p.Status.Standby; {
+	case p.draining(rs.Hash):
+		return rs.Replicas
+	case standby != nil && standby.PodTemplateHash == rs.Hash:
 		return standby.Replicas
+	default:
+		return 0
 	}
-	return 0
+}
+
+// hidden returns the ReplicaSets whose pods stay and must get no request.
+func (p *planner) hidden() []*workload.ReplicaSet {
+	return filter(p.ReplicaSets, func(rs *workload.ReplicaSet) bool { return p.keptPods(rs) > 0 })
 }
 
 // restingPin is the hash that Services select outside a release's own stages: the
-// stable one while there are warm pods to hide, and otherwise none.
+// stable one while there are pods to hide, and otherwise none.
 func (p *planner) restingPin() string {
-	if p.Status.Standby == nil {
+	if p.Status.Standby == nil && len(p.Status.Draining) == 0 {
 		return ""
 	}
 	return p.Status.Stable.PodTemplateHash
 }
 
-// retireExpired removes the warm pods of a standby that ends during a release, which hides them with its own pin.
+// retireExpired removes the pods of a standby or a drain that ends during a release, which hides them with its own pin.
 func (p *planner) retireExpired() {
 	release := p.Status.Release
 	for _, rs := range p.parked() {
-		if rs.Hash != release.From.PodTemplateHash && rs.Hash != release.To.PodTemplateHash && rs.Replicas > p.warmPods(rs) {
-			p.scale(rs, p.warmPods(rs))
+		if rs.Hash != release.From.PodTemplateHash && rs.Hash != release.To.PodTemplateHash && rs.Replicas > p.keptPods(rs) {
+			p.scale(rs, p.keptPods(rs))
 		}
 	}
 }
 
 // WitnessService is the name of a Service that exists only at the end of a release
-// that leaves pods on standby.
+// whose old pods drain in the background or stay on standby.
 //
 // A proxy that still has the old endpoints of the user's Service gives itself away
-// when those pods have gone, but warm ones would answer. So it is asked to reach a
+// when those pods have gone, but those that stay would answer. So it is asked to reach a
 // Service made after the switch: it learns of endpoints in order, and cannot know
 // this one's without knowing the switch.
 func WitnessService(traffic *v1alpha1.Traffic) string {

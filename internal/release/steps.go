@@ -1,7 +1,7 @@
 package release
 
 import (
-	"time"
+	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -10,14 +10,14 @@ import (
 	"sluice.dev/sluice/internal/traffic"
 )
 
-const reasonAwaitingPromotion = "AwaitingPromotion"
-
 // runRelease keeps a release's objects as its cursor says, and moves the cursor
 // when the stage's gate is open.
 func (p *planner) runRelease() {
 	release := p.Status.Release
 	p.observe()
-	if p.turnBack() || p.followRepairs() || p.followLane() {
+	p.keepPauseClock()
+	p.keepWaivers()
+	if p.turnBack() || p.followRepairs() || p.followLane() || p.followCapacity() {
 		return
 	}
 	p.upkeep()
@@ -64,7 +64,7 @@ func (p *planner) enter(stage v1alpha1.Stage) {
 	if p.awaitsProxies() && stage != v1alpha1.StageWithdrawing {
 		release.Tally = p.Status.Confirmation.Message
 	}
-	release.Stage, release.Since = stage, metav1.NewMicroTime(p.now)
+	release.Stage, release.Since, release.StoppedAt = stage, metav1.NewMicroTime(p.now), nil
 	p.working("%s", Title(release))
 	if p.awaitsProxies() {
 		p.unconfirm()
@@ -83,8 +83,16 @@ func (p *planner) step() {
 		p.stallOn(problem)
 		return
 	}
+	if !p.awaitPreflight() {
+		return
+	}
 	if failure := p.canaryFailure(); failure != nil && release.Reverses != "" {
 		p.stall(string(failure.Reason), "%s cannot take over again: %s", release.To.Revision, failure.Message)
+		return
+	}
+	if p.Deployment.Replicas == 0 && release.Replicas > 0 && !p.at(v1alpha1.StagePausing) && !p.Rollout.Requests().PromoteFull {
+		// With no pod to wait for, every step would count as done.
+		p.working("Deployment %s is scaled to zero; the release goes on once it is scaled up", p.Deployment.Name)
 		return
 	}
 	if p.Rollout.Requests().PromoteFull && release.Step > 0 && !closing(release) {
@@ -130,6 +138,7 @@ func (p *planner) useCapacity() {
 	if release.Step > 0 {
 		if step := StepAt(release.Steps, release.Step); step.Routes() {
 			release.RoutedStep, p.Status.RequestedWeight = release.Step, ptr.Deref(step.Weight, p.Status.RequestedWeight)
+			release.Carried = p.carried()
 			if release.Traffic != nil {
 				p.enter(v1alpha1.StageShifting)
 				return
@@ -162,51 +171,35 @@ func (p *planner) nextStep() {
 	}
 	if step.Pause != nil {
 		p.enter(v1alpha1.StagePausing)
+		p.keepPauseClock()
 		p.pauseOver()
 		return
 	}
 	p.enter(v1alpha1.StageScaling)
 }
 
-func (p *planner) pauseOver() bool {
-	release := p.Status.Release
-	duration := StepAt(release.Steps, release.Step).Pause.Duration
-	if p.Rollout.Requests().PromoteStep == release.Step {
-		return true
-	}
-	if duration == "" {
-		p.report(v1alpha1.PhasePaused, reasonAwaitingPromotion, "Paused at %s until `sluice promote %s`", p.describe(p.Status.ConfirmedWeight), p.Rollout.Name)
-		return false
-	}
-	end := release.Since.Add(duration.Value())
-	if p.elapsed(end) {
-		return true
-	}
-	p.report(v1alpha1.PhasePaused, "PausedForDuration", "Paused at %s until %s", p.describe(p.Status.ConfirmedWeight), end.UTC().Format(time.RFC3339))
-	return false
-}
-
 // hasCapacity reports whether the canary's pods are available, and behind a route
 // also listed in its Service's endpoints.
 func (p *planner) hasCapacity() bool {
-	release, wanted := p.Status.Release, p.wantedCanary()
-	var ready int32
-	if canary := p.replicaSet(release.To); canary != nil {
-		ready = min(canary.Available, canary.Replicas)
-	}
+	release, wanted, ready := p.Status.Release, p.wantedCanary(), p.readyCanary()
 	if release.Traffic != nil {
-		listed, others := p.endpoints(traffic.CanaryService(release.Traffic), release.To.PodTemplateHash)
-		if others > 0 {
+		if _, others := p.endpoints(traffic.CanaryService(release.Traffic), release.To.PodTemplateHash); others > 0 {
 			// The slice of the last release's Service of this name lists the stable pods until it has been collected.
 			p.working("Waiting for Service %s to list only pods of %s", traffic.CanaryService(release.Traffic), release.To.Revision)
 			return false
 		}
-		ready = min(ready, listed)
 	}
-	if ready < wanted {
-		p.working("Waiting for the pods of %s: %d of %d ready", release.To.Revision, ready, wanted)
+	if ready >= wanted {
+		return true
 	}
-	return ready >= wanted
+	p.working("Waiting for the pods of %s: %d of %d ready", release.To.Revision, ready, wanted)
+	if canary := p.replicaSet(release.To); canary != nil && canary.Failure != "" {
+		p.working("%s; %s", p.Status.Message, canary.Failure)
+		if canary.OverQuota && !strings.Contains(p.Rollout.Status.Message, canary.Failure) {
+			p.warn("QuotaExceeded", "%s", p.Status.Message)
+		}
+	}
+	return false
 }
 
 // awaitProxies reports whether the release may go on from its last routing change.
@@ -241,7 +234,7 @@ func (p *planner) announceTally() {
 	tally := p.Status.Confirmation
 	switch tally.Result {
 	case v1alpha1.ResultConfirmed:
-		p.announce("WeightConfirmed", "%s to %s: %s", p.describe(p.Status.RequestedWeight), p.Status.Release.To.Revision, tally.Message)
+		p.announce("WeightConfirmed", "%s to %s: %s", p.describe(p.Status.ConfirmedWeight), p.Status.Release.To.Revision, tally.Message)
 	case v1alpha1.ResultUnverifiable:
 		p.warn("WeightUnverified", "%s to %s: %s", p.describe(p.Status.RequestedWeight), p.Status.Release.To.Revision, tally.Message)
 	default:

@@ -3,6 +3,9 @@ package release
 import (
 	"fmt"
 	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/workload"
@@ -16,9 +19,14 @@ func (p *planner) turnBack() bool {
 		return false
 	}
 	if unwind.Reason == v1alpha1.UnwindHoldBypassed {
-		status.Stable, status.Standby = nil, nil
+		status.Stable, status.Standby, status.Draining = nil, nil, nil
 	}
 	first := release.Unwind == nil
+	if first && release.Routed && !release.Committed {
+		// The way back starts from what the canary has.
+		strategy, _ := p.routed()
+		release.Carried = &v1alpha1.Carried{Weight: strategy.Weight}
+	}
 	release.Unwind, status.RequestedWeight = unwind, 0
 	switch unwind.Reason {
 	case v1alpha1.UnwindTemplateChanged, v1alpha1.UnwindRemoved, v1alpha1.UnwindWorkloadDeleted, v1alpha1.UnwindHoldBypassed:
@@ -30,11 +38,13 @@ func (p *planner) turnBack() bool {
 		status.AbortedRevision = ""
 	}
 	if !first {
+		release.Carried = p.carried()
 		p.working("%s", Title(release))
 		return true
 	}
 	// Without a route the pods are the traffic, so an abort starts with them.
 	p.enter(pick(release.Routed, v1alpha1.StageWithdrawing, v1alpha1.StageRetiring))
+	release.Carried = p.carried()
 	if unwind.Reason != v1alpha1.UnwindHoldBypassed {
 		p.warn("Aborting", "Release %s of %s is unwinding: %s", release.ID, release.To.Revision, unwind.Message)
 	}
@@ -46,7 +56,7 @@ func (p *planner) reasonToUnwind() *v1alpha1.Unwind {
 		return &v1alpha1.Unwind{Reason: reason, Message: fmt.Sprintf(format, args...)}
 	}
 	release, confirm := p.Status.Release, p.Rollout.Spec.Confirm
-	unconfirmed := p.at(v1alpha1.StageConnecting, v1alpha1.StageJoining, v1alpha1.StageShifting, v1alpha1.StageAnalysing)
+	unconfirmed := p.at(v1alpha1.StageConnecting, v1alpha1.StageJoining, v1alpha1.StageShifting, v1alpha1.StageAnalysing) || release.StoppedAt != nil
 	switch {
 	case p.at(v1alpha1.StageCleaningUp):
 		return nil
@@ -73,9 +83,25 @@ func (p *planner) reasonToUnwind() *v1alpha1.Unwind {
 		return because(v1alpha1.UnwindConfirmTimeout, "unconfirmed after %s: %s", confirm.Timeout, p.tally().Message)
 	case p.failedAnalysis() != nil:
 		return because(v1alpha1.UnwindAnalysisFailed, "in analysis %s, %s", p.failedAnalysis().Template, p.failedAnalysis().Message)
+	case p.stalledTooLong():
+		return because(v1alpha1.UnwindStalled, "it was stalled for %s with traffic on the canary: %s", stallLimit, p.blocker().message)
 	default:
 		return p.canaryFailure()
 	}
+}
+
+// stallLimit is how long a mistake may keep traffic on a canary that nothing is judging.
+const stallLimit = 10 * time.Minute
+
+// stalledTooLong is false wherever the user has asked for a wait, or has taken over.
+func (p *planner) stalledTooLong() bool {
+	stalled := meta.FindStatusCondition(p.Status.Conditions, v1alpha1.ConditionStalled)
+	if stalled == nil || !p.canaryHasTraffic() || p.held() || p.Deployment.Lifted() || p.Rollout.Spec.Confirm.OnTimeout == v1alpha1.OnTimeoutHold ||
+		(p.at(v1alpha1.StagePausing) && !p.inTimedPause()) {
+		return false
+	}
+	problem := p.blocker()
+	return problem != nil && problem.reason == stalled.Reason && p.elapsed(stalled.LastTransitionTime.Add(stallLimit))
 }
 
 // bypassed reports whether the Deployment controller has been let loose during the release.
@@ -92,19 +118,20 @@ func (p *planner) bypassed() bool {
 // unwind passes the gates of a release that has been turned back. Traffic has
 // left the canary by the upkeep alone; only its pods wait.
 func (p *planner) unwind() {
-	forced := p.Rollout.Requests().Force
+	release, forced := p.Status.Release, p.Rollout.Requests().Force
 	switch {
+	case release.Carried != nil:
+		p.awaitStablePods()
 	case p.at(v1alpha1.StageWithdrawing):
 		if (forced || p.withdrawn()) && p.mayMove() {
 			p.enter(pick(forced, v1alpha1.StageRetiring, v1alpha1.StageDraining))
 		}
 	case p.at(v1alpha1.StageDraining):
-		if (forced || (p.drained(nil) && p.withdrawn() && p.drainedSinceConfirmed())) && p.mayMove() {
+		if p.mayMove() && (forced || (p.withdrawn() && p.drain(release.To))) {
 			p.enter(v1alpha1.StageRetiring)
 		}
 	case p.at(v1alpha1.StageRetiring):
-		release := p.Status.Release
-		unrouted := !release.Routed || p.retiring(release.To) || (p.withdrawn() && p.drainedSinceConfirmed())
+		unrouted := forced || !release.Routed || p.retiring(release.To) || (p.withdrawn() && p.drain(release.To))
 		if (forced || (unrouted && p.replaced())) && p.retire() && p.mayMove() {
 			p.fenceUnpinned()
 			p.enter(v1alpha1.StageCleaningUp)

@@ -51,6 +51,7 @@ func (p *planner) upkeep() {
 	}
 	if p.at(v1alpha1.StageCleaningUp) {
 		p.keepRevisions()
+		p.keepNeighbours()
 		return
 	}
 	if release.Traffic != nil {
@@ -58,10 +59,12 @@ func (p *planner) upkeep() {
 	}
 	p.keepRevisions()
 	p.keepServices(p.pin())
+	p.keepNeighbours()
 	p.retireExpired()
 	if p.inControl() {
 		p.keepHold(true)
 		p.keepOwnership()
+		p.followScaleToZero()
 	}
 	if release.Unwind != nil {
 		p.freezeCanary()
@@ -84,7 +87,7 @@ func (p *planner) pin() string {
 		return ""
 	case p.at(v1alpha1.StageReturning, v1alpha1.StageRestoring):
 		if slices.ContainsFunc(p.parked(), (*workload.ReplicaSet).HasPods) {
-			// Old pods are on standby.
+			// Old pods drain, or are on standby.
 			return release.To.PodTemplateHash
 		}
 		return ""
@@ -105,11 +108,16 @@ func (p *planner) pin() string {
 
 // wantedCanary is the capacity that the cursor needs.
 func (p *planner) wantedCanary() int32 {
-	release, replicas := p.Status.Release, p.Deployment.Replicas
-	if p.chasingAutoscaler() != nil {
-		replicas = min(replicas, max(release.Replicas, 1))
+	return canarySize(p.Status.Release, max(p.Status.RequestedWeight, p.laneWeight()), p.Deployment.Replicas)
+}
+
+// followScaleToZero takes the pods of both sides of a release along when the Deployment is scaled to zero.
+func (p *planner) followScaleToZero() {
+	for _, rs := range p.parked() {
+		if p.Deployment.Replicas == 0 && rs.Replicas > 0 && !p.writing(rs) {
+			p.scale(rs, 0)
+		}
 	}
-	return canarySize(release, max(p.Status.RequestedWeight, p.laneWeight()), replicas)
 }
 
 // keepCanary sizes the canary until the Deployment has taken it over.
@@ -121,12 +129,12 @@ func (p *planner) keepCanary() {
 		p.createReplicaSet(release.To)
 	case canary == nil || p.isOwned(canary) || p.writing(canary):
 	default:
-		size := p.wantedCanary()
+		size := max(p.wantedCanary(), p.keptPods(canary))
 		if release.Traffic != nil && (release.Undo || hadTraffic(release, p.Status.RequestedWeight)) {
 			size = max(size, canary.Replicas)
 		}
 		// No pod starts before the Services have been pinned and its revision is safe.
-		if size <= canary.Replicas || !p.at(v1alpha1.StagePreparing) || (!p.busy() && p.blocker() == nil) {
+		if size <= canary.Replicas || !p.at(v1alpha1.StagePreparing) || (!p.busy() && p.blocker() == nil && p.preflightPassed()) {
 			p.scale(canary, size)
 		}
 	}
@@ -139,7 +147,7 @@ func (p *planner) writing(rs *workload.ReplicaSet) bool {
 
 // freezeCanary fences the canary of a release that unwinds, and leaves its size alone.
 func (p *planner) freezeCanary() {
-	if canary := p.replicaSet(p.Status.Release.To); canary != nil && p.isParked(canary) {
+	if canary := p.replicaSet(p.Status.Release.To); canary != nil && p.isParked(canary) && !p.writing(canary) {
 		p.scale(canary, canary.Replicas)
 	}
 }

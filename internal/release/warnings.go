@@ -5,12 +5,9 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/phrase"
-	"sluice.dev/sluice/internal/workload"
 )
 
 // maxWarnings is how many status holds.
@@ -32,6 +29,11 @@ func (p *planner) warnings() []string {
 	if p.workloadGone() {
 		return warnings
 	}
+	for _, rs := range p.ReplicaSets {
+		if rs.OverQuota {
+			warnings = append(warnings, fmt.Sprintf("ReplicaSet %s cannot create its pods: %s", rs.Name, rs.Failure))
+		}
+	}
 	warnings = slices.Concat(warnings, p.releaseWarnings(), p.serviceWarnings())
 	return warnings[:min(len(warnings), maxWarnings)]
 }
@@ -41,31 +43,13 @@ func (p *planner) releaseWarnings() (warnings []string) {
 	if !release.Active() {
 		return nil
 	}
-	if p.diverted() {
-		warnings = append(warnings, "The canary has no ready pod, so the stable pods answer its requests until it has one again")
-	}
-	if hpa := p.chasingAutoscaler(); hpa != nil {
-		warnings = append(warnings, fmt.Sprintf("HorizontalPodAutoscaler %s has a memory or Value target and counts canary pods, so the canary is capped at %s",
-			hpa.Name, phrase.Count(max(release.Replicas, 1), "pod")))
-	}
-	if budgets := p.budgets(p.Deployment.Template); len(budgets) > 0 {
-		warnings = append(warnings, fmt.Sprintf("PodDisruptionBudget %s counts both revisions together, so evictions can spend it on one of them alone", phrase.List(budgets)))
+	if shortage := p.shortage(); shortage != "" && release.Unwind == nil {
+		warnings = append(warnings, shortage)
 	}
 	if routes := p.unmanagedRoutes(); len(routes) > 0 {
 		warnings = append(warnings, fmt.Sprintf("%s reaches these pods outside the split and cannot be confirmed; the old pods stay for confirm.settle after promotion", phrase.List(routes)))
 	}
 	return warnings
-}
-
-func (p *planner) budgets(template workload.Template) []string {
-	var names []string
-	for _, budget := range p.Budgets {
-		if selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector); err == nil && selector.Matches(labels.Set(template.Labels)) {
-			names = append(names, budget.Name)
-		}
-	}
-	slices.Sort(names)
-	return names
 }
 
 func (p *planner) serviceWarnings() (warnings []string) {

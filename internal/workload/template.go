@@ -3,7 +3,9 @@ package workload
 import (
 	"encoding/json"
 	"fmt"
+	"math"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -24,6 +26,8 @@ type Template struct {
 	Labels map[string]string
 	// Ports are the numbers and the names of the ports that its containers declare, in order.
 	Ports []string
+	// GracePeriod is its terminationGracePeriodSeconds.
+	GracePeriod time.Duration
 }
 
 // TemplateOf reads spec.template from an object.
@@ -46,7 +50,9 @@ func TemplateOf(object map[string]any) (Template, error) {
 	if err != nil {
 		return Template{}, fmt.Errorf("encode spec.template: %w", err)
 	}
-	return Template{canonical: string(canonical), Labels: labels, Ports: declaredPorts(fields)}, nil
+	// The API server fills it in.
+	grace, _, _ := unstructured.NestedInt64(fields, "spec", "terminationGracePeriodSeconds")
+	return Template{canonical: string(canonical), Labels: labels, Ports: declaredPorts(fields), GracePeriod: time.Duration(min(grace, math.MaxInt32)) * time.Second}, nil
 }
 
 func declaredPorts(template map[string]any) (declared []string) {

@@ -3,7 +3,9 @@
 package workload
 
 import (
+	"fmt"
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +19,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/phrase"
 )
 
 // SequenceAnnotation is where the Deployment controller numbers its ReplicaSets.
@@ -112,7 +115,12 @@ type ReplicaSet struct {
 	Observed bool
 	// Failure says why its controller cannot create pods, if it cannot.
 	Failure string
+	// OverQuota is true when that is a ResourceQuota's refusal.
+	OverQuota bool
 }
+
+// quotaRefusal finds the words of the ResourceQuota plugin. Those of other admission plugins may quote the template.
+var quotaRefusal = regexp.MustCompile(`^pods "[^"]*" is forbidden: ((?:exceeded|failed|insufficient|status unknown for) quota\b.*)$`)
 
 // DecodeReplicaSet makes a view of an unstructured ReplicaSet.
 func DecodeReplicaSet(object map[string]any) (*ReplicaSet, error) {
@@ -121,18 +129,21 @@ func DecodeReplicaSet(object map[string]any) (*ReplicaSet, error) {
 	if err != nil {
 		return nil, err
 	}
-	var failure string
-	for _, condition := range rs.Status.Conditions {
-		if condition.Type == appsv1.ReplicaSetReplicaFailure && condition.Status == corev1.ConditionTrue {
-			// Its message may quote the template.
-			failure = "ReplicaSet " + rs.Name + " reports " + condition.Reason + ", as its conditions say"
-		}
-	}
-	return &ReplicaSet{
+	view := &ReplicaSet{
 		ObjectMeta: compact(rs.ObjectMeta), Hash: rs.Spec.Template.Labels[HashLabel], Template: template,
 		Replicas: ptr.Deref(rs.Spec.Replicas, 1), Pods: rs.Status.Replicas, Available: rs.Status.AvailableReplicas,
-		Observed: rs.Status.ObservedGeneration >= rs.Generation, Failure: failure,
-	}, nil
+		Observed: rs.Status.ObservedGeneration >= rs.Generation,
+	}
+	for _, condition := range rs.Status.Conditions {
+		if condition.Type != appsv1.ReplicaSetReplicaFailure || condition.Status != corev1.ConditionTrue {
+			continue
+		}
+		view.Failure = fmt.Sprintf("ReplicaSet %s reports %s; see `kubectl describe replicaset %[1]s`", rs.Name, condition.Reason)
+		if words := quotaRefusal.FindStringSubmatch(condition.Message); words != nil {
+			view.Failure, view.OverQuota = phrase.Line(words[1], 500), true
+		}
+	}
+	return view, nil
 }
 
 // HasPods reports whether the ReplicaSet has pods, or is about to.

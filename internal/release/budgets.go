@@ -1,0 +1,158 @@
+package release
+
+import (
+	"slices"
+
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/phrase"
+	"sluice.dev/sluice/internal/workload"
+)
+
+// A PodDisruptionBudget that counted Sluice's extra pods would let evictions take that many more of those that serve. So
+// the user's budget leaves them out, and a canary with traffic gets a budget of its own. No pod may be in two.
+
+// exclusionMark is the first value of the requirement that Sluice adds to a budget's selector. No pod has it as its hash.
+// It tells that requirement from the user's own, also in a copy that is written back, for the worker and for admission.
+const exclusionMark = "sluice-extra-pods"
+
+func isExclusion(requirement metav1.LabelSelectorRequirement) bool {
+	return requirement.Key == workload.HashLabel && slices.Contains(requirement.Values, exclusionMark)
+}
+
+// keepNeighbours keeps the HPAs and the budgets from counting Sluice's extra pods.
+func (p *planner) keepNeighbours() {
+	p.keepAutoscalers()
+	p.keepBudgets()
+}
+
+// extraHashes returns the hashes of the pods that exist, or are about to, beside the stable ones.
+func (p *planner) extraHashes() (hashes []string) {
+	if !p.inControl() {
+		return nil
+	}
+	for _, rs := range p.ReplicaSets {
+		if rs.HasPods() {
+			hashes = append(hashes, rs.Hash)
+		}
+	}
+	if release := p.Status.Release; release.Active() && release.Unwind == nil {
+		hashes = append(hashes, release.To.PodTemplateHash)
+	}
+	slices.Sort(hashes)
+	return slices.DeleteFunc(slices.Compact(hashes), func(hash string) bool { return hash == p.Status.Stable.PodTemplateHash })
+}
+
+func (p *planner) keepBudgets() {
+	name := phrase.Name(p.Rollout.Name, "-sluice-canary", validation.DNS1123SubdomainMaxLength)
+	before := len(p.Writes)
+	var users *policyv1.PodDisruptionBudget
+	for _, budget := range p.Budgets {
+		if budget.Spec.Selector == nil || budget.Labels[v1alpha1.LabelRolloutUID] != "" {
+			continue
+		}
+		if p.keepExclusion(budget) && p.canaryNeedsBudget() && covers(budget, p.Deployment.Template.Labels) {
+			users = budget
+		}
+	}
+	// While a pod is in two budgets its eviction is refused, which is safer than its being in none.
+	if own := named(p.Budgets, name); len(p.Writes) == before && (own == nil || own.Labels[v1alpha1.LabelRolloutUID] != "") {
+		p.keepCanaryBudget(name, own, users)
+	}
+}
+
+// covers reports whether a budget, as its user wrote it, selects pods with some labels.
+func covers(budget *policyv1.PodDisruptionBudget, podLabels labels.Set) bool {
+	users := budget.Spec.Selector.DeepCopy()
+	users.MatchExpressions = slices.DeleteFunc(users.MatchExpressions, isExclusion)
+	selector, err := metav1.LabelSelectorAsSelector(users)
+	return err == nil && selector.Matches(podLabels)
+}
+
+// keepExclusion has a budget leave out the extra pods, and no others of this workload. It reports whether there are any.
+func (p *planner) keepExclusion(budget *policyv1.PodDisruptionBudget) bool {
+	requirements := budget.Spec.Selector.MatchExpressions
+	wanted := filter(requirements, func(r metav1.LabelSelectorRequirement) bool { return !isExclusion(r) })
+	// A budget may cover several workloads, so each has a value that says whose a requirement is.
+	mine := "for-" + phrase.Digest(10, WorkloadName(p.Rollout))
+	for _, requirement := range filter(requirements, isExclusion) {
+		if !slices.Contains(requirement.Values, mine) {
+			wanted = append(wanted, requirement)
+		}
+	}
+	extra := filter(p.extraHashes(), func(hash string) bool {
+		if rs := p.replicaSet(v1alpha1.RevisionRef{PodTemplateHash: hash}); rs != nil {
+			return covers(budget, rs.Template.Labels)
+		}
+		return covers(budget, p.Deployment.Template.Labels)
+	})
+	if len(extra) > 0 && budget.Labels[v1alpha1.LabelHold] != v1alpha1.HoldLifted {
+		exclusion := metav1.LabelSelectorRequirement{Key: workload.HashLabel, Operator: metav1.LabelSelectorOpNotIn, Values: append([]string{exclusionMark, mine}, extra...)}
+		if slices.ContainsFunc(requirements, func(r metav1.LabelSelectorRequirement) bool { return equality.Semantic.DeepEqual(r, exclusion) }) {
+			return true
+		}
+		wanted = append(wanted, exclusion)
+	} else if len(wanted) == len(requirements) {
+		return false
+	}
+	p.write(change.PatchUsers(change.Budget, budget, nil, change.Fields{"selector": change.Fields{"matchExpressions": wanted}}, "count the stable pods alone"))
+	return len(extra) > 0
+}
+
+// canaryNeedsBudget reports whether the canary serves, or has served and may again, and is not in the user's budget yet.
+func (p *planner) canaryNeedsBudget() bool {
+	release := p.Status.Release
+	return release.Active() && release.Routed && hadTraffic(release, p.Status.RequestedWeight) && p.Status.Stable.PodTemplateHash != release.To.PodTemplateHash &&
+		(release.Unwind == nil || p.at(v1alpha1.StageWithdrawing))
+}
+
+// keepCanaryBudget keeps the canary's budget in step with the user's or, with none, deletes it.
+func (p *planner) keepCanaryBudget(name string, own, users *policyv1.PodDisruptionBudget) {
+	if users == nil {
+		if own != nil {
+			p.write(change.Delete(change.Budget, own, "delete the canary's PodDisruptionBudget"))
+		}
+		return
+	}
+	spec := policyv1.PodDisruptionBudgetSpec{
+		Selector:                   &metav1.LabelSelector{MatchLabels: map[string]string{workload.HashLabel: p.Status.Release.To.PodTemplateHash}},
+		MaxUnavailable:             new(intstr.FromInt32(canaryEvictions(users.Spec, p.Deployment.Replicas, p.Status.Pods.CanaryWanted))),
+		UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
+	}
+	owner, mark := change.Rollout.Controller(p.Rollout), map[string]string{v1alpha1.LabelRolloutUID: string(p.Rollout.UID)}
+	switch {
+	case own == nil:
+		meta := metav1.ObjectMeta{Namespace: p.Rollout.Namespace, Name: name, Labels: mark, OwnerReferences: owner}
+		p.write(change.Create(change.Budget, meta, change.Fields{"spec": spec}, "protect the canary from evictions"))
+	case !metav1.IsControlledBy(own, p.Rollout) || !equality.Semantic.DeepEqual(own.Spec.Selector, spec.Selector) || !equality.Semantic.DeepEqual(own.Spec.MaxUnavailable, spec.MaxUnavailable):
+		p.write(change.Patch(change.Budget, own, change.Fields{"labels": mark, "ownerReferences": owner},
+			change.Fields{"selector": spec.Selector, "maxUnavailable": spec.MaxUnavailable}, "protect the canary from evictions"))
+	}
+}
+
+// canaryEvictions is how many canary pods may be away at once: the part that the user's budget allows of the
+// replicas, and at least one if it allows any. That is never all of them, unless the user's budget allows all.
+func canaryEvictions(users policyv1.PodDisruptionBudgetSpec, replicas, canary int32) int32 {
+	allowed := replicas
+	if users.MaxUnavailable != nil {
+		allowed = podsForStep(replicas, users.MaxUnavailable)
+	} else if users.MinAvailable != nil {
+		allowed -= podsForStep(replicas, users.MinAvailable)
+	}
+	switch {
+	case allowed == replicas:
+		return canary
+	case allowed == 0 && (users.MinAvailable == nil || users.MinAvailable.Type == intstr.String || users.MinAvailable.IntVal == replicas):
+		return 0
+	default:
+		// A minimum above the replicas is that of a budget for several workloads.
+		return max(min(max(int32(int64(canary)*int64(allowed)/int64(replicas)), 1), canary-1), 0)
+	}
+}
