@@ -67,6 +67,7 @@ func (d *Doctor) Examine(ctx context.Context, rollout string) ([]Finding, error)
 		return err
 	})
 	if found != nil {
+		d.run(ctx, "Quota", func(ctx context.Context) error { return d.quota(ctx, found) })
 		d.traffic(ctx, found)
 	}
 	return d.findings, ctx.Err()
