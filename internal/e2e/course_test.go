@@ -11,15 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/sandbox"
 )
-
-func (w *world) makeUnready(pods ...string) {
-	for _, pod := range pods {
-		w.patch(change.Pod, pod, `{"metadata":{"annotations":{"`+sandbox.UnreadyAnnotation+`":"true"}}}`)
-	}
-}
 
 func TestAThirdVersionWaitsUntilNoProxyRoutesToTheFirstCanary(t *testing.T) {
 	t.Parallel()

@@ -32,7 +32,8 @@ const (
 	backendsExist       = "no route leads to a Service that has gone"
 	backendsHavePods    = "no revision loses its pods while a route leads to it"
 	backendsAreOneSided = "no backend mixes the pods of two revisions"
-	weightHasCapacity   = "no weight outruns ready capacity"
+	weightHasCapacity   = "the canary's weight never outruns its ready pods"
+	stableHasCapacity   = "the stable side's weight never outruns its ready pods"
 )
 
 // state is a namespace's objects at one moment, by kind and name.
@@ -51,7 +52,23 @@ type judge struct {
 	weight    *int32
 	intent    string
 	withdrawn string
-	replicas  int32
+	// replicas and mostReplicas are the least and the greatest count that the Deployment has had.
+	replicas, mostReplicas int32
+	// best and worst are the most and the fewest ready pods that each side has had since the weight last changed. A write may rest on any moment in between.
+	best, worst sides
+}
+
+// sides holds a number for the stable side and one for the canary.
+type sides struct{ stable, canary int32 }
+
+// carries reports whether ready pods carry a weight of the canary's, on each side. The stable side may lack a quarter
+// of its pods. Where there are too few on both sides together, neither may have more than its share of the pods.
+func (j *judge) carries(weight int32, best, worst sides) (stable, canary bool) {
+	needed := max(j.replicas*3/4, 1)
+	stable = 100*best.stable >= (100-weight)*needed || (best.stable > 0 && (99-weight)*(best.stable+worst.canary) <= 100*best.stable)
+	canary = 100*best.canary >= weight*j.replicas || (best.canary > 0 && worst.stable < j.mostReplicas && (weight-1)*(best.canary+worst.stable) <= 100*best.canary)
+	nowhere := worst == sides{}
+	return stable || nowhere, canary || nowhere
 }
 
 func decoded[T any](j *judge, s state, key string) *T {
@@ -94,7 +111,7 @@ func (j *judge) check(s state) {
 			}
 		}
 	}
-	j.replicas = min(cmp.Or(j.replicas, d.Replicas), d.Replicas)
+	j.replicas, j.mostReplicas = min(cmp.Or(j.replicas, d.Replicas), d.Replicas), max(j.mostReplicas, d.Replicas)
 
 	if rollout := decoded[v1alpha1.Rollout](j, s, "Rollout/web"); rollout != nil {
 		j.holds(owned <= 1, oneReplicaSet)
@@ -102,6 +119,7 @@ func (j *judge) check(s state) {
 			j.checkCursor(rollout.UID, release)
 			j.holds(d.Paused || !release.Active(), heldDuringARelease)
 		}
+		j.checkPause(rollout.Status)
 		j.checkRoute(s, sets, d.Replicas)
 	}
 }
@@ -112,6 +130,17 @@ func (j *judge) checkCursor(rollout types.UID, release *v1alpha1.Release) {
 	j.holds(rollout != j.rollout || slices.Compare(cursor, j.cursor) >= 0, cursorOnlyAdvances)
 	j.holds(!release.Committed || release.Unwind == nil, commitsLast)
 	j.rollout, j.cursor = rollout, cursor
+}
+
+// checkPause holds a weight that a release rests at against the pods that it counts.
+func (j *judge) checkPause(status v1alpha1.RolloutStatus) {
+	if status.Phase != v1alpha1.PhasePaused || status.Confirmation == nil || status.Confirmation.Result != v1alpha1.ResultConfirmed || status.RequestedWeight == 0 {
+		return
+	}
+	ready := sides{status.Pods.StableReady, status.Pods.CanaryReady}
+	stable, canary := j.carries(status.ConfirmedWeight, ready, ready)
+	j.holds(stable, stableHasCapacity)
+	j.holds(canary, weightHasCapacity)
 }
 
 // checkIntent compares the generations that two edits by one TrafficRouting were written for.
@@ -133,6 +162,7 @@ func (j *judge) checkRoute(s state, sets map[string]*workload.ReplicaSet, replic
 		j.checkIntent(edit.Intent)
 	}
 	var total, canary int32
+	var ready sides
 	backends := stored.Spec.Rules[0].BackendRefs
 	for _, backend := range backends {
 		total += ptr.Deref(backend.Weight, 1)
@@ -140,22 +170,38 @@ func (j *judge) checkRoute(s state, sets map[string]*workload.ReplicaSet, replic
 	for _, backend := range backends {
 		service, weight := decoded[corev1.Service](j, s, "Service/"+string(backend.Name)), ptr.Deref(backend.Weight, 1)
 		j.holds(service != nil || backend.Name != "web-canary", backendsExist)
-		if service == nil || weight == 0 || !strings.HasPrefix(service.Name, "web") {
+		if service == nil || !strings.HasPrefix(service.Name, "web") {
 			continue
 		}
-		var selected int
+		var selected, available int32
 		for _, rs := range sets {
 			if rs.Replicas > 0 && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(rs.Template.LabelsWith(rs.Hash))) {
-				selected++
+				selected, available = selected+1, available+rs.Available
 			}
 		}
-		hash, pinned := service.Spec.Selector[workload.HashLabel]
-		j.holds(!pinned || selected > 0 || replicas == 0, backendsHavePods)
-		j.holds(selected <= 1 || !j.guarded || len(backends) == 1, backendsAreOneSided)
-		if backend.Name == "web-canary" && sets[hash] != nil {
-			canary = 100 * weight / total
-			j.holds(canary <= ptr.Deref(j.weight, canary) || 100*sets[hash].Available >= canary*j.replicas, weightHasCapacity)
+		if backend.Name == "web-canary" {
+			canary, ready.canary = 100*weight/total, available
+		} else {
+			ready.stable = available
 		}
+		_, pinned := service.Spec.Selector[workload.HashLabel]
+		j.holds(weight == 0 || !pinned || selected > 0 || replicas == 0, backendsHavePods)
+		j.holds(weight == 0 || selected <= 1 || !j.guarded || len(backends) == 1, backendsAreOneSided)
 	}
-	j.weight = &canary
+	j.checkWeight(canary, ready)
+}
+
+// checkWeight holds each change of the weight against the ready pods of the side that gains by it.
+func (j *judge) checkWeight(weight int32, ready sides) {
+	j.best = sides{max(j.best.stable, ready.stable), max(j.best.canary, ready.canary)}
+	j.worst = sides{min(j.worst.stable, ready.stable), min(j.worst.canary, ready.canary)}
+	if j.weight != nil && *j.weight == weight {
+		return
+	}
+	if j.weight != nil && j.replicas > 0 {
+		stable, canary := j.carries(weight, j.best, j.worst)
+		j.holds(stable || weight > *j.weight, stableHasCapacity)
+		j.holds(canary || weight < *j.weight, weightHasCapacity)
+	}
+	j.weight, j.best, j.worst = &weight, ready, ready
 }

@@ -22,6 +22,8 @@ var (
 	box    *sandbox.Sandbox
 	api    *kube.Client
 	worker *sandbox.Worker
+	// metricsServer is what HPAs read.
+	metricsServer *sandbox.MetricsServer
 	// workerTap sits between the worker and the API server.
 	workerTap     *tap
 	workerOptions sandbox.WorkerOptions
@@ -96,6 +98,9 @@ func setUp(ctx context.Context) (err error) {
 		return err
 	}
 	if api, err = kube.NewClient(box.Config, "e2e"); err != nil {
+		return err
+	}
+	if metricsServer, err = box.StartMetricsServer(ctx); err != nil {
 		return err
 	}
 	if err := buildFlux(ctx); err != nil {

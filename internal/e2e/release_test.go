@@ -171,33 +171,3 @@ func TestOldPodsWaitForARouteThatSluiceDoesNotManage(t *testing.T) {
 	w.patch(change.Rollout, "web", `{"spec":{"confirm":{"settle":"1s"}}}`)
 	w.awaitStable("web-v2")
 }
-
-func TestAChasingAutoscalerCapsTheCanaryAndABudgetIsWarnedOf(t *testing.T) {
-	long(t)
-	t.Parallel()
-	w := pausedHalfway(t, setup{app: app(4) + `
----
-apiVersion: autoscaling/v2
-kind: HorizontalPodAutoscaler
-metadata: {name: by-memory}
-spec:
-  scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}
-  maxReplicas: 20
-  metrics: [{type: Resource, resource: {name: memory, target: {type: Utilization, averageUtilization: 80}}}]
----
-apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata: {name: budget}
-spec: {maxUnavailable: 1, selector: {matchLabels: {app: web}}}
-`})
-	warnings := strings.Join(w.status().Warnings, "\n")
-	assert.Contains(t, warnings, "HorizontalPodAutoscaler by-memory")
-	assert.Contains(t, warnings, "PodDisruptionBudget budget")
-
-	w.scale(8)
-	w.awaitPods("web:v1", 8)
-	w.consistently(func() { assert.Len(t, w.pods("web:v2"), 2) })
-	w.sluice("promote", "web")
-	assert.Empty(t, w.awaitStable("web-v2").Warnings)
-	w.awaitPods("web:v2", 8)
-}

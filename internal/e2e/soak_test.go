@@ -14,10 +14,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/change"
 	"sluice.dev/sluice/internal/sandbox"
+	"sluice.dev/sluice/internal/workload"
 )
 
 var (
@@ -81,6 +83,7 @@ func (s *soak) moves() map[string]func() {
 		"a proxy lags":                     func() { s.proxies[0].hold(""); s.idle(); s.proxies[0].release() },
 		"a proxy lags across an abort":     s.lagAcrossAbort,
 		"a write stalls across an abort":   s.stallAcrossAbort,
+		"each side loses pods in turn":     s.losePods,
 		"the worker is killed":             s.replaceWorker,
 		"the worker freezes for a while":   s.freezeWorker,
 		"Temporal is killed":               func() { s.restartTemporal(false) },
@@ -179,6 +182,27 @@ func (s *soak) lagAcrossAbort() {
 	})
 	if slices.Contains(s.answers(s.client, slow.URL), "nobody") {
 		s.broken = append(s.broken, noRequestIsLost)
+	}
+}
+
+// losePods leaves each side one ready pod for a while. The others go on answering, so no request is lost by that.
+func (s *soak) losePods() {
+	s.replicas = max(s.replicas, 6)
+	s.scale(s.replicas)
+	s.pauseAfresh()
+	s.awaitSettled()
+	status := s.awaitConfirmed(func(weight int32) bool { return weight == 25 })
+	for hash, follows := range map[string]func(int32) bool{
+		status.Release.To.PodTemplateHash:   func(weight int32) bool { return weight < 25 },
+		status.Release.From.PodTemplateHash: func(weight int32) bool { return weight > 25 },
+	} {
+		pods, err := api.Live.Pods.List(s.ctx, s.namespace, labels.Set{workload.HashLabel: hash})
+		require.NoError(s, err)
+		lost := names(slices.DeleteFunc(pods, func(pod *workload.Pod) bool { return !pod.Ready }))[1:]
+		s.makeUnready(lost...)
+		s.awaitConfirmed(follows)
+		s.makeReady(lost...)
+		s.awaitConfirmed(func(weight int32) bool { return weight == 25 })
 	}
 }
 

@@ -220,3 +220,27 @@ func TestAnAdoptedDeploymentsHistoryIsCollectedOldestFirst(t *testing.T) {
 	w.awaitRevisions("web-v5")
 	w.eventually(func(t *assert.CollectT) { assert.Equal(t, map[string]int{"Deployment": 1}, w.owners()) })
 }
+
+func TestASecondUndoIsRefusedAndAnUndoneRevisionRunsAllItsSteps(t *testing.T) {
+	t.Parallel()
+	w := adopted(t, setup{app: app(2), steps: halfway})
+	w.releaseFully("web:v2", "web-v2")
+	refused := func() {
+		t.Helper()
+		printed, code := w.trySluice("undo", "web")
+		require.Equal(t, 1, code, printed)
+		assert.Contains(t, printed, "--to")
+	}
+	box.GateReadiness(w.namespace, func(string) bool { return false })
+	w.sluice("undo", "web")
+	refused()
+	w.awaitPhase(v1alpha1.PhaseProgressing, "0 of 1 ready")
+	refused()
+	box.GateReadiness(w.namespace, nil)
+	w.awaitStable("web-v1")
+	refused()
+	assert.Regexp(t, `web-v2 .* Undone`, w.sluice("history", "web"))
+
+	assert.Contains(t, w.sluice("undo", "web", "--to", "2"), "through all steps, since it has been undone")
+	assert.Equal(t, "web-v2", w.awaitPause(2).Release.To.Revision)
+}

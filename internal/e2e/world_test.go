@@ -145,6 +145,9 @@ spec:
 `, name, traffic, s.steps, cmp.Or(s.confirm, "drain: 300ms"), s.more)
 }
 
+// defaults, as a setup's confirm, leaves the drain to the pods' grace period.
+const defaults = " "
+
 // halfway is the usual release: half the traffic, then a gate.
 const halfway = "{weight: 50}, {pause: {}}"
 
