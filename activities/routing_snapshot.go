@@ -49,7 +49,7 @@ func (r *Routings) routeRefs(key Key, routing *v1alpha1.TrafficRouting) (refs []
 
 func (r *Routings) readNeighbourhood(ctx context.Context, view *kube.View, s *traffic.Snapshot) error {
 	namespace := s.Routing.Namespace
-	s.Departed = map[types.UID]bool{}
+	s.Departed, s.Leaving = map[types.UID]bool{}, map[types.UID]bool{}
 	for _, claim := range s.Routing.Spec.Claims {
 		// The cache can prove that a Rollout has been there, and the view that it has gone.
 		for _, source := range []*kube.View{r.Cache.View, view} {
@@ -58,6 +58,7 @@ func (r *Routings) readNeighbourhood(ctx context.Context, view *kube.View, s *tr
 				return err
 			}
 			if s.Departed[claim.RolloutUID] = rollout == nil || rollout.UID != claim.RolloutUID; !s.Departed[claim.RolloutUID] {
+				s.Leaving[claim.RolloutUID] = rollout.DeletionTimestamp != nil
 				break
 			}
 		}

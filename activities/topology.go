@@ -122,6 +122,7 @@ func (r *Routings) addGateway(ctx context.Context, view *kube.View, name route.P
 		}
 		gateway.Proxies[slices.Index(gateway.Proxies, pusher)] = cmp.Or(fresh, pusher)
 	}
+	gateway.Answered = len(kube.Find(r.Cache, r.Cache.Routings, kube.Probed(name.String()))) > 0
 	topology.Gateways[name] = gateway
 	return nil
 }

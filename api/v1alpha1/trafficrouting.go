@@ -156,8 +156,9 @@ type TrafficRoutingStatus struct {
 	// Survey is a digest of what was asked of whom. When it changes, the proxies are asked again.
 	// +optional
 	Survey string `json:"survey,omitempty"`
-	// ProbedGateways have answered a probe under the present claims, each on a route. If one
-	// stops answering it counts as lagging, never as impossible to probe.
+	// ProbedGateways have answered a probe, in this release or an earlier one, each on a route.
+	// If one stops answering it counts as lagging, never as impossible to probe. A Gateway
+	// stays listed for as long as one of the routes names it.
 	// +kubebuilder:validation:MaxItems=256
 	// +listType=set
 	// +optional

@@ -944,8 +944,9 @@ spec:
                 type: string
               probedGateways:
                 description: |-
-                  ProbedGateways have answered a probe under the present claims, each on a route. If one
-                  stops answering it counts as lagging, never as impossible to probe.
+                  ProbedGateways have answered a probe, in this release or an earlier one, each on a route.
+                  If one stops answering it counts as lagging, never as impossible to probe. A Gateway
+                  stays listed for as long as one of the routes names it.
                 items:
                   type: string
                 maxItems: 256

@@ -49,6 +49,9 @@ func NamingRoute(namespace string, ref v1alpha1.RouteRef) Term {
 	return Naming(change.Kind{Name: string(ref.Kind)}, cmp.Or(ref.Namespace, namespace), ref.Name)
 }
 
+// Probed finds the TrafficRoutings whose probe a Gateway, given as NAMESPACE/NAME, has answered.
+func Probed(gateway string) Term { return Term("probed " + gateway) }
+
 // For finds a ReplicaSet's Pods, and the Rollouts and Services of a Deployment or a Component.
 func For(uid types.UID) Term { return Term(uid) }
 
@@ -194,6 +197,9 @@ func routingTerms(routing *v1alpha1.TrafficRouting) (terms []Term) {
 	for _, claim := range routing.Spec.Claims {
 		terms = append(append(terms, trafficTerms(namespace, &claim.Traffic)...), Naming(change.Rollout, namespace, claim.Rollout),
 			Naming(change.Service, namespace, claim.CanaryService), Naming(change.Service, namespace, claim.WitnessService))
+	}
+	for _, gateway := range traffic.ProbedGateways(routing) {
+		terms = append(terms, Probed(gateway))
 	}
 	if len(routing.Spec.Claims) > 0 || routing.Status.Confirmation != nil {
 		terms = append(terms, Busy)

@@ -30,6 +30,8 @@ type Gateway struct {
 	Proxies []*v1alpha1.GatewayProxy
 	// Services are the ones that those name or, without any, the ones labelled for it.
 	Services []Endpoints
+	// Answered is true if it has answered the probe of any TrafficRouting.
+	Answered bool
 }
 
 // Endpoints is a Service and its EndpointSlices.

@@ -28,6 +28,8 @@ type Snapshot struct {
 	Routes []*route.Route
 	// Departed holds the claimants that no longer exist.
 	Departed map[types.UID]bool
+	// Leaving holds those that are being deleted.
+	Leaving map[types.UID]bool
 	// Services names those of its Services that exist.
 	Services []string
 	// Taken names the Services that have the name of one of its canaries, and are somebody else's.
@@ -68,7 +70,12 @@ func (s Snapshot) canariesOn(r *route.Route) map[string]string {
 func (s Snapshot) damaged(r *route.Route) bool {
 	_, edited := r.EditBy(s.Routing.Name)
 	status := s.Routing.Status
-	wiped := !edited && status.ObservedGeneration == s.Routing.Generation && len(s.claimsOn(r)) > 0 && answeredOn(s.Routing, r) &&
+	// A route whose write has been refused never had the edits.
+	written := slices.ContainsFunc(s.claimsOn(r), func(claim v1alpha1.Claim) bool {
+		tally := status.TallyOf(claim.Service)
+		return tally != nil && tally.Result != v1alpha1.ResultRejected
+	})
+	wiped := !edited && status.ObservedGeneration == s.Routing.Generation && written && answeredOn(s.Routing, r) &&
 		slices.ContainsFunc(status.Routes, func(seen v1alpha1.ObservedRoute) bool { return seen.UID == r.UID })
 	return wiped || r.Drifted()
 }
@@ -232,11 +239,6 @@ func (p *Rendering) render(s Snapshot, r *route.Route, claims []v1alpha1.Claim, 
 		edit.Token = phrase.Digest(32, string(routing.UID), string(r.UID))
 	}
 	return r.Apply(edit)
-}
-
-// answeredOn reports whether a gateway has answered a probe on a route.
-func answeredOn(routing *v1alpha1.TrafficRouting, r *route.Route) bool {
-	return slices.ContainsFunc(routing.Status.ProbedGateways, func(place string) bool { return strings.HasSuffix(place, " "+r.Ref().String()) })
 }
 
 // passed reports whether the proxies have confirmed the present generation, or have had their time.

@@ -19,6 +19,8 @@ import (
 // may turn it away just the same.
 const blockedAfter = 5 * time.Second
 
+const exemptProbe = "exempt paths under /.sluice/ and /sluice.probe_ from its authentication"
+
 // Sighting is what came of asking one Question.
 type Sighting string
 
@@ -45,13 +47,12 @@ type Reply struct {
 // Status returns the status of a TrafficRouting, given a reply to each question of the survey.
 func Status(s Snapshot, survey Survey, replies []Reply, now time.Time) v1alpha1.TrafficRoutingStatus {
 	previous := s.Routing.Status
-	status := v1alpha1.TrafficRoutingStatus{ObservedGeneration: s.Routing.Generation, Conditions: previous.Conditions}
+	status := v1alpha1.TrafficRoutingStatus{ObservedGeneration: s.Routing.Generation, ProbedGateways: s.probed(survey, replies), Conditions: previous.Conditions}
 	if s.Active() {
 		status.Routes, status.Survey = survey.Routes, survey.Digest()
-		status.ProbedGateways = probedGateways(previous.ProbedGateways, survey, replies)
 		// tally counts the answers about one Service, or about all.
 		tally := func(service string, last *v1alpha1.Confirmation) v1alpha1.Confirmation {
-			next := ack.Tally(answers(service, survey, replies, status.ProbedGateways, blockedForLong(last, now)))
+			next := ack.Tally(s.answers(service, survey, replies, status.ProbedGateways, blockedForLong(last, now)))
 			next.Since = metav1.NewMicroTime(now.Truncate(time.Microsecond))
 			// Settle and drain count from the routes' last change; a timeout does not.
 			if last != nil && last.Result == next.Result && (next.Result == v1alpha1.ResultPending || slices.Equal(previous.Routes, status.Routes)) {
@@ -125,18 +126,7 @@ func blockedForLong(last *v1alpha1.Confirmation, now time.Time) bool {
 	return last != nil && (last.Result == v1alpha1.ResultUnverifiable || now.Sub(last.Since.Time) >= blockedAfter)
 }
 
-func probedGateways(known []string, survey Survey, replies []Reply) []string {
-	probed := slices.Clone(known)
-	for i, reply := range replies {
-		if reply.Sighting == Current || reply.Sighting == Behind {
-			probed = append(probed, survey.Questions[i].place())
-		}
-	}
-	slices.Sort(probed)
-	return slices.Compact(probed)
-}
-
-func answers(service string, survey Survey, replies []Reply, probed []string, blockedForLong bool) []ack.Answer {
+func (s Snapshot) answers(service string, survey Survey, replies []Reply, probed []string, blockedForLong bool) []ack.Answer {
 	var all []ack.Answer
 	for _, finding := range survey.Findings {
 		if service == "" || finding.Service == service {
@@ -155,10 +145,13 @@ func answers(service string, survey Survey, replies []Reply, probed []string, bl
 		case reply.Sighting == Down && !question.Ready:
 			// Not ready and not listening: it serves nothing, and loads its config afresh if it starts.
 			continue
-		case reply.Sighting == Blocked && blockedForLong && !slices.Contains(probed, question.place()):
+		case reply.Sighting != Blocked || !blockedForLong:
+		case blocks(question, survey, replies, probed):
 			answer.Result, answer.Reason = v1alpha1.ResultUnverifiable, ReasonProbeBlocked
-			answer.Detail = fmt.Sprintf("Gateway %s blocks the probe: %s; exempt paths under /.sluice/ and /sluice.probe_ from its authentication",
-				question.Gateway, reply.Detail)
+			answer.Detail = fmt.Sprintf("Gateway %s blocks the probe: %s; %s", question.Gateway, reply.Detail, exemptProbe)
+		case !anyAnswer(question, survey, replies):
+			all = append(all, ack.Answer{Result: v1alpha1.ResultPending, Detail: fmt.Sprintf(
+				"Gateway %s has answered the probe before, and now %s; if it is not lagging, %s, %s", question.Gateway, reply.Detail, exemptProbe, orSettle(s.Routing))})
 		}
 		all = append(all, answer)
 	}

@@ -68,8 +68,10 @@ type Question struct {
 	Service, Proxy, Gateway string
 	Route                   v1alpha1.RouteRef
 	// Ready is false for an endpoint that is starting or stopping.
-	Ready   bool
-	Targets []Target
+	Ready bool
+	// Answered is true if the Gateway is known to have answered a probe before.
+	Answered bool
+	Targets  []Target
 	// Path, Answer and GRPC are those of the route's probe.
 	Path, Answer string
 	GRPC         bool
@@ -129,6 +131,7 @@ func Plan(s Snapshot, topology Topology) Survey {
 	survey := Survey{ExpiresAt: topology.Board.ExpiresAt}
 	for _, claim := range s.subjects() {
 		v := surveyor{Survey: &survey, Topology: topology, routing: s.Routing, service: string(claim.Service)}
+		v.removing = s.Routing.DeletionTimestamp != nil || s.Departed[claim.RolloutUID] || s.Leaving[claim.RolloutUID]
 		before := len(survey.Findings) + len(survey.Questions)
 		for _, mesh := range Meshes(claim.Routes) {
 			v.addMesh(claim, mesh)
@@ -163,6 +166,8 @@ type surveyor struct {
 	routing *v1alpha1.TrafficRouting
 	service string
 	route   *route.Route
+	// removing is true when a finalizer waits for the claim to end.
+	removing bool
 }
 
 func (v surveyor) find(result v1alpha1.Result, reason, format string, args ...any) {
@@ -212,13 +217,24 @@ func (v surveyor) addParent(parent route.Parent) bool {
 			return true
 		}
 	}
-	if reason != "" && !v.addReports() {
+	switch {
+	case reason == "" || v.addReports():
+	case reason == ReasonNoInstances && v.answered(gateway) && !v.removing:
+		// Its proxies are still there, and only their list has gone. A finalizer does not wait for it, as it may have been deleted with the Rollout.
+		v.find(v1alpha1.ResultPending, reason, "Gateway %s has answered the probe before, but its instances can no longer be discovered; name them in a GatewayProxy, %s",
+			parent.NamespacedName, orSettle(v.routing))
+	default:
 		v.find(v1alpha1.ResultUnverifiable, reason, "%s", why)
 		if parent.Acknowledges && (parent.Accepted == nil || parent.Accepted.Status != metav1.ConditionTrue) {
 			v.find(v1alpha1.ResultPending, ReasonRouteUnseen, "waiting for %s to accept %s", parent.NamespacedName, v.route.Ref())
 		}
 	}
 	return true
+}
+
+// answered reports whether a Gateway has ever answered a probe. The cache may not show this TrafficRouting's own record yet.
+func (v surveyor) answered(gateway Gateway) bool {
+	return gateway.Answered || slices.Contains(ProbedGateways(v.routing), gateway.Namespace+"/"+gateway.Name)
 }
 
 // addGateway adds a question for each instance, or says why none can be asked.
@@ -229,7 +245,7 @@ func (v surveyor) addGateway(gateway Gateway, listeners []attachment) (reason, w
 	side := probe.Sides[v.service]
 	question := Question{
 		Service: v.service, Gateway: name, Route: ref, Path: probe.Path, Answer: probe.Answer, GRPC: probe.GRPC,
-		Application: v.Backends[v.service].Ready(side.Port),
+		Application: v.Backends[v.service].Ready(side.Port), Answered: gateway.Answered,
 	}
 	if side.Path != "" {
 		// A side with no ready pods cannot be reached, and must not hold a release up.
