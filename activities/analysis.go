@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -13,6 +12,7 @@ import (
 	"sluice.dev/sluice/internal/analysis"
 	"sluice.dev/sluice/internal/change"
 	"sluice.dev/sluice/internal/kube"
+	"sluice.dev/sluice/internal/panics"
 	"sluice.dev/sluice/internal/release"
 )
 
@@ -132,7 +132,7 @@ func (a *Analyses) read(ctx context.Context, rollout *v1alpha1.Rollout, s sample
 		}
 		return s.check.Judge(canary, stable)
 	}
-	var asking sync.WaitGroup
+	var asking panics.WaitGroup
 	asking.Go(func() { stable = a.ask(ctx, s, "stable", time.Time{}) })
 	canary = a.ask(ctx, s, "canary", time.Time{})
 	asking.Wait()

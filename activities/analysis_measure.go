@@ -8,6 +8,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/analysis"
+	"sluice.dev/sluice/internal/panics"
 )
 
 const (
@@ -27,6 +28,7 @@ type sampleResult struct {
 	reading analysis.Reading
 	// abandoned is true if the measurement was given up, for which the source is not to blame.
 	abandoned bool
+	panicked  *panics.Error
 }
 
 // measure starts each measurement when it is due, whatever others are under way, and records each in the
@@ -63,6 +65,10 @@ func (a *Analyses) measure(ctx context.Context, rollout *v1alpha1.Rollout, chang
 		case <-time.After(wait):
 		case <-changes:
 		case result := <-results:
+			if result.panicked != nil {
+				// Here it is the activity's, and stalls the Rollout.
+				panic(result.panicked)
+			}
 			delete(underWay, result.id())
 			if result.abandoned || result.reading.Verdict == "" {
 				// A Job that still runs has no verdict.
@@ -85,9 +91,10 @@ func (a *Analyses) start(measuring context.Context, rollout *v1alpha1.Rollout, s
 	ctx, abandon := context.WithCancel(measuring)
 	go func() {
 		defer abandon()
-		reading := a.read(ctx, rollout, s)
+		var reading analysis.Reading
+		panicked := panics.Catch(func() { reading = a.read(ctx, rollout, s) })
 		select {
-		case results <- sampleResult{s, reading, ctx.Err() != nil}:
+		case results <- sampleResult{s, reading, ctx.Err() != nil, panicked}:
 		case <-measuring.Done():
 		}
 	}()

@@ -8,7 +8,6 @@ package activities
 import (
 	"context"
 	"errors"
-	"sync"
 	"time"
 
 	"go.temporal.io/sdk/activity"
@@ -19,6 +18,7 @@ import (
 	"sluice.dev/sluice/internal/kube"
 	"sluice.dev/sluice/internal/metrics"
 	"sluice.dev/sluice/internal/outbound"
+	"sluice.dev/sluice/internal/panics"
 )
 
 // Key names an object or, with no name, a namespace.
@@ -91,7 +91,7 @@ func sortOut(results []error) (outdated, failed error) {
 // applyEach makes independent writes, and returns the result of each.
 func (c *Cluster) applyEach(ctx context.Context, writes []change.Write) []error {
 	results := make([]error, len(writes))
-	var writing sync.WaitGroup
+	var writing panics.WaitGroup
 	for i, write := range writes {
 		writing.Go(func() { results[i] = c.Client.Do(ctx, write) })
 	}

@@ -5,10 +5,11 @@ import (
 	"time"
 
 	"go.temporal.io/sdk/activity"
-	"golang.org/x/sync/errgroup"
 
+	"sluice.dev/sluice/internal/change"
 	"sluice.dev/sluice/internal/gateway"
 	"sluice.dev/sluice/internal/kube"
+	"sluice.dev/sluice/internal/panics"
 	"sluice.dev/sluice/internal/traffic"
 )
 
@@ -135,7 +136,11 @@ func (p *poll) run(ctx context.Context, l look) (_ string, err error) {
 	}
 	asking, stop := context.WithCancel(ctx)
 	defer stop()
-	go p.cancelOnChange(asking, stop, l)
+	go func(asked look) {
+		// After a panic the routes are read again, by the goroutine that can report it.
+		defer stop()
+		p.Cache.Panics.Contain(change.TrafficRouting.Name, p.key.String(), func() { p.awaitOvertaking(asking, asked) })
+	}(l)
 
 	for read := time.Now(); time.Since(read) < rereadAfter; {
 		replies := p.round(asking, l.survey.Questions)
@@ -164,8 +169,8 @@ func (p *poll) run(ctx context.Context, l look) (_ string, err error) {
 	return "", nil
 }
 
-// cancelOnChange ends a round that has been overtaken, so that a hanging proxy cannot delay an abort.
-func (p *poll) cancelOnChange(ctx context.Context, cancel func(), asked look) {
+// awaitOvertaking returns when a round has been overtaken and should end, so that a hanging proxy cannot delay an abort.
+func (p *poll) awaitOvertaking(ctx context.Context, asked look) {
 	digest := asked.survey.Digest()
 	for {
 		select {
@@ -175,27 +180,23 @@ func (p *poll) cancelOnChange(ctx context.Context, cancel func(), asked look) {
 		}
 		l, err := p.look(ctx, p.Cache.View, p.key)
 		if err != nil || l.Routing == nil || l.Routing.Generation > asked.Routing.Generation || (!l.predates(asked) && (l.unrendered() || l.survey.Digest() != digest)) {
-			cancel()
+			return
 		}
 	}
 }
 
 func (p *poll) round(ctx context.Context, questions []traffic.Question) []traffic.Reply {
 	replies := make([]traffic.Reply, len(questions))
-	var group errgroup.Group
+	var group panics.WaitGroup
 	group.SetLimit(maxProbes)
 	for i, question := range questions {
 		if p.confirmed[question.Key()] {
 			replies[i].Sighting = traffic.Current
 			continue
 		}
-		group.Go(func() error {
-			replies[i] = gateway.Ask(ctx, question)
-			return nil
-		})
+		group.Go(func() { replies[i] = gateway.Ask(ctx, question) })
 	}
-	// No member fails: a proxy's silence is a reply too.
-	_ = group.Wait()
+	group.Wait()
 	for i, question := range questions {
 		p.confirmed[question.Key()] = replies[i].Sighting == traffic.Current
 	}

@@ -7,11 +7,11 @@ import (
 	"time"
 
 	"go.uber.org/zap"
-	"golang.org/x/sync/errgroup"
 
 	"sluice.dev/sluice/internal/change"
 	"sluice.dev/sluice/internal/dataplane"
 	"sluice.dev/sluice/internal/kube"
+	"sluice.dev/sluice/internal/panics"
 )
 
 const (
@@ -84,10 +84,13 @@ func (d *Dataplanes) batch(ctx context.Context, key Key, synced *Synced) bool {
 
 func (d *Dataplanes) doAll(ctx context.Context, tasks []dataplane.Task, synced *Synced) {
 	var mu sync.Mutex
-	var group errgroup.Group
+	var group panics.WaitGroup
 	group.SetLimit(writers)
 	for _, task := range tasks {
-		group.Go(func() error {
+		if task.Panic != nil {
+			d.Cache.Panics.Record(change.Pod.Name, Key{task.Pod.Namespace, task.Pod.Name}.String(), task.Panic)
+		}
+		group.Go(func() {
 			made, warnings := d.do(ctx, task)
 			d.Events.Record(warnings...)
 			mu.Lock()
@@ -96,11 +99,9 @@ func (d *Dataplanes) doAll(ctx context.Context, tasks []dataplane.Task, synced *
 				*count++
 			}
 			synced.Failed += min(len(warnings), 1)
-			return nil
 		})
 	}
-	// No member fails: a failure is a warning on its Pod.
-	_ = group.Wait()
+	group.Wait()
 }
 
 func (d *Dataplanes) do(ctx context.Context, task dataplane.Task) (made change.Verb, warnings []change.Event) {

@@ -105,10 +105,13 @@ func (d *Distributions) outdated(ctx context.Context, key Key) (all []outdatedRe
 	if err != nil {
 		return nil, board, err
 	}
+	// A panic on one resource leaves the others of its namespace their conditions.
 	for _, routing := range routings {
-		if write := d.reconcileRouting(board, routing); write != nil {
-			all = append(all, outdatedResource{ack.ResourceOf(routing), *write})
-		}
+		d.Cache.Panics.Contain(change.TrafficRouting.Name, Key{key.Namespace, routing.Name}.String(), func() {
+			if write := d.reconcileRouting(board, routing); write != nil {
+				all = append(all, outdatedResource{ack.ResourceOf(routing), *write})
+			}
+		})
 	}
 	for _, reader := range d.Cache.IstioResources {
 		resources, err := reader.List(ctx, key.Namespace, nil)
@@ -116,9 +119,11 @@ func (d *Distributions) outdated(ctx context.Context, key Key) (all []outdatedRe
 			return nil, board, err
 		}
 		for _, resource := range slices.DeleteFunc(resources, func(r *ack.Resource) bool { return !board.Counts(r) }) {
-			if write := board.Reconcile(resource, nil, time.Now()); write != nil {
-				all = append(all, outdatedResource{resource, *write})
-			}
+			d.Cache.Panics.Contain(resource.Kind.Name, Key{key.Namespace, resource.Name}.String(), func() {
+				if write := board.Reconcile(resource, nil, time.Now()); write != nil {
+					all = append(all, outdatedResource{resource, *write})
+				}
+			})
 		}
 	}
 	return all, board, nil

@@ -17,6 +17,7 @@ import (
 	"sluice.dev/sluice/internal/change"
 	"sluice.dev/sluice/internal/gateway"
 	"sluice.dev/sluice/internal/kube"
+	"sluice.dev/sluice/internal/panics"
 	"sluice.dev/sluice/internal/traffic"
 )
 
@@ -129,7 +130,7 @@ func (g *Gateways) push(ctx context.Context, key Key, s *gatewaySnapshot, admin 
 		// A push that is no longer waited for goes on, so that a slow instance is not starved. Its version fences it.
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Minute)
 		defer cancel()
-		s.each(func(instance traffic.Instance) (result apisix.Result) {
+		visit := func(instance traffic.Instance) (result apisix.Result) {
 			stamp, err := admin(instance).Stamp(ctx)
 			switch holding, holds := s.state.Holds(instance.Name, stamp, s.digest); {
 			case err != nil:
@@ -138,6 +139,13 @@ func (g *Gateways) push(ctx context.Context, key Key, s *gatewaySnapshot, admin 
 				result.Holding = &holding
 			case reserve():
 				result = admin(instance).Push(ctx, s.translation, version)
+			}
+			return result
+		}
+		s.each(func(instance traffic.Instance) (result apisix.Result) {
+			// Nothing waits for this goroutine, so a panic is the instance's failure.
+			if caught := g.Cache.Panics.Catch(change.GatewayProxy.Name, key.String(), func() { result = visit(instance) }); caught != nil {
+				result.Failure = caught.Error()
 			}
 			result.Instance = instance.Name
 			arrivals <- result
@@ -272,7 +280,7 @@ func (g *Gateways) Users(service types.NamespacedName) (keys []Key) {
 
 func (s gatewaySnapshot) each(visit func(traffic.Instance) apisix.Result) []apisix.Result {
 	results := make([]apisix.Result, len(s.instances))
-	var visiting sync.WaitGroup
+	var visiting panics.WaitGroup
 	for i, instance := range s.instances {
 		visiting.Go(func() {
 			results[i] = visit(instance)

@@ -13,6 +13,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/change"
 	"sluice.dev/sluice/internal/outbound"
+	"sluice.dev/sluice/internal/panics"
 )
 
 const (
@@ -81,7 +82,7 @@ func (n *Notifications) Notify(ctx context.Context, key Key) (Notified, error) {
 	due, _ := backlogs(rollout)
 	var done Notified
 	var mu sync.Mutex
-	var sending sync.WaitGroup
+	var sending panics.WaitGroup
 	for _, b := range due {
 		sending.Go(func() {
 			for _, notice := range b.notices {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +14,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/change"
 	"sluice.dev/sluice/internal/kube"
+	"sluice.dev/sluice/internal/panics"
 	"sluice.dev/sluice/internal/release"
 	"sluice.dev/sluice/internal/traffic"
 	"sluice.dev/sluice/internal/workload"
@@ -87,7 +87,7 @@ func (r *Rollouts) snapshot(ctx context.Context, view *kube.View, rollout *v1alp
 func (r *Rollouts) readTargets(ctx context.Context, view *kube.View, s *release.Snapshot) error {
 	rollout, d, identity := s.Rollout, s.Deployment, s.Identity()
 	services := r.serviceNames(ctx, *s)
-	group, ctx := errgroup.WithContext(ctx)
+	var group panics.ErrGroup
 	group.Go(func() (err error) {
 		s.History, err = view.History(ctx, rollout.Namespace, identity, d)
 		return err

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/panics"
 	"sluice.dev/sluice/internal/workload"
 )
 
@@ -44,6 +45,8 @@ type member struct {
 	pod     *workload.Pod
 	objects map[change.Kind]metav1.Object
 	wish    wish
+	// panic is set when the wish could not be worked out.
+	panic *panics.Error
 	// heldUntil keeps a write from being repeated before its result can have been seen.
 	heldUntil time.Time
 	warned    string
@@ -204,12 +207,12 @@ func (x *Index) refreshAll(s *space, affected func(*workload.Pod) bool) {
 func (x *Index) refresh(s *space, name string) {
 	m := s.members[name]
 	withdrawn := m.wish.offers
-	if m.wish = (wish{}); m.pod != nil {
+	if m.wish, m.panic = (wish{}), nil; m.pod != nil {
 		var node string
 		if m.pod.Namespace == x.config.SystemNamespace && len(x.nodes) > 0 {
 			node = x.nodes[slices.Min(slices.Collect(maps.Keys(x.nodes)))]
 		}
-		m.wish = x.config.wishOf(m.pod, s, node)
+		m.panic = panics.Catch(func() { m.wish = x.config.wishOf(m.pod, s, node) })
 	}
 	// The new first, so that an offer that stays never drops to zero.
 	x.count(m.wish.offers, 1)

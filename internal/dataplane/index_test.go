@@ -280,3 +280,24 @@ func TestFollowingChangesEndsWhereStartingAfreshDoes(t *testing.T) {
 		}
 	})
 }
+
+func TestAPodThatRunsIntoABugKeepsItsObjectAndHoldsUpNoOther(t *testing.T) {
+	c := newCluster(t)
+	c.SetService("shop", "web", serviceOf(t, "shop", "web", "selector: {app: web}, ports: [{port: 80, targetPort: grpc}]"))
+	c.SetPod("shop", "a", podOf(t, "shop", "a", on))
+	c.sync("shop")
+	before := maps.Clone(c.objects)
+
+	c.spaces["shop"].members["a"].wish.reachable = func(offer) bool { panic("hunter2") }
+	c.SetPod("shop", "b", podOf(t, "shop", "b", on))
+	c.spaces["shop"].touch("a")
+	c.sync("shop")
+	assert.Len(t, c.objects, 2)
+	assert.Subset(t, c.objects, before)
+	require.Len(t, c.warnings, 1)
+	assert.Contains(t, c.warnings[0], "of Pod a: a bug in Sluice")
+
+	c.SetPod("shop", "a", nil)
+	c.sync("shop")
+	assert.Len(t, c.objects, 1)
+}

@@ -12,6 +12,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/panics"
 	"sluice.dev/sluice/internal/phrase"
 	"sluice.dev/sluice/internal/workload"
 )
@@ -38,6 +39,8 @@ type Task struct {
 	Warning *change.Event
 	// Withdraws is true when the write takes the Pod out of a Service's ready endpoints.
 	Withdraws bool
+	// Panic is set, with a warning, when the Pod has run into a bug.
+	Panic *panics.Error
 }
 
 // Current reports whether a task was planned from a Pod as it now is.
@@ -109,13 +112,28 @@ func (x *Index) scan(namespace string, now time.Time, visit func(*member, Task) 
 			if next.IsZero() || m.heldUntil.Before(next) {
 				next = m.heldUntil
 			}
-		} else if task := x.taskOf(s, m); task.Write == nil && task.Warning == nil {
+		} else if task := x.containedTaskOf(s, m); task.Write == nil && task.Warning == nil {
 			delete(s.dirty, name)
 		} else if !visit(m, task) {
 			break
 		}
 	}
 	return next
+}
+
+// containedTaskOf is taskOf, except that a member that runs into a bug keeps its objects as they are, and is warned once.
+func (x *Index) containedTaskOf(s *space, m *member) (task Task) {
+	caught := m.panic
+	if caught == nil {
+		caught = panics.Catch(func() { task = x.taskOf(s, m) })
+	}
+	if caught != nil && m.pod != nil {
+		kind, _ := RoleOf(m.pod)
+		if event := warning(m.pod, kind, caught); m.warned != event.Message+string(m.pod.UID) {
+			return Task{Pod: m.pod, Warning: &event, Panic: caught}
+		}
+	}
+	return task
 }
 
 func (x *Index) taskOf(s *space, m *member) Task {

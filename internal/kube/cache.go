@@ -21,6 +21,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/ack"
 	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/panics"
 	"sluice.dev/sluice/internal/traffic/route"
 )
 
@@ -31,7 +32,9 @@ const absentKindInterval = 10 * time.Second
 // serve reads as empty, and is watched once it appears.
 type Cache struct {
 	*View
-	Scope     Scope
+	Scope Scope
+	// Panics logs those of everything that works on the cache's objects.
+	Panics    *panics.Log
 	client    *Client
 	log       *zap.Logger
 	informers map[change.Kind]informers
@@ -44,7 +47,7 @@ type informers map[string]cache.SharedIndexInformer
 
 // NewCache returns a cache that has not been started.
 func NewCache(client *Client, scope Scope, log *zap.Logger) *Cache {
-	c := &Cache{Scope: scope, client: client, log: log, informers: map[change.Kind]informers{}, handled: map[change.Kind][]cache.InformerSynced{}}
+	c := &Cache{Scope: scope, Panics: panics.NewLog(log), client: client, log: log, informers: map[change.Kind]informers{}, handled: map[change.Kind][]cache.InformerSynced{}}
 	c.View = newView(func(kind change.Kind, decode decoder) store {
 		var narrow dynamicinformer.TweakListOptionsFunc
 		if kind == change.Report {
@@ -52,7 +55,7 @@ func NewCache(client *Client, scope Scope, log *zap.Logger) *Cache {
 		}
 		c.informers[kind] = informers{}
 		for _, namespace := range scope.watched(kind) {
-			indexers := cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc, byTerm: indexTerms}
+			indexers := cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc, byTerm: c.contained(kind, indexTerms)}
 			informer := dynamicinformer.NewFilteredDynamicInformer(client.Dynamic, kind.GroupVersionResource, namespace, 0, indexers, narrow).Informer()
 			// This fails only on an informer that has been started.
 			_ = informer.SetTransform(c.transform(kind, decode))
@@ -79,7 +82,11 @@ func (c *Cache) transform(kind change.Kind, decode decoder) cache.TransformFunc 
 		if !raw {
 			return item, nil
 		}
-		view, err := decode(object.Object)
+		var view metav1.Object
+		var err error
+		if caught := c.Panics.Catch(kind.Name, cache.MetaObjectToName(object).String(), func() { view, err = decode(object.Object) }); caught != nil {
+			err = caught
+		}
 		if err != nil {
 			c.log.Warn("Ignoring an object", zap.String("kind", kind.Name), zap.Stringer("object", cache.MetaObjectToName(object)), zap.Error(err))
 			return &metav1.ObjectMeta{Namespace: object.GetNamespace(), Name: object.GetName(), ResourceVersion: object.GetResourceVersion()}, nil
@@ -92,6 +99,18 @@ func (c *Cache) transform(kind change.Kind, decode decoder) cache.TransformFunc 
 			delete(view.GetAnnotations(), corev1.LastAppliedConfigAnnotation)
 		}
 		return view, nil
+	}
+}
+
+// contained returns an index that leaves out an object on which it panics. The object can still be read by its name.
+func (c *Cache) contained(kind change.Kind, index cache.IndexFunc) cache.IndexFunc {
+	return func(item any) (values []string, err error) {
+		if caught := panics.Catch(func() { values, err = index(item) }); caught != nil {
+			// This fails only on what is not an object.
+			name, _ := cache.MetaNamespaceKeyFunc(item)
+			c.Panics.Record(kind.Name, name, caught)
+		}
+		return values, err
 	}
 }
 
