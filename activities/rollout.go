@@ -29,16 +29,16 @@ type Standing struct {
 
 // Tend adopts a Deployment, keeps it in order or hands it back, up to the point
 // where it is at rest or a release has been recorded.
-func (r *Rollouts) Tend(ctx context.Context, key Key) (Standing, error) {
+func (r *Rollouts) Tend(ctx context.Context, key Key) (standing Standing, _ error) {
 	defer heartbeat(ctx)()
 	_, leave := r.Waiters.join(key)
+	defer func() { leave(standing.Release != "") }()
 	releasing := func(rollout *v1alpha1.Rollout) bool { return rollout.Status.Release.Active() }
 	rollout, _, err := r.converge(ctx, key, release.Everything, releasing)
-	leave(rollout != nil && releasing(rollout))
 	if err != nil || rollout == nil {
 		return Standing{Gone: err == nil}, err
 	}
-	standing := Standing{Phase: rollout.Status.Phase, Message: rollout.Status.Message, Cluster: r.Name}
+	standing = Standing{Phase: rollout.Status.Phase, Message: rollout.Status.Message, Cluster: r.Name}
 	if current := rollout.Status.Release; current.Active() {
 		standing.Release, standing.Title = current.ID, fmt.Sprintf("Release %s in place of %s", current.To.Revision, current.From.Revision)
 		if current.Undo {
@@ -56,6 +56,11 @@ func (r *Rollouts) KeepSafe(ctx context.Context, key Key) error {
 // Strand is KeepSafe, and says in status that Temporal cannot be reached. It is not an activity.
 func (r *Rollouts) Strand(ctx context.Context, key Key) error {
 	return r.settle(ctx, key, release.Stranded)
+}
+
+// StrandUndelivered is KeepSafe, and says in status that Temporal delivers no tasks. It is not an activity.
+func (r *Rollouts) StrandUndelivered(ctx context.Context, key Key) error {
+	return r.settle(ctx, key, release.Undelivered)
 }
 
 func (r *Rollouts) settle(ctx context.Context, key Key, scope release.Scope) error {

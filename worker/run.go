@@ -115,7 +115,7 @@ func (p *process) serve(ctx context.Context) error {
 	go shrinkWhenQuiet(ctx)
 	group, ctx := errgroup.WithContext(ctx)
 	for _, lane := range workflows.Lanes {
-		group.Go(func() error { return runWorker(ctx, p.areas, lane, p.concurrency, p.log) })
+		group.Go(func() error { return runWorker(ctx, p.areas, lane, p.dispatcher.Interceptor(lane), p.log) })
 	}
 	group.Go(func() error { return lead(ctx, p.config, p.scope.Own, p.describe, p.dispatcher.Lead, p.log) })
 	if p.xds != nil {
@@ -126,6 +126,7 @@ func (p *process) serve(ctx context.Context) error {
 
 func (p *process) describe() install.Worker {
 	self := p.self
+	self.Temporal.Undelivered = p.dispatcher.Undelivered()
 	asked, err := p.dispatcher.LastPing()
 	if self.Temporal.Reachable = asked && err == nil; err != nil {
 		self.Temporal.Error = phrase.Line(err.Error(), 300)
@@ -186,7 +187,7 @@ func (p *process) findTemporal() error {
 	}
 	options.Identity = fmt.Sprintf("%d@%s@%s", os.Getpid(), host, p.self.Origin)
 	p.self.Temporal = install.Temporal{Address: options.HostPort, Namespace: options.Namespace}
-	p.areas = dispatch.Config{Cluster: workflows.Cluster(p.self.Cluster), Metrics: p.registry, PollInterval: p.pollInterval}
+	p.areas = dispatch.Config{Cluster: workflows.Cluster(p.self.Cluster), Metrics: p.registry, PollInterval: p.pollInterval, Concurrency: p.concurrency}
 	if p.areas.Temporal, err = client.NewLazyClient(options); err != nil {
 		return fmt.Errorf("configure the Temporal client: %w", err)
 	}

@@ -14,6 +14,7 @@ import (
 	"go.temporal.io/sdk/client"
 	"go.temporal.io/sdk/contrib/envconfig"
 	"go.temporal.io/sdk/contrib/opentelemetry"
+	"go.temporal.io/sdk/interceptor"
 	"go.temporal.io/sdk/worker"
 	"go.uber.org/zap"
 
@@ -61,10 +62,11 @@ func sdkMetrics(log *zap.Logger, metrics prometheus.Registerer) (client.MetricsH
 
 // runWorker does a lane's workflow and activity tasks until the context ends, and starts
 // again whenever Temporal cannot be reached or turns it away.
-func runWorker(ctx context.Context, areas dispatch.Config, lane workflows.Lane, concurrency int, log *zap.Logger) error {
+func runWorker(ctx context.Context, areas dispatch.Config, lane workflows.Lane, around interceptor.WorkerInterceptor, log *zap.Logger) error {
 	for ctx.Err() == nil {
 		w := worker.New(areas.Temporal, areas.Cluster.Queue(lane), worker.Options{
-			MaxConcurrentActivityExecutionSize: concurrency,
+			MaxConcurrentActivityExecutionSize: areas.Concurrency,
+			Interceptors:                       []interceptor.WorkerInterceptor{around},
 			// A run that cannot go on fails, and the next one starts from Kubernetes.
 			WorkflowPanicPolicy:          worker.FailWorkflow,
 			StickyScheduleToStartTimeout: time.Second,

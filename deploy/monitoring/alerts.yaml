@@ -15,6 +15,13 @@ groups:
         annotations:
           summary: Sluice cannot reach Temporal, so releases stand still and nothing is measured. Aborts still work.
           description: Run `sluice doctor`.
+      - alert: SluiceGetsNoTasks
+        expr: max(sluice_temporal_undelivered) > 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Temporal accepts Sluice's work but does not deliver it, so releases stand still and nothing is measured. Aborts still work.
+          description: Check Temporal's matching and history services. The worker's log names the task queue.
       - alert: SluiceIsBehind
         expr: max(sluice_dispatch_backlog) > 100
         for: 15m

@@ -6,6 +6,7 @@ tests:
       - {series: 'sluice_dispatch_leading{pod="a"}', values: 1x70}
       - {series: 'sluice_dispatch_leading{pod="b"}', values: 0x70}
       - {series: 'sluice_temporal_unreachable{pod="a"}', values: 0x70}
+      - {series: 'sluice_temporal_undelivered{pod="a"}', values: 0x30 3 0x39}
       - {series: 'sluice_dispatch_backlog{pod="a"}', values: 500x5 0x65}
       - {series: 'sluice_rollout_phase{namespace="shop",rollout="web",phase="Paused"}', values: 1x70}
       - {series: 'sluice_rollout_lagging_proxies{namespace="shop",rollout="web"}', values: 0x66 2x3}
@@ -18,6 +19,7 @@ tests:
       - {series: 'sluice_dispatch_leading{pod="a"}', values: 0x70}
       - {series: 'sluice_temporal_unreachable{pod="a"}', values: 1x70}
       - {series: 'sluice_temporal_unreachable{pod="b"}', values: 0x70}
+      - {series: 'sluice_temporal_undelivered{pod="a"}', values: 3x70}
       - {series: 'sluice_dispatch_backlog{pod="a"}', values: 500x70}
       - {series: 'sluice_rollout_phase{pod="a",namespace="shop",rollout="web",phase="Stalled"}', values: 1x70}
       - {series: 'sluice_rollout_phase{pod="b",namespace="shop",rollout="web",phase="Stalled"}', values: 1x70}
@@ -31,6 +33,7 @@ tests:
         exp_samples:
           - {labels: '{alertname="SluiceHasNoWorker"}', value: 1}
           - {labels: '{alertname="SluiceCannotReachTemporal"}', value: 1}
+          - {labels: '{alertname="SluiceGetsNoTasks"}', value: 1}
           - {labels: '{alertname="SluiceIsBehind"}', value: 1}
           - {labels: '{alertname="SluiceRolloutStalled"}', value: 1}
           - {labels: '{alertname="SluiceReleaseAborted"}', value: 1}

@@ -28,16 +28,16 @@ import (
 
 // Resync looks at every object again. Only those with something to do are woken.
 func (d *Dispatcher) Resync() {
-	d.resyncMesh()
+	d.panics.Contain("Mesh", "", d.resyncMesh)
 	d.markProxies(metav1.NamespaceAll, func(*v1alpha1.GatewayProxy) bool { return true })
 	// Releases under way go to the head of the queue.
 	d.markRollouts(kube.Busy)
 	d.markRoutings(kube.Busy)
 	for _, rollout := range list(d, d.cache.Rollouts, metav1.NamespaceAll) {
-		d.hurryAbort(rollout)
 		d.mark(d.rollouts, rollout.Namespace, rollout.Name)
-		d.mark(d.revisions, rollout.Namespace, release.WorkloadName(rollout))
-		d.markErrands(rollout)
+		follow(d, rollout, d.hurryAbort, d.markErrands, func(rollout *v1alpha1.Rollout) {
+			d.mark(d.revisions, rollout.Namespace, release.WorkloadName(rollout))
+		})
 	}
 	for _, routing := range list(d, d.cache.Routings, metav1.NamespaceAll) {
 		d.mark(d.routings, routing.Namespace, routing.Name)
@@ -50,9 +50,11 @@ func (d *Dispatcher) Resync() {
 // changed marks the keys that an object may matter to. Marking too many costs
 // only a look at the cache.
 func (d *Dispatcher) changed(object metav1.Object) {
-	d.index(object)
-	d.distributionChanged(object)
-	d.gatewayChanged(object)
+	follow(d, object, d.index, d.distributionChanged, d.gatewayChanged, d.releaseChanged)
+}
+
+// releaseChanged marks the Rollouts, TrafficRoutings and histories that an object may matter to.
+func (d *Dispatcher) releaseChanged(object metav1.Object) {
 	namespace, name := object.GetNamespace(), object.GetName()
 	switch object := object.(type) {
 	case *analysis.Template, *gatewayv1.BackendTLSPolicy, *istio.DestinationRule:

@@ -15,7 +15,7 @@ import (
 )
 
 // What cannot wait for Temporal is done directly: an abort's first writes always, and
-// sizing and repair during an outage. The writes are fenced, so a workflow may do the same.
+// sizing and repair during an outage or when their task is overdue. The writes are fenced, so a workflow may do the same.
 
 const (
 	directTimeout = 30 * time.Second
@@ -32,6 +32,13 @@ func (d *Dispatcher) direct(parent context.Context, next item, act func(context.
 	if err := act(ctx, next.key); err != nil && parent.Err() == nil {
 		d.logOf(next).Error("Cannot act without Temporal", zap.Error(err))
 	}
+}
+
+// strand keeps a Rollout safe, and has its status say why it does not go on.
+func (d *Dispatcher) strand(ctx context.Context, next item, act func(context.Context, activities.Key) error) {
+	d.direct(ctx, next, act)
+	// Another worker may get tasks from Temporal, and take the message out again.
+	next.area.waiters.Reserve(next.key, time.Second)
 }
 
 // hurryAbort sees that a request to abort is recorded and the claim withdrawn. The workflow does the rest.

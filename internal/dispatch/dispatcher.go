@@ -21,6 +21,7 @@ import (
 	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/internal/dataplane"
 	"sluice.dev/sluice/internal/kube"
+	"sluice.dev/sluice/internal/panics"
 	"sluice.dev/sluice/workflows"
 )
 
@@ -45,6 +46,8 @@ type area struct {
 	due     func(context.Context, activities.Key) (activities.Due, error)
 	// keepSafe, if any, does what cannot wait for Temporal.
 	keepSafe func(context.Context, activities.Key) error
+	// stall, if any, tells the object's owner of a panic.
+	stall func(context.Context, activities.Key, *panics.Error) error
 	// workflow returns the ID, function and input of the workflow to wake.
 	workflow func(activities.Key, activities.Due) (id string, function, input any)
 }
@@ -60,6 +63,7 @@ type queues struct {
 	demand workqueue.TypedRateLimitingInterface[item]
 	// overdue counts the items that have come back to normal more than once.
 	overdue atomic.Int32
+	wakes   wakes
 }
 
 // retry has an item looked at again, later each time.
@@ -82,6 +86,7 @@ type Dispatcher struct {
 	names    workflows.Cluster
 	cache    *kube.Cache
 	log      *zap.Logger
+	panics   *panics.Log
 	signals  *prometheus.CounterVec
 
 	cluster      *activities.Cluster
@@ -93,7 +98,9 @@ type Dispatcher struct {
 
 	// aborts and withdrawals are rollouts and routings in the express lane.
 	aborts, withdrawals *area
-	strand              func(context.Context, activities.Key) error
+	// unreachable and undelivered are the Rollouts' keepSafe, and say in status why releases stand still.
+	unreachable, undelivered func(context.Context, activities.Key) error
+	intakes                  map[workflows.Lane]*intake
 
 	// autoscalers has no workflow.
 	autoscalers *area
@@ -118,26 +125,32 @@ type Config struct {
 	Metrics prometheus.Registerer
 	// PollInterval is how often the instances of GatewayProxies are looked at.
 	PollInterval time.Duration
+	// Concurrency is how many activities this process runs at once in each lane.
+	Concurrency int
 }
 
 // New returns a Dispatcher that follows the cache. From then on it tells this
 // process's activities of changes; it wakes workflows only during Lead.
 func New(config Config) (*Dispatcher, error) {
 	d := &Dispatcher{
-		temporal: config.Temporal, names: config.Cluster, cache: config.Rollouts.Cache, log: config.Rollouts.Log,
+		temporal: config.Temporal, names: config.Cluster, cache: config.Rollouts.Cache, log: config.Rollouts.Log, panics: config.Rollouts.Cache.Panics,
 		cluster: config.Rollouts.Cluster, mesh: config.Dataplanes.Index, proxies: config.Gateways, pollInterval: config.PollInterval,
-		rollouts:      &area{"Rollout", workflows.LaneReleases, &config.Rollouts.Waiters, config.Rollouts.Due, config.Rollouts.KeepSafe, rolloutWorkflow(config.Cluster)},
-		routings:      &area{"TrafficRouting", workflows.LaneRouting, &config.Routings.Waiters, config.Routings.Due, config.Routings.KeepSafe, byKey(config.Cluster.TrafficRoutingID, workflows.TrafficRouting)},
-		revisions:     &area{"Deployment", workflows.LaneReleases, &config.Revisions.Waiters, config.Revisions.Due, nil, revisionWorkflow(config.Cluster, workflows.OwnerDeployment)},
-		components:    &area{"Component", workflows.LaneReleases, &config.Components.Waiters, config.Components.Due, nil, revisionWorkflow(config.Cluster, workflows.OwnerComponent)},
-		dataplanes:    &area{"Dataplane", workflows.LaneMesh, &config.Dataplanes.Waiters, config.Dataplanes.Due, config.Dataplanes.KeepSafe, byKey(config.Cluster.DataplaneSyncID, workflows.DataplaneSync)},
-		distributions: &area{"Distribution", workflows.LaneMesh, &config.Distributions.Waiters, config.Distributions.Due, config.Distributions.KeepSafe, byKey(config.Cluster.DistributionID, workflows.Distribution)},
-		gateways:      &area{"GatewayProxy", workflows.LaneRouting, &config.Gateways.Waiters, config.Gateways.Due, config.Gateways.KeepSafe, byKey(config.Cluster.GatewaySyncID, workflows.GatewaySync)},
-		analyses:      &area{"Analysis", workflows.LaneReleases, &config.Analyses.Waiters, config.Analyses.Due, config.Analyses.KeepSafe, byKey(config.Cluster.AnalysisID, workflows.Analysis)},
-		notifications: &area{"Notification", workflows.LaneReleases, &config.Notifications.Waiters, config.Notifications.Due, nil, byKey(config.Cluster.NotificationID, workflows.Notification)},
-		aborts:        &area{name: "Rollout", waiters: &config.Rollouts.Waiters, keepSafe: (&activities.Rollouts{Cluster: config.Express}).KeepSafe},
-		withdrawals:   &area{name: "TrafficRouting", waiters: &config.Routings.Waiters, keepSafe: (&activities.Routings{Cluster: config.Express}).KeepSafe},
-		strand:        config.Rollouts.Strand, doubt: make(chan struct{}, 1),
+		rollouts:      &area{"Rollout", workflows.LaneReleases, &config.Rollouts.Waiters, config.Rollouts.Due, config.Rollouts.KeepSafe, config.Rollouts.Stall, rolloutWorkflow(config.Cluster)},
+		routings:      &area{"TrafficRouting", workflows.LaneRouting, &config.Routings.Waiters, config.Routings.Due, config.Routings.KeepSafe, config.Routings.Stall, byKey(config.Cluster.TrafficRoutingID, workflows.TrafficRouting)},
+		revisions:     &area{"Deployment", workflows.LaneReleases, &config.Revisions.Waiters, config.Revisions.Due, nil, config.Revisions.Stall, revisionWorkflow(config.Cluster, workflows.OwnerDeployment)},
+		components:    &area{"Component", workflows.LaneReleases, &config.Components.Waiters, config.Components.Due, nil, config.Components.Stall, revisionWorkflow(config.Cluster, workflows.OwnerComponent)},
+		dataplanes:    &area{"Dataplane", workflows.LaneMesh, &config.Dataplanes.Waiters, config.Dataplanes.Due, config.Dataplanes.KeepSafe, nil, byKey(config.Cluster.DataplaneSyncID, workflows.DataplaneSync)},
+		distributions: &area{"Distribution", workflows.LaneMesh, &config.Distributions.Waiters, config.Distributions.Due, config.Distributions.KeepSafe, nil, byKey(config.Cluster.DistributionID, workflows.Distribution)},
+		gateways:      &area{"GatewayProxy", workflows.LaneRouting, &config.Gateways.Waiters, config.Gateways.Due, config.Gateways.KeepSafe, config.Gateways.Stall, byKey(config.Cluster.GatewaySyncID, workflows.GatewaySync)},
+		analyses:      &area{"Analysis", workflows.LaneReleases, &config.Analyses.Waiters, config.Analyses.Due, config.Analyses.KeepSafe, config.Analyses.Stall, byKey(config.Cluster.AnalysisID, workflows.Analysis)},
+		notifications: &area{"Notification", workflows.LaneReleases, &config.Notifications.Waiters, config.Notifications.Due, nil, config.Notifications.Stall, byKey(config.Cluster.NotificationID, workflows.Notification)},
+		aborts:        &area{name: "Rollout", waiters: &config.Rollouts.Waiters, stall: config.Rollouts.Stall, keepSafe: (&activities.Rollouts{Cluster: config.Express}).KeepSafe},
+		withdrawals:   &area{name: "TrafficRouting", waiters: &config.Routings.Waiters, stall: config.Routings.Stall, keepSafe: (&activities.Routings{Cluster: config.Express}).KeepSafe},
+		unreachable:   config.Rollouts.Strand, undelivered: config.Rollouts.StrandUndelivered,
+		intakes: map[workflows.Lane]*intake{}, doubt: make(chan struct{}, 1),
+	}
+	for _, lane := range workflows.Lanes {
+		d.intakes[lane] = &intake{slots: config.Concurrency, last: time.Now()}
 	}
 	d.autoscalers = &area{name: "HorizontalPodAutoscaler", keepSafe: d.cluster.RecordDemand}
 	d.registerMetrics(config.Metrics)
@@ -167,26 +180,39 @@ func revisionWorkflow(cluster workflows.Cluster, kind string) func(activities.Ke
 
 // Lead wakes workflows until the context ends.
 func (d *Dispatcher) Lead(ctx context.Context) {
-	q := &queues{normal: newQueue(), express: newQueue(), demand: newQueue()}
+	q := newQueues()
 	d.queues.Store(q)
 	defer d.queues.CompareAndSwap(q, nil)
 	// What the last leader had queued is gone with it.
 	d.Resync()
 
+	direct := func(next item) { _ = d.contain(ctx, next, func() { d.direct(ctx, next, next.area.keepSafe) }) }
 	var running sync.WaitGroup
 	running.Go(func() { d.pollGateways(ctx) })
 	running.Go(func() { d.watchTemporal(ctx) })
 	running.Go(func() { d.checkTemporal(ctx) })
 	for range senders {
-		running.Go(func() { drain(ctx, q.normal, func(next item) { d.handle(ctx, q, next) }) })
-		running.Go(func() { drain(ctx, q.express, func(next item) { d.direct(ctx, next, next.area.keepSafe) }) })
+		running.Go(func() {
+			drain(ctx, q.normal, func(next item) {
+				if d.contain(ctx, next, func() { d.handle(ctx, q, next) }) != nil {
+					// No workflow is woken for it, so no task is missed. The cause may go with a change that marks nothing.
+					q.wakes.forget(next)
+					q.retry(next)
+				}
+			})
+		})
+		running.Go(func() { drain(ctx, q.express, direct) })
 	}
-	running.Go(func() { drain(ctx, q.demand, func(next item) { d.direct(ctx, next, next.area.keepSafe) }) })
+	running.Go(func() { drain(ctx, q.demand, direct) })
 	<-ctx.Done()
 	q.demand.ShutDown()
 	q.normal.ShutDown()
 	q.express.ShutDown()
 	running.Wait()
+}
+
+func newQueues() *queues {
+	return &queues{normal: newQueue(), express: newQueue(), demand: newQueue(), wakes: wakes{items: map[item]wake{}}}
 }
 
 func newQueue() workqueue.TypedRateLimitingInterface[item] {
@@ -218,7 +244,8 @@ func (d *Dispatcher) logOf(next item) *zap.Logger {
 }
 
 func (d *Dispatcher) handle(ctx context.Context, q *queues, next item) {
-	if next.area.waiters.Busy(next.key) {
+	// An activity may run for minutes, and others wait to hear that it has been delivered.
+	if next.area.waiters.Busy(next.key) && !q.wakes.undelivered(next) {
 		q.normal.AddAfter(next, busyInterval)
 		return
 	}
@@ -231,15 +258,21 @@ func (d *Dispatcher) handle(ctx context.Context, q *queues, next item) {
 	if next.area == d.rollouts {
 		d.dismissRelease(ctx, next.key, due.Release)
 	}
-	switch outage := d.outage.Load(); {
-	case outage && next.area == d.rollouts && (due.Now || due.Release != ""):
-		d.direct(ctx, next, d.strand)
-		// Another worker may reach Temporal, and take the message out again.
-		next.area.waiters.Reserve(next.key, time.Second)
-	case due.Now && (outage || !d.signal(ctx, next, due)):
+	outage, tasks := d.outage.Load(), timely
+	if outage {
+		q.wakes.forget(next)
+	} else {
+		tasks = d.trace(ctx, q, next, due)
+	}
+	switch rollout := next.area == d.rollouts; {
+	case rollout && outage && (due.Now || due.Release != ""):
+		d.strand(ctx, next, d.unreachable)
+	case rollout && (tasks == undelivered || d.lacksHelp(q, next.key)):
+		d.strand(ctx, next, d.undelivered)
+	case due.Now && (outage || tasks == undelivered || !d.signal(ctx, next, due) || tasks == overdue):
 		d.direct(ctx, next, next.area.keepSafe)
 	}
-	if due.Now {
+	if due.Now || tasks != timely {
 		q.retry(next)
 	} else {
 		q.forget(next)

@@ -90,12 +90,14 @@ func (d *Dispatcher) pollGateways(ctx context.Context) {
 			}
 			running.Go(func() {
 				defer polling.Delete(key)
-				// A push also has its inputs looked at again, in case a change came just as they were first read.
-				if differs, err := d.proxies.Poll(ctx, key); err != nil {
-					d.log.Error("Cannot poll a gateway", zap.Stringer("object", key), zap.Error(err))
-				} else if differs || pushes(proxy) {
-					d.mark(d.gateways, key.Namespace, key.Name)
-				}
+				follow(d, proxy, func(proxy *v1alpha1.GatewayProxy) {
+					// A push also has its inputs looked at again, in case a change came just as they were first read.
+					if differs, err := d.proxies.Poll(ctx, key); err != nil {
+						d.log.Error("Cannot poll a gateway", zap.Stringer("object", key), zap.Error(err))
+					} else if differs || pushes(proxy) {
+						d.mark(d.gateways, key.Namespace, key.Name)
+					}
+				})
 			})
 		}
 	}

@@ -28,4 +28,6 @@ func (d *Dispatcher) registerMetrics(registry prometheus.Registerer) {
 		}
 		return 0
 	})
+	gauge("sluice_temporal_undelivered", "Workflows whose tasks Temporal has accepted and does not deliver, although this worker is free to take them.",
+		func(*queues) int { return d.Undelivered() })
 }

@@ -39,11 +39,13 @@ type Temporal struct {
 	Namespace string `json:"namespace"`
 	Reachable bool   `json:"reachable"`
 	Error     string `json:"error,omitempty"`
+	// Undelivered counts the workflows whose tasks Temporal has accepted and does not hand out.
+	Undelivered int `json:"undelivered,omitempty"`
 }
 
 // Annotation returns the value of AnnotationWorker.
 func (w Worker) Annotation() string {
-	// Strings and a bool always encode.
+	// Strings, a number and a bool always encode.
 	encoded, _ := json.Marshal(w)
 	return string(encoded)
 }

@@ -88,6 +88,8 @@ const (
 	SafetyOnly
 	// Stranded is SafetyOnly while Temporal cannot be reached, which status then says.
 	Stranded
+	// Undelivered is SafetyOnly while Temporal answers but hands out no tasks, which status then says.
+	Undelivered
 )
 
 type planner struct {
@@ -196,7 +198,11 @@ func (p *planner) summarise() {
 	}
 	p.keepClocks()
 	status.Warnings = p.warnings()
-	if p.scope == Stranded && (status.Phase == v1alpha1.PhaseProgressing || status.Phase == v1alpha1.PhaseAborting) {
+	switch moving := status.Phase == v1alpha1.PhaseProgressing || status.Phase == v1alpha1.PhaseAborting; {
+	case p.scope == Undelivered && (moving || status.Phase == v1alpha1.PhasePaused):
+		p.report(status.Phase, "TasksUndelivered", "Temporal has accepted this Rollout's work but has not delivered it to a worker. It goes on by itself once that happens; "+
+			"abort, scaling and repair still work. Stopped at: %s", status.Message)
+	case p.scope == Stranded && moving:
 		p.report(status.Phase, "TemporalUnreachable", "The worker cannot reach Temporal, and goes on by itself once it can; "+
 			"abort, scaling and repair still work. Stopped at: %s", status.Message)
 	}
