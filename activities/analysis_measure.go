@@ -8,7 +8,6 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/analysis"
-	"sluice.dev/sluice/internal/panics"
 )
 
 const (
@@ -28,7 +27,6 @@ type sampleResult struct {
 	reading analysis.Reading
 	// abandoned is true if the measurement was given up, for which the source is not to blame.
 	abandoned bool
-	panicked  *panics.Error
 }
 
 // measure starts each measurement when it is due, whatever others are under way, and records each in the
@@ -65,10 +63,6 @@ func (a *Analyses) measure(ctx context.Context, rollout *v1alpha1.Rollout, chang
 		case <-time.After(wait):
 		case <-changes:
 		case result := <-results:
-			if result.panicked != nil {
-				// Here it is the activity's, and stalls the Rollout.
-				panic(result.panicked)
-			}
 			delete(underWay, result.id())
 			if result.abandoned || result.reading.Verdict == "" {
 				// A Job that still runs has no verdict.
@@ -92,9 +86,12 @@ func (a *Analyses) start(measuring context.Context, rollout *v1alpha1.Rollout, s
 	go func() {
 		defer abandon()
 		var reading analysis.Reading
-		panicked := panics.Catch(func() { reading = a.read(ctx, rollout, s) })
+		if caught := a.Cache.Panics.Catch("Analysis", Key{rollout.Namespace, rollout.Name}.String(), func() { reading = a.read(ctx, rollout, s) }); caught != nil {
+			// As a check that cannot tell, it holds the release for a limited time.
+			reading = analysis.Says(v1alpha1.VerdictError, "%v", caught)
+		}
 		select {
-		case results <- sampleResult{s, reading, ctx.Err() != nil, panicked}:
+		case results <- sampleResult{s, reading, ctx.Err() != nil}:
 		case <-measuring.Done():
 		}
 	}()

@@ -20,7 +20,7 @@ const (
 	// LabelWorkloadUID ties revisions, ReplicaSets and canary Services to their
 	// Deployment, or revisions to their Component.
 	LabelWorkloadUID = "sluice.dev/workload-uid"
-	// LabelGuarded is "true" on the Services, routes and HPAs that the admission policies look after.
+	// LabelGuarded is "true" on the Services, routes, HPAs and budgets that the admission policies look after.
 	LabelGuarded = "sluice.dev/guarded"
 	// LabelHold, set to HoldLifted by a person, exempts a Deployment, a Service or a route from the admission policies.
 	LabelHold = "sluice.dev/hold"

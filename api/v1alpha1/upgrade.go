@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // storedDrain is what the first CRDs had the API server fill in for confirm.drain.
@@ -28,8 +29,8 @@ func (r *Rollout) drainWasFilledIn() bool {
 			continue
 		}
 		var applied Rollout
-		if entry.Manager != "kubectl-client-side-apply" ||
-			json.Unmarshal([]byte(r.Annotations[corev1.LastAppliedConfigAnnotation]), &applied) != nil || applied.Spec.Confirm.Drain != "" {
+		clientSide := entry.Operation == metav1.ManagedFieldsOperationUpdate && (entry.Manager == "kubectl-client-side-apply" || entry.Manager == "argocd-controller")
+		if !clientSide || json.Unmarshal([]byte(r.Annotations[corev1.LastAppliedConfigAnnotation]), &applied) != nil || applied.Spec.Confirm.Drain != "" {
 			return false
 		}
 	}

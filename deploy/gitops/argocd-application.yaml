@@ -6,5 +6,6 @@ spec:
     - {group: gateway.networking.k8s.io, kind: HTTPRoute, managedFieldsManagers: [sluice]}
     - {group: gateway.networking.k8s.io, kind: GRPCRoute, managedFieldsManagers: [sluice]}
     - {group: networking.istio.io, kind: VirtualService, managedFieldsManagers: [sluice]}
+    - {group: policy, kind: PodDisruptionBudget, managedFieldsManagers: [sluice]}
   syncPolicy:
     syncOptions: [RespectIgnoreDifferences=true]

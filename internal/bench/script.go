@@ -24,7 +24,7 @@ import (
 )
 
 const (
-	// drain is the default of confirm.drain.
+	// drain is how long old pods stay, for Sluice and for the script alike.
 	drain = 2 * time.Second
 	// probeEvery is Sluice's own interval for a proxy that takes a second or two.
 	probeEvery = 40 * time.Millisecond

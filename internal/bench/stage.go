@@ -123,7 +123,7 @@ func (s *stage) rollout(app, steps string) string {
 		return fmt.Sprintf(`{apiVersion: sluice.dev/v1alpha1, kind: Rollout, metadata: {name: %[1]s}, spec: {workloadRef: {name: %[1]s}, steps: [%s]}}`, app, steps)
 	}
 	return fmt.Sprintf(`{apiVersion: sluice.dev/v1alpha1, kind: Rollout, metadata: {name: %[1]s},
-  spec: {workloadRef: {name: %[1]s}, traffic: {service: %[1]s, routes: [{name: %[1]s}]}, steps: [%s]}}`, app, steps)
+  spec: {workloadRef: {name: %[1]s}, traffic: {service: %[1]s, routes: [{name: %[1]s}]}, steps: [%s], confirm: {drain: %s}}}`, app, steps, drain)
 }
 
 func weightSteps(weights []int32) string {

@@ -98,7 +98,9 @@ func (d *Dispatcher) releaseChanged(object metav1.Object) {
 		for _, rollout := range d.markRollouts(kube.Naming(change.Deployment, namespace, object.Spec.ScaleTargetRef.Name)) {
 			d.markAutoscalers(rollout)
 		}
-	case *gatewayv1.ReferenceGrant, *policyv1.PodDisruptionBudget:
+	case *policyv1.PodDisruptionBudget:
+		d.budgetChanged(object)
+	case *gatewayv1.ReferenceGrant:
 		for _, rollout := range list(d, d.cache.Rollouts, namespace) {
 			d.mark(d.rollouts, namespace, rollout.Name)
 		}
@@ -112,6 +114,25 @@ func (d *Dispatcher) markErrands(rollout *v1alpha1.Rollout) {
 	}
 	if rollout.Status.Outbox != nil {
 		d.mark(d.notifications, rollout.Namespace, rollout.Name)
+	}
+}
+
+// budgetChanged marks the Rollouts whose pods a budget may select, and those that are releasing, whose stable pods may have other labels.
+func (d *Dispatcher) budgetChanged(budget *policyv1.PodDisruptionBudget) {
+	markIn(d, d.rollouts, d.cache.Rollouts, budget.Namespace, kube.Busy)
+	if owner := metav1.GetControllerOfNoCopy(budget); owner != nil && owner.Kind == change.Rollout.Name {
+		d.mark(d.rollouts, budget.Namespace, owner.Name)
+		return
+	}
+	var deployments []*workload.Deployment
+	if selector := budget.Spec.Selector; selector != nil && len(selector.MatchLabels) > 0 {
+		// A pod must have every label of the selector, so one is enough to look for.
+		deployments = kube.Find(d.cache, d.cache.Deployments, kube.Selecting(budget.Namespace, selector.MatchLabels)[0])
+	} else {
+		deployments = list(d, d.cache.Deployments, budget.Namespace)
+	}
+	for _, deployment := range deployments {
+		d.markRollouts(kube.Naming(change.Deployment, budget.Namespace, deployment.Name))
 	}
 }
 

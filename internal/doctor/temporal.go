@@ -12,6 +12,7 @@ import (
 	"go.temporal.io/sdk/contrib/envconfig"
 	"go.temporal.io/sdk/log"
 
+	"sluice.dev/sluice/internal/phrase"
 	"sluice.dev/sluice/workflows"
 )
 
@@ -22,6 +23,9 @@ func (d *Doctor) temporal(ctx context.Context) error {
 	switch {
 	case d.worker == nil:
 		d.find(Skipped, "There is no worker to say whether it reaches Temporal")
+	case d.worker.Temporal.Undelivered > 0:
+		d.find(Failed, "Temporal at %s accepts signals but delivers no tasks for %s, so releases stand still; check its matching service",
+			d.worker.Temporal.Address, phrase.Count(int32(d.worker.Temporal.Undelivered), "workflow"))
 	case d.worker.Temporal.Reachable:
 		d.find(OK, "The worker reaches namespace %s at %s", d.worker.Temporal.Namespace, d.worker.Temporal.Address)
 	case d.worker.Temporal.Error == "":

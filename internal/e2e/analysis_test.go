@@ -113,7 +113,6 @@ func TestASourceThatSaysNothingUsefulPassesNothingAndShowsNoSecret(t *testing.T)
 }
 
 func TestTheCanaryIsComparedWithStableAtAPrometheusBehindTLSAndAPassword(t *testing.T) {
-	long(t)
 	t.Parallel()
 	w := serving(t, setup{})
 	latency := map[string]string{`latency{revision="web-v1"}`: "100", `latency{revision="web-v2"}`: "121", `latency{revision="web-v3"}`: "119"}
@@ -122,7 +121,12 @@ func TestTheCanaryIsComparedWithStableAtAPrometheusBehindTLSAndAPassword(t *test
 			rw.WriteHeader(http.StatusUnauthorized)
 			return
 		}
-		fmt.Fprintf(rw, `{"status":"success","data":{"resultType":"scalar","result":[1,%q]}}`, latency[r.FormValue("query")])
+		value := latency[r.FormValue("query")]
+		if value == "100" && r.FormValue("time") != "1" {
+			// The stable side has that number only at the moment of the canary's.
+			value = "1000"
+		}
+		fmt.Fprintf(rw, `{"status":"success","data":{"resultType":"scalar","result":[1,%q]}}`, value)
 	}))
 	defer server.Close()
 	authority := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
@@ -131,7 +135,10 @@ func TestTheCanaryIsComparedWithStableAtAPrometheusBehindTLSAndAPassword(t *test
 	w.adopt(setup{steps: "{weight: 50}, {analysis: {template: gate}}"})
 
 	w.start("web:v2")
-	w.awaitAnalysis(v1alpha1.RoleStep, v1alpha1.VerdictError, "Secret access")
+	w.await(func(t *assert.CollectT, status v1alpha1.RolloutStatus) {
+		assert.Contains(t, status.Message, "no Secret access")
+	})
+	assert.Empty(t, w.pods("web:v2"))
 	w.kubectl("create", "secret", "generic", "access", "--from-literal=password=pa:ss\r\n", "--from-literal=ca="+string(authority))
 	w.awaitTurnedBack("web-v2", v1alpha1.UnwindAnalysisFailed, "121 is above 120, by the stable side's 100")
 	w.start("web:v3")

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strconv"
 	"sync"
@@ -130,7 +131,7 @@ func (r *recording) violations() []string {
 			require.Equal(t, object.GetResourceVersion(), (&unstructured.Unstructured{Object: recorded[object.key()]}).GetResourceVersion())
 		}
 	})
-	judge := &judge{T: r.T, guarded: r.hold != "none", broken: map[string]bool{}}
+	judge := &judge{T: r.T, guarded: r.hold != "none", broken: map[string]bool{}, replicas: math.MaxInt32}
 	r.replay(until, judge.check)
 	return slices.Sorted(maps.Keys(judge.broken))
 }

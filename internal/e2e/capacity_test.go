@@ -100,7 +100,6 @@ func TestScalingToZeroLeavesNoPodAndTheReleaseGoesOnAfterwards(t *testing.T) {
 	w.awaitPause(2)
 	w.stopLoad()
 
-	w.excuse(backendsHavePods, "the user takes them all away")
 	w.scale(0)
 	w.awaitPods("", 0)
 	w.sluice("promote", "web")

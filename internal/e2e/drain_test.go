@@ -119,6 +119,7 @@ func TestOnlyADrainThatTheAPIServerFilledInGivesWayToTheNewDefault(t *testing.T)
 	}{
 		{"apply", "", ""}, {"apply --server-side", "", ""}, {"apply --server-side", "settle: 1s", ""},
 		{"apply", "drain: 2s", "2s"}, {"apply --server-side", "drain: 2s", "2s"}, {"apply", "drain: 0s", "0s"}, {"create", "", "2s"},
+		{"apply --field-manager=argocd-controller", "", ""},
 	} {
 		manifest := fmt.Sprintf("{apiVersion: released.example/v1alpha1, kind: Released, metadata: {name: r%d}, spec: {workloadRef: {name: web}, confirm: {%s}}}", i, c.confirm)
 		var stored string

@@ -79,7 +79,7 @@ func TestTheCRDsHaveDefaultsColumnsAndFieldDocs(t *testing.T) {
 	w.kubectl("apply", "-f", filepath.Join(box.Root, "deploy/examples/canary.yaml"))
 	w.awaitStable("web-v1")
 
-	assert.Equal(t, v1alpha1.Confirm{Timeout: "10m", OnTimeout: "Abort", Drain: "2s", Settle: "30s", Evidence: "Strongest"},
+	assert.Equal(t, v1alpha1.Confirm{Timeout: "10m", OnTimeout: "Abort", Settle: "30s", Evidence: "Strongest"},
 		get(w, api.Live.Rollouts, "web").Spec.Confirm)
 	assert.Regexp(t, `NAME +PHASE +STEP +REQUESTED +CONFIRMED +STABLE +AGE\nweb +Healthy +0 +0 +web-v1`, w.kubectl("get", "rollouts"))
 	assert.Contains(t, w.kubectl("get", "sluice"), "gatewayproxy.sluice.dev/edge")

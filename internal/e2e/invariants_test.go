@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strconv"
@@ -67,7 +66,8 @@ func (j *judge) carries(weight int32, best, worst sides) (stable, canary bool) {
 	needed := max(j.replicas*3/4, 1)
 	stable = 100*best.stable >= (100-weight)*needed || (best.stable > 0 && (99-weight)*(best.stable+worst.canary) <= 100*best.stable)
 	canary = 100*best.canary >= weight*j.replicas || (best.canary > 0 && worst.stable < j.mostReplicas && (weight-1)*(best.canary+worst.stable) <= 100*best.canary)
-	nowhere := worst == sides{}
+	// While a Deployment comes back from zero, or has no ready pod, no weight is right.
+	nowhere := worst == sides{} || j.replicas == 0
 	return stable || nowhere, canary || nowhere
 }
 
@@ -111,7 +111,7 @@ func (j *judge) check(s state) {
 			}
 		}
 	}
-	j.replicas, j.mostReplicas = min(cmp.Or(j.replicas, d.Replicas), d.Replicas), max(j.mostReplicas, d.Replicas)
+	j.replicas, j.mostReplicas = min(j.replicas, d.Replicas), max(j.mostReplicas, d.Replicas)
 
 	if rollout := decoded[v1alpha1.Rollout](j, s, "Rollout/web"); rollout != nil {
 		j.holds(owned <= 1, oneReplicaSet)
@@ -120,7 +120,7 @@ func (j *judge) check(s state) {
 			j.holds(d.Paused || !release.Active(), heldDuringARelease)
 		}
 		j.checkPause(rollout.Status)
-		j.checkRoute(s, sets, d.Replicas)
+		j.checkRoute(s, sets)
 	}
 }
 
@@ -153,7 +153,7 @@ func (j *judge) checkIntent(intent string) {
 	j.intent = intent
 }
 
-func (j *judge) checkRoute(s state, sets map[string]*workload.ReplicaSet, replicas int32) {
+func (j *judge) checkRoute(s state, sets map[string]*workload.ReplicaSet) {
 	stored := decoded[gatewayv1.HTTPRoute](j, s, "HTTPRoute/web")
 	if stored == nil {
 		return
@@ -185,7 +185,7 @@ func (j *judge) checkRoute(s state, sets map[string]*workload.ReplicaSet, replic
 			ready.stable = available
 		}
 		_, pinned := service.Spec.Selector[workload.HashLabel]
-		j.holds(weight == 0 || !pinned || selected > 0 || replicas == 0, backendsHavePods)
+		j.holds(weight == 0 || !pinned || selected > 0 || j.replicas == 0, backendsHavePods)
 		j.holds(weight == 0 || selected <= 1 || !j.guarded || len(backends) == 1, backendsAreOneSided)
 	}
 	j.checkWeight(canary, ready)
@@ -198,7 +198,7 @@ func (j *judge) checkWeight(weight int32, ready sides) {
 	if j.weight != nil && *j.weight == weight {
 		return
 	}
-	if j.weight != nil && j.replicas > 0 {
+	if j.weight != nil {
 		stable, canary := j.carries(weight, j.best, j.worst)
 		j.holds(stable || weight > *j.weight, stableHasCapacity)
 		j.holds(canary || weight < *j.weight, weightHasCapacity)

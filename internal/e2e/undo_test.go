@@ -87,7 +87,7 @@ func TestUndoWaitsForProxiesAndGivesAnUnprovenRevisionAllItsSteps(t *testing.T) 
 
 	w.sluice("undo", "web", "--watch")
 	w.proxies[0].hold("")
-	w.sluice("undo", "web")
+	w.sluice("undo", "web", "--to", "1")
 	status := w.awaitLagging(v1alpha1.StageConnecting, w.proxies[0].Address)
 	assert.True(t, status.Release.Undo)
 	w.proxies[0].release()
@@ -127,6 +127,8 @@ func TestStandbyPodsAnswerNothingAndCarryAnUndoAtOnce(t *testing.T) {
 	w.sluice("undo", "web", "--watch")
 	assert.Equal(t, warm, w.pods("web:v1"), "the warm pods are the ones promoted")
 	w.awaitPods("web:v2", 1)
+	w.releaseFully("web:v3", "web-v3")
+	w.awaitPods("web:v1", 1)
 
 	// No new pod gets ready, so whatever traffic moves is carried by the warm one.
 	warm = w.pods("")
@@ -134,11 +136,11 @@ func TestStandbyPodsAnswerNothingAndCarryAnUndoAtOnce(t *testing.T) {
 	w.patch(change.Rollout, "web", `{"spec":{"standby":{"duration":"2s"}}}`)
 	w.sluice("undo", "web")
 	assert.EqualValues(t, 25, w.awaitPhase(v1alpha1.PhaseProgressing, "1 of 4 ready").ConfirmedWeight)
-	w.assertShare("web:v2", 25)
+	w.assertShare("web:v1", 25)
 	box.GateReadiness(w.namespace, nil)
 
-	w.awaitStable("web-v2")
-	w.awaitPods("web:v1", 0)
+	w.awaitStable("web-v1")
+	w.awaitPods("web:v3", 0)
 	w.eventually(func(t *assert.CollectT) { assert.Equal(t, before, w.userObjects()) })
 	w.await(func(t *assert.CollectT, status v1alpha1.RolloutStatus) { assert.Nil(t, status.Standby) })
 }

@@ -1,6 +1,7 @@
 package release
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -114,4 +115,11 @@ func TestABackgroundAnalysisIsNotWaivedAtZeroReplicas(t *testing.T) {
 	settle(&s, now)
 	assert.False(t, s.Rollout.Status.Release.Committed)
 	assert.Contains(t, s.Rollout.Status.Message, "has no pod of web-v2 to judge")
+}
+
+func TestAWriteThatStaysRefusedDoesNotKeepTrafficOnTheCanary(t *testing.T) {
+	s := confirmedHalfway(t)
+	s.Rollout.Status = Refused(s.Rollout, Plan{Status: s.Rollout.Status}, errors.New("no"), now).Status
+	assert.Nil(t, Decide(s, Everything, now.Add(stallLimit-time.Second)).Status.Release.Unwind)
+	assert.Equal(t, v1alpha1.UnwindStalled, Decide(s, Everything, now.Add(stallLimit)).Status.Release.Unwind.Reason)
 }

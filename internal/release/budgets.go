@@ -76,34 +76,35 @@ func covers(budget *policyv1.PodDisruptionBudget, podLabels labels.Set) bool {
 	return err == nil && selector.Matches(podLabels)
 }
 
-// keepExclusion has a budget leave out the extra pods, and no others of this workload. It reports whether there are any.
+// keepExclusion has a budget leave out this workload's extra pods, and no others of its pods. It reports whether it leaves any out.
 func (p *planner) keepExclusion(budget *policyv1.PodDisruptionBudget) bool {
-	requirements := budget.Spec.Selector.MatchExpressions
-	wanted := filter(requirements, func(r metav1.LabelSelectorRequirement) bool { return !isExclusion(r) })
-	// A budget may cover several workloads, so each has a value that says whose a requirement is.
+	// A budget may cover several workloads, so a requirement's second value says whose it is.
 	mine := "for-" + phrase.Digest(10, WorkloadName(p.Rollout))
-	for _, requirement := range filter(requirements, isExclusion) {
-		if !slices.Contains(requirement.Values, mine) {
-			wanted = append(wanted, requirement)
-		}
-	}
+	isMine := func(r metav1.LabelSelectorRequirement) bool { return isExclusion(r) && slices.Contains(r.Values, mine) }
 	extra := filter(p.extraHashes(), func(hash string) bool {
 		if rs := p.replicaSet(v1alpha1.RevisionRef{PodTemplateHash: hash}); rs != nil {
 			return covers(budget, rs.Template.Labels)
 		}
 		return covers(budget, p.Deployment.Template.Labels)
 	})
+	var wanted []metav1.LabelSelectorRequirement
 	if len(extra) > 0 && budget.Labels[v1alpha1.LabelHold] != v1alpha1.HoldLifted {
-		exclusion := metav1.LabelSelectorRequirement{Key: workload.HashLabel, Operator: metav1.LabelSelectorOpNotIn, Values: append([]string{exclusionMark, mine}, extra...)}
-		if slices.ContainsFunc(requirements, func(r metav1.LabelSelectorRequirement) bool { return equality.Semantic.DeepEqual(r, exclusion) }) {
-			return true
-		}
-		wanted = append(wanted, exclusion)
-	} else if len(wanted) == len(requirements) {
-		return false
+		wanted = append(wanted, metav1.LabelSelectorRequirement{Key: workload.HashLabel, Operator: metav1.LabelSelectorOpNotIn, Values: append([]string{exclusionMark, mine}, extra...)})
 	}
-	p.write(change.PatchUsers(change.Budget, budget, nil, change.Fields{"selector": change.Fields{"matchExpressions": wanted}}, "count the stable pods alone"))
-	return len(extra) > 0
+	requirements := budget.Spec.Selector.MatchExpressions
+	if equality.Semantic.DeepEqual(filter(requirements, isMine), wanted) {
+		p.Writes = append(p.Writes, change.Disown(change.Budget, budget, slices.ContainsFunc(requirements, isExclusion))...)
+		return len(wanted) > 0
+	}
+	requirements = append(slices.DeleteFunc(slices.Clone(requirements), isMine), wanted...)
+	// The label has admission leave the selector to its field manager.
+	label := change.Fields{v1alpha1.LabelGuarded: nil}
+	if slices.ContainsFunc(requirements, isExclusion) {
+		label[v1alpha1.LabelGuarded] = "true"
+	}
+	spec := change.Fields{"selector": change.Fields{"matchExpressions": requirements}}
+	p.write(change.PatchUsers(change.Budget, budget, change.Fields{"labels": label}, spec, "count the stable pods alone"))
+	return len(wanted) > 0
 }
 
 // canaryNeedsBudget reports whether the canary serves, or has served and may again, and is not in the user's budget yet.

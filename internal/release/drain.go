@@ -132,10 +132,10 @@ func (p *planner) drainingRevisions() string {
 	return phrase.List(names)
 }
 
-// holdResultForDrain keeps a release's result back while pods drain, where a tool would follow that
-// result with an apply that removes the pin. Hold mode Always cannot correct such a write, and refuses it.
+// holdResultForDrain keeps a release's result back while pods drain, where a tool may follow that
+// result with a server-side apply, which removes the pin. Hold mode Always cannot correct such a write, and refuses it.
 func (p *planner) holdResultForDrain(phase v1alpha1.Phase) {
-	if hold := p.Status.Hold; len(p.Status.Draining) > 0 && hold != nil && hold.Mode == v1alpha1.HoldAlways && slices.ContainsFunc(p.Rollout.ManagedFields, change.MayWait) {
+	if hold := p.Status.Hold; len(p.Status.Draining) > 0 && hold != nil && hold.Mode == v1alpha1.HoldAlways && slices.ContainsFunc(p.Rollout.ManagedFields, change.Applies) {
 		p.report(phase, "Draining", "Waiting for the pods of %s to drain, since an apply would be refused until then", p.drainingRevisions())
 	}
 }

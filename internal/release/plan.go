@@ -124,12 +124,14 @@ func Decide(s Snapshot, scope Scope, now time.Time) Plan {
 	return p.Plan
 }
 
+const reasonWriteRefused = "WriteRefused"
+
 // Refused returns the status to store when one of a plan's writes keeps failing.
 func Refused(rollout *v1alpha1.Rollout, plan Plan, cause error, now time.Time) Plan {
 	p := &planner{Snapshot: Snapshot{Rollout: rollout}, Plan: Plan{Status: *plan.Status.DeepCopy()}, now: now}
 	p.Status.Conditions = rollout.Status.DeepCopy().Conditions
 	p.Status.Outbox = rollout.Status.Outbox.DeepCopy()
-	p.stall("WriteRefused", "%v", cause)
+	p.stall(reasonWriteRefused, "%v", cause)
 	p.setConditions()
 	p.post()
 	return p.Plan

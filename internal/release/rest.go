@@ -33,6 +33,7 @@ func (p *planner) tend() {
 	case d.Lifted():
 		p.Status.Stable = nil
 		p.keepDeadline(false)
+		p.keepNeighbours()
 		p.stallOn(p.lifted())
 	case p.Status.Stable == nil:
 		p.adopt()

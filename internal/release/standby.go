@@ -114,7 +114,7 @@ func undoSteps(steps []v1alpha1.Step, warm, replicas int32) []v1alpha1.Step {
 	if warm == 0 || warm >= replicas {
 		return steps
 	}
-	if carried := int32(100 * int64(warm) / int64(replicas)); carried > 0 && carried < *StepAt(steps, 1).Weight {
+	if carried := (Capacity{Replicas: replicas, Stable: replicas, Canary: warm}).Carry(100); carried > 0 && carried < *StepAt(steps, 1).Weight {
 		steps = slices.Insert(steps[:min(len(steps), v1alpha1.MaxSteps-1)], 0, v1alpha1.Step{Weight: &carried})
 	}
 	return steps

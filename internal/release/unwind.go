@@ -84,7 +84,7 @@ func (p *planner) reasonToUnwind() *v1alpha1.Unwind {
 	case p.failedAnalysis() != nil:
 		return because(v1alpha1.UnwindAnalysisFailed, "in analysis %s, %s", p.failedAnalysis().Template, p.failedAnalysis().Message)
 	case p.stalledTooLong():
-		return because(v1alpha1.UnwindStalled, "it was stalled for %s with traffic on the canary: %s", stallLimit, p.blocker().message)
+		return because(v1alpha1.UnwindStalled, "it was stalled for %s with traffic on the canary: %s", stallLimit, p.Rollout.Status.Message)
 	default:
 		return p.canaryFailure()
 	}
@@ -101,7 +101,7 @@ func (p *planner) stalledTooLong() bool {
 		return false
 	}
 	problem := p.blocker()
-	return problem != nil && problem.reason == stalled.Reason && p.elapsed(stalled.LastTransitionTime.Add(stallLimit))
+	return (stalled.Reason == reasonWriteRefused || (problem != nil && problem.reason == stalled.Reason)) && p.elapsed(stalled.LastTransitionTime.Add(stallLimit))
 }
 
 // bypassed reports whether the Deployment controller has been let loose during the release.

@@ -52,7 +52,9 @@ func (s *Sandbox) StartMetricsServer(ctx context.Context) (*MetricsServer, error
 	answer(mux, "/apis/custom.metrics.k8s.io/v1beta2/namespaces/{namespace}/pods/{all}/{metric}", m.podMetrics)
 	answer(mux, "/apis/external.metrics.k8s.io/v1beta1/namespaces/{namespace}/{metric}", m.externalMetric)
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: time.Minute}
-	go func() { _ = server.ServeTLS(listener, filepath.Join(s.Dir, "tls.crt"), filepath.Join(s.Dir, "tls.key")) }()
+	go func() {
+		_ = server.ServeTLS(listener, filepath.Join(s.Dir, "tls.crt"), filepath.Join(s.Dir, "tls.key"))
+	}()
 	if _, err := s.Kubectl(ctx, manifests, "create", "-f", "-"); err != nil {
 		return nil, err
 	}

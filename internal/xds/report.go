@@ -110,40 +110,45 @@ func (s *Server) content() ack.Content {
 	verdicts := map[audience]map[string]verdict{}
 	for _, c := range s.connected() {
 		clients[c.node.name] = true
-		c.mu.Lock()
-		for _, name := range c.subscriptions[resourcev3.RouteType].names {
-			target, ok := dataplane.ParseTarget(name, c.node.namespace)
-			if !ok {
-				continue
+		s.cache.Panics.Contain("xDS client", c.node.name, func() {
+			c.mu.Lock()
+			defer c.mu.Unlock()
+			for _, name := range c.subscriptions[resourcev3.RouteType].names {
+				target, ok := dataplane.ParseTarget(name, c.node.namespace)
+				if !ok {
+					continue
+				}
+				if catalogs[target.Namespace] == nil {
+					catalogs[target.Namespace] = s.catalog(target.Namespace)
+				}
+				key := audience{target.NamespacedName, c.mesh}
+				if verdicts[key] == nil {
+					verdicts[key] = map[string]verdict{}
+				}
+				current, rejection := c.standing(catalogs[target.Namespace], name, target)
+				for _, dialled := range c.dialled(target) {
+					channel := ack.Channel(dialled, c.node.name)
+					last := verdicts[key][channel]
+					verdicts[key][channel] = verdict{c.node.name, last.behind || !current, max(last.rejection, rejection)}
+				}
 			}
-			if catalogs[target.Namespace] == nil {
-				catalogs[target.Namespace] = s.catalog(target.Namespace)
-			}
-			key := audience{target.NamespacedName, c.mesh}
-			if verdicts[key] == nil {
-				verdicts[key] = map[string]verdict{}
-			}
-			current, rejection := c.standing(catalogs[target.Namespace], name, target)
-			for _, dialled := range c.dialled(target) {
-				channel := ack.Channel(dialled, c.node.name)
-				last := verdicts[key][channel]
-				verdicts[key][channel] = verdict{c.node.name, last.behind || !current, max(last.rejection, rejection)}
-			}
-		}
-		c.mu.Unlock()
+		})
 	}
 	content := ack.Content{Reporter: s.config.Reporter, Server: ack.OwnServer, Proxies: int32(len(clients)), InProgress: map[string]int32{}}
 	for _, namespace := range slices.Sorted(maps.Keys(catalogs)) {
 		for _, routing := range catalogs[namespace].routings {
-			lagging := map[string]bool{}
-			for _, a := range traffic.Audiences(routing) {
-				key := audience{types.NamespacedName{Namespace: namespace, Name: a.Service}, a.Mesh}
-				if len(verdicts[key]) > 0 {
-					content.Services = append(content.Services, catalogs[namespace].report(routing, key, verdicts[key], lagging))
+			// A TrafficRouting that is left out of the report counts as unconfirmed.
+			s.cache.Panics.Contain("TrafficRouting", namespace+"/"+routing.Name, func() {
+				lagging := map[string]bool{}
+				for _, a := range traffic.Audiences(routing) {
+					key := audience{types.NamespacedName{Namespace: namespace, Name: a.Service}, a.Mesh}
+					if len(verdicts[key]) > 0 {
+						content.Services = append(content.Services, catalogs[namespace].report(routing, key, verdicts[key], lagging))
+					}
 				}
-			}
-			// As in Istio's reports, a client that a resource does not concern is up to date with it.
-			content.InProgress[ack.KeyOf(change.TrafficRouting, routing)] = int32(len(clients) - len(lagging))
+				// As in Istio's reports, a client that a resource does not concern is up to date with it.
+				content.InProgress[ack.KeyOf(change.TrafficRouting, routing)] = int32(len(clients) - len(lagging))
+			})
 		}
 	}
 	return content

@@ -48,6 +48,18 @@ type stream struct {
 
 // StreamAggregatedResources serves one client.
 func (s *Server) StreamAggregatedResources(ads discoveryv3.AggregatedDiscoveryService_StreamAggregatedResourcesServer) error {
+	return s.contain(func() error { return s.serveClient(ads) })
+}
+
+// contain turns a panic into an error, which ends one client's stream and not the worker.
+func (s *Server) contain(work func() error) (err error) {
+	if caught := s.cache.Panics.Catch("xDS client", "", func() { err = work() }); caught != nil {
+		return status.Error(codes.Internal, caught.Error())
+	}
+	return err
+}
+
+func (s *Server) serveClient(ads discoveryv3.AggregatedDiscoveryService_StreamAggregatedResourcesServer) error {
 	ctx := ads.Context()
 	request, err := ads.Recv()
 	if err != nil {
@@ -65,7 +77,7 @@ func (s *Server) StreamAggregatedResources(ads discoveryv3.AggregatedDiscoverySe
 	go func() {
 		var err error
 		for err == nil {
-			if err = c.hear(request); err == nil {
+			if err = s.contain(func() error { return c.hear(request) }); err == nil {
 				request, err = ads.Recv()
 			}
 		}
@@ -101,6 +113,7 @@ func (c *stream) hear(request *discoveryv3.DiscoveryRequest) error {
 		return status.Errorf(codes.ResourceExhausted, "a client may ask for %d resources of one type", maxNames)
 	}
 	c.mu.Lock()
+	defer c.mu.Unlock()
 	if sub := c.subscriptions[request.GetTypeUrl()]; sub != nil {
 		sub.hear(request)
 		clear(c.namespaces)
@@ -111,7 +124,6 @@ func (c *stream) hear(request *discoveryv3.DiscoveryRequest) error {
 			}
 		}
 	}
-	c.mu.Unlock()
 	c.wake()
 	signal(c.acks)
 	return nil
