@@ -140,6 +140,7 @@ func (p *process) findCluster(ctx context.Context) (err error) {
 		return fmt.Errorf("find the cluster; set KUBECONFIG or --kubeconfig: %w", err)
 	}
 	p.config.QPS, p.config.Burst, p.config.UserAgent = p.qps, p.burst, "sluice-worker/"+version.String()
+	p.config.WarningHandler = kube.WarningLogger(p.log)
 	own, _, err := loader.Namespace()
 	if err != nil {
 		return fmt.Errorf("find the worker's namespace: %w", err)

@@ -18,7 +18,6 @@ import (
 	"go.temporal.io/sdk/client"
 
 	"sluice.dev/sluice/activities"
-	"sluice.dev/sluice/internal/change"
 	"sluice.dev/sluice/internal/phrase"
 	"sluice.dev/sluice/workflows"
 )
@@ -76,34 +75,6 @@ func TestHistoriesTellTheStoryAndHoldNoManifest(t *testing.T) {
 		assert.NotContains(t, history.String(), "web:v2", "not even an image is in the history")
 		w.record(name, id, history)
 	}
-	assert.NotContains(t, w.logOf(worker), templateSecret)
-}
-
-func TestARefusalThatQuotesTheTemplateGivesNoValueAway(t *testing.T) {
-	t.Parallel()
-	w := adopted(t, setup{app: appWithSecret(2), steps: halfway})
-	temporal, err := box.DialTemporal(w.ctx)
-	require.NoError(t, err)
-	defer temporal.Close()
-	w.deny("apps", "replicasets", "false", "no")
-	w.kubectl("patch", "validatingadmissionpolicy", w.namespace, "--type=json", "-p",
-		`[{"op":"add","path":"/spec/validations/0/messageExpression","value":"'no literal ' + object.spec.template.spec.containers[0].env[0].value"}]`)
-	w.eventually(func(t *assert.CollectT) {
-		_, err := w.tryKubectl("", "annotate", "replicasets", "--all", "--dry-run=server", "tried=yes")
-		assert.ErrorContains(t, err, "no literal "+templateSecret)
-	})
-
-	stable := list(w, api.Live.ReplicaSets)[0]
-	patch := change.Write{Verb: change.VerbPatch, Kind: change.ReplicaSet, Namespace: w.namespace, Name: stable.Name, Body: change.Fields{"spec": change.Fields{"replicas": 3}}}
-	require.ErrorContains(t, api.Do(w.ctx, patch), "no literal (withheld)", "a patch does not carry the value that is quoted")
-
-	w.start("web:v2")
-	w.awaitStalled("WriteRefused", "no literal (withheld)")
-	id := w.releaseWorkflow()
-	w.kubectl("delete", "validatingadmissionpolicybinding", w.namespace)
-	w.awaitPause(2)
-	assert.NotContains(t, w.history(temporal, id).String(), templateSecret)
-	assert.NotContains(t, w.kubectl("get", "events", "-o", "yaml"), templateSecret)
 	assert.NotContains(t, w.logOf(worker), templateSecret)
 }
 

@@ -10,6 +10,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"regexp"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -43,6 +44,9 @@ var transport = &http.Transport{
 	DialContext: egress.Guard{Purpose: egress.Infrastructure}.DialContext, Proxy: http.ProxyFromEnvironment, ForceAttemptHTTP2: true, IdleConnTimeout: 90 * time.Second,
 }
 
+// hasValues finds the fields whose values must not leave the workload, also within an annotation that holds a manifest.
+var hasValues = regexp.MustCompile(`"(env|args|command)\\*"\s*:`)
+
 // request has KubeVela's keys. Those inside relatedApps are capitalised, and with no app it is null.
 type request struct {
 	RelatedApps []types.NamespacedName `json:"relatedApps"`
@@ -66,6 +70,8 @@ func (h Hook) Call(ctx context.Context, key string, component *v1alpha1.Componen
 	case err != nil:
 		// The cause holds addresses and ports, which would change the status on every attempt.
 		return nil, errors.New("it cannot be reached, or broke the connection")
+	case status != http.StatusOK && hasValues.Match(body):
+		return nil, fmt.Errorf("httpcode(%d), with a body that is withheld, as it may quote the workload's env, args or command; see the hook's own log", status)
 	case status != http.StatusOK:
 		return nil, fmt.Errorf("httpcode(%d) err: %s", status, phrase.Line(string(bytes.TrimSpace(answer[:min(len(answer), 1024)])), 200))
 	case int64(len(answer)) > h.MaxBytes:

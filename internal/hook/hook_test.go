@@ -47,6 +47,18 @@ func TestReplies(t *testing.T) {
 	}
 }
 
+func TestABodyThatMayQuoteAValueIsWithheld(t *testing.T) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "no ZQ7", http.StatusForbidden) }))
+	defer server.Close()
+	for _, workload := range []string{`{"env":[{"value":"zq7"}]}`, `{"args":["zq7"]}`, `{"applied":"{\"command\": [\"zq7\"]}"}`} {
+		var component v1alpha1.Component
+		component.Spec.Workload.Raw = []byte(workload)
+		_, err := Hook{server.URL, time.Minute, 100}.Call(t.Context(), "key", &component, nil)
+		require.ErrorContains(t, err, "httpcode(403)")
+		assert.NotContains(t, err.Error(), "ZQ7")
+	}
+}
+
 func TestNoErrorShowsTheURL(t *testing.T) {
 	server := httptest.NewServer(nil)
 	server.Close()

@@ -71,7 +71,7 @@ func (c *Client) Apply(ctx context.Context, kind change.Kind, object *unstructur
 		err = apierrors.NewBadRequest(err.Error())
 	}
 	if err != nil {
-		return nil, fmt.Errorf("apply %s %s: %w", kind.Name, object.GetName(), withhold(err, object.Object))
+		return nil, fmt.Errorf("apply %s %s: %w", kind.Name, object.GetName(), withhold(err, kind))
 	}
 	return stored, nil
 }

@@ -58,8 +58,8 @@ func NewClient(config *rest.Config, manager string) (*Client, error) {
 // Do makes one write.
 func (c *Client) Do(ctx context.Context, w change.Write) error {
 	err := c.do(ctx, w)
-	if Refused(err) {
-		err = withhold(err, c.quotable(ctx, w)...)
+	if holdsTemplate(w.Kind) {
+		err = withhold(err, w.Kind)
 	}
 	if err != nil {
 		return fmt.Errorf("%s %s %s/%s to %s: %w", w.Verb, w.Kind.Name, w.Namespace, w.Name, w.Why, err)
@@ -134,6 +134,9 @@ func UpdateStatus[T any](ctx context.Context, c *Client, kind change.Kind, objec
 	sent.SetManagedFields(nil)
 	stored, err := c.Dynamic.Resource(kind.GroupVersionResource).Namespace(sent.GetNamespace()).
 		UpdateStatus(ctx, sent, metav1.UpdateOptions{FieldManager: c.manager})
+	if holdsTemplate(kind) {
+		err = withhold(err, kind)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("update the status of %s %s/%s: %w", kind.Name, sent.GetNamespace(), sent.GetName(), err)
 	}

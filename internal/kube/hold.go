@@ -32,7 +32,7 @@ func (c *Client) CheckHold(ctx context.Context, namespace, name string) (v1alpha
 		return v1alpha1.Hold{Mode: v1alpha1.HoldAlways, Enforced: strings.Contains(err.Error(), "Sluice holds this Deployment")}, nil
 	}
 	if err != nil {
-		return v1alpha1.Hold{}, fmt.Errorf("check the hold on Deployment %s/%s: %w", namespace, name, err)
+		return v1alpha1.Hold{}, fmt.Errorf("check the hold on Deployment %s/%s: %w", namespace, name, withhold(err, change.Deployment))
 	}
 	if paused, _, _ := unstructured.NestedBool(result.Object, "spec", "paused"); paused {
 		return v1alpha1.Hold{Mode: v1alpha1.HoldOnChange, Enforced: true}, nil

@@ -2,6 +2,8 @@ package workload
 
 import (
 	"fmt"
+	"regexp"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -34,7 +36,11 @@ type containerStatus struct {
 	LastState    corev1.ContainerState `json:"lastState"`
 }
 
-// troubleOf leaves a container's termination message out, which is the application's own text.
+// missingConfig is what the kubelet says of a Secret, a ConfigMap or a user that is not as the pod needs it.
+var missingConfig = regexp.MustCompile(`^((secret|configmap) "[^"]*" not found$|couldn't find key \S+ in (Secret|ConfigMap) \S+$|container has runAsNonRoot and )`)
+
+// troubleOf leaves a container's termination message out, which is the application's own text. Of the kubelet's
+// messages it keeps those about images and missing configuration: any other may quote the command or the environment.
 func troubleOf(containers []containerStatus) (found Trouble) {
 	for _, container := range containers {
 		waiting := container.State.Waiting
@@ -42,8 +48,12 @@ func troubleOf(containers []containerStatus) (found Trouble) {
 			continue
 		}
 		next := Trouble{Message: fmt.Sprintf("container %s is in %s", container.Name, waiting.Reason)}
-		if waiting.Message != "" {
+		switch {
+		case waiting.Message == "":
+		case strings.Contains(waiting.Reason, "Image"), missingConfig.MatchString(waiting.Message):
 			next.Message += ": " + phrase.Line(waiting.Message, 300)
+		default:
+			next.Message += "; `kubectl describe pod` shows why"
 		}
 		switch waiting.Reason {
 		case "CrashLoopBackOff":

@@ -19,7 +19,7 @@ func TestTroubleOf(t *testing.T) {
 		return status
 	}
 	const looping = "container app is in CrashLoopBackOff after 2 restarts: OOMKilled, exit code 137"
-	pulling, misconfigured := waiting("a", "ErrImagePull", "not\nfound"), waiting("b", "CreateContainerConfigError", "no Secret")
+	pulling, misconfigured := waiting("a", "ErrImagePull", "not\nfound"), waiting("b", "CreateContainerConfigError", `secret "a" not found`)
 	for name, c := range map[string]struct {
 		containers containers
 		want       Trouble
@@ -33,9 +33,11 @@ func TestTroubleOf(t *testing.T) {
 		"between pulls":    {containers{waiting("a", "ImagePullBackOff", "")}, Trouble{"container a is in ImagePullBackOff", CannotPull}},
 		"a bad name":       {containers{waiting("a", "InvalidImageName", "x")}, Trouble{"container a is in InvalidImageName: x", Fatal}},
 		"never pulled":     {containers{waiting("a", "ErrImageNeverPull", "x")}, Trouble{"container a is in ErrImageNeverPull: x", Fatal}},
-		"what may mend":    {containers{misconfigured, crashing(1)}, Trouble{Message: "container b is in CreateContainerConfigError: no Secret"}},
+		"what may mend":    {containers{misconfigured, crashing(1)}, Trouble{Message: `container b is in CreateContainerConfigError: secret "a" not found`}},
+		"a command":        {containers{waiting("a", "RunContainerError", `exec: "zq7": not found`)}, Trouble{Message: "container a is in RunContainerError; `kubectl describe pod` shows why"}},
+		"a variable":       {containers{waiting("a", "CreateContainerConfigError", "SubPath /zq7 is absolute")}, Trouble{Message: "container a is in CreateContainerConfigError; `kubectl describe pod` shows why"}},
 		"the worst counts": {containers{misconfigured, pulling, crashing(2), pulling, misconfigured}, Trouble{looping, Fatal}},
-		"a long message":   {containers{waiting("a", "X", strings.Repeat("x", 999))}, Trouble{Message: "container a is in X: " + strings.Repeat("x", 299) + "…"}},
+		"a long message":   {containers{waiting("a", "ImageInspectError", strings.Repeat("x", 999))}, Trouble{Message: "container a is in ImageInspectError: " + strings.Repeat("x", 299) + "…"}},
 	} {
 		assert.Equal(t, c.want, troubleOf(c.containers), name)
 	}
