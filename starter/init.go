@@ -165,7 +165,9 @@ func (c *cli) classify(ctx context.Context, ingresses []*route.Route) {
 }
 
 func (c *cli) initFrom(command *cobra.Command, paths []string) error {
-	input, err := readManifests(command, paths)
+	// Objects refer to each other, so a conversion needs them all.
+	var input manifest.Input
+	problems, err := scanManifests(command, paths, input.Add)
 	if err != nil {
 		return err
 	}
@@ -178,7 +180,7 @@ func (c *cli) initFrom(command *cobra.Command, paths []string) error {
 	}
 	notes := command.ErrOrStderr()
 	result := convert.Convert(input.Objects)
-	if mistakes := slices.Concat(input.Problems, result.Mistakes); len(mistakes) > 0 {
+	if mistakes := slices.Concat(problems, result.Mistakes); len(mistakes) > 0 {
 		printRemarks(notes, "Cannot convert", mistakes)
 		return errors.New("nothing was converted; correct the input and run this again")
 	}

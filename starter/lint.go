@@ -43,11 +43,12 @@ object is checked by itself and as a new one, so what it names need not exist.
 			return nil
 		},
 		RunE: func(command *cobra.Command, _ []string) error {
-			input, err := readManifests(command, paths)
+			var report lint.Report
+			problems, err := scanManifests(command, paths, report.Add)
 			if err != nil {
 				return err
 			}
-			report := lint.Check(input)
+			report.Finish(problems)
 			if err := c.print(report, lintText(report)); err != nil || len(report.Findings) == 0 {
 				return err
 			}
@@ -58,19 +59,22 @@ object is checked by itself and as a new one, so what it names need not exist.
 	return command
 }
 
-// readManifests refuses an empty input, which is what a failed command before a pipe leaves.
-func readManifests(command *cobra.Command, paths []string) (manifest.Input, error) {
+// scanManifests refuses an empty input, which is what a failed command before a pipe leaves.
+// After an error the function may still be called, so what it writes to must not be read.
+func scanManifests(command *cobra.Command, paths []string, visit func(manifest.Object)) ([]manifest.Remark, error) {
 	// main catches Ctrl-C, which would not end a read of the terminal.
-	read := make(chan manifest.Input, 1)
-	go func() { read <- manifest.Read(paths, command.InOrStdin()) }()
+	read, objects := make(chan []manifest.Remark, 1), 0
+	go func() {
+		read <- manifest.Scan(paths, command.InOrStdin(), func(o manifest.Object) { objects++; visit(o) })
+	}()
 	select {
 	case <-command.Context().Done():
-		return manifest.Input{}, fmt.Errorf("read %s: %w", phrase.List(paths), command.Context().Err())
-	case input := <-read:
-		if len(input.Objects)+len(input.Problems) == 0 {
-			return input, fmt.Errorf("there is no object in %s; give YAML or JSON manifests", phrase.List(paths))
+		return nil, fmt.Errorf("read %s: %w", phrase.List(paths), command.Context().Err())
+	case problems := <-read:
+		if objects+len(problems) == 0 {
+			return nil, fmt.Errorf("there is no object in %s; give YAML or JSON manifests", phrase.List(paths))
 		}
-		return input, nil
+		return problems, nil
 	}
 }
 

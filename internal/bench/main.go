@@ -24,14 +24,14 @@ func main() {
 }
 
 var benchmarks = map[string]func(context.Context, *sandbox.Sandbox, *table) error{
-	"release": benchRelease, "steps": benchSteps, "crowd": benchCrowd, "unrouted": benchUnrouted, "scale": benchScale, "dataplanes": benchDataplanes,
+	"release": benchRelease, "steps": benchSteps, "crowd": benchCrowd, "unrouted": benchUnrouted, "scale": benchScale, "dataplanes": benchDataplanes, "lint": benchLint,
 }
 
 func run(ctx context.Context, names []string) error {
 	if kubeconfig := os.Getenv(watchOnly); kubeconfig != "" {
 		return watchAll(ctx, kubeconfig)
 	}
-	all := []string{"release", "steps", "crowd", "unrouted", "scale", "dataplanes"}
+	all := []string{"release", "steps", "crowd", "unrouted", "scale", "dataplanes", "lint"}
 	if len(names) == 0 {
 		names = all
 	}

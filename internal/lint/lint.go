@@ -24,20 +24,30 @@ type Report struct {
 
 // Check reports all that is wrong with an input.
 func Check(input manifest.Input) Report {
-	report := Report{Findings: append([]manifest.Remark{}, input.Problems...)}
+	var report Report
 	for _, object := range input.Objects {
-		if meantForSluice(object) {
-			report.Checked++
-			report.Findings = append(append(report.Findings, object.Duplicates()...), check(object)...)
-			continue
-		}
-		report.Skipped++
-		if kind := object.GroupVersionKind().GroupKind().String(); kind == "Rollout.argoproj.io" || kind == "Canary.flagger.app" {
-			report.Hints = append(report.Hints, object.Remarkf("", "skipped, because it is a %s; `sluice init --from FILE` converts it", kind))
-		}
+		report.Add(object)
 	}
-	report.Findings = manifest.Sort(report.Findings)
+	report.Finish(input.Problems)
 	return report
+}
+
+// Add checks one object, and keeps nothing of it but the findings.
+func (r *Report) Add(object manifest.Object) {
+	if meantForSluice(object) {
+		r.Checked++
+		r.Findings = append(append(r.Findings, object.Duplicates()...), check(object)...)
+		return
+	}
+	r.Skipped++
+	if kind := object.GroupVersionKind().GroupKind().String(); kind == "Rollout.argoproj.io" || kind == "Canary.flagger.app" {
+		r.Hints = append(r.Hints, object.Remarkf("", "skipped, because it is a %s; `sluice init --from FILE` converts it", kind))
+	}
+}
+
+// Finish adds what could not be read, and puts the findings in order.
+func (r *Report) Finish(problems []manifest.Remark) {
+	r.Findings = manifest.Sort(append(append([]manifest.Remark{}, problems...), r.Findings...))
 }
 
 // meantForSluice is generous, because a slip in apiVersion must not pass for someone else's kind.

@@ -77,7 +77,8 @@ func TestEveryCRDCompilesAndTheExamplesPass(t *testing.T) {
 	for kind, load := range kinds() {
 		assert.NotNil(t, load(), kind)
 	}
-	report := Check(manifest.Read([]string{"../../deploy/examples"}, nil))
+	var report Report
+	report.Finish(manifest.Scan([]string{"../../deploy/examples"}, nil, report.Add))
 	assert.Empty(t, report.Findings)
 	assert.Positive(t, report.Checked)
 }

@@ -11,10 +11,10 @@ import (
 	"strings"
 )
 
-// Read reads files, the manifests below directories, and for "-" standard input.
-// Each is read once, however often it is named.
-func Read(paths []string, stdin io.Reader) Input {
-	var in Input
+// Scan reads files, the manifests below directories, and for "-" standard input. Each is read once, however
+// often it is named. It hands each object to a function and keeps none, and returns what could not be read.
+func Scan(paths []string, stdin io.Reader, visit func(Object)) []Remark {
+	in := &reader{visit: visit}
 	seen := map[string]bool{}
 	for _, path := range paths {
 		if path == "-" {
@@ -28,10 +28,10 @@ func Read(paths []string, stdin io.Reader) Input {
 			}
 		}
 	}
-	return in
+	return in.problems
 }
 
-func (in *Input) files(root string) (files []string) {
+func (in *reader) files(root string) (files []string) {
 	if info, err := os.Stat(root); err != nil || !info.IsDir() {
 		return []string{root}
 	}
@@ -55,7 +55,7 @@ func (in *Input) files(root string) (files []string) {
 	return files
 }
 
-func (in *Input) open(path string) {
+func (in *reader) open(path string) {
 	file, err := os.Open(path) //nolint:gosec // the user names the file
 	if err != nil {
 		in.unreadable(path, err)
@@ -65,8 +65,8 @@ func (in *Input) open(path string) {
 	in.read(path, file)
 }
 
-func (in *Input) read(name string, reader io.Reader) {
-	data, err := io.ReadAll(io.LimitReader(reader, MaxBytes+1))
+func (in *reader) read(name string, source io.Reader) {
+	data, err := io.ReadAll(io.LimitReader(source, MaxBytes+1))
 	if err != nil {
 		in.unreadable(name, err)
 		return
@@ -74,9 +74,9 @@ func (in *Input) read(name string, reader io.Reader) {
 	in.parse(name, data)
 }
 
-func (in *Input) unreadable(name string, err error) {
+func (in *reader) unreadable(name string, err error) {
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {
 		err = cause.Err
 	}
-	in.Problems = append(in.Problems, Remark{File: name, Message: fmt.Sprintf("cannot be read: %v; check the path and its permissions", err)})
+	in.problems = append(in.problems, Remark{File: name, Message: fmt.Sprintf("cannot be read: %v; check the path and its permissions", err)})
 }

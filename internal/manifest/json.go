@@ -17,28 +17,41 @@ func (p *parser) json(data []byte) bool {
 	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
 		return false
 	}
-	var values []json.RawMessage
+	var spans [][2]int
 	for stream := json.NewDecoder(bytes.NewReader(data)); ; {
-		var value json.RawMessage
+		var value length
 		if err := stream.Decode(&value); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			// YAML's flow style starts with a brace too.
 			return false
 		}
-		values = append(values, value)
+		spans = append(spans, [2]int{int(stream.InputOffset()) - int(value), int(stream.InputOffset())})
 	}
-	tokens := &locator{Decoder: json.NewDecoder(bytes.NewReader(data)), data: data, line: 1}
-	tokens.UseNumber()
-	for _, value := range values {
-		node, err := tokens.next(0)
-		if err != nil {
-			p.fail(tokens.line, err)
-			break
+	counted, offset := 0, 0
+	for _, span := range spans {
+		offset, counted = offset+bytes.Count(data[counted:span[0]], []byte("\n")), span[0]
+		if text := data[span[0]:span[1]]; !p.inPieces(cutJSON(text), offset, (*parser).wholeJSON) {
+			p.wholeJSON(text, offset)
 		}
-		p.decode(resent(value), node, 0)
 	}
 	return true
+}
+
+// wholeJSON reads one value. One that is too deep ends the file, by using up its budget.
+func (p *parser) wholeJSON(text []byte, offset int) {
+	if p.budget < 0 {
+		return
+	}
+	tokens := &locator{Decoder: json.NewDecoder(bytes.NewReader(text)), data: text, line: 1}
+	tokens.UseNumber()
+	node, err := tokens.next(0)
+	if err != nil {
+		p.fail(offset+tokens.line, err)
+		p.budget = -1
+		return
+	}
+	p.decode(resent(text), node, offset)
 }
 
 // resent returns JSON as kubectl sends it on, with 20.0 as the whole number that it is.

@@ -84,7 +84,8 @@ func TestADirectoryStandsForItsManifests(t *testing.T) {
 		require.NoError(t, os.MkdirAll(filepath.Dir(filepath.Join(root, name)), 0o700))
 		require.NoError(t, os.WriteFile(filepath.Join(root, name), []byte(clean), 0o600))
 	}
-	in := Read([]string{root, filepath.Join(root, "a.yaml"), "-", filepath.Join(root, "absent")}, strings.NewReader(clean))
+	var in Input
+	in.Problems = Scan([]string{root, filepath.Join(root, "a.yaml"), "-", filepath.Join(root, "absent")}, strings.NewReader(clean), in.Add)
 	assert.Len(t, in.Objects, 3)
 	require.Len(t, in.Problems, 1)
 	assert.Contains(t, in.Problems[0].String(), "absent: cannot be read")

@@ -39,23 +39,35 @@ type Input struct {
 	Problems []Remark
 }
 
-// parser adds the objects of one file to an Input.
+// Add adds an object.
+func (in *Input) Add(o Object) { in.Objects = append(in.Objects, o) }
+
+// reader hands objects over as it finds them.
+type reader struct {
+	visit    func(Object)
+	problems []Remark
+}
+
+// parser reads one file.
 type parser struct {
-	*Input
+	*reader
 	file string
 	// budget is how many more bytes the file may expand to.
 	budget int
+	// onEmptyList, if it is set, gets each List whose items are null.
+	onEmptyList func(Object)
 }
 
 // Parse reads YAML or JSON. A broken document does not hide those after it.
-func Parse(file string, data []byte) Input {
-	var input Input
-	input.parse(file, data)
+func Parse(file string, data []byte) (input Input) {
+	in := &reader{visit: input.Add}
+	in.parse(file, data)
+	input.Problems = in.problems
 	return input
 }
 
-func (in *Input) parse(file string, data []byte) {
-	p := &parser{Input: in, file: file, budget: MaxBytes}
+func (in *reader) parse(file string, data []byte) {
+	p := &parser{reader: in, file: file, budget: MaxBytes}
 	if len(data) > MaxBytes {
 		p.fail(0, errTooLarge)
 		return
@@ -81,10 +93,16 @@ func (in *Input) parse(file string, data []byte) {
 }
 
 func (p *parser) fail(line int, err error) {
-	p.Problems = append(p.Problems, Remark{File: p.file, Line: line, Message: err.Error()})
+	p.problems = append(p.problems, Remark{File: p.file, Line: line, Message: err.Error()})
 }
 
 func (p *parser) yaml(text []byte, offset int) {
+	if !p.inPieces(cutYAML(text), offset, (*parser).wholeYAML) {
+		p.wholeYAML(text, offset)
+	}
+}
+
+func (p *parser) wholeYAML(text []byte, offset int) {
 	if p.budget < 0 || len(bytes.TrimSpace(text)) == 0 {
 		return
 	}
@@ -179,8 +197,11 @@ func (p *parser) add(value any, node *yaml.Node, offset int) {
 	items, listed := fields["items"]
 	list, ok := items.([]any)
 	if !listed || !strings.HasSuffix(object.GetKind(), "List") || (!ok && items != nil) {
-		p.Objects = append(p.Objects, object)
+		p.visit(object)
 		return
+	}
+	if items == nil && p.onEmptyList != nil {
+		p.onEmptyList(object)
 	}
 	_, nodes, _ := object.keys.descend(node, "items")
 	for i, item := range list {
