@@ -26,7 +26,7 @@ linters:
           allow: [$gostd, k8s.io/apimachinery]
         pure:
           files:
-            - "**/internal/{ack,analysis,apisix,change,dataplane,phrase,release,revision,traffic,workload}/**"
+            - "**/internal/{ack,analysis,apisix,autoscale,change,dataplane,phrase,release,revision,traffic,workload}/**"
           deny:
             - {pkg: go.temporal.io, desc: pure packages know nothing of Temporal}
             - {pkg: k8s.io/client-go, desc: pure packages do no I/O}
@@ -66,7 +66,7 @@ linters:
         - G115 # Counts are int32 in the API, and bounded by its schema.
   exclusions:
     rules:
-      - {linters: [forbidigo], path-except: "internal/(ack|analysis|apisix|change|dataplane|phrase|release|revision|traffic|workload)/"}
+      - {linters: [forbidigo], path-except: "internal/(ack|analysis|apisix|autoscale|change|dataplane|phrase|release|revision|traffic|workload)/"}
       - {linters: [forbidigo, gosec], path: _test\.go}
       # These helpers also run outside the test's goroutine, where require must not be used.
       - {linters: [testifylint], path: internal/e2e/, text: require-error}

@@ -1,11 +1,15 @@
 package activities
 
 import (
+	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"strconv"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/retry"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/autoscale"
@@ -14,38 +18,50 @@ import (
 	"sluice.dev/sluice/internal/workload"
 )
 
-// RecordDemand tells the admission policy how far a guarded HPA may scale up. Without that, the policy
-// goes by the HPA's own average, which rises later. It is not an activity, since scaling must not wait for Temporal.
-func (c *Cluster) RecordDemand(ctx context.Context, key Key) error {
+// FollowDemand tells the admission policy how far a guarded HPA may scale up. Without that, the policy goes by the HPA's own
+// average, which rises later. Where that average hides the demand from the HPA altogether, this scales the Deployment up in its place.
+// It is not an activity, since scaling must not wait for Temporal.
+func (c *Cluster) FollowDemand(ctx context.Context, key Key) error {
+	return retry.RetryOnConflict(retry.DefaultBackoff, func() error { return c.followDemand(ctx, key) })
+}
+
+func (c *Cluster) followDemand(ctx context.Context, key Key) error {
 	hpa, err := c.Cache.Autoscalers.Get(ctx, key.Namespace, key.Name)
 	if hpa == nil || hpa.Labels[v1alpha1.LabelGuarded] == "" {
 		return err
 	}
-	d, err := c.Cache.Deployments.Get(ctx, key.Namespace, hpa.Spec.ScaleTargetRef.Name)
+	d, err := c.Client.Live.Deployments.Get(ctx, key.Namespace, hpa.Spec.ScaleTargetRef.Name)
 	if d == nil {
 		return err
 	}
-	var demand int32
-	for _, rollout := range kube.Find(c.Cache, c.Cache.Rollouts, kube.For(d.UID)) {
-		if demand, err = c.demand(ctx, rollout.Status, d, hpa); err != nil {
-			return err
-		}
+	rollouts := kube.Find(c.Cache, c.Cache.Rollouts, kube.For(d.UID))
+	if len(rollouts) == 0 || rollouts[0].Status.Stable == nil {
+		return nil
 	}
+	demand, overlooked, err := c.demand(ctx, rollouts[0].Status, d, hpa)
+	if err != nil {
+		return err
+	}
+	var writes []change.Write
 	wanted := ""
 	if demand > 0 {
 		wanted = strconv.Itoa(int(demand))
 	}
 	if patch := change.Difference(hpa.Annotations, map[string]string{v1alpha1.AnnotationDemand: wanted}); len(patch) > 0 {
-		// If the HPA has changed meanwhile, that change brings another look.
-		_, err = c.apply(ctx, []change.Write{change.Patch(change.Autoscaler, hpa, change.Fields{"annotations": patch}, nil, "record the demand")})
+		writes = append(writes, change.Patch(change.Autoscaler, hpa, change.Fields{"annotations": patch}, nil, "record the demand"))
 	}
-	return err
+	if overlooked > d.Replicas {
+		write := change.PatchUsers(change.Deployment, d, nil, change.Fields{"replicas": overlooked}, "meet the demand")
+		write.Event = new(change.Normal(change.Deployment, d, "ScaledUp",
+			"Scaled up to %d, because the pods that serve are above the target of HorizontalPodAutoscaler %s, whose average includes idle ones", overlooked, hpa.Name))
+		writes = append(writes, write)
+	}
+	outdated, err := c.apply(ctx, writes)
+	return cmp.Or(err, outdated)
 }
 
-func (c *Cluster) demand(ctx context.Context, status v1alpha1.RolloutStatus, d *workload.Deployment, hpa *autoscalingv2.HorizontalPodAutoscaler) (demand int32, _ error) {
-	if status.Stable == nil {
-		return 0, nil
-	}
+// demand returns the number of replicas that the pods with traffic call for, and how many of those the HPA will not ask for by itself.
+func (c *Cluster) demand(ctx context.Context, status v1alpha1.RolloutStatus, d *workload.Deployment, hpa *autoscalingv2.HorizontalPodAutoscaler) (demand, overlooked int32, _ error) {
 	stableHash, canaryHash := status.Stable.PodTemplateHash, ""
 	stable, canary := autoscale.Side{Percent: 100, Size: d.Replicas}, autoscale.Side{}
 	if release := status.Release; release.Active() && release.To != *status.Stable && status.Pods != nil {
@@ -54,21 +70,23 @@ func (c *Cluster) demand(ctx context.Context, status v1alpha1.RolloutStatus, d *
 	}
 	pods, err := c.Client.WholePods(ctx, d.Namespace, d.Selector)
 	if err != nil {
-		return 0, err
+		return 0, 0, err
 	}
 	for _, metric := range hpa.Spec.Metrics {
 		loads, err := c.loads(ctx, d, metric, pods)
 		if err != nil {
-			return 0, err
+			return 0, 0, err
 		}
-		stable.Load, canary.Load = loads[stableHash], loads[canaryHash]
-		demand = max(demand, autoscale.Demand(d.Replicas, stable, canary))
+		stable.Load, canary.Load = autoscale.Sum(loads[stableHash]), autoscale.Sum(loads[canaryHash])
+		needed := autoscale.Demand(d.Replicas, stable, canary)
+		demand = max(demand, needed)
+		overlooked = max(overlooked, min(needed, autoscale.Overlooked(hpa, slices.Concat(slices.Collect(maps.Values(loads))...))))
 	}
-	return demand, nil
+	return demand, overlooked, nil
 }
 
-// loads sums the ready pods' values of a metric, each divided by its target, by pod-template-hash. A metric that is not the pods' own has none.
-func (c *Cluster) loads(ctx context.Context, d *workload.Deployment, metric autoscalingv2.MetricSpec, pods []corev1.Pod) (_ map[string]float64, err error) {
+// loads returns the ready pods' values of a metric, each divided by its target, by pod-template-hash. A metric that is not the pods' own has none.
+func (c *Cluster) loads(ctx context.Context, d *workload.Deployment, metric autoscalingv2.MetricSpec, pods []corev1.Pod) (_ map[string][]float64, err error) {
 	var values map[string]float64
 	source := autoscale.ResourceMetric(metric)
 	switch {
@@ -80,11 +98,12 @@ func (c *Cluster) loads(ctx context.Context, d *workload.Deployment, metric auto
 	default:
 		return nil, nil
 	}
-	loads := map[string]float64{}
+	loads := map[string][]float64{}
 	for _, pod := range pods {
 		view, _ := c.Cache.Pods.Get(ctx, pod.Namespace, pod.Name)
 		if target := autoscale.Target(source, &pod); view != nil && view.Ready && target > 0 {
-			loads[pod.Labels[workload.HashLabel]] += values[pod.Name] / target
+			hash := pod.Labels[workload.HashLabel]
+			loads[hash] = append(loads[hash], values[pod.Name]/target)
 		}
 	}
 	return loads, err

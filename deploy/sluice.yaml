@@ -2122,7 +2122,8 @@ spec:
                             type: integer
                           heldSince:
                             description: HeldSince is when the first of those was
-                              taken.
+                              taken, or when the canary first lost its pods since
+                              the last measurement.
                             format: date-time
                             type: string
                           measurements:

@@ -83,7 +83,7 @@ type CheckStatus struct {
 	// Held counts the last ones in a row that did neither.
 	// +optional
 	Held int32 `json:"held,omitempty"`
-	// HeldSince is when the first of those was taken.
+	// HeldSince is when the first of those was taken, or when the canary first lost its pods since the last measurement.
 	// +optional
 	HeldSince *metav1.MicroTime `json:"heldSince,omitempty"`
 	// Waived is true once a person has let the release go on without this check's answer.

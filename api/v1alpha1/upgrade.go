@@ -3,12 +3,13 @@ package v1alpha1
 import (
 	"encoding/json"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // storedDrain is what the first CRDs had the API server fill in for confirm.drain.
 const storedDrain Duration = "2s"
+
+const lastApplied = "kubectl.kubernetes.io/last-applied-configuration"
 
 // drainWasFilledIn reports whether confirm.drain is that default, and provably not something that the user wrote.
 // Nobody owns what the API server adds to a server-side apply, and a client-side apply keeps a copy of its manifest.
@@ -30,7 +31,7 @@ func (r *Rollout) drainWasFilledIn() bool {
 		}
 		var applied Rollout
 		clientSide := entry.Operation == metav1.ManagedFieldsOperationUpdate && (entry.Manager == "kubectl-client-side-apply" || entry.Manager == "argocd-controller")
-		if !clientSide || json.Unmarshal([]byte(r.Annotations[corev1.LastAppliedConfigAnnotation]), &applied) != nil || applied.Spec.Confirm.Drain != "" {
+		if !clientSide || json.Unmarshal([]byte(r.Annotations[lastApplied]), &applied) != nil || applied.Spec.Confirm.Drain != "" {
 			return false
 		}
 	}

@@ -158,6 +158,23 @@ func (t *Template) LimitHolds(run *v1alpha1.AnalysisRun, now time.Time) (next ti
 	return next
 }
 
+// Interrupt records that a run's clock stops because the canary has lost its pods. Each stop
+// puts the next measurement off, so it counts toward holdTimeout like a measurement that cannot tell.
+func (t *Template) Interrupt(run *v1alpha1.AnalysisRun, now time.Time) {
+	t.align(run)
+	for i, check := range t.Checks {
+		status := &run.Checks[i]
+		if status.Waived || check.done(run, *status) || run.Verdict == v1alpha1.VerdictFailed {
+			continue
+		}
+		status.HeldSince = cmp.Or(status.HeldSince, new(metav1.NewMicroTime(now)))
+		if now.After(status.HeldSince.Add(check.HoldLimit())) {
+			run.Verdict = v1alpha1.VerdictFailed
+			run.Message = fmt.Sprintf("check %s could not be measured for %s: the canary keeps losing all its ready pods", check.Name, check.HoldLimit())
+		}
+	}
+}
+
 // Waive lets a run go on without the answer of a check that holds it, and reports whether there is such a check.
 // In the background the check goes on being measured, and can still fail.
 func (t *Template) Waive(run *v1alpha1.AnalysisRun, name string) bool {

@@ -10,6 +10,7 @@ import (
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 )
 
 // tolerance is how far above its target an HPA lets a metric be, by default. The admission policies have the same number.
@@ -41,6 +42,29 @@ func Demand(replicas int32, stable, canary Side) int32 {
 		return 0
 	}
 	return int32(min(math.Ceil(busiest*float64(replicas)), math.MaxInt32))
+}
+
+// Sum adds some pods' loads up.
+func Sum(loads []float64) (sum float64) {
+	for _, load := range loads {
+		sum += load
+	}
+	return sum
+}
+
+// Overlooked returns the count that an HPA would ask for by one metric if the extra pods did not bring its average within
+// the tolerance, so that it asks for nothing. It takes each ready pod's value, divided by the target. It is 0 wherever the HPA acts by itself.
+func Overlooked(hpa *autoscalingv2.HorizontalPodAutoscaler, loads []float64) int32 {
+	sum := Sum(loads)
+	if len(loads) == 0 || math.Abs(sum/float64(len(loads))-1) > tolerance-1 {
+		return 0
+	}
+	// The user wants scale-ups to wait, or not to happen.
+	if behavior := hpa.Spec.Behavior; behavior != nil && behavior.ScaleUp != nil &&
+		(ptr.Deref(behavior.ScaleUp.StabilizationWindowSeconds, 0) > 0 || ptr.Deref(behavior.ScaleUp.SelectPolicy, "") == autoscalingv2.DisabledPolicySelect) {
+		return 0
+	}
+	return min(int32(math.Ceil(sum)), hpa.Spec.MaxReplicas)
 }
 
 // CountsPods reports whether the number of pods enters an HPA's result. It does not for an average that is taken over the replicas.

@@ -59,3 +59,22 @@ func TestTarget(t *testing.T) {
 		assert.InDelta(t, want, Target(ResourceMetric(spec), &pod), 1e-9, metric)
 	}
 }
+
+func TestOverlooked(t *testing.T) {
+	for name, c := range map[string]struct {
+		spec  string
+		loads []float64
+		want  int32
+	}{
+		"busy pods beside idle ones": {"maxReplicas: 9", []float64{2, 2, 0, 0}, 4},
+		"up to the maximum":          {"maxReplicas: 3", []float64{2, 2, 0, 0}, 3},
+		"a high average":             {"maxReplicas: 9", []float64{3, 3, 0, 0}, 0},
+		"a low average":              {"maxReplicas: 9", []float64{1.5, 1.5, 0, 0}, 0},
+		"no pod":                     {"maxReplicas: 9", nil, 0},
+		"scale-ups switched off":     {"{maxReplicas: 9, behavior: {scaleUp: {selectPolicy: Disabled}}}", []float64{2, 2, 0, 0}, 0},
+	} {
+		var hpa autoscalingv2.HorizontalPodAutoscaler
+		require.NoError(t, yaml.Unmarshal([]byte(c.spec), &hpa.Spec))
+		assert.Equal(t, c.want, Overlooked(&hpa, c.loads), name)
+	}
+}

@@ -152,7 +152,7 @@ func New(config Config) (*Dispatcher, error) {
 	for _, lane := range workflows.Lanes {
 		d.intakes[lane] = &intake{slots: config.Concurrency, last: time.Now()}
 	}
-	d.autoscalers = &area{name: "HorizontalPodAutoscaler", keepSafe: d.cluster.RecordDemand}
+	d.autoscalers = &area{name: "HorizontalPodAutoscaler", keepSafe: d.cluster.FollowDemand}
 	d.registerMetrics(config.Metrics)
 	return d, d.cache.OnChange(d.changed)
 }

@@ -50,13 +50,15 @@ func TestExtraPodsNeverDriveAnAutoscalerUpAndARiseInDemandReachesBothSides(t *te
 	t.Parallel()
 	// Three pods meet each target of 50m exactly, but for the external one, which they are a fifth below.
 	for _, c := range []struct {
-		name, hold, metric string
-		idle, demand       int64
+		name, hold, metric  string
+		idle, demand, risen int64
 	}{
-		{"CPU", "on-change", "{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 50}}}", 30, 60},
-		{"CPU in mode Always", "always", "{type: Resource, resource: {name: cpu, target: {type: AverageValue, averageValue: 50m}}}", 30, 60},
-		{"requests", "on-change", "{type: Pods, pods: {metric: {name: requests}, target: {type: AverageValue, averageValue: 50m}}}", 0, 150},
-		{"latency", "on-change", "{type: External, external: {metric: {name: latency}, target: {type: Value, value: 50m}}}", 20, 60},
+		{"CPU", "on-change", "{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 50}}}", 30, 60, 120},
+		{"CPU in mode Always", "always", "{type: Resource, resource: {name: cpu, target: {type: AverageValue, averageValue: 50m}}}", 30, 60, 120},
+		{"requests", "on-change", "{type: Pods, pods: {metric: {name: requests}, target: {type: AverageValue, averageValue: 50m}}}", 0, 150, 210},
+		// The average over both sides then meets the target, so the HPA sees no reason to act.
+		{"requests that the average hides", "on-change", "{type: Pods, pods: {metric: {name: requests}, target: {type: AverageValue, averageValue: 50m}}}", 0, 150, 250},
+		{"latency", "on-change", "{type: External, external: {metric: {name: latency}, target: {type: Value, value: 50m}}}", 20, 60, 120},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -89,10 +91,7 @@ func TestExtraPodsNeverDriveAnAutoscalerUpAndARiseInDemandReachesBothSides(t *te
 
 			w.sluice("retry", "web")
 			w.awaitPause(2)
-			demand.Store(c.demand * 14 / 10)
-			if c.idle > 0 {
-				demand.Store(c.demand * 2)
-			}
+			demand.Store(c.risen)
 			w.eventually(func(t *assert.CollectT) {
 				assert.Greater(t, len(w.pods("web:v1")), 3)
 				assert.Greater(t, len(w.pods("web:v2")), 2)

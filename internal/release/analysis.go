@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -89,25 +90,33 @@ func (p *planner) analysis(role v1alpha1.AnalysisRole) *v1alpha1.AnalysisRun {
 func (p *planner) keepClocks() {
 	for i := range p.Status.Analyses {
 		run := &p.Status.Analyses[i]
-		switch running := run == p.analysis(run.Role) && p.flowing(run); {
-		case !running:
+		running, template := run == p.analysis(run.Role) && p.flowing(run), named(p.Templates, string(run.Template))
+		// After the promotion a check holds nothing up, and neither does one that `sluice promote --full` skips.
+		limited := template != nil && run.Role != v1alpha1.RoleAfterPromotion && !p.Rollout.Requests().PromoteFull
+		if !running {
+			if limited && run.Since != nil && p.canaryLost() {
+				template.Interrupt(run, p.now)
+			}
 			run.Since = nil
-		case run.Since == nil:
-			run.Since = new(metav1.NewMicroTime(p.now))
-		}
-		// An edit of the template may decide it without another measurement.
-		template := named(p.Templates, string(run.Template))
-		if template == nil || run.Since == nil {
 			continue
 		}
-		template.Judge(run)
-		// After the promotion a check holds nothing up.
-		if run.Role != v1alpha1.RoleAfterPromotion {
+		run.Since = cmp.Or(run.Since, new(metav1.NewMicroTime(p.now)))
+		if template != nil {
+			// An edit of the template may decide it without another measurement.
+			template.Judge(run)
+		}
+		if limited {
 			if next := template.LimitHolds(run, p.now); !next.IsZero() {
 				p.elapsed(next)
 			}
 		}
 	}
+}
+
+// canaryLost reports whether a canary that should have pods has no ready one.
+func (p *planner) canaryLost() bool {
+	release := p.Status.Release
+	return release.Active() && release.Unwind == nil && !release.Committed && p.inControl() && p.Deployment.Replicas > 0 && !p.canaryRuns()
 }
 
 // keepWaivers acts on the waivers for the current step.

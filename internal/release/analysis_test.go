@@ -91,10 +91,13 @@ func TestACheckThatCannotTellAbortsAfterTenMinutesUnlessToldOtherwise(t *testing
 		after   time.Duration
 		aborted bool
 	}{
-		"just before":               {func(*Snapshot) {}, 10*time.Minute - time.Second, false},
-		"by default":                {func(*Snapshot) {}, 10 * time.Minute, true},
-		"with a longer wait":        {func(s *Snapshot) { s.Templates[0].Checks[0].HoldTimeout = "1h" }, 59 * time.Minute, false},
-		"with a waiver":             {waive(2), time.Hour, false},
+		"just before":        {func(*Snapshot) {}, 10*time.Minute - time.Second, false},
+		"by default":         {func(*Snapshot) {}, 10 * time.Minute, true},
+		"with a longer wait": {func(s *Snapshot) { s.Templates[0].Checks[0].HoldTimeout = "1h" }, 59 * time.Minute, false},
+		"with a waiver":      {waive(2), time.Hour, false},
+		"promoted in full": {func(s *Snapshot) {
+			s.Rollout.Spec.Control, s.Rollout.Status.Analyses[0].Role = &v1alpha1.Control{Release: "r-1", PromoteFull: true}, v1alpha1.RoleBackground
+		}, time.Hour, false},
 		"with another step's":       {waive(1), time.Hour, true},
 		"with no template any more": {func(s *Snapshot) { s.Templates = nil }, stallLimit, true},
 	} {
@@ -122,4 +125,16 @@ func TestAWriteThatStaysRefusedDoesNotKeepTrafficOnTheCanary(t *testing.T) {
 	s.Rollout.Status = Refused(s.Rollout, Plan{Status: s.Rollout.Status}, errors.New("no"), now).Status
 	assert.Nil(t, Decide(s, Everything, now.Add(stallLimit-time.Second)).Status.Release.Unwind)
 	assert.Equal(t, v1alpha1.UnwindStalled, Decide(s, Everything, now.Add(stallLimit)).Status.Release.Unwind.Reason)
+}
+
+func TestACanaryThatFlapsTooOftenToBeMeasuredIsAborted(t *testing.T) {
+	s := analysing(t)
+	at := now
+	for flap := int32(0); s.Rollout.Status.Release.Unwind == nil; flap++ {
+		require.Less(t, at.Sub(now), 12*time.Minute)
+		at, s.ReplicaSets[1].Available = at.Add(20*time.Second), flap%2
+		settle(&s, at)
+	}
+	assert.GreaterOrEqual(t, at.Sub(now), 10*time.Minute)
+	assert.Contains(t, s.Rollout.Status.Release.Unwind.Message, "check a could not be measured for 10m0s")
 }

@@ -28,7 +28,11 @@ func isExclusion(requirement metav1.LabelSelectorRequirement) bool {
 }
 
 // keepNeighbours keeps the HPAs and the budgets from counting Sluice's extra pods.
+// A release that unwinds leaves them as they are, so that a write that is refused cannot hold up the abort.
 func (p *planner) keepNeighbours() {
+	if release := p.Status.Release; release.Active() && release.Unwind != nil {
+		return
+	}
 	p.keepAutoscalers()
 	p.keepBudgets()
 }
@@ -110,8 +114,7 @@ func (p *planner) keepExclusion(budget *policyv1.PodDisruptionBudget) bool {
 // canaryNeedsBudget reports whether the canary serves, or has served and may again, and is not in the user's budget yet.
 func (p *planner) canaryNeedsBudget() bool {
 	release := p.Status.Release
-	return release.Active() && release.Routed && hadTraffic(release, p.Status.RequestedWeight) && p.Status.Stable.PodTemplateHash != release.To.PodTemplateHash &&
-		(release.Unwind == nil || p.at(v1alpha1.StageWithdrawing))
+	return release.Active() && release.Routed && hadTraffic(release, p.Status.RequestedWeight) && p.Status.Stable.PodTemplateHash != release.To.PodTemplateHash
 }
 
 // keepCanaryBudget keeps the canary's budget in step with the user's or, with none, deletes it.
@@ -122,9 +125,10 @@ func (p *planner) keepCanaryBudget(name string, own, users *policyv1.PodDisrupti
 		}
 		return
 	}
+	size := p.Status.Pods.CanaryWanted
 	spec := policyv1.PodDisruptionBudgetSpec{
 		Selector:                   &metav1.LabelSelector{MatchLabels: map[string]string{workload.HashLabel: p.Status.Release.To.PodTemplateHash}},
-		MaxUnavailable:             new(intstr.FromInt32(canaryEvictions(users.Spec, p.Deployment.Replicas, p.Status.Pods.CanaryWanted))),
+		MinAvailable:               new(intstr.FromInt32(size - canaryEvictions(users.Spec, p.Deployment.Replicas, size))),
 		UnhealthyPodEvictionPolicy: new(policyv1.AlwaysAllow),
 	}
 	owner, mark := change.Rollout.Controller(p.Rollout), map[string]string{v1alpha1.LabelRolloutUID: string(p.Rollout.UID)}
@@ -132,9 +136,9 @@ func (p *planner) keepCanaryBudget(name string, own, users *policyv1.PodDisrupti
 	case own == nil:
 		meta := metav1.ObjectMeta{Namespace: p.Rollout.Namespace, Name: name, Labels: mark, OwnerReferences: owner}
 		p.write(change.Create(change.Budget, meta, change.Fields{"spec": spec}, "protect the canary from evictions"))
-	case !metav1.IsControlledBy(own, p.Rollout) || !equality.Semantic.DeepEqual(own.Spec.Selector, spec.Selector) || !equality.Semantic.DeepEqual(own.Spec.MaxUnavailable, spec.MaxUnavailable):
+	case !metav1.IsControlledBy(own, p.Rollout) || !equality.Semantic.DeepEqual(own.Spec.Selector, spec.Selector) || !equality.Semantic.DeepEqual(own.Spec.MinAvailable, spec.MinAvailable):
 		p.write(change.Patch(change.Budget, own, change.Fields{"labels": mark, "ownerReferences": owner},
-			change.Fields{"selector": spec.Selector, "maxUnavailable": spec.MaxUnavailable}, "protect the canary from evictions"))
+			change.Fields{"selector": spec.Selector, "minAvailable": spec.MinAvailable}, "protect the canary from evictions"))
 	}
 }
 

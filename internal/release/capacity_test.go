@@ -6,10 +6,12 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
 	policyv1 "k8s.io/api/policy/v1"
 	"pgregory.net/rapid"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/change"
 	"sluice.dev/sluice/internal/seeded"
 )
 
@@ -112,4 +114,21 @@ func TestCanaryEvictions(t *testing.T) {
 	} {
 		assert.Equal(t, c.want, canaryEvictions(*parse[policyv1.PodDisruptionBudgetSpec](t, "%s", c.budget), c.replicas, c.canary), "%+v", c)
 	}
+}
+
+func TestNoBudgetOrAutoscalerThatCannotBeWrittenHoldsUpAnAbort(t *testing.T) {
+	s := confirmedHalfway(t)
+	s.Budgets = append(s.Budgets, parse[policyv1.PodDisruptionBudget](t, "{metadata: {name: web}, spec: {minAvailable: 1, selector: {matchLabels: {app: web}}}}"))
+	s.Autoscalers = append(s.Autoscalers, parse[autoscalingv2.HorizontalPodAutoscaler](t, "{metadata: {name: web}, spec: {metrics: [{resource: {name: cpu}}]}}"))
+	kinds := func() (kinds []change.Kind) {
+		for _, write := range Decide(s, Everything, now).Writes {
+			kinds = append(kinds, write.Kind)
+		}
+		return kinds
+	}
+	assert.ElementsMatch(t, []change.Kind{change.Budget, change.Autoscaler}, kinds())
+	s.Rollout.Spec.Control = &v1alpha1.Control{Release: "r-1", Abort: true}
+	settle(&s, now)
+	assert.NotContains(t, kinds(), change.Budget)
+	assert.NotContains(t, kinds(), change.Autoscaler)
 }

@@ -38,10 +38,12 @@ func (p *planner) drain(outgoing v1alpha1.RevisionRef) bool {
 		wait = shortDrain
 	}
 	others := filter(p.Status.Draining, func(d v1alpha1.Drain) bool { return d.PodTemplateHash != outgoing.PodTemplateHash })
-	if !hideable || !(byDefault || p.nextReleaseWaits()) || since.Add(wait).Sub(p.now) <= shortDrain || len(others) == v1alpha1.MaxDrains {
+	background := hideable && (byDefault || p.nextReleaseWaits()) && since.Add(wait).Sub(p.now) > shortDrain
+	if !background || len(others) == v1alpha1.MaxDrains {
 		return p.elapsed(since.Add(wait))
 	}
-	p.Status.Draining = append(others, v1alpha1.Drain{RevisionRef: outgoing, Since: metav1.NewMicroTime(since), Until: roundedUp(since.Add(wait))})
+	drain := v1alpha1.Drain{RevisionRef: outgoing, Since: metav1.NewMicroTime(since), Until: roundedUp(since.Add(wait))}
+	p.Status.Draining = slices.Concat(others, []v1alpha1.Drain{drain})
 	p.Status.Release.Witnessed = p.Status.Release.Unwind == nil
 	p.announce("Draining", "The pods of %s get no new request, and stay for %s to finish those that they have", outgoing.Revision, wait)
 	// The drain is stored before anything is written for it.

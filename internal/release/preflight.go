@@ -13,8 +13,8 @@ import (
 // Before a release starts a pod, the Analysis workflow tries each of its Prometheus queries. The planner asks for that, and acts on the result.
 
 const (
-	// preflightInterval is the time between two trials while they fail.
-	preflightInterval = 5 * time.Second
+	// The time between two trials that fail grows from the one to the other. An edit of a template is tried at once.
+	minPreflightInterval, maxPreflightInterval = 5 * time.Second, 2 * time.Minute
 	// preflightPatience is how long a source may give no answer before the release counts as stalled.
 	preflightPatience = 30 * time.Second
 )
@@ -28,7 +28,8 @@ func NextPreflight(rollout *v1alpha1.Rollout) (at time.Time, pending bool) {
 	case release.Preflight.At == nil:
 		return at, true
 	default:
-		return release.Preflight.At.Add(preflightInterval), release.Preflight.Failure != ""
+		last := release.Preflight.At.Time
+		return last.Add(min(max(last.Sub(release.Since.Time)/4, minPreflightInterval), maxPreflightInterval)), release.Preflight.Failure != ""
 	}
 }
 
