@@ -205,14 +205,18 @@ func (d *Dispatcher) Lead(ctx context.Context) {
 	}
 	running.Go(func() { drain(ctx, q.demand, direct) })
 	<-ctx.Done()
-	q.demand.ShutDown()
-	q.normal.ShutDown()
-	q.express.ShutDown()
+	q.shutDown()
 	running.Wait()
 }
 
 func newQueues() *queues {
 	return &queues{normal: newQueue(), express: newQueue(), demand: newQueue(), wakes: wakes{items: map[item]wake{}}}
+}
+
+func (q *queues) shutDown() {
+	q.normal.ShutDown()
+	q.express.ShutDown()
+	q.demand.ShutDown()
 }
 
 func newQueue() workqueue.TypedRateLimitingInterface[item] {

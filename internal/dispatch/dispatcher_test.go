@@ -92,8 +92,7 @@ func TestWhatIsDoneAboutARolloutThatStaysDue(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				temporal := c.temporal()
 				d, q := newDispatcher(t, temporal), newQueues()
-				defer q.express.ShutDown()
-				defer q.normal.ShutDown()
+				defer q.shutDown()
 				d.queues.Store(q)
 				var did string
 				does := func(what string) func(context.Context, activities.Key) error {
@@ -156,8 +155,7 @@ func TestEachWorkflowIsTracedToItsArea(t *testing.T) {
 func TestAPanicInOneHandlerLeavesTheOthersTheirWork(t *testing.T) {
 	// This dispatcher has no index of the mesh, so its handler for Dataplanes panics.
 	d, q := newDispatcher(t, nil), newQueues()
-	defer q.express.ShutDown()
-	defer q.normal.ShutDown()
+	defer q.shutDown()
 	d.queues.Store(q)
 	client, err := kube.Decode[v1alpha1.Dataplane](map[string]any{"status": map[string]any{"subscriptions": map[string]any{"shop/web": nil}}})
 	require.NoError(t, err)
