@@ -31,7 +31,7 @@ func (a *Analyses) preflight(ctx context.Context, rollout *v1alpha1.Rollout) err
 		return ctx.Err()
 	}
 	return a.amend(ctx, rollout, func(status *v1alpha1.RolloutStatus) {
-		if status.Release.ID == current.ID && status.Release.Stage == v1alpha1.StagePreparing {
+		if status.Release.ID == current.ID && status.Release.Step == 0 {
 			status.Release.Preflight = &result
 		}
 	})

@@ -36,6 +36,8 @@ type Position struct {
 	// Cause is why the release unwinds.
 	Cause   string           `json:"cause,omitempty"`
 	Outcome v1alpha1.Outcome `json:"outcome,omitempty"`
+	// Steps are the release's steps in words. They are given once, when the first begins and they can no longer change.
+	Steps []string `json:"finalSteps,omitempty"`
 	// WaitFor is how long until the stage has to be looked at again, if nothing changes.
 	WaitFor time.Duration `json:"waitFor,omitempty"`
 }
@@ -56,12 +58,16 @@ func (r *Rollouts) ReadCursor(ctx context.Context, key ReleaseKey) (Outline, err
 	}
 	outline := Outline{Position: positionOf(rollout, key)}
 	if outline.Position.Stage != v1alpha1.StageFinished {
-		current := rollout.Status.Release
-		for number := range int32(len(current.Steps)) + 1 {
-			outline.Steps = append(outline.Steps, release.DescribeStep(release.StepAt(current.Steps, number+1), current.To.Revision))
-		}
+		outline.Steps = describeSteps(rollout.Status.Release)
 	}
 	return outline, nil
+}
+
+func describeSteps(current *v1alpha1.Release) (steps []string) {
+	for number := range int32(len(current.Steps)) + 1 {
+		steps = append(steps, release.DescribeStep(release.StepAt(current.Steps, number+1), current.To.Revision))
+	}
+	return steps
 }
 
 // Note does nothing. Its summary is a line of a release's story.
@@ -88,6 +94,9 @@ func (r *Rollouts) Advance(ctx context.Context, in AdvanceInput) (at Position, e
 			return Position{}, err
 		}
 		at = positionOf(rollout, in.ReleaseKey)
+		if in.From.Step == 0 && at.Step > 0 {
+			at.Steps = describeSteps(rollout.Status.Release)
+		}
 		if at.Cursor != in.From {
 			return at, nil
 		}

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/phrase"
 )
 
 func (c *cli) promote() *cobra.Command {
@@ -73,6 +72,8 @@ func promoteStep(step int32, check string) request {
 			return fmt.Sprintf("Resumed release %s of %s", release.ID, rollout.Name), nil
 		case named && step == release.Step && (check != "" || release.Stage != v1alpha1.StagePausing):
 			return waive(rollout, control, check)
+		case step == release.Step && release.Stage != v1alpha1.StagePausing && len(holding(rollout, "")) > 0:
+			return "", fmt.Errorf("a check that cannot tell holds step %d of release %s; to waive it, run `sluice promote %s --step %[1]d`", step, release.ID, rollout.Name)
 		case release.Stage == v1alpha1.StagePausing && step == release.Step:
 			control.PromoteStep, control.Pause = step, false
 			return fmt.Sprintf("Promoted release %s of %s past step %d", release.ID, rollout.Name, step), nil
@@ -84,16 +85,7 @@ func promoteStep(step int32, check string) request {
 
 // waive waives the check with a name or, with none, the only one that holds the current step.
 func waive(rollout *v1alpha1.Rollout, control *v1alpha1.Control, name string) (string, error) {
-	release := rollout.Status.Release
-	var held []v1alpha1.Waiver
-	var names []string
-	for _, run := range rollout.Status.Analyses {
-		for _, check := range run.Checks {
-			if check.Held > 0 && run.Release == release.ID && (name == "" || name == check.Name) {
-				held, names = append(held, v1alpha1.Waiver{Step: release.Step, Role: run.Role, Check: check.Name}), append(names, check.Name)
-			}
-		}
-	}
+	release, held := rollout.Status.Release, holding(rollout, name)
 	// A script that repeats the command must not waive a second check by that.
 	for _, waiver := range control.Waive {
 		if waiver.Step == release.Step && (name == "" || name == waiver.Check) {
@@ -106,10 +98,23 @@ func waive(rollout *v1alpha1.Rollout, control *v1alpha1.Control, name string) (s
 	case len(held) == 0:
 		return "", notWaiting(rollout, release.Step)
 	case len(held) > 1 && name == "":
-		return "", fmt.Errorf("checks %s hold step %d; name the one to waive with --check", phrase.List(names), release.Step)
+		return "", fmt.Errorf("several checks hold step %d, as `sluice status %s` shows; name the one to waive, as with --check %s", release.Step, rollout.Name, held[0].Check)
 	}
 	control.Waive = slices.Concat(control.Waive, held)
-	return fmt.Sprintf("Waived check %s at step %d of release %s of %s", names[0], release.Step, release.ID, rollout.Name), nil
+	return fmt.Sprintf("Waived check %s at step %d of release %s of %s", held[0].Check, release.Step, release.ID, rollout.Name), nil
+}
+
+// holding returns a waiver for each check that holds the current step, or for those with a name.
+func holding(rollout *v1alpha1.Rollout, name string) (held []v1alpha1.Waiver) {
+	release := rollout.Status.Release
+	for _, run := range rollout.Status.Analyses {
+		for _, check := range run.Checks {
+			if check.Held > 0 && run.Release == release.ID && (name == "" || name == check.Name) {
+				held = append(held, v1alpha1.Waiver{Step: release.Step, Role: run.Role, Check: check.Name})
+			}
+		}
+	}
+	return held
 }
 
 func notWaiting(rollout *v1alpha1.Rollout, step int32) error {

@@ -92,6 +92,9 @@ func (r *releaseRun) pass(ctx workflow.Context, stage v1alpha1.Stage, unwinding 
 			at.Message, at.WaitFor = "Failed, and will try again: "+err.Error(), 0
 		}
 		r.at = at
+		if at.Steps != nil {
+			r.steps = at.Steps
+		}
 		if at.Cursor == from {
 			r.show(ctx)
 			_, r.err = sleep(ctx, at.WaitFor, at.Title)

@@ -88,7 +88,7 @@ type Release struct {
 	To RevisionRef `json:"to"`
 	// Template is the digest of the pod template being released.
 	Template string `json:"template"`
-	// Steps are the Rollout's steps as they were when the release began.
+	// Steps are the Rollout's steps as they were when the first of them began.
 	// +kubebuilder:validation:MaxItems=100
 	// +listType=atomic
 	// +optional
@@ -96,7 +96,7 @@ type Release struct {
 	// Traffic is the Rollout's traffic as it was when the release began.
 	// +optional
 	Traffic *Traffic `json:"traffic,omitempty"`
-	// Analysis is the Rollout's as it was when the release began.
+	// Analysis is the Rollout's as it was then.
 	// +optional
 	Analysis Analyses `json:"analysis,omitzero"`
 	// TrafficRouting is the shared TrafficRouting that Traffic came from, if one did.

@@ -63,12 +63,12 @@ type RolloutSpec struct {
 	// +optional
 	UnpinnedServices []ObjectName `json:"unpinnedServices,omitempty"`
 	// Steps run in order. After the last one the canary gets 100% and is promoted.
-	// A change applies from the next release.
+	// A change applies to a release that has yet to begin its first step, and otherwise from the next.
 	// +kubebuilder:validation:MaxItems=100
 	// +listType=atomic
 	// +optional
 	Steps []Step `json:"steps,omitempty"`
-	// Analysis names the analyses that are not steps. A change applies from the next release.
+	// Analysis names the analyses that are not steps. A change applies as one of the steps does.
 	// +optional
 	Analysis Analyses `json:"analysis,omitzero"`
 	// Notify lists who hears of releases.

@@ -73,7 +73,7 @@ spec:
             properties:
               analysis:
                 description: Analysis names the analyses that are not steps. A change
-                  applies from the next release.
+                  applies as one of the steps does.
                 properties:
                   afterPromotion:
                     description: AfterPromotion runs until it has passed or the standby
@@ -398,7 +398,7 @@ spec:
               steps:
                 description: |-
                   Steps run in order. After the last one the canary gets 100% and is promoted.
-                  A change applies from the next release.
+                  A change applies to a release that has yet to begin its first step, and otherwise from the next.
                 items:
                   description: Step is one step of a release.
                   properties:
@@ -1303,8 +1303,7 @@ spec:
                   record of the last one.
                 properties:
                   analysis:
-                    description: Analysis is the Rollout's as it was when the release
-                      began.
+                    description: Analysis is the Rollout's as it was then.
                     properties:
                       afterPromotion:
                         description: AfterPromotion runs until it has passed or the
@@ -1482,7 +1481,7 @@ spec:
                     type: integer
                   steps:
                     description: Steps are the Rollout's steps as they were when the
-                      release began.
+                      first of them began.
                     items:
                       description: Step is one step of a release.
                       properties:

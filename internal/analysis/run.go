@@ -114,15 +114,16 @@ func (t *Template) Judge(run *v1alpha1.AnalysisRun) {
 		t.align(run)
 	}
 	var held v1alpha1.Verdict
-	var why string
+	var why, waived string
 	var passed, needed int64
 	for _, check := range t.Checks {
 		status := StatusOf(run, check.Name)
 		last := lastOf(status)
 		if status.Waived {
-			status.Passed = check.Count
+			waived += "; check " + check.Name + " was waived"
+		} else {
+			passed, needed = passed+int64(min(status.Passed, check.Count)), needed+int64(check.Count)
 		}
-		passed, needed = passed+int64(min(status.Passed, check.Count)), needed+int64(check.Count)
 		switch {
 		case status.Failed > check.FailureLimit:
 			run.Verdict, run.Message = v1alpha1.VerdictFailed, fmt.Sprintf("check %s failed: %s", check.Name, check.lastFailure(status))
@@ -136,7 +137,7 @@ func (t *Template) Judge(run *v1alpha1.AnalysisRun) {
 	if passed == needed {
 		verdict = v1alpha1.VerdictPassed
 	}
-	run.Verdict, run.Message = cmp.Or(held, verdict), cmp.Or(why, fmt.Sprintf("%d of %d measurements passed", passed, needed))
+	run.Verdict, run.Message = cmp.Or(held, verdict), cmp.Or(why, fmt.Sprintf("%d of %d measurements passed%s", passed, needed, waived))
 }
 
 // LimitHolds fails a run if one of its checks has been unable to tell for its holdTimeout. It returns when one next will have been.

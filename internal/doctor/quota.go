@@ -50,7 +50,7 @@ func (d *Doctor) quota(ctx context.Context, rollout *v1alpha1.Rollout) error {
 	return nil
 }
 
-// newPod returns a pod like those of the next release, and how many of them exist beside the stable ones.
+// newPod returns a pod like those of the next release, and how many need no new room: the canary has them already, or pods that drain will make way for them.
 func (d *Doctor) newPod(ctx context.Context, rollout *v1alpha1.Rollout, deployment *workload.Deployment) (_ *corev1.Pod, started int32, _ error) {
 	pod, err := kube.Decode[corev1.Pod](deployment.Template.Fields())
 	if err != nil {
@@ -60,17 +60,23 @@ func (d *Doctor) newPod(ctx context.Context, rollout *v1alpha1.Rollout, deployme
 	if status.Stable == nil {
 		return pod, 0, nil
 	}
-	hash := status.Stable.PodTemplateHash
-	if status.Release.Active() {
-		hash = status.Release.To.PodTemplateHash
-	}
 	// A real pod has the defaults of LimitRanges, and injected sidecars. The template must do for those who may not list pods.
-	pods, _ := d.Client.WholePods(ctx, d.Namespace, metav1.LabelSelector{MatchLabels: deployment.Template.LabelsWith(hash)})
-	if len(pods) > 0 {
-		pod = &pods[0]
-	}
+	pods, _ := d.Client.WholePods(ctx, d.Namespace, deployment.Selector)
+	model, counted := *status.Stable, map[string]bool{}
 	if status.Release.Active() {
-		started = int32(len(pods))
+		model, counted[status.Release.To.PodTemplateHash] = status.Release.To, true
+	}
+	for _, drain := range status.Draining {
+		counted[drain.PodTemplateHash] = true
+	}
+	for i := range pods {
+		hash := pods[i].Labels[workload.HashLabel]
+		if hash == model.PodTemplateHash {
+			pod = &pods[i]
+		}
+		if counted[hash] {
+			started++
+		}
 	}
 	return pod, started, nil
 }

@@ -51,9 +51,10 @@ func TestACheckThatCannotTellHoldsForALimitedTimeAndCanBeWaived(t *testing.T) {
 	w.sluice("retry", "web")
 	w.awaitStalled("AnalysisNoData", "sluice promote web --step 2")
 	printed, code := w.trySluice("promote", "web")
-	assert.Equal(t, 1, code, printed)
+	assert.Equal(t, 1, code)
+	assert.Contains(t, printed, "to waive it, run `sluice promote web --step 2`")
 	assert.Contains(t, w.sluice("promote", "web", "--step", "2"), "Waived check silent")
-	w.awaitAnalysis(v1alpha1.RoleStep, v1alpha1.VerdictRunning, "measurements passed")
+	w.awaitAnalysis(v1alpha1.RoleStep, v1alpha1.VerdictRunning, "of 1000 measurements passed; check silent was waived")
 	printed, code = w.trySluice("promote", "web", "--step", "2", "--check", "good")
 	assert.Equal(t, 1, code, "a check that can tell cannot be waived: %s", printed)
 

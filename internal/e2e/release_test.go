@@ -171,3 +171,19 @@ func TestOldPodsWaitForARouteThatSluiceDoesNotManage(t *testing.T) {
 	w.patch(change.Rollout, "web", `{"spec":{"confirm":{"settle":"1s"}}}`)
 	w.awaitStable("web-v2")
 }
+
+func TestStepsThatComeWithATemplateApplyToItsRelease(t *testing.T) {
+	t.Parallel()
+	w := adopted(t, setup{steps: "{weight: 50}"})
+	source := w.startSource(healthy)
+	// Tools write the Deployment first, so the release has begun when the Rollout is written.
+	box.GateReadiness(w.namespace, func(string) bool { return false })
+	w.setImage("web:v2")
+	w.awaitPods("web:v2", 2)
+	w.apply(source.gate(1) + rollout("web", setup{steps: "{weight: 25}, {pause: {}}", more: "analysis: {background: {template: gate}}"}))
+	w.await(func(*assert.CollectT, v1alpha1.RolloutStatus) {})
+	box.GateReadiness(w.namespace, nil)
+
+	assert.EqualValues(t, 25, w.awaitPause(2).ConfirmedWeight)
+	w.awaitAnalysis(v1alpha1.RoleBackground, v1alpha1.VerdictPassed, "")
+}

@@ -73,14 +73,14 @@ func (p *planner) carried() *v1alpha1.Carried {
 	return &carried
 }
 
-// carriedOnTheWayBack leaves the canary what the stable pods cannot take yet. That only falls, and
-// the Deployment's progress deadline ends it, unless there is no stable pod to send a request to.
+// carriedOnTheWayBack leaves a canary that has a weight what the stable pods cannot take yet. The
+// Deployment's progress deadline ends that, unless there is no stable pod to send a request to.
 func (p *planner) carriedOnTheWayBack() *v1alpha1.Carried {
 	release, capacity := p.Status.Release, p.capacity()
-	if release.Carried == nil || p.Rollout.Requests().Force {
+	if release.Carried == nil || release.Carried.Weight == 0 || p.Rollout.Requests().Force {
 		return nil
 	}
-	weight := min(capacity.Carry(0), release.Carried.Weight)
+	weight := capacity.Carry(0)
 	if deadline := p.Deployment.ProgressDeadline; weight == 0 || (capacity.Stable > 0 && deadline > 0 && p.elapsed(release.Since.Add(deadline))) {
 		return nil
 	}
@@ -143,10 +143,10 @@ func (p *planner) shortage() string {
 
 // awaitStablePods reports a release that cannot take all traffic off its canary yet.
 func (p *planner) awaitStablePods() {
-	message := fmt.Sprintf("%s. The rest returns as they get ready, or with `sluice abort %s --force`", p.shortage(), p.Rollout.Name)
-	if p.Status.Pods.StableReady == 0 {
-		p.stall("StableUnavailable", "%s", message)
+	if release := p.Status.Release; p.Status.Pods.StableReady == 0 {
+		p.stall("StableUnavailable", "%s has no ready pod, so %s keeps all the traffic until it has one. "+
+			"`sluice abort %s --force` ends the release anyway, and requests then fail", release.From.Revision, release.To.Revision, p.Rollout.Name)
 		return
 	}
-	p.working("%s", message)
+	p.working("%s. The rest returns as they get ready, or with `sluice abort %s --force`", p.shortage(), p.Rollout.Name)
 }

@@ -66,7 +66,7 @@ func TestAnAbortLeavesTheCanaryOnlyWhatStableCannotTakeAndNotForEver(t *testing.
 		"too few":               {3, false, 0, 25, v1alpha1.PhaseAborting},
 		"too few, and forced":   {3, true, 0, 0, v1alpha1.PhaseAborting},
 		"past the deadline":     {3, false, time.Minute, 0, v1alpha1.PhaseAborting},
-		"none, past it as well": {0, false, time.Minute, 50, v1alpha1.PhaseStalled},
+		"none, past it as well": {0, false, time.Minute, 100, v1alpha1.PhaseStalled},
 	} {
 		s := confirmedHalfway(t)
 		s.Deployment.Replicas, s.Deployment.ProgressDeadline, s.ReplicaSets[0].Available = 8, time.Minute, c.stable

@@ -44,6 +44,8 @@ func (p *planner) pauseOver() bool {
 		return true
 	case duration == "":
 		p.report(v1alpha1.PhasePaused, reasonAwaitingPromotion, "Paused at %s until `sluice promote %s`", at, p.Rollout.Name)
+	case release.StoppedAt != nil && p.Deployment.Replicas == 0:
+		p.report(v1alpha1.PhasePaused, "PausedForDuration", "Paused at %s; Deployment %s is scaled to zero, and the pause counts only while %s has its traffic", at, p.Deployment.Name, release.To.Revision)
 	case release.StoppedAt != nil && end.After(release.StoppedAt.Time):
 		p.report(v1alpha1.PhasePaused, "PausedForDuration", "Paused at %s; %s of the pause are left, and count once %s has its pods and its traffic",
 			at, end.Sub(release.StoppedAt.Time).Round(time.Second), release.To.Revision)

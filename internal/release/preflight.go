@@ -23,7 +23,7 @@ const (
 func NextPreflight(rollout *v1alpha1.Rollout) (at time.Time, pending bool) {
 	release := rollout.Status.Release
 	switch {
-	case release == nil || release.Stage != v1alpha1.StagePreparing || release.Preflight == nil:
+	case !beforeSteps(release) || release.Preflight == nil:
 		return at, false
 	case release.Preflight.At == nil:
 		return at, true
@@ -50,7 +50,7 @@ func PreflightDigest(release *v1alpha1.Release, templates []*analysis.Template) 
 
 func (p *planner) preflightPassed() bool {
 	release := p.Status.Release
-	if !p.at(v1alpha1.StagePreparing) || p.Rollout.Requests().PromoteFull {
+	if !beforeSteps(release) || p.Rollout.Requests().PromoteFull {
 		return true
 	}
 	digest, last := PreflightDigest(release, p.Templates), release.Preflight

@@ -3,6 +3,7 @@ package release
 import (
 	"strings"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -17,7 +18,7 @@ func (p *planner) runRelease() {
 	p.observe()
 	p.keepPauseClock()
 	p.keepWaivers()
-	if p.turnBack() || p.followRepairs() || p.followLane() || p.followCapacity() {
+	if p.turnBack() || p.followSpec() || p.followRepairs() || p.followLane() || p.followCapacity() {
 		return
 	}
 	p.upkeep()
@@ -35,6 +36,25 @@ func (p *planner) runRelease() {
 		p.report(v1alpha1.PhasePaused, "PausedByRequest", "Paused at %d%% by request; continue with `sluice promote %s`",
 			p.Status.RequestedWeight, p.Rollout.Name)
 	}
+}
+
+// beforeSteps reports whether a release is on its way to its first step, and has asked for no traffic yet.
+func beforeSteps(release *v1alpha1.Release) bool {
+	return release.Active() && release.Unwind == nil && release.Step == 0 && !release.Joined
+}
+
+// followSpec takes over an edit of the steps or the analyses that comes before the first step, and reports whether there is one.
+// Tools write the Deployment before the Rollout, so a gate that is added together with a template arrives after its release has begun.
+func (p *planner) followSpec() bool {
+	release, spec := p.Status.Release, p.Rollout.Spec
+	if !beforeSteps(release) || release.Undo || (equality.Semantic.DeepEqual(release.Steps, spec.Steps) && equality.Semantic.DeepEqual(release.Analysis, spec.Analysis)) {
+		return false
+	}
+	copied := spec.DeepCopy()
+	release.Steps, release.Analysis, p.Status.Analyses = copied.Steps, copied.Analysis, nil
+	p.startAnalysis(v1alpha1.RoleBackground, release.Analysis.Background)
+	p.working("%s", Title(release))
+	return true
 }
 
 // working reports what a release is doing or waiting for.

@@ -30,7 +30,7 @@ func (p *planner) warnings() []string {
 		return warnings
 	}
 	for _, rs := range p.ReplicaSets {
-		if rs.OverQuota {
+		if rs.OverQuota && !p.draining(rs.Hash) {
 			warnings = append(warnings, fmt.Sprintf("ReplicaSet %s cannot create its pods: %s", rs.Name, rs.Failure))
 		}
 	}
