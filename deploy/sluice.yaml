@@ -2355,7 +2355,8 @@ spec:
                 type: integer
               draining:
                 description: Draining lists the revisions whose pods get no new request,
-                  and stay to finish those that they have.
+                  and stay to finish those that they have. Each is listed until its
+                  pods have gone.
                 items:
                   description: Drain is the pods of one revision that drain in the
                     background.
@@ -2373,7 +2374,7 @@ spec:
                       format: date-time
                       type: string
                     until:
-                      description: Until is when they go.
+                      description: Until is when they are deleted.
                       format: date-time
                       type: string
                   required:

@@ -67,7 +67,7 @@ type RolloutStatus struct {
 	// Standby is the old pods that are being kept warm.
 	// +optional
 	Standby *StandbyStatus `json:"standby,omitempty"`
-	// Draining lists the revisions whose pods get no new request, and stay to finish those that they have.
+	// Draining lists the revisions whose pods get no new request, and stay to finish those that they have. Each is listed until its pods have gone.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=atomic
 	// +optional
@@ -130,7 +130,7 @@ type Drain struct {
 
 	// Since is when the last request may have been routed to them.
 	Since metav1.MicroTime `json:"since"`
-	// Until is when they go.
+	// Until is when they are deleted.
 	Until metav1.Time `json:"until"`
 }
 

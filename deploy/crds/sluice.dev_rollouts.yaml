@@ -1101,7 +1101,8 @@ spec:
                 type: integer
               draining:
                 description: Draining lists the revisions whose pods get no new request,
-                  and stay to finish those that they have.
+                  and stay to finish those that they have. Each is listed until its
+                  pods have gone.
                 items:
                   description: Drain is the pods of one revision that drain in the
                     background.
@@ -1119,7 +1120,7 @@ spec:
                       format: date-time
                       type: string
                     until:
-                      description: Until is when they go.
+                      description: Until is when they are deleted.
                       format: date-time
                       type: string
                   required:

@@ -94,7 +94,9 @@ func TestADrainThatTheUserWroteEndsTheReleaseOrYieldsToTheNext(t *testing.T) {
 func TestHelmRollsBackAfterTheDrainInModeAlways(t *testing.T) {
 	t.Parallel()
 	w := behindAProxy(t, "always")
-	chart := w.newChart(setup{app: withGracePeriod(2, "4"), steps: halfway, confirm: defaults}.manifests("web:v1"))
+	// The pin stays until the pods have shut down, which takes them a while.
+	slow := strings.Replace(withGracePeriod(2, "4"), "      terminationGrace", "        lifecycle: {preStop: {sleep: {seconds: 3}}}\n      terminationGrace", 1)
+	chart := w.newChart(setup{app: slow, steps: halfway, confirm: defaults}.manifests("web:v1"))
 	require.NoError(t, chart.upgrade("web:v1", "--install", "--wait"))
 	ended := make(chan error)
 	go func() { ended <- chart.upgrade("web:v2", "--rollback-on-failure") }()

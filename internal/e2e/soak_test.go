@@ -53,7 +53,8 @@ func newSoak(t *testing.T, confirm string) *soak {
 
 // manifests returns what the user has last asked for.
 func (s *soak) manifests() string {
-	application := app(int(s.replicas))
+	// Several releases fit into this grace period, so their drains overlap.
+	application := withGracePeriod(int(s.replicas), "6")
 	if s.edit > 0 {
 		application += fmt.Sprintf("    filters: [{type: ResponseHeaderModifier, responseHeaderModifier: {set: [{name: x-edit, value: '%d'}]}}]\n", s.edit)
 	}
@@ -90,7 +91,7 @@ func (s *soak) moves() map[string]func() {
 		"Temporal loses its database":      func() { s.restartTemporal(true) },
 		"the workflows are terminated":     s.terminateWorkflows,
 		"the worker's watches are dropped": workerTap.dropWatches,
-		"the API server restarts":          func() { s.audit(); s.restartAPIServer(); s.startRecording() },
+		"the API server restarts":          s.restartAndAwaitAdmission,
 		"a forced apply":                   func() { s.apply(s.manifests(), forcedApply...) },
 		"Helm upgrades":                    func() { s.upgradeWithHelm() },
 		"Helm upgrades to a new template":  func() { s.image++; s.upgradeWithHelm() },
@@ -147,6 +148,16 @@ func (s *soak) freezeWorker() {
 	frozen.Signal(syscall.SIGCONT)
 	s.idle()
 	frozen.Kill()
+}
+
+// restartAndAwaitAdmission returns once applies work again. The policies refuse a custom resource until they have loaded its schema.
+func (s *soak) restartAndAwaitAdmission() {
+	s.audit()
+	s.restartAPIServer()
+	s.startRecording()
+	s.eventually(func(t *assert.CollectT) {
+		assert.NoError(t, s.tryApply(s.manifests(), append(slices.Clone(forcedApply), "--dry-run=server")...))
+	})
 }
 
 func (s *soak) terminateWorkflows() {
@@ -225,6 +236,7 @@ func (s *soak) endRound() []string {
 	s.pauseAfresh()
 	s.sluice("promote", "web")
 	s.awaitPhase(v1alpha1.PhaseHealthy, "is stable")
+	s.await(func(t *assert.CollectT, status v1alpha1.RolloutStatus) { assert.Empty(t, status.Draining) })
 	s.assertAtRest(fmt.Sprint("web:v", s.image), int(s.replicas))
 	if s.edit > 0 {
 		assert.Equal(s, fmt.Sprint(s.edit), s.rules("web")[0].Filters[0].ResponseHeaderModifier.Set[0].Value, "the user's last edit stands")
@@ -251,7 +263,7 @@ func (s *soak) beginRound() {
 
 func TestSurvivesASoak(t *testing.T) {
 	t.Logf("Seed %d; repeat it with: make soak SEED=%[1]d ROUNDS=%d", *soakSeed, *soakRounds)
-	s := newSoak(t, "")
+	s := newSoak(t, defaults)
 	moves := s.moves()
 	for round := range *soakRounds {
 		if round > 0 {

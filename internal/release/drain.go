@@ -95,25 +95,34 @@ func roundedUp(moment time.Time) metav1.Time {
 	return metav1.NewTime(moment.Add(time.Second - 1).Truncate(time.Second))
 }
 
-func (p *planner) draining(hash string) bool {
-	return slices.ContainsFunc(p.Status.Draining, func(d v1alpha1.Drain) bool { return d.PodTemplateHash == hash })
+func (p *planner) drainOf(hash string) *v1alpha1.Drain {
+	if at := slices.IndexFunc(p.Status.Draining, func(d v1alpha1.Drain) bool { return d.PodTemplateHash == hash }); at >= 0 {
+		return &p.Status.Draining[at]
+	}
+	return nil
 }
 
-// endDrains forgets pods once they have had their time, or once no pin can hide them. Whatever retires
-// pods then takes them too. The time follows confirm.drain, and begins again after the repair of a pin.
+// draining reports whether the pods with a hash must still stay.
+func (p *planner) draining(hash string) bool {
+	drain := p.drainOf(hash)
+	return drain != nil && (!p.elapsed(drain.Until.Time) || p.stillReleasing(drain.RevisionRef))
+}
+
+// endDrains forgets a drain once its pods have gone, or once no pin can hide them. Its
+// time follows confirm.drain, and begins again after the repair of a pin.
 func (p *planner) endDrains() {
 	var left []v1alpha1.Drain
-	for _, drain := range p.Status.Draining {
-		if rs := p.replicaSet(drain.RevisionRef); rs == nil || rs.Replicas == 0 || !p.canHidePods() || p.isStable(rs) {
+	for i, drain := range p.Status.Draining {
+		rs := p.replicaSet(drain.RevisionRef)
+		if rs == nil || !p.canHidePods() || p.isStable(rs) {
 			continue
 		}
-		since := drain.Since.Time
-		if repaired := p.lastRepairSettled(); repaired.After(since) {
-			since = repaired
-		}
-		drain.Until = roundedUp(since.Add(p.drainTime(drain.RevisionRef)))
-		if !p.elapsed(drain.Until.Time) || p.stillReleasing(drain.RevisionRef) {
-			left = append(left, drain)
+		since := slices.MaxFunc([]time.Time{drain.Since.Time, p.lastRepairSettled()}, time.Time.Compare)
+		p.Status.Draining[i].Until = roundedUp(since.Add(p.drainTime(drain.RevisionRef)))
+		release := p.Status.Release
+		releasedAgain := release.Active() && release.Unwind == nil && release.To.PodTemplateHash == rs.Hash
+		if (rs.Replicas > 0 && p.draining(rs.Hash)) || (!releasedAgain && !p.retired(rs)) {
+			left = append(left, p.Status.Draining[i])
 		}
 	}
 	p.Status.Draining = left

@@ -130,19 +130,24 @@ func (p *planner) retire() (gone bool) {
 		if p.isStable(rs) && !p.workloadGone() {
 			continue
 		}
-		kept := p.keptPods(rs)
-		if rs.Replicas > kept {
+		if kept := p.keptPods(rs); rs.Replicas > kept {
 			p.scale(rs, kept)
 		}
-		if kept > 0 {
-			continue
-		}
-		gone = gone && !rs.HasPods() && rs.Observed && !slices.ContainsFunc(p.Pods, func(pod *workload.Pod) bool {
-			// A pod on a lost node stays for ever, but serves no longer than its grace period.
-			return workload.Owner(pod) == rs.UID && !pod.Ended && (pod.DeletionTimestamp == nil || !p.elapsed(pod.DeletionTimestamp.Time))
-		})
+		// Nothing waits for the end of a drain in the background.
+		gone = gone && (p.keptPods(rs) > 0 || p.drainOf(rs.Hash) != nil || p.retired(rs))
 	}
 	return gone
+}
+
+// retired reports whether a ReplicaSet is down to the pods that are to stay.
+func (p *planner) retired(rs *workload.ReplicaSet) bool {
+	if kept := p.keptPods(rs); kept > 0 {
+		return rs.Replicas <= kept
+	}
+	return !rs.HasPods() && rs.Observed && !slices.ContainsFunc(p.Pods, func(pod *workload.Pod) bool {
+		// A pod on a lost node stays for ever, but serves no longer than its grace period.
+		return workload.Owner(pod) == rs.UID && !pod.Ended && (pod.DeletionTimestamp == nil || !p.elapsed(pod.DeletionTimestamp.Time))
+	})
 }
 
 // keepRevisions gives a revision its finalizer while a ReplicaSet of its own has

@@ -86,7 +86,7 @@ func (p *planner) pin() string {
 	case release.Traffic == nil:
 		return ""
 	case p.at(v1alpha1.StageReturning, v1alpha1.StageRestoring):
-		if slices.ContainsFunc(p.parked(), (*workload.ReplicaSet).HasPods) {
+		if len(p.Status.Draining) > 0 || slices.ContainsFunc(p.parked(), (*workload.ReplicaSet).HasPods) {
 			// Old pods drain, or are on standby.
 			return release.To.PodTemplateHash
 		}
