@@ -25,6 +25,8 @@ const (
 	overdueAfter = 3 * time.Second
 	// undeliveredAfter is how long it may wait, while this worker could take it and gets nothing, before status says so.
 	undeliveredAfter = 10 * time.Second
+	// undeliveredAtLatest is how long it may wait while other tasks arrive, as they do when only one of Temporal's partitions is stuck.
+	undeliveredAtLatest = time.Minute
 )
 
 // delivery is what has become of an item's signals.
@@ -35,7 +37,7 @@ const (
 	timely delivery = iota
 	// overdue: a task is waiting, perhaps only behind others.
 	overdue
-	// undelivered: a task is waiting although this worker is free to take it.
+	// undelivered: a task is waiting although this worker is free to take it, or for longer than a queue explains.
 	undelivered
 )
 
@@ -154,7 +156,7 @@ func (d *Dispatcher) trace(ctx context.Context, q *queues, next item, due activi
 		}
 	case was == undelivered:
 		// It stays so until the task is delivered, even if others are.
-	case min(waited, d.intakes[next.area.lane].idleFor()) >= undeliveredAfter:
+	case waited >= undeliveredAtLatest, min(waited, d.intakes[next.area.lane].idleFor()) >= undeliveredAfter:
 		sent.delivery = undelivered
 	default:
 		sent.delivery = overdue

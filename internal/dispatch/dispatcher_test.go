@@ -76,17 +76,18 @@ func TestWhatIsDoneAboutARolloutThatStaysDue(t *testing.T) {
 		temporal func() *describing
 		// eachSecond is what else happens in this process.
 		eachSecond func(*intake)
-		want       string
+		// want is what is done after 22 seconds, and wantLater what is done after more than a minute.
+		want, wantLater string
 	}{
-		"its activity runs in another process": {activity(enumspb.PENDING_ACTIVITY_STATE_STARTED), nil, ""},
-		"its activity keeps failing":           {failing(nil), nil, ""},
-		"its workflow has ended":               {failing(serviceerror.NewNotFound("")), nil, ""},
-		"Temporal does not say":                {failing(assert.AnError), nil, "kept safe"},
-		"it waits in a queue that moves":       {waiting, func(i *intake) { i.begin()() }, "kept safe"},
-		"it waits for a free slot":             {waiting, func(i *intake) { i.running = i.slots }, "kept safe"},
-		"its activity is not delivered":        {waiting, nil, "stranded"},
-		"its workflow task is not delivered":   {task(enumspb.PENDING_WORKFLOW_TASK_STATE_SCHEDULED, 1), nil, "stranded"},
-		"its workflow tasks get lost":          {task(enumspb.PENDING_WORKFLOW_TASK_STATE_STARTED, 5), nil, "stranded"},
+		"its activity runs in another process": {activity(enumspb.PENDING_ACTIVITY_STATE_STARTED), nil, "", ""},
+		"its activity keeps failing":           {failing(nil), nil, "", ""},
+		"its workflow has ended":               {failing(serviceerror.NewNotFound("")), nil, "", ""},
+		"Temporal does not say":                {failing(assert.AnError), nil, "kept safe", "kept safe"},
+		"it waits in a queue that moves":       {waiting, func(i *intake) { i.begin()() }, "kept safe", "stranded"},
+		"it waits for a free slot":             {waiting, func(i *intake) { i.running = i.slots }, "kept safe", "stranded"},
+		"its activity is not delivered":        {waiting, nil, "stranded", "stranded"},
+		"its workflow task is not delivered":   {task(enumspb.PENDING_WORKFLOW_TASK_STATE_SCHEDULED, 1), nil, "stranded", "stranded"},
+		"its workflow tasks get lost":          {task(enumspb.PENDING_WORKFLOW_TASK_STATE_STARTED, 5), nil, "stranded", "stranded"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -116,6 +117,8 @@ func TestWhatIsDoneAboutARolloutThatStaysDue(t *testing.T) {
 				look(20)
 				assert.Equal(t, c.want, did)
 				assert.Equal(t, c.want == "stranded", d.Undelivered() == 1)
+				look(45)
+				assert.Equal(t, c.wantLater, did)
 
 				*temporal = describing{}
 				look(1)
