@@ -28,11 +28,17 @@ func (d *Doctor) scope() kube.Scope {
 	return kube.Scope{Namespaces: d.worker.Namespaces, Reporters: d.worker.ReportNamespaces}
 }
 
-func (d *Doctor) gateways(ctx context.Context) error {
-	proxies, err := d.Client.Live.GatewayProxies.List(ctx, metav1.NamespaceAll, nil)
+// listVisible lists the objects of all namespaces, or those of one if the user may not see more.
+func listVisible[T metav1.Object](ctx context.Context, reader kube.Reader[T], namespace string) ([]T, error) {
+	objects, err := reader.List(ctx, metav1.NamespaceAll, nil)
 	if apierrors.IsForbidden(err) {
-		proxies, err = d.Client.Live.GatewayProxies.List(ctx, d.Namespace, nil)
+		return reader.List(ctx, namespace, nil)
 	}
+	return objects, err
+}
+
+func (d *Doctor) gateways(ctx context.Context) error {
+	proxies, err := listVisible(ctx, d.Client.Live.GatewayProxies, d.Namespace)
 	if err != nil && !apierrors.IsNotFound(err) {
 		return err
 	}
@@ -82,8 +88,10 @@ func (d *Doctor) rollout(ctx context.Context, name string) (*v1alpha1.Rollout, e
 func (d *Doctor) traffic(ctx context.Context, rollout *v1alpha1.Rollout) {
 	var routing *v1alpha1.TrafficRouting
 	d.run(ctx, "Evidence", func(ctx context.Context) (err error) {
-		routing, err = d.routing(ctx, rollout)
-		return err
+		if routing, err = d.routing(ctx, rollout); routing == nil || err != nil {
+			return err
+		}
+		return d.addProbedGateways(ctx, routing)
 	})
 	if routing == nil {
 		return
@@ -119,6 +127,17 @@ func (d *Doctor) routing(ctx context.Context, rollout *v1alpha1.Rollout) (*v1alp
 		return service == nil || !release.Concerns(service, "", deployment)
 	})
 	return routing, err
+}
+
+// addProbedGateways adds the Gateways that have answered any TrafficRouting's probe, since a release would wait for those.
+func (d *Doctor) addProbedGateways(ctx context.Context, routing *v1alpha1.TrafficRouting) error {
+	others, err := listVisible(ctx, d.Client.Live.Routings, d.Namespace)
+	for _, other := range others {
+		if d.scope().Covers(other.Namespace) {
+			routing.Status.ProbedGateways = append(routing.Status.ProbedGateways, traffic.ProbedGateways(other)...)
+		}
+	}
+	return err
 }
 
 func (d *Doctor) evidence(ctx context.Context, routing *v1alpha1.TrafficRouting, t v1alpha1.Traffic, settle v1alpha1.Duration) error {

@@ -137,8 +137,7 @@ func TestAQuotasRefusalShowsAtOnceAndTheDoctorForeseesIt(t *testing.T) {
 	w := adopted(t, setup{steps: halfway})
 	w.apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: small}, spec: {hard: {pods: 5}}}")
 	w.eventually(func(t *assert.CollectT) {
-		printed, _ := w.trySluice("doctor", "web", "--worker-namespace", workerNamespace)
-		assert.Contains(t, printed, "ResourceQuota small has room for 1 more of pods, and the closing step needs 4")
+		assert.Contains(t, w.doctor(), "ResourceQuota small has room for 1 more of pods, and the closing step needs 4")
 	})
 
 	w.start("web:v2")

@@ -53,6 +53,7 @@ func TestAGatewayThatHasAnsweredIsNeverLeftToATimer(t *testing.T) {
 
 	w.kubectl("delete", "gatewayproxy", "edge")
 	waits("name them in a GatewayProxy")
+	assert.Contains(t, w.doctor(), "A release would not get past its first step: Gateway "+w.namespace+"/edge has answered the probe before")
 
 	w.listProxies(stuck)
 	stuck.release()
