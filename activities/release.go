@@ -125,7 +125,7 @@ func positionOf(rollout *v1alpha1.Rollout, key ReleaseKey) Position {
 	current := rollout.Status.Release
 	at := Position{
 		Cursor: Cursor{Stage: current.Stage, Step: current.Step, Unwinding: current.Unwind != nil},
-		Title:  release.Title(current), Message: rollout.Status.Message, Tally: current.Tally, Outcome: current.Outcome,
+		Title:  release.Title(&rollout.Status), Message: rollout.Status.Message, Tally: current.Tally, Outcome: current.Outcome,
 	}
 	if current.Unwind != nil {
 		at.Cause = current.Unwind.Message

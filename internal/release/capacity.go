@@ -95,7 +95,7 @@ func (p *planner) followCapacity() bool {
 		return false
 	}
 	release.Carried = carried
-	p.working("%s", Title(release))
+	p.working("%s", Title(&p.Status))
 	p.unconfirm()
 	return true
 }

@@ -58,7 +58,7 @@ func (p *planner) lastRouted() time.Time {
 		moments = append(moments, release.Since.Time)
 		if unmanaged := p.unmanagedRoutes(); len(unmanaged) > 0 && release.Unwind == nil {
 			moments = append(moments, release.Since.Add(settle.Value()))
-			p.working("%s, after allowing %s for %s, which Sluice does not manage", Title(release), settle, phrase.List(unmanaged))
+			p.working("%s, after allowing %s for %s, which Sluice does not manage", Title(&p.Status), settle, phrase.List(unmanaged))
 		}
 	}
 	switch tally := p.tally(); {

@@ -47,7 +47,7 @@ func (p *planner) followRepairs() bool {
 	default:
 		return false
 	}
-	p.working("%s", Title(release))
+	p.working("%s", Title(&p.Status))
 	p.unconfirm()
 	return true
 }

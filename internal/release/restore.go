@@ -133,5 +133,5 @@ func (p *planner) unwindRestored(to v1alpha1.RevisionRef, rev *revision.Revision
 	release := p.Status.Release
 	release.Template, release.Routed, release.Stage = rev.Template.Digest(), true, v1alpha1.StageWithdrawing
 	release.Unwind = &v1alpha1.Unwind{Reason: v1alpha1.UnwindRestored, Message: fmt.Sprintf("the pods of %s are from a release whose status has been lost", rev.Name)}
-	p.working("%s", Title(release))
+	p.working("%s", Title(&p.Status))
 }

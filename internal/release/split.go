@@ -113,7 +113,7 @@ func (p *planner) followLane() bool {
 	}
 	p.Status.RequestedWeight = wanted
 	p.Status.Release.Carried = p.carried()
-	p.working("%s", Title(p.Status.Release))
+	p.working("%s", Title(&p.Status))
 	p.unconfirm()
 	return true
 }

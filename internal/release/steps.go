@@ -22,7 +22,7 @@ func (p *planner) runRelease() {
 		return
 	}
 	p.upkeep()
-	p.working("%s", Title(release))
+	p.working("%s", Title(&p.Status))
 	switch {
 	case p.busy():
 	case release.Unwind != nil:
@@ -53,7 +53,7 @@ func (p *planner) followSpec() bool {
 	copied := spec.DeepCopy()
 	release.Steps, release.Analysis, p.Status.Analyses = copied.Steps, copied.Analysis, nil
 	p.startAnalysis(v1alpha1.RoleBackground, release.Analysis.Background)
-	p.working("%s", Title(release))
+	p.working("%s", Title(&p.Status))
 	return true
 }
 
@@ -85,7 +85,7 @@ func (p *planner) enter(stage v1alpha1.Stage) {
 		release.Tally = p.Status.Confirmation.Message
 	}
 	release.Stage, release.Since, release.StoppedAt = stage, metav1.NewMicroTime(p.now), nil
-	p.working("%s", Title(release))
+	p.working("%s", Title(&p.Status))
 	if p.awaitsProxies() {
 		p.unconfirm()
 	}
@@ -237,7 +237,7 @@ func (p *planner) awaitProxies() bool {
 	case p.overdue():
 		p.stall(string(v1alpha1.UnwindConfirmTimeout), "Unconfirmed after %s: %s", confirm.Timeout, tally.Message)
 	case p.tally() != nil:
-		p.working("%s: %s", Title(p.Status.Release), p.waitingFor())
+		p.working("%s: %s", Title(&p.Status), p.waitingFor())
 	}
 	return false
 }

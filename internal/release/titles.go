@@ -71,10 +71,11 @@ func tested(matches []v1alpha1.Match) []string {
 }
 
 // Title puts a release's stage in words, for status and for Temporal's UI.
-func Title(release *v1alpha1.Release) string {
-	canary, outgoing := release.To.Revision, release.From.Revision
+func Title(status *v1alpha1.RolloutStatus) string {
+	release := status.Release
+	canary, outgoing := release.To.Revision, release.From
 	if release.Unwind != nil {
-		outgoing = canary
+		outgoing = release.To
 	}
 	switch release.Stage {
 	case v1alpha1.StagePreparing:
@@ -99,9 +100,9 @@ func Title(release *v1alpha1.Release) string {
 	case v1alpha1.StageWithdrawing:
 		return "Take all traffic off " + canary
 	case v1alpha1.StageDraining:
-		return "Drain " + outgoing
+		return "Drain " + outgoing.Revision
 	case v1alpha1.StageRetiring:
-		return "Remove the pods of " + outgoing
+		return retiringTitle(status, outgoing)
 	case v1alpha1.StageReturning:
 		return "Reach " + canary + " through Service " + string(release.Traffic.Service)
 	case v1alpha1.StageRestoring:
@@ -110,5 +111,17 @@ func Title(release *v1alpha1.Release) string {
 		return "Clean up"
 	default:
 		return fmt.Sprintf("%s: %s", canary, release.Outcome)
+	}
+}
+
+// retiringTitle says what becomes of the pods that no longer get traffic.
+func retiringTitle(status *v1alpha1.RolloutStatus, outgoing v1alpha1.RevisionRef) string {
+	switch {
+	case status.Standby != nil && status.Standby.RevisionRef == outgoing:
+		return "Keep pods of " + outgoing.Revision + " on standby"
+	case slices.ContainsFunc(status.Draining, func(drain v1alpha1.Drain) bool { return drain.RevisionRef == outgoing }):
+		return "Leave the pods of " + outgoing.Revision + " to drain"
+	default:
+		return "Remove the pods of " + outgoing.Revision
 	}
 }

@@ -39,7 +39,7 @@ func (p *planner) turnBack() bool {
 	}
 	if !first {
 		release.Carried = p.carried()
-		p.working("%s", Title(release))
+		p.working("%s", Title(&p.Status))
 		return true
 	}
 	// Without a route the pods are the traffic, so an abort starts with them.
@@ -153,7 +153,7 @@ func (p *planner) withdrawn() bool {
 	if p.routing() == nil && p.Status.Release.TrafficRouting != "" {
 		p.stallOn(p.routingProblem(p.Status.Release.Traffic))
 	} else if p.tally() != nil {
-		p.working("%s: %s. Its pods stay until then, or `sluice abort %s --force`", Title(p.Status.Release), p.waitingFor(), p.Rollout.Name)
+		p.working("%s: %s. Its pods stay until then, or `sluice abort %s --force`", Title(&p.Status), p.waitingFor(), p.Rollout.Name)
 	}
 	return false
 }
