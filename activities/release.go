@@ -63,6 +63,12 @@ func (r *Rollouts) ReadCursor(ctx context.Context, key ReleaseKey) (Outline, err
 	return outline, nil
 }
 
+// UnderWay reports whether the API server shows a release as under way. It is false if the API server does not answer.
+func (r *Rollouts) UnderWay(ctx context.Context, key ReleaseKey) bool {
+	rollout, err := r.Client.Live.Rollouts.Get(ctx, key.Namespace, key.Name)
+	return err == nil && positionOf(rollout, key).Stage != v1alpha1.StageFinished
+}
+
 func describeSteps(current *v1alpha1.Release) (steps []string) {
 	for number := range int32(len(current.Steps)) + 1 {
 		steps = append(steps, release.DescribeStep(release.StepAt(current.Steps, number+1), current.To.Revision))

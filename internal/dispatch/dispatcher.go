@@ -14,7 +14,9 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
+	enumspb "go.temporal.io/api/enums/v1"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
 	"go.uber.org/zap"
 	"k8s.io/client-go/util/workqueue"
 
@@ -101,6 +103,8 @@ type Dispatcher struct {
 	// unreachable and undelivered are the Rollouts' keepSafe, and say in status why releases stand still.
 	unreachable, undelivered func(context.Context, activities.Key) error
 	intakes                  map[workflows.Lane]*intake
+	// underWay asks the API server, not the cache, about a release.
+	underWay func(context.Context, activities.ReleaseKey) bool
 
 	// autoscalers has no workflow.
 	autoscalers *area
@@ -147,7 +151,7 @@ func New(config Config) (*Dispatcher, error) {
 		aborts:        &area{name: "Rollout", waiters: &config.Rollouts.Waiters, stall: config.Rollouts.Stall, keepSafe: (&activities.Rollouts{Cluster: config.Express}).KeepSafe},
 		withdrawals:   &area{name: "TrafficRouting", waiters: &config.Routings.Waiters, stall: config.Routings.Stall, keepSafe: (&activities.Routings{Cluster: config.Express}).KeepSafe},
 		unreachable:   config.Rollouts.Strand, undelivered: config.Rollouts.StrandUndelivered,
-		intakes: map[workflows.Lane]*intake{}, doubt: make(chan struct{}, 1),
+		intakes: map[workflows.Lane]*intake{}, doubt: make(chan struct{}, 1), underWay: config.Rollouts.UnderWay,
 	}
 	for _, lane := range workflows.Lanes {
 		d.intakes[lane] = &intake{slots: config.Concurrency, last: time.Now()}
@@ -307,9 +311,7 @@ func (d *Dispatcher) signal(parent context.Context, next item, due activities.Du
 	ctx, cancel := context.WithTimeout(parent, signalTimeout)
 	defer cancel()
 	next.area.waiters.Reserve(next.key, headStart)
-	id, function, input := next.area.workflow(next.key, due)
-	_, err := d.temporal.SignalWithStartWorkflow(ctx, id, workflows.SignalWake, nil,
-		client.StartWorkflowOptions{ID: id, TaskQueue: d.names.Queue(next.area.lane), WorkflowTaskTimeout: workflows.TaskTimeout}, function, input)
+	err := d.signalWithStart(ctx, next, due)
 	switch {
 	case err == nil:
 		d.signals.WithLabelValues(next.area.name, "sent").Inc()
@@ -319,4 +321,25 @@ func (d *Dispatcher) signal(parent context.Context, next item, due activities.Du
 		d.raiseDoubt()
 	}
 	return err == nil
+}
+
+// signalWithStart signals an item's workflow, and starts it if it is not running.
+func (d *Dispatcher) signalWithStart(ctx context.Context, next item, due activities.Due) error {
+	id, function, input := next.area.workflow(next.key, due)
+	send := func(reuse enumspb.WorkflowIdReusePolicy) error {
+		_, err := d.temporal.SignalWithStartWorkflow(ctx, id, workflows.SignalWake, nil, client.StartWorkflowOptions{
+			ID: id, TaskQueue: d.names.Queue(next.area.lane), WorkflowTaskTimeout: workflows.TaskTimeout, WorkflowIDReusePolicy: reuse,
+		}, function, input)
+		return err
+	}
+	if due.Release != "" {
+		// The cache may not show yet that the release has ended, and an empty second run would hide the first in Temporal's UI.
+		if err := send(enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY); !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
+			return err
+		}
+		if !d.underWay(ctx, activities.ReleaseKey{Key: next.key, Release: due.Release}) {
+			return nil
+		}
+	}
+	return send(enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE)
 }

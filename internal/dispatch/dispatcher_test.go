@@ -129,6 +129,40 @@ func TestWhatIsDoneAboutARolloutThatStaysDue(t *testing.T) {
 	}
 }
 
+// completed is a Temporal in which every workflow has run to its end.
+type completed struct {
+	client.Client
+	newRuns int
+}
+
+func (c *completed) SignalWithStartWorkflow(_ context.Context, _, _ string, _ any, options client.StartWorkflowOptions, _ any, _ ...any) (client.WorkflowRun, error) {
+	if options.WorkflowIDReusePolicy == enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY {
+		return nil, serviceerror.NewWorkflowExecutionAlreadyStarted("", "", "")
+	}
+	c.newRuns++
+	return nil, nil
+}
+
+func TestAReleasesWorkflowRunsAgainOnlyIfTheReleaseIsUnderWay(t *testing.T) {
+	for name, c := range map[string]struct {
+		release  string
+		underWay bool
+		want     int
+	}{
+		"the cache has not heard that the release ended": {"r-1", false, 0},
+		"the release's status has been restored":         {"r-1", true, 1},
+		"the Rollout is at rest":                         {"", false, 1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			temporal := &completed{}
+			d := newDispatcher(t, temporal)
+			d.underWay = func(context.Context, activities.ReleaseKey) bool { return c.underWay }
+			assert.True(t, d.signal(t.Context(), item{d.rollouts, web}, activities.Due{Now: true, Release: c.release}))
+			assert.Equal(t, c.want, temporal.newRuns)
+		})
+	}
+}
+
 func TestAnActivitysPanicStallsItsObjectAndKeepsItsValueFromTemporal(t *testing.T) {
 	d := newDispatcher(t, nil)
 	var stalled []activities.Key

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.temporal.io/api/workflowservice/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -107,6 +108,27 @@ func TestAReleaseThatIsRestoredBeginsAgain(t *testing.T) {
 	r.awaitStable("web-v2")
 	r.assertAtRest("web:v2", 2)
 	assert.Equal(t, []string{"web"}, names(list(r, api.Live.Routes[v1alpha1.KindIngress])))
+}
+
+// After etcd is restored, Temporal may know as completed a release that the cluster has under way.
+func TestAReleaseGoesOnThoughItsWorkflowHasCompleted(t *testing.T) {
+	t.Parallel()
+	w := pausedHalfway(t, setup{app: app(2)})
+	saved, workflowID := w.kubectl("get", "rollout", "web", "-o", "jsonpath={.status}"), w.releaseWorkflow()
+	w.sluice("abort", "web")
+	temporal := w.temporal()
+	require.NoError(t, temporal.GetWorkflow(w.ctx, workflowID, "").Get(w.ctx, nil))
+
+	w.excuse(cursorOnlyAdvances, "the status is put back")
+	w.kubectl("patch", "rollout", "web", "--subresource=status", "--type=json", "-p", `[{"op":"replace","path":"/status","value":`+saved+`}]`)
+	w.eventually(func(t *assert.CollectT) {
+		assert.Equal(t, workflowID, w.releaseWorkflow())
+		runs, err := temporal.CountWorkflow(w.ctx, &workflowservice.CountWorkflowExecutionsRequest{Query: "WorkflowId = '" + workflowID + "'"})
+		require.NoError(t, err)
+		assert.EqualValues(t, 2, runs.GetCount())
+	})
+	w.awaitAborted()
+	w.assertShare("web:v1", 100)
 }
 
 func TestARestoreAtRestWorksInAnyOrderAndCanBeUndoneAndRemoved(t *testing.T) {
