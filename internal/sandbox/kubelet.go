@@ -150,7 +150,7 @@ func (k *kubelet) sync(ctx context.Context, name cache.ObjectName) error {
 			ObjectMeta: metav1.ObjectMeta{Name: pod.Name, UID: pod.UID}, Target: corev1.ObjectReference{Kind: "Node", Name: "sandbox"},
 		}, metav1.CreateOptions{})
 	case ending(pod) != nil:
-		k.stopContainer(name)
+		// A server that has started runs on until its pod is deleted, so that a lost request is never the sandbox's doing.
 		return k.writeEnding(ctx, pod)
 	case c == nil:
 		var err error
