@@ -42,14 +42,21 @@ func (w *sliceWriter) sync(ctx context.Context, name cache.ObjectName) error {
 	service, _ := w.services.Services(name.Namespace).Get(name.Name)
 	if service == nil || len(service.Spec.Selector) == 0 {
 		// The garbage collector removes the slice of a Service that has gone.
-		w.written.Delete(name)
 		return nil
 	}
 	slice, err := w.sliceFor(service)
-	if last, _ := w.written.Load(name); err != nil || equality.Semantic.DeepEqual(last, slice) {
+	last, _ := w.written.Load(name)
+	if err != nil || equality.Semantic.DeepEqual(last, slice) {
 		return err
 	}
 	client := w.Client.DiscoveryV1().EndpointSlices(name.Namespace)
+	// Like the real controller, it deletes the slice of an earlier Service of this name.
+	// The garbage collector misses it if the Service was replaced while its watch was broken.
+	if earlier, ok := last.(*discoveryv1.EndpointSlice); ok && earlier.Name != slice.Name {
+		if err := client.Delete(ctx, earlier.Name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
+			return fmt.Errorf("delete EndpointSlice %s: %w", earlier.Name, err)
+		}
+	}
 	if _, err = client.Update(ctx, slice, metav1.UpdateOptions{}); apierrors.IsNotFound(err) {
 		_, err = client.Create(ctx, slice, metav1.CreateOptions{})
 	}
