@@ -95,16 +95,16 @@ func roundedUp(moment time.Time) metav1.Time {
 	return metav1.NewTime(moment.Add(time.Second - 1).Truncate(time.Second))
 }
 
-func (p *planner) drainOf(hash string) *v1alpha1.Drain {
-	if at := slices.IndexFunc(p.Status.Draining, func(d v1alpha1.Drain) bool { return d.PodTemplateHash == hash }); at >= 0 {
-		return &p.Status.Draining[at]
+func drainOf(status *v1alpha1.RolloutStatus, hash string) *v1alpha1.Drain {
+	if at := slices.IndexFunc(status.Draining, func(d v1alpha1.Drain) bool { return d.PodTemplateHash == hash }); at >= 0 {
+		return &status.Draining[at]
 	}
 	return nil
 }
 
 // draining reports whether the pods with a hash must still stay.
 func (p *planner) draining(hash string) bool {
-	drain := p.drainOf(hash)
+	drain := drainOf(&p.Status, hash)
 	return drain != nil && (!p.elapsed(drain.Until.Time) || p.stillReleasing(drain.RevisionRef))
 }
 

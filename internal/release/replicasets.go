@@ -134,7 +134,7 @@ func (p *planner) retire() (gone bool) {
 			p.scale(rs, kept)
 		}
 		// Nothing waits for the end of a drain in the background.
-		gone = gone && (p.keptPods(rs) > 0 || p.drainOf(rs.Hash) != nil || p.retired(rs))
+		gone = gone && (p.keptPods(rs) > 0 || drainOf(&p.Status, rs.Hash) != nil || p.retired(rs))
 	}
 	return gone
 }

@@ -62,7 +62,7 @@ func (p *planner) keptPods(rs *workload.ReplicaSet) int32 {
 
 // hidden returns the ReplicaSets whose pods stay, or have yet to shut down after a drain, and must get no request.
 func (p *planner) hidden() []*workload.ReplicaSet {
-	return filter(p.ReplicaSets, func(rs *workload.ReplicaSet) bool { return p.keptPods(rs) > 0 || p.drainOf(rs.Hash) != nil })
+	return filter(p.ReplicaSets, func(rs *workload.ReplicaSet) bool { return p.keptPods(rs) > 0 || drainOf(&p.Status, rs.Hash) != nil })
 }
 
 // restingPin is the hash that Services select outside a release's own stages: the

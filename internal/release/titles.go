@@ -119,7 +119,7 @@ func retiringTitle(status *v1alpha1.RolloutStatus, outgoing v1alpha1.RevisionRef
 	switch {
 	case status.Standby != nil && status.Standby.RevisionRef == outgoing:
 		return "Keep pods of " + outgoing.Revision + " on standby"
-	case slices.ContainsFunc(status.Draining, func(drain v1alpha1.Drain) bool { return drain.RevisionRef == outgoing }):
+	case drainOf(status, outgoing.PodTemplateHash) != nil:
 		return "Leave the pods of " + outgoing.Revision + " to drain"
 	default:
 		return "Remove the pods of " + outgoing.Revision
