@@ -1,5 +1,5 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
-LDFLAGS := -X sluice.dev/sluice/internal/version.stamped=$(VERSION)
+LDFLAGS := -X sluice.dev/sluice/internal/adapter/version.stamped=$(VERSION)
 # A chart's version must be a semantic one.
 CHART_VERSION := $(or $(shell echo '$(VERSION)' | sed -nE 's/^v?([0-9]+\.[0-9]+\.[0-9]+([-+].*)?)$$/\1/p'),0.0.0-g$(VERSION))
 PLATFORMS     ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
@@ -8,7 +8,7 @@ DIST_ENV      ?= CGO_ENABLED=0 GOFLAGS=-trimpath
 TOOLS   := $(or $(SLUICE_TOOLS),.tools)
 
 # The tests drive Flux's libraries through a module of its own.
-FLUX    := internal/e2e/flux
+FLUX    := internal/testing/e2e/flux
 HELM    := $(TOOLS)/helm/bin/helm
 
 .PHONY: build install dist manifest demo sandbox test test-long test-e2e test-faults test-install test-unit soak bench lint generate check-generated histories tools clean
@@ -24,7 +24,7 @@ install: ## Build both programs into GOBIN, and the CLI as a kubectl plugin too
 	ln -sf sluice "$$bin/kubectl-sluice" && ln -sf sluice "$$bin/kubectl_complete-sluice"
 
 dist: $(PLATFORMS:%=archive/%) ## Write an archive for each of PLATFORMS, the chart, the manifest and their checksums into dist/
-	@bash internal/sandbox/tools.sh helm
+	@bash internal/testing/sandbox/tools.sh helm
 	$(HELM) package deploy --version '$(CHART_VERSION)' --app-version '$(VERSION)' --destination '$(DIST)'
 	sed 's/sluice-worker:devel/sluice-worker:$(VERSION)/' deploy/sluice.yaml >'$(DIST)/sluice.yaml'
 	cd '$(DIST)' && $$(command -v sha256sum || echo shasum -a 256) sluice_$(VERSION)_*.tar.gz sluice-$(CHART_VERSION).tgz sluice.yaml >checksums.txt
@@ -38,11 +38,11 @@ archive/%:
 	tar -czf '$(DIST)/sluice_$(VERSION)_$(*D)_$(*F).tar.gz' -C "$$stage" sluice kubectl-sluice kubectl_complete-sluice sluice-worker LICENSE
 
 demo: tools ## Release a good version and abort a bad one, under load
-	@go build -o $(TOOLS)/sandbox ./internal/sandbox/cmd
+	@go build -o $(TOOLS)/sandbox ./internal/testing/sandbox/cmd
 	@exec $(TOOLS)/sandbox demo
 
 sandbox: tools ## Keep a cluster up to play with
-	@go build -o $(TOOLS)/sandbox ./internal/sandbox/cmd
+	@go build -o $(TOOLS)/sandbox ./internal/testing/sandbox/cmd
 	@exec $(TOOLS)/sandbox up
 
 # test-e2e goes last: it alone can keep two cores busy.
@@ -54,29 +54,29 @@ test-long: ## Run them with rarer cases and the slowest variations too, as befor
 	@$(MAKE) --no-print-directory test E2E_FLAGS=-long
 
 test-e2e: ## Run the end-to-end tests but for those of faults
-	go test -count=1 -timeout 60m -skip '^TestSurvives' ./internal/e2e $(E2E_FLAGS)
+	go test -count=1 -timeout 60m -skip '^TestSurvives' ./internal/testing/e2e $(E2E_FLAGS)
 
 # These take turns to break what all tests share, and mostly wait, so they get a sandbox of their own.
 test-faults: ## Run the tests of crashes and outages, and a short soak
-	go test -count=1 -timeout 60m -run '^TestSurvives' ./internal/e2e $(E2E_FLAGS)
+	go test -count=1 -timeout 60m -run '^TestSurvives' ./internal/testing/e2e $(E2E_FLAGS)
 
 test-install: ## Install into an empty cluster, follow the manual, and uninstall
-	go test -count=1 -timeout 30m ./internal/e2e/manual
+	go test -count=1 -timeout 30m ./internal/testing/e2e/manual
 
 soak: ## Mix releases and faults at random; SEED repeats a run, and ROUNDS sets its length
-	go test -count=1 -timeout 0 -v -run '^TestSurvivesASoak$$' ./internal/e2e -args -soak.seed=$(or $(SEED),$(shell date +%s)) -soak.rounds=$(or $(ROUNDS),20)
+	go test -count=1 -timeout 0 -v -run '^TestSurvivesASoak$$' ./internal/testing/e2e -args -soak.seed=$(or $(SEED),$(shell date +%s)) -soak.rounds=$(or $(ROUNDS),20)
 
 test-unit: ## Run the tests that need no cluster
 	go test -short ./...
 
 bench: tools ## Measure against the speed targets; BENCH="release steps" runs only those
-	@go build -o $(TOOLS)/bench ./internal/bench
+	@go build -o $(TOOLS)/bench ./internal/testing/bench
 	@exec $(TOOLS)/bench $(BENCH)
 
 # A cache shared with another checkout reports that checkout's files.
 lint: export GOLANGCI_LINT_CACHE = $(CURDIR)/.tools/lint-cache
 lint: ## Run go vet, golangci-lint, workflowcheck, helm lint and promtool
-	@for set in lint helm promtool; do bash internal/sandbox/tools.sh $$set || exit; done
+	@for set in lint helm promtool; do bash internal/testing/sandbox/tools.sh $$set || exit; done
 	go vet ./...
 	$(TOOLS)/lint/bin/golangci-lint run ./...
 	cd $(FLUX) && go vet . && $(abspath $(TOOLS))/lint/bin/golangci-lint run .
@@ -91,7 +91,7 @@ generate: ## Write the CRDs and deep-copy functions from api/, the manifest from
 	SLUICE_WRITE_DOCS=1 go test -count=1 -run ReferenceIsCurrent ./deploy ./starter ./worker
 
 manifest:
-	@bash internal/sandbox/tools.sh helm
+	@bash internal/testing/sandbox/tools.sh helm
 	@echo '# Generated from the Helm chart by `make generate`. A trial install, with the policy that every cluster supports.'
 	@printf 'apiVersion: v1\nkind: Namespace\nmetadata: {name: sluice-system}\n'
 	@$(HELM) template sluice deploy --namespace sluice-system --include-crds --set temporal.trial.enabled=true,hold.policy=Always
@@ -106,12 +106,12 @@ check-generated: ## Fail if generated files or go.mod are out of date; the tests
 	go -C $(FLUX) mod tidy -diff
 
 histories: tools ## Record workflow histories for the replay test; keep the old ones
-	SLUICE_RECORD_HISTORIES=$(CURDIR)/workflows/testdata go test -count=1 -run 'TestHistoriesTellTheStory|TestAFailingHookShows|TestADataplaneGoes|TestNoReportIsLost|TestEachWayThat|TestALongAnalysis|TestReceiversHear' ./internal/e2e
+	SLUICE_RECORD_HISTORIES=$(CURDIR)/workflows/testdata go test -count=1 -run 'TestHistoriesTellTheStory|TestAFailingHookShows|TestADataplaneGoes|TestNoReportIsLost|TestEachWayThat|TestALongAnalysis|TestReceiversHear' ./internal/testing/e2e
 
 tools:
-	@bash internal/sandbox/tools.sh cluster
-	@bash internal/sandbox/tools.sh prometheus
-	@bash internal/sandbox/tools.sh helm
+	@bash internal/testing/sandbox/tools.sh cluster
+	@bash internal/testing/sandbox/tools.sh prometheus
+	@bash internal/testing/sandbox/tools.sh helm
 
 clean:
 	rm -rf bin dist $(TOOLS)

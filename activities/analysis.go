@@ -9,11 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/analysis"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/kube"
+	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/panics"
-	"sluice.dev/sluice/internal/release"
+	"sluice.dev/sluice/internal/plan/analysis"
+	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // Analyses holds the activity of the Analysis workflow.
@@ -144,11 +144,11 @@ func (a *Analyses) ask(ctx context.Context, s sample, side string, at time.Time)
 	variables := s.variables.For(s.check, side)
 	request, err := s.check.Request(variables)
 	if err != nil {
-		return analysis.Says(v1alpha1.VerdictError, "%v", err)
+		return analysis.NewVerdict(v1alpha1.VerdictError, "%v", err)
 	}
 	credentials, err := a.credentials(ctx, s.template.Namespace, request.Access)
 	if err != nil {
-		return analysis.Says(v1alpha1.VerdictError, "%v", err)
+		return analysis.NewVerdict(v1alpha1.VerdictError, "%v", err)
 	}
 	return a.sender(s.template.Namespace).Read(ctx, s.check, request, variables, credentials, at)
 }
@@ -164,7 +164,7 @@ func (c *Cluster) amend(ctx context.Context, seen *v1alpha1.Rollout, edit func(*
 		if edit(&next.Status); equality.Semantic.DeepEqual(next.Status, rollout.Status) {
 			return nil
 		}
-		if _, err = kube.UpdateStatus(ctx, c.Client, change.Rollout, next); !kube.Outdated(err) || breathe(ctx, pass) != nil {
+		if _, err = kube.UpdateStatus(ctx, c.Client, write.Rollout, next); !kube.Outdated(err) || breathe(ctx, pass) != nil {
 			break
 		}
 	}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/analysis"
+	"sluice.dev/sluice/internal/plan/analysis"
 )
 
 const (
@@ -88,7 +88,7 @@ func (a *Analyses) start(measuring context.Context, rollout *v1alpha1.Rollout, s
 		var reading analysis.Reading
 		if caught := a.Cache.Panics.Catch("Analysis", Key{rollout.Namespace, rollout.Name}.String(), func() { reading = a.read(ctx, rollout, s) }); caught != nil {
 			// As a check that cannot tell, it holds the release for a limited time.
-			reading = analysis.Says(v1alpha1.VerdictError, "%v", caught)
+			reading = analysis.NewVerdict(v1alpha1.VerdictError, "%v", caught)
 		}
 		select {
 		case results <- sampleResult{s, reading, ctx.Err() != nil}:

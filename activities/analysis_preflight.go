@@ -9,9 +9,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/analysis"
-	"sluice.dev/sluice/internal/phrase"
-	"sluice.dev/sluice/internal/release"
+	"sluice.dev/sluice/internal/plan/analysis"
+	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/text"
 )
 
 // preflight tries each Prometheus query of a release that has yet to start, if that is due, and records the first that fails.
@@ -56,7 +56,7 @@ func (a *Analyses) tryQueries(ctx context.Context, rollout *v1alpha1.Rollout, te
 			for _, side := range []string{"canary", "stable"} {
 				reading := a.ask(ctx, sample{template: template, check: check, variables: variables}, side, time.Time{})
 				if reading.Refused || (reading.Verdict == v1alpha1.VerdictError && check.OnError != v1alpha1.TreatPass) {
-					failure := fmt.Sprintf("AnalysisTemplate %s, check %s: %s", template.Name, check.Name, phrase.Line(reading.Message, 400))
+					failure := fmt.Sprintf("AnalysisTemplate %s, check %s: %s", template.Name, check.Name, text.Line(reading.Message, 400))
 					return v1alpha1.Preflight{Failure: failure, Refused: reading.Refused}
 				}
 				if check.Compare == nil {

@@ -12,10 +12,10 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/autoscale"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/kube"
-	"sluice.dev/sluice/internal/workload"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/autoscale"
+	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // FollowDemand tells the admission policy how far a guarded HPA may scale up. Without that, the policy goes by the HPA's own
@@ -42,19 +42,19 @@ func (c *Cluster) followDemand(ctx context.Context, key Key) error {
 	if err != nil {
 		return err
 	}
-	var writes []change.Write
+	var writes []write.Request
 	wanted := ""
 	if demand > 0 {
 		wanted = strconv.Itoa(int(demand))
 	}
-	if patch := change.Difference(hpa.Annotations, map[string]string{v1alpha1.AnnotationDemand: wanted}); len(patch) > 0 {
-		writes = append(writes, change.Patch(change.Autoscaler, hpa, change.Fields{"annotations": patch}, nil, "record the demand"))
+	if patch := write.Difference(hpa.Annotations, map[string]string{v1alpha1.AnnotationDemand: wanted}); len(patch) > 0 {
+		writes = append(writes, write.Patch(write.Autoscaler, hpa, write.Fields{"annotations": patch}, nil, "record the demand"))
 	}
 	if overlooked > d.Replicas {
-		write := change.PatchUsers(change.Deployment, d, nil, change.Fields{"replicas": overlooked}, "meet the demand")
-		write.Event = new(change.Normal(change.Deployment, d, "ScaledUp",
+		request := write.PatchUsers(write.Deployment, d, nil, write.Fields{"replicas": overlooked}, "meet the demand")
+		request.Event = new(write.Normal(write.Deployment, d, "ScaledUp",
 			"Scaled up to %d, because the pods that serve are above the target of HorizontalPodAutoscaler %s, whose average includes idle ones", overlooked, hpa.Name))
-		writes = append(writes, write)
+		writes = append(writes, request)
 	}
 	outdated, err := c.apply(ctx, writes)
 	return cmp.Or(err, outdated)

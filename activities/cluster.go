@@ -13,12 +13,12 @@ import (
 	"go.temporal.io/sdk/activity"
 	"go.uber.org/zap"
 
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/egress"
-	"sluice.dev/sluice/internal/kube"
-	"sluice.dev/sluice/internal/metrics"
-	"sluice.dev/sluice/internal/outbound"
+	"sluice.dev/sluice/internal/adapter/egress"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/adapter/outbound"
+	"sluice.dev/sluice/internal/engine/metrics"
 	"sluice.dev/sluice/internal/panics"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // Key names an object or, with no name, a namespace.
@@ -48,7 +48,7 @@ type Cluster struct {
 
 // sender makes the requests that a namespace's objects ask for.
 func (c *Cluster) sender(namespace string) outbound.Sender {
-	return outbound.Sender{Policy: c.Outbound, Namespace: namespace, Cluster: c.Cache}
+	return outbound.Sender{Policy: c.Outbound, Namespace: namespace, Addresses: c.Cache}
 }
 
 // Set is the activities of every area.
@@ -73,7 +73,7 @@ var errRestless = errors.New("its objects keep changing; another controller may 
 // apply makes independent writes: one that fails does not hold up the others. It
 // returns the failures that planning again would not cure, and apart from them
 // the last one that it might.
-func (c *Cluster) apply(ctx context.Context, writes []change.Write) (outdated, failed error) {
+func (c *Cluster) apply(ctx context.Context, writes []write.Request) (outdated, failed error) {
 	return sortOut(c.applyEach(ctx, writes))
 }
 
@@ -89,7 +89,7 @@ func sortOut(results []error) (outdated, failed error) {
 }
 
 // applyEach makes independent writes, and returns the result of each.
-func (c *Cluster) applyEach(ctx context.Context, writes []change.Write) []error {
+func (c *Cluster) applyEach(ctx context.Context, writes []write.Request) []error {
 	results := make([]error, len(writes))
 	var writing panics.WaitGroup
 	for i, write := range writes {

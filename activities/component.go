@@ -12,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/kube"
-	"sluice.dev/sluice/internal/revision"
-	"sluice.dev/sluice/internal/workload"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/revision"
+	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // unwatchedInterval is how often the worker checks on a workload of a kind that it does not watch.
@@ -145,16 +145,16 @@ func (c *Components) rehearse(ctx context.Context, s revision.Snapshot, manifest
 	if kube.Refused(err) {
 		err = revision.Problemf(revision.ReasonInvalid, "The API server refuses spec.workload: %v", err)
 	}
-	if err != nil || kind != change.Deployment {
+	if err != nil || kind != write.Deployment {
 		return workload.Template{}, err
 	}
 	return workload.TemplateOf(result.Object)
 }
 
 // locate returns where a manifest goes and what is there, or why the Component may not write there.
-func (c *Components) locate(ctx context.Context, s revision.Snapshot, object *unstructured.Unstructured) (change.Kind, *unstructured.Unstructured, error) {
+func (c *Components) locate(ctx context.Context, s revision.Snapshot, object *unstructured.Unstructured) (write.Kind, *unstructured.Unstructured, error) {
 	if err := revision.Allowed(object, c.Kinds); err != nil {
-		return change.Kind{}, nil, err
+		return write.Kind{}, nil, err
 	}
 	kind, served, err := c.Client.Resolve(ctx, object.GroupVersionKind())
 	if err == nil && !served {
@@ -210,7 +210,7 @@ func (c *Components) applyTarget(ctx context.Context, s revision.Snapshot, recor
 }
 
 // write applies a workload. Its resourceVersion was read before this last look at the intent.
-func (c *Components) write(ctx context.Context, s revision.Snapshot, kind change.Kind, desired *unstructured.Unstructured, target *revision.Revision) error {
+func (c *Components) write(ctx context.Context, s revision.Snapshot, kind write.Kind, desired *unstructured.Unstructured, target *revision.Revision) error {
 	fresh, err := c.snapshot(ctx, c.Client.Live, Key{s.Component.Namespace, s.Component.Name})
 	if err != nil || fresh.Component == nil {
 		return cmp.Or(err, errChanged)
@@ -222,7 +222,7 @@ func (c *Components) write(ctx context.Context, s revision.Snapshot, kind change
 		return revision.Problemf("WriteRefused", "%s cannot be applied: %v", target.Name, err)
 	}
 	if err == nil {
-		c.Events.Record(change.Normal(change.Component, s.Component, "Applied", "Applied %s to %s %s", target.Name, kind.Name, desired.GetName()))
+		c.Events.Record(write.Normal(write.Component, s.Component, "Applied", "Applied %s to %s %s", target.Name, kind.Name, desired.GetName()))
 	}
 	return cmp.Or(err, errChanged)
 }
@@ -250,7 +250,7 @@ func (c *Components) checkReplaced(ctx context.Context, s revision.Snapshot, nex
 }
 
 func referenceTo(applied *v1alpha1.AppliedWorkload) *unstructured.Unstructured {
-	return &unstructured.Unstructured{Object: change.Fields{"apiVersion": applied.APIVersion, "kind": applied.Kind, "metadata": change.Fields{"name": applied.Name}}}
+	return &unstructured.Unstructured{Object: write.Fields{"apiVersion": applied.APIVersion, "kind": applied.Kind, "metadata": write.Fields{"name": applied.Name}}}
 }
 
 func (c *Components) store(ctx context.Context, component *v1alpha1.Component, status v1alpha1.ComponentStatus) error {
@@ -259,10 +259,10 @@ func (c *Components) store(ctx context.Context, component *v1alpha1.Component, s
 	}
 	next := *component
 	next.Status = status
-	_, err := kube.UpdateStatus(ctx, c.Client, change.Component, &next)
+	_, err := kube.UpdateStatus(ctx, c.Client, write.Component, &next)
 	was, is := meta.FindStatusCondition(component.Status.Conditions, v1alpha1.ConditionStalled), meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStalled)
 	if err == nil && is != nil && (was == nil || was.Reason != is.Reason) {
-		c.Events.Record(change.Warning(change.Component, component, is.Reason, "%s", is.Message))
+		c.Events.Record(write.Warning(write.Component, component, is.Reason, "%s", is.Message))
 	}
 	return err
 }

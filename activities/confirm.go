@@ -7,11 +7,11 @@ import (
 	"go.temporal.io/sdk/activity"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/gateway"
-	"sluice.dev/sluice/internal/kube"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/adapter/probe"
 	"sluice.dev/sluice/internal/panics"
-	"sluice.dev/sluice/internal/traffic"
+	"sluice.dev/sluice/internal/plan/traffic"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 const (
@@ -172,7 +172,7 @@ func (p *poll) run(ctx context.Context, l look) (_ string, err error) {
 	go func(asked look) {
 		// After a panic the routes are read again, by the goroutine that can report it.
 		defer stop()
-		p.Cache.Panics.Contain(change.TrafficRouting.Name, p.key.String(), func() { p.awaitOvertaking(asking, asked) })
+		p.Cache.Panics.Contain(write.TrafficRouting.Name, p.key.String(), func() { p.awaitOvertaking(asking, asked) })
 	}(l)
 
 	for read := time.Now(); time.Since(read) < rereadAfter; {
@@ -224,14 +224,14 @@ func (p *poll) round(ctx context.Context, questions []traffic.Question) []traffi
 	group.SetLimit(maxProbes)
 	for i, question := range questions {
 		if p.confirmed[question.Key()] {
-			replies[i].Sighting = traffic.Current
+			replies[i].Result = traffic.Current
 			continue
 		}
-		group.Go(func() { replies[i] = gateway.Ask(ctx, question) })
+		group.Go(func() { replies[i] = probe.Ask(ctx, question) })
 	}
 	group.Wait()
 	for i, question := range questions {
-		p.confirmed[question.Key()] = replies[i].Sighting == traffic.Current
+		p.confirmed[question.Key()] = replies[i].Result == traffic.Current
 	}
 	return replies
 }

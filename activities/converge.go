@@ -11,10 +11,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/kube"
-	"sluice.dev/sluice/internal/release"
-	"sluice.dev/sluice/internal/workload"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // converge reads, decides and writes until there is nothing to do, or until stop
@@ -77,7 +77,7 @@ func (r *Rollouts) converge(ctx context.Context, key Key, scope release.Scope, s
 }
 
 // fence makes a plan's fences. Where one is refused, so is the write that it is meant to defeat.
-func (r *Rollouts) fence(ctx context.Context, fences []change.Write) error {
+func (r *Rollouts) fence(ctx context.Context, fences []write.Request) error {
 	for _, write := range fences {
 		if err := r.Client.Do(ctx, write); err != nil && !kube.Refused(err) {
 			return err
@@ -153,11 +153,11 @@ func (r *Rollouts) guess(ctx context.Context, rollout *v1alpha1.Rollout, scope r
 
 // awaitCache gives the cache a moment to show some writes, so that the next pass
 // does not make them again. If it takes longer, they fail as outdated.
-func (r *Rollouts) awaitCache(ctx context.Context, rollout *v1alpha1.Rollout, scope release.Scope, made []change.Write) {
-	repeated := func(next change.Write) bool {
-		return slices.ContainsFunc(made, func(w change.Write) bool {
+func (r *Rollouts) awaitCache(ctx context.Context, rollout *v1alpha1.Rollout, scope release.Scope, made []write.Request) {
+	repeated := func(next write.Request) bool {
+		return slices.ContainsFunc(made, func(w write.Request) bool {
 			// The guess takes the Rollout from the caller, and so cannot show a write to it.
-			return w.Kind != change.Rollout && w.Kind == next.Kind && w.Name == next.Name && w.ResourceVersion == next.ResourceVersion
+			return w.Kind != write.Rollout && w.Kind == next.Kind && w.Name == next.Name && w.ResourceVersion == next.ResourceVersion
 		})
 	}
 	for delay := time.Millisecond; delay < 100*time.Millisecond; delay += delay / 2 {
@@ -173,7 +173,7 @@ func (r *Rollouts) store(ctx context.Context, rollout *v1alpha1.Rollout, plan re
 	next := *rollout
 	next.Status = plan.Status
 	next.Status.Cluster = r.Name
-	stored, err := kube.UpdateStatus(ctx, r.Client, change.Rollout, &next)
+	stored, err := kube.UpdateStatus(ctx, r.Client, write.Rollout, &next)
 	if err == nil {
 		r.Events.Record(plan.Events...)
 		r.Metrics.ReleaseStored(rollout.Status.Release, stored.Status.Release)

@@ -8,10 +8,10 @@ import (
 
 	"go.uber.org/zap"
 
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/dataplane"
-	"sluice.dev/sluice/internal/kube"
+	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/panics"
+	"sluice.dev/sluice/internal/plan/dataplane"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 const (
@@ -88,14 +88,14 @@ func (d *Dataplanes) doAll(ctx context.Context, tasks []dataplane.Task, synced *
 	group.SetLimit(writers)
 	for _, task := range tasks {
 		if task.Panic != nil {
-			d.Cache.Panics.Record(change.Pod.Name, Key{task.Pod.Namespace, task.Pod.Name}.String(), task.Panic)
+			d.Cache.Panics.Record(write.Pod.Name, Key{task.Pod.Namespace, task.Pod.Name}.String(), task.Panic)
 		}
 		group.Go(func() {
 			made, warnings := d.do(ctx, task)
 			d.Events.Record(warnings...)
 			mu.Lock()
 			defer mu.Unlock()
-			if count := map[change.Verb]*int{change.VerbCreate: &synced.Created, change.VerbPatch: &synced.Updated, change.VerbDelete: &synced.Deleted}[made]; count != nil {
+			if count := map[write.Verb]*int{write.VerbCreate: &synced.Created, write.VerbPatch: &synced.Updated, write.VerbDelete: &synced.Deleted}[made]; count != nil {
 				*count++
 			}
 			synced.Failed += min(len(warnings), 1)
@@ -104,31 +104,31 @@ func (d *Dataplanes) doAll(ctx context.Context, tasks []dataplane.Task, synced *
 	group.Wait()
 }
 
-func (d *Dataplanes) do(ctx context.Context, task dataplane.Task) (made change.Verb, warnings []change.Event) {
+func (d *Dataplanes) do(ctx context.Context, task dataplane.Task) (made write.Verb, warnings []write.Event) {
 	if task.Warning != nil {
 		warnings = append(warnings, *task.Warning)
 	}
-	write := task.Write
-	if write == nil {
+	request := task.Write
+	if request == nil {
 		return "", warnings
 	}
-	if write.Verb == change.VerbDelete {
+	if request.Verb == write.VerbDelete {
 		// A client whose Dataplane has gone is no longer waited for, so a stale cache must not decide this.
-		if pod, err := d.Client.Live.Pods.Get(ctx, write.Namespace, write.Name); err != nil || !task.Current(pod) {
+		if pod, err := d.Client.Live.Pods.Get(ctx, request.Namespace, request.Name); err != nil || !task.Current(pod) {
 			return "", warnings
 		}
 	}
-	switch err := d.Client.Do(ctx, *write); {
+	switch err := d.Client.Do(ctx, *request); {
 	case kube.Outdated(err) || ctx.Err() != nil:
 		return "", warnings
 	case err != nil:
 		d.Log.Warn("Cannot sync a Pod", zap.Error(err))
 		return "", append(warnings, d.Index.Failed(task, err, kube.Refused(err), time.Now())...)
 	}
-	if write.Event != nil {
-		if err := d.Events.Write(ctx, *write.Event); err != nil {
+	if request.Event != nil {
+		if err := d.Events.Write(ctx, *request.Event); err != nil {
 			d.Log.Debug("Cannot record an event", zap.Error(err))
 		}
 	}
-	return write.Verb, warnings
+	return request.Verb, warnings
 }

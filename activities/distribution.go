@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/ack"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/kube"
-	"sluice.dev/sluice/internal/traffic"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/ack"
+	"sluice.dev/sluice/internal/plan/traffic"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // Distributions holds the activity of the Distribution workflow. Its keys have a namespace and no name.
@@ -43,7 +43,7 @@ func (d *Distributions) tally(ctx context.Context, key Key) (Distributed, error)
 	var done Distributed
 	resources, _, err := d.outdated(ctx, key)
 	for chunk := range slices.Chunk(resources, writers) {
-		var writes []change.Write
+		var writes []write.Request
 		for _, resource := range chunk {
 			writes = append(writes, resource.write)
 		}
@@ -65,24 +65,24 @@ func (d *Distributions) retry(ctx context.Context, stale *ack.Resource) error {
 	if err != nil {
 		return err
 	}
-	var write *change.Write
-	if stale.Kind == change.TrafficRouting {
+	var request *write.Request
+	if stale.Kind == write.TrafficRouting {
 		routing, err := d.Client.Live.Routings.Get(ctx, stale.Namespace, stale.Name)
 		if routing == nil {
 			return err
 		}
-		write = d.reconcileRouting(board, routing)
+		request = d.reconcileRouting(board, routing)
 	} else {
 		resource, err := d.Client.Live.IstioResources[stale.Kind].Get(ctx, stale.Namespace, stale.Name)
 		if resource == nil || !board.Counts(resource) {
 			return err
 		}
-		write = board.Reconcile(resource, nil, time.Now())
+		request = board.Reconcile(resource, nil, time.Now())
 	}
-	if write == nil {
+	if request == nil {
 		return nil
 	}
-	return d.applyEach(ctx, []change.Write{*write})[0]
+	return d.applyEach(ctx, []write.Request{*request})[0]
 }
 
 // Due decides on the cache alone whether a namespace needs its workflow. It is not an activity.
@@ -93,10 +93,10 @@ func (d *Distributions) Due(ctx context.Context, key Key) (Due, error) {
 
 type outdatedResource struct {
 	*ack.Resource
-	write change.Write
+	write write.Request
 }
 
-func (d *Distributions) outdated(ctx context.Context, key Key) (all []outdatedResource, _ ack.Board, _ error) {
+func (d *Distributions) outdated(ctx context.Context, key Key) (all []outdatedResource, _ ack.ReportSet, _ error) {
 	board, err := d.board(ctx)
 	if err != nil {
 		return nil, board, err
@@ -107,7 +107,7 @@ func (d *Distributions) outdated(ctx context.Context, key Key) (all []outdatedRe
 	}
 	// A panic on one resource leaves the others of its namespace their conditions.
 	for _, routing := range routings {
-		d.Cache.Panics.Contain(change.TrafficRouting.Name, Key{key.Namespace, routing.Name}.String(), func() {
+		d.Cache.Panics.Contain(write.TrafficRouting.Name, Key{key.Namespace, routing.Name}.String(), func() {
 			if write := d.reconcileRouting(board, routing); write != nil {
 				all = append(all, outdatedResource{ack.ResourceOf(routing), *write})
 			}
@@ -129,7 +129,7 @@ func (d *Distributions) outdated(ctx context.Context, key Key) (all []outdatedRe
 	return all, board, nil
 }
 
-func (d *Distributions) reconcileRouting(board ack.Board, routing *v1alpha1.TrafficRouting) *change.Write {
+func (d *Distributions) reconcileRouting(board ack.ReportSet, routing *v1alpha1.TrafficRouting) *write.Request {
 	resource, audiences := ack.ResourceOf(routing), traffic.Audiences(routing)
 	if len(audiences)+len(resource.Conditions) == 0 && !board.Counts(resource) {
 		return nil
@@ -143,16 +143,16 @@ func (d *Distributions) reconcileRouting(board ack.Board, routing *v1alpha1.Traf
 }
 
 // board returns the reports that are live now. Whoever can write a ConfigMap beside them can confirm a step.
-func (c *Cluster) board(ctx context.Context) (ack.Board, error) {
+func (c *Cluster) board(ctx context.Context) (ack.ReportSet, error) {
 	var reports []*ack.Report
 	for _, namespace := range c.Cache.Scope.Reports() {
 		found, err := c.Cache.Reports.List(ctx, namespace, map[string]string{ack.ReportLabel: "true"})
 		if err != nil {
-			return ack.Board{}, fmt.Errorf("read the distribution reports: %w", err)
+			return ack.ReportSet{}, fmt.Errorf("read the distribution reports: %w", err)
 		}
 		reports = append(reports, found...)
 	}
-	return ack.NewBoard(reports, func(report *ack.Report) bool {
+	return ack.NewReportSet(reports, func(report *ack.Report) bool {
 		for _, owner := range report.OwnerReferences {
 			if pod, _ := c.Cache.Pods.Get(ctx, report.Namespace, owner.Name); pod != nil && pod.UID == owner.UID && pod.Ready {
 				return true

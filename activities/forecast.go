@@ -6,10 +6,10 @@ import (
 	"time"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/ack"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/traffic"
-	"sluice.dev/sluice/internal/traffic/route"
+	"sluice.dev/sluice/internal/plan/ack"
+	"sluice.dev/sluice/internal/plan/traffic"
+	"sluice.dev/sluice/internal/plan/traffic/route"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // Forecast returns the tally that a release of one Service would get through its gateways, if each that is asked
@@ -24,10 +24,10 @@ func (r *Routings) Forecast(ctx context.Context, routing *v1alpha1.TrafficRoutin
 		return v1alpha1.Confirmation{}, err
 	}
 	rendering := traffic.Render(s, time.Now())
-	for _, write := range rendering.Writes {
-		at := slices.IndexFunc(s.Routes, func(r *route.Route) bool { return r.UID == write.UID })
-		if at >= 0 && write.Verb == change.VerbPatch {
-			if s.Routes[at], err = r.Client.Preview(ctx, s.Routes[at], write); err != nil {
+	for _, request := range rendering.Writes {
+		at := slices.IndexFunc(s.Routes, func(r *route.Route) bool { return r.UID == request.UID })
+		if at >= 0 && request.Verb == write.VerbPatch {
+			if s.Routes[at], err = r.Client.Preview(ctx, s.Routes[at], request); err != nil {
 				return v1alpha1.Confirmation{}, err
 			}
 		}
@@ -35,7 +35,7 @@ func (r *Routings) Forecast(ctx context.Context, routing *v1alpha1.TrafficRoutin
 	topology, err := r.topology(ctx, r.Client.Live, s)
 	// The stable pods stand in for the canary's.
 	topology.Backends[canary] = topology.Backends[string(t.Service)]
-	survey := traffic.Plan(s, topology)
+	survey := traffic.PlanProbes(s, topology)
 	var answers []ack.Answer
 	for _, finding := range slices.Concat(survey.Findings, rendering.Findings) {
 		if finding.Result == v1alpha1.ResultPending && finding.Proxy != "" {
@@ -47,5 +47,5 @@ func (r *Routings) Forecast(ctx context.Context, routing *v1alpha1.TrafficRoutin
 	for _, question := range survey.Questions {
 		answers = append(answers, question.IfCurrent())
 	}
-	return ack.Tally(answers), err
+	return ack.Count(answers), err
 }

@@ -13,12 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/apisix"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/gateway"
-	"sluice.dev/sluice/internal/kube"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/adapter/probe"
 	"sluice.dev/sluice/internal/panics"
-	"sluice.dev/sluice/internal/traffic"
+	"sluice.dev/sluice/internal/plan/apisix"
+	"sluice.dev/sluice/internal/plan/traffic"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // patienceAfterChange is how long a round waits for slow instances once another is due.
@@ -105,7 +105,7 @@ func (g *Gateways) round(ctx context.Context, key Key, changes <-chan struct{}) 
 }
 
 // push returns a result for each instance, also for those that it has stopped waiting for. Its error is the context's, or that of storing the state.
-func (g *Gateways) push(ctx context.Context, key Key, s *gatewaySnapshot, admin func(traffic.Instance) gateway.Admin, changes <-chan struct{}) ([]apisix.Result, error) {
+func (g *Gateways) push(ctx context.Context, key Key, s *gatewaySnapshot, admin func(traffic.Instance) probe.Admin, changes <-chan struct{}) ([]apisix.Result, error) {
 	// The state was read before the routes. So a round that has read older routes cannot get a higher version.
 	stored, state := s.stored, s.state
 	var reserving sync.Once
@@ -144,7 +144,7 @@ func (g *Gateways) push(ctx context.Context, key Key, s *gatewaySnapshot, admin 
 		}
 		s.each(func(instance traffic.Instance) (result apisix.Result) {
 			// Nothing waits for this goroutine, so a panic is the instance's failure.
-			if caught := g.Cache.Panics.Catch(change.GatewayProxy.Name, key.String(), func() { result = visit(instance) }); caught != nil {
+			if caught := g.Cache.Panics.Catch(write.GatewayProxy.Name, key.String(), func() { result = visit(instance) }); caught != nil {
 				result.Failure = caught.Error()
 			}
 			result.Instance = instance.Name
@@ -188,7 +188,7 @@ func (g *Gateways) await(ctx context.Context, key Key, s *gatewaySnapshot, arriv
 }
 
 func failure(instance traffic.Instance, err error) apisix.Result {
-	if errors.Is(err, gateway.ErrDown) && !instance.Ready {
+	if errors.Is(err, probe.ErrDown) && !instance.Ready {
 		return apisix.Result{Absent: true}
 	}
 	return apisix.Result{Failure: err.Error()}
@@ -197,10 +197,10 @@ func failure(instance traffic.Instance, err error) apisix.Result {
 // report writes the GatewayProxy's status, and then the routes': a release that sees its route accepted goes by the former.
 func (g *Gateways) report(ctx context.Context, s gatewaySnapshot, results []apisix.Result) error {
 	next := *s.proxy
-	var events []change.Event
+	var events []write.Event
 	next.Status, events = apisix.ProxyStatus(s.proxy, s.translation, results, s.problem, time.Now())
 	if next.Status.Digest = s.digest; !equality.Semantic.DeepEqual(next.Status, s.proxy.Status) {
-		if _, err := kube.UpdateStatus(ctx, g.Client, change.GatewayProxy, &next); err != nil {
+		if _, err := kube.UpdateStatus(ctx, g.Client, write.GatewayProxy, &next); err != nil {
 			return err
 		}
 		g.Events.Record(events...)
@@ -293,7 +293,7 @@ func (s gatewaySnapshot) each(visit func(traffic.Instance) apisix.Result) []apis
 
 func (s gatewaySnapshot) ping(ctx context.Context, instance traffic.Instance) apisix.Result {
 	for _, target := range s.gateway.Targets(instance) {
-		if err := gateway.Ping(ctx, target); err != nil {
+		if err := probe.Ping(ctx, target); err != nil {
 			return failure(instance, fmt.Errorf("%w at %s", err, target.Address))
 		}
 	}

@@ -19,14 +19,14 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/apisix"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/gateway"
-	"sluice.dev/sluice/internal/kube"
-	"sluice.dev/sluice/internal/phrase"
-	"sluice.dev/sluice/internal/traffic"
-	"sluice.dev/sluice/internal/traffic/gatewayapi"
-	"sluice.dev/sluice/internal/traffic/route"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/adapter/probe"
+	"sluice.dev/sluice/internal/plan/apisix"
+	"sluice.dev/sluice/internal/plan/names"
+	"sluice.dev/sluice/internal/plan/traffic"
+	"sluice.dev/sluice/internal/plan/traffic/gatewayapi"
+	"sluice.dev/sluice/internal/plan/traffic/route"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // stateKey is where a GatewayProxy's ConfigMap holds its state.
@@ -45,7 +45,7 @@ type gatewaySnapshot struct {
 	translation apisix.Translation
 	digest      string
 	// leftovers take Sluice's entries out of the status of routes that it no longer serves.
-	leftovers []change.Write
+	leftovers []write.Request
 }
 
 // gatewayMemo spares a look at the cache from reading the state again, and says which Services matter.
@@ -62,9 +62,9 @@ func problemf(reason, format string, args ...any) *route.Problem {
 
 func (g *Gateways) instancesOf(ctx context.Context, view *kube.View, proxy *v1alpha1.GatewayProxy) (s gatewaySnapshot, err error) {
 	s.proxy = proxy
-	name := route.ParentKey{Kind: change.Gateway, NamespacedName: types.NamespacedName{Namespace: proxy.Namespace, Name: string(proxy.Spec.Gateway)}}
+	name := route.ParentKey{Kind: write.Gateway, NamespacedName: types.NamespacedName{Namespace: proxy.Namespace, Name: string(proxy.Spec.Gateway)}}
 	if s.gateway, _, err = g.readGateway(ctx, view, name); err == nil && s.gateway.Gateway == nil && s.proxy.Spec.APISIX == nil {
-		name.Kind = change.IstioGateway
+		name.Kind = write.IstioGateway
 		s.gateway, _, err = g.readGateway(ctx, g.Cache.View, name)
 	}
 	if err != nil || s.gateway.Gateway == nil {
@@ -217,7 +217,7 @@ func allEndpoints(ctx context.Context, view *kube.View, namespace string) (map[s
 	return all, cmp.Or(servicesErr, slicesErr)
 }
 
-func (g *Gateways) leftovers(ctx context.Context, view *kube.View, namespace string, routes []*route.Route) (writes []change.Write, _ error) {
+func (g *Gateways) leftovers(ctx context.Context, view *kube.View, namespace string, routes []*route.Route) (writes []write.Request, _ error) {
 	proxies, err := view.GatewayProxies.List(ctx, namespace, nil)
 	for _, r := range routes {
 		for _, name := range gatewayapi.OwnGateways(r) {
@@ -234,7 +234,7 @@ func (s gatewaySnapshot) gatewayName() types.NamespacedName {
 	return types.NamespacedName{Namespace: s.proxy.Namespace, Name: string(s.proxy.Spec.Gateway)}
 }
 
-func (s gatewaySnapshot) routeStatuses(results []apisix.Result) (writes []change.Write) {
+func (s gatewaySnapshot) routeStatuses(results []apisix.Result) (writes []write.Request) {
 	for _, source := range s.translation.Sources {
 		if write := apisix.RouteStatus(s.gatewayName(), source, results, time.Now()); write != nil {
 			writes = append(writes, *write)
@@ -244,7 +244,7 @@ func (s gatewaySnapshot) routeStatuses(results []apisix.Result) (writes []change
 }
 
 func stateName(proxy *v1alpha1.GatewayProxy) string {
-	return phrase.Name(proxy.Name, "-apisix-state", validation.DNS1123SubdomainMaxLength)
+	return names.Join(proxy.Name, "-apisix-state", validation.DNS1123SubdomainMaxLength)
 }
 
 func stateOf(stored *corev1.ConfigMap) apisix.State {
@@ -256,7 +256,7 @@ func stateOf(stored *corev1.ConfigMap) apisix.State {
 
 // storeState writes a state on condition that the stored one is still the same.
 func (g *Gateways) storeState(ctx context.Context, proxy *v1alpha1.GatewayProxy, stored *corev1.ConfigMap, state apisix.State) (*corev1.ConfigMap, error) {
-	next := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: proxy.Namespace, Name: stateName(proxy), OwnerReferences: change.GatewayProxy.Controller(proxy)}}
+	next := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Namespace: proxy.Namespace, Name: stateName(proxy), OwnerReferences: write.GatewayProxy.Controller(proxy)}}
 	if stored != nil {
 		next = stored.DeepCopy()
 	}
@@ -265,12 +265,12 @@ func (g *Gateways) storeState(ctx context.Context, proxy *v1alpha1.GatewayProxy,
 }
 
 // admin returns how to reach an instance's Admin API. If the Secret will not do, that is the snapshot's problem.
-func (g *Gateways) admin(ctx context.Context, s *gatewaySnapshot) func(traffic.Instance) gateway.Admin {
+func (g *Gateways) admin(ctx context.Context, s *gatewaySnapshot) func(traffic.Instance) probe.Admin {
 	spec := s.proxy.Spec.APISIX
 	if spec == nil || s.problem != nil {
 		return nil
 	}
-	var admin gateway.Admin
+	var admin probe.Admin
 	var err error
 	if admin.TLS, err = g.clientTLS(ctx, s.proxy.Namespace, spec.TLS); err != nil {
 		s.problem = problemf("SecretUnusable", "spec.apisix.tls.ca: %v", err)
@@ -278,7 +278,7 @@ func (g *Gateways) admin(ctx context.Context, s *gatewaySnapshot) func(traffic.I
 	if admin.Key, err = g.secret(ctx, s.proxy.Namespace, spec.AdminKey); err != nil {
 		s.problem = problemf("SecretUnusable", "spec.apisix.adminKey: %v", err)
 	}
-	return func(instance traffic.Instance) gateway.Admin {
+	return func(instance traffic.Instance) probe.Admin {
 		own := admin
 		own.Address = net.JoinHostPort(instance.Host(), strconv.Itoa(int(spec.AdminPort)))
 		return own

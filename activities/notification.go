@@ -11,9 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/outbound"
+	"sluice.dev/sluice/internal/adapter/outbound"
 	"sluice.dev/sluice/internal/panics"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 const (
@@ -92,7 +92,7 @@ func (n *Notifications) Notify(ctx context.Context, key Key) (Notified, error) {
 				if err = errors.Join(err, recordErr); failure == nil {
 					done.Sent++
 				} else if done.Failed++; b.delivery.Attempts == 0 {
-					n.Events.Record(change.Warning(change.Rollout, rollout, "NotificationFailed", "Cannot notify %s, and will try again: %v", b.receiver.Name, failure))
+					n.Events.Record(write.Warning(write.Rollout, rollout, "NotificationFailed", "Cannot notify %s, and will try again: %v", b.receiver.Name, failure))
 				}
 				mu.Unlock()
 				if failure != nil || recordErr != nil {

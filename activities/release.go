@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/release"
+	"sluice.dev/sluice/internal/plan/release"
 )
 
 // patience is how long an activity waits for a gate itself. Most open within

@@ -15,19 +15,19 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/hook"
-	"sluice.dev/sluice/internal/kube"
-	"sluice.dev/sluice/internal/phrase"
-	"sluice.dev/sluice/internal/revision"
-	"sluice.dev/sluice/internal/workload"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/adapter/revisionhook"
+	"sluice.dev/sluice/internal/plan/names"
+	"sluice.dev/sluice/internal/plan/revision"
+	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // Archive is what keeping any history takes.
 type Archive struct {
 	*Cluster
 	// Hook is called before each revision, if it has a URL.
-	Hook hook.Hook
+	Hook revisionhook.Hook
 	// Limit is the default revisionHistoryLimit.
 	Limit int32
 }
@@ -111,7 +111,7 @@ func (r *Revisions) snapshot(ctx context.Context, view *kube.View, key Key) (s r
 // consumers returns the Rollouts that name a Deployment.
 func (a *Archive) consumers(ctx context.Context, view *kube.View, deployment Key) ([]*v1alpha1.Rollout, error) {
 	var names []string
-	for _, rollout := range kube.Find(a.Cache, a.Cache.Rollouts, kube.Naming(change.Deployment, deployment.Namespace, deployment.Name)) {
+	for _, rollout := range kube.Find(a.Cache, a.Cache.Rollouts, kube.Naming(write.Deployment, deployment.Namespace, deployment.Name)) {
 		names = append(names, rollout.Name)
 	}
 	return getAll(ctx, view.Rollouts, deployment.Namespace, names)
@@ -143,12 +143,12 @@ func (a *Archive) keepTemplates(ctx context.Context, s revision.Snapshot, record
 
 func asComponent(d *workload.Deployment) *v1alpha1.Component {
 	// All of it has been decoded from JSON.
-	manifest, _ := json.Marshal(change.Fields{
-		"apiVersion": change.Deployment.GroupVersion().String(), "kind": change.Deployment.Name,
-		"metadata": change.Fields{"name": d.Name}, "spec": change.Fields{"selector": d.Selector, "template": d.Template.Fields()},
+	manifest, _ := json.Marshal(write.Fields{
+		"apiVersion": write.Deployment.GroupVersion().String(), "kind": write.Deployment.Name,
+		"metadata": write.Fields{"name": d.Name}, "spec": write.Fields{"selector": d.Selector, "template": d.Template.Fields()},
 	})
 	return &v1alpha1.Component{
-		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: change.Component.Name},
+		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: write.Component.Name},
 		ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: d.Name, UID: d.UID, Labels: d.Labels, Annotations: d.Annotations},
 		Spec:       v1alpha1.ComponentSpec{Workload: runtime.RawExtension{Raw: manifest}},
 	}
@@ -167,7 +167,7 @@ func (a *Archive) callHook(ctx context.Context, s revision.Snapshot, cut *revisi
 	offered.ManagedFields = nil
 	reply, err := a.Hook.Call(ctx, cut.Key(), &offered, related)
 	if err != nil && ctx.Err() == nil {
-		err = revision.Problemf("HookFailed", "The revision hook failed for change %s, and will be called again: %v", phrase.Digest(8, cut.Key()), err)
+		err = revision.Problemf("HookFailed", "The revision hook failed for change %s, and will be called again: %v", names.Digest(8, cut.Key()), err)
 	}
 	return reply, err
 }
@@ -176,20 +176,20 @@ func (a *Archive) callHook(ctx context.Context, s revision.Snapshot, cut *revisi
 func (a *Archive) cut(ctx context.Context, s revision.Snapshot, cut *revision.Cut, record *Record) error {
 	_, owner := s.Owner()
 	for range maxHistoryPasses {
-		write := cut.Write()
-		outdated, err := a.apply(ctx, []change.Write{write})
+		request := cut.Write()
+		outdated, err := a.apply(ctx, []write.Request{request})
 		switch {
 		case kube.Refused(err):
 			return revision.Problemf("RevisionRefused", "%v", err)
 		case err != nil:
 			return err
 		case outdated == nil:
-			record.Created = append(record.Created, write.Name)
+			record.Created = append(record.Created, request.Name)
 			return errChanged
 		case !apierrors.IsAlreadyExists(outdated):
 			return outdated
 		}
-		holder, err := a.Client.Live.Revisions.Get(ctx, write.Namespace, write.Name)
+		holder, err := a.Client.Live.Revisions.Get(ctx, request.Namespace, request.Name)
 		if err != nil {
 			return err
 		}
@@ -204,7 +204,7 @@ func (a *Archive) cut(ctx context.Context, s revision.Snapshot, cut *revision.Cu
 func (a *Archive) collect(ctx context.Context, s revision.Snapshot, record *Record) error {
 	// One at a time and oldest first, so that an interruption leaves no gap.
 	for _, garbage := range s.Garbage(a.Limit) {
-		if outdated, err := a.apply(ctx, []change.Write{change.Delete(change.Revision, garbage, "collect garbage")}); cmp.Or(err, outdated) != nil {
+		if outdated, err := a.apply(ctx, []write.Request{write.Delete(write.Revision, garbage, "collect garbage")}); cmp.Or(err, outdated) != nil {
 			return cmp.Or(err, outdated)
 		}
 		if !slices.Contains(record.Deleted, garbage.Name) {
@@ -223,6 +223,6 @@ func (a *Archive) tellAdopter(ctx context.Context, s revision.Snapshot, problem 
 	meta.SetStatusCondition(&rollout.Status.Conditions, metav1.Condition{
 		Type: v1alpha1.ConditionRecorded, Status: metav1.ConditionFalse, Reason: problem.Reason, Message: problem.Message, ObservedGeneration: rollout.Generation,
 	})
-	_, err := kube.UpdateStatus(ctx, a.Client, change.Rollout, rollout)
+	_, err := kube.UpdateStatus(ctx, a.Client, write.Rollout, rollout)
 	return err
 }

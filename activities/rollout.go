@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/release"
+	"sluice.dev/sluice/internal/plan/release"
 )
 
 // Rollouts holds the activities of the Rollout and Release workflows.

@@ -7,10 +7,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/kube"
-	"sluice.dev/sluice/internal/release"
-	"sluice.dev/sluice/internal/traffic/policy"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/traffic/policy"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // readPolicies returns the policies that name one of a workload's Services, the copies made for it, and whatever else has the name of such a copy.
@@ -18,12 +18,12 @@ import (
 // They come from the cache, although copies are written. A write to one that has changed fails, and what a late create leaves is deleted at rest.
 // A DestinationRule whose subsets may be pinned is read from the view, as a Service is.
 func (r *Rollouts) readPolicies(ctx context.Context, view *kube.View, s release.Snapshot) ([]*policy.Policy, error) {
-	terms, twins := []kube.Term{kube.For(s.WorkloadUID()), kube.WildcardSubsets}, s.TwinNames()
+	terms, twins := []kube.IndexKey{kube.For(s.WorkloadUID()), kube.WildcardSubsets}, s.TwinNames()
 	for _, service := range s.Services {
-		terms = append(terms, kube.Naming(change.Service, service.Namespace, service.Name), kube.Naming(change.Service, metav1.NamespaceAll, service.Name))
+		terms = append(terms, kube.Naming(write.Service, service.Namespace, service.Name), kube.Naming(write.Service, metav1.NamespaceAll, service.Name))
 	}
 	for _, twin := range twins {
-		terms = append(terms, kube.Naming(change.Service, s.Rollout.Namespace, twin))
+		terms = append(terms, kube.Naming(write.Service, s.Rollout.Namespace, twin))
 	}
 	found := r.Cache.FindPolicies(terms...)
 	for _, original := range slices.Clone(found) {

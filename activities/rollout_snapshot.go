@@ -12,12 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/kube"
+	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/panics"
-	"sluice.dev/sluice/internal/release"
-	"sluice.dev/sluice/internal/traffic"
-	"sluice.dev/sluice/internal/workload"
+	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/traffic"
+	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // observe reads a Rollout's snapshot: the targets of writes first, from a view, and
@@ -130,7 +130,7 @@ func (r *Rollouts) readTargets(ctx context.Context, view *kube.View, s *release.
 }
 
 func (r *Rollouts) serviceNames(ctx context.Context, s release.Snapshot) (names []string) {
-	terms := []kube.Term{kube.For(s.WorkloadUID())}
+	terms := []kube.IndexKey{kube.For(s.WorkloadUID())}
 	if s.Deployment != nil {
 		terms = append(terms, kube.Selecting(s.Rollout.Namespace, s.Deployment.Template.Labels)...)
 	}
@@ -174,12 +174,12 @@ func (r *Rollouts) readSurroundings(ctx context.Context, s *release.Snapshot) (e
 	if s.Pods, err = r.pods(ctx, *s); err != nil {
 		return err
 	}
-	var services []kube.Term
+	var services []kube.IndexKey
 	if t := release.Traffic(s.Rollout); t != nil {
-		services = append(services, kube.Naming(change.Service, namespace, t.Service))
+		services = append(services, kube.Naming(write.Service, namespace, t.Service))
 	}
 	for _, service := range s.Services {
-		services = append(services, kube.Naming(change.Service, namespace, service.Name))
+		services = append(services, kube.Naming(write.Service, namespace, service.Name))
 		endpoints, err := readEndpoints(ctx, r.Cache.View, service)
 		if err != nil {
 			return err
@@ -196,7 +196,7 @@ func (r *Rollouts) readSurroundings(ctx context.Context, s *release.Snapshot) (e
 		return err
 	}
 	s.Monitors = kube.Find(r.Cache, r.Cache.Monitors, kube.Monitoring(namespace), kube.Monitoring(metav1.NamespaceAll))
-	s.Autoscalers = kube.Find(r.Cache, r.Cache.Autoscalers, kube.Naming(change.Deployment, namespace, release.WorkloadName(s.Rollout)))
+	s.Autoscalers = kube.Find(r.Cache, r.Cache.Autoscalers, kube.Naming(write.Deployment, namespace, release.WorkloadName(s.Rollout)))
 	s.Budgets, err = r.Cache.Budgets.List(ctx, namespace, nil)
 	return err
 }

@@ -16,10 +16,10 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/kube"
-	"sluice.dev/sluice/internal/traffic"
-	"sluice.dev/sluice/internal/traffic/route"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/traffic"
+	"sluice.dev/sluice/internal/plan/traffic/route"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // Routings holds the activities of the TrafficRouting workflow.
@@ -148,7 +148,7 @@ func (r *Routings) store(ctx context.Context, routing *v1alpha1.TrafficRouting, 
 	}
 	next := *routing
 	next.Status = status
-	return kube.UpdateStatus(ctx, r.Client, change.TrafficRouting, &next)
+	return kube.UpdateStatus(ctx, r.Client, write.TrafficRouting, &next)
 }
 
 // Due decides on the cache alone whether a TrafficRouting needs its workflow. It is not an activity.
@@ -164,7 +164,7 @@ func (r *Routings) Due(ctx context.Context, key Key) (Due, error) {
 type look struct {
 	traffic.Snapshot
 	rendering traffic.Rendering
-	survey    traffic.Survey
+	survey    traffic.ProbePlan
 }
 
 func (r *Routings) look(ctx context.Context, view *kube.View, key Key) (l look, err error) {

@@ -8,10 +8,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/kube"
-	"sluice.dev/sluice/internal/release"
-	"sluice.dev/sluice/internal/traffic"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/traffic"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // snapshot reads a TrafficRouting's routes first and its claims second, so that a
@@ -41,7 +41,7 @@ func (r *Routings) routeRefs(key Key, routing *v1alpha1.TrafficRouting) (refs []
 	if routing != nil {
 		refs = traffic.Refs(routing)
 	}
-	for _, route := range r.Cache.FindRoutes(kube.Naming(change.TrafficRouting, key.Namespace, key.Name)) {
+	for _, route := range r.Cache.FindRoutes(kube.Naming(write.TrafficRouting, key.Namespace, key.Name)) {
 		refs = append(refs, route.SeenFrom(key.Namespace).Ref())
 	}
 	return refs
@@ -63,9 +63,9 @@ func (r *Routings) readNeighbourhood(ctx context.Context, view *kube.View, s *tr
 			}
 		}
 	}
-	var services []kube.Term
+	var services []kube.IndexKey
 	for _, t := range s.Routing.Spec.Traffic {
-		services = append(services, kube.Naming(change.Service, namespace, t.Service))
+		services = append(services, kube.Naming(write.Service, namespace, t.Service))
 		if service, err := r.Cache.Services.Get(ctx, namespace, string(t.Service)); err != nil {
 			return err
 		} else if service != nil {
@@ -82,14 +82,14 @@ func (r *Routings) readNeighbourhood(ctx context.Context, view *kube.View, s *tr
 }
 
 // survey lists whom to ask about a snapshot whose routes need no write.
-func (r *Routings) survey(ctx context.Context, view *kube.View, s traffic.Snapshot, rendering traffic.Rendering) (traffic.Survey, error) {
-	var survey traffic.Survey
+func (r *Routings) survey(ctx context.Context, view *kube.View, s traffic.Snapshot, rendering traffic.Rendering) (traffic.ProbePlan, error) {
+	var survey traffic.ProbePlan
 	if s.Active() {
 		topology, err := r.topology(ctx, view, s)
 		if err != nil {
 			return survey, err
 		}
-		survey = traffic.Plan(s, topology)
+		survey = traffic.PlanProbes(s, topology)
 	}
 	survey.Findings = append(survey.Findings, rendering.Findings...)
 	return survey, nil

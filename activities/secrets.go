@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/outbound"
+	"sluice.dev/sluice/internal/adapter/outbound"
 )
 
 // secret returns a value of a Secret, without the line end that a file leaves on it.

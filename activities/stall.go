@@ -4,11 +4,11 @@ import (
 	"context"
 	"time"
 
-	"sluice.dev/sluice/internal/change"
 	"sluice.dev/sluice/internal/panics"
-	"sluice.dev/sluice/internal/release"
-	"sluice.dev/sluice/internal/revision"
-	"sluice.dev/sluice/internal/traffic"
+	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/revision"
+	"sluice.dev/sluice/internal/plan/traffic"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // Each Stall tells an object's owner that the work on it has panicked. None is an activity. They read as little as they can, so as not to
@@ -59,7 +59,7 @@ func (g *Gateways) Stall(ctx context.Context, key Key, cause *panics.Error) erro
 func (r *Revisions) Stall(ctx context.Context, key Key, cause *panics.Error) error {
 	deployment, err := r.Cache.Deployments.Get(ctx, key.Namespace, key.Name)
 	if deployment != nil {
-		r.Events.Record(change.Warning(change.Deployment, deployment, panics.Reason, "Keeping the revisions has run into %v", cause))
+		r.Events.Record(write.Warning(write.Deployment, deployment, panics.Reason, "Keeping the revisions has run into %v", cause))
 	}
 	return err
 }
@@ -77,7 +77,7 @@ func (n *Notifications) Stall(ctx context.Context, key Key, cause *panics.Error)
 func (c *Cluster) warnRollout(ctx context.Context, key Key, work string, cause *panics.Error) error {
 	rollout, err := c.Cache.Rollouts.Get(ctx, key.Namespace, key.Name)
 	if rollout != nil {
-		c.Events.Record(change.Warning(change.Rollout, rollout, panics.Reason, "%s has run into %v", work, cause))
+		c.Events.Record(write.Warning(write.Rollout, rollout, panics.Reason, "%s has run into %v", work, cause))
 	}
 	return err
 }

@@ -12,12 +12,12 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/ack"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/kube"
-	"sluice.dev/sluice/internal/traffic"
-	"sluice.dev/sluice/internal/traffic/profile"
-	"sluice.dev/sluice/internal/traffic/route"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/ack"
+	"sluice.dev/sluice/internal/plan/traffic"
+	"sluice.dev/sluice/internal/plan/traffic/profile"
+	"sluice.dev/sluice/internal/plan/traffic/route"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // topology takes from the view what would pass for confirmation if a stale cache
@@ -28,7 +28,7 @@ func (r *Routings) topology(ctx context.Context, view *kube.View, s traffic.Snap
 		Subscribers: map[string][]*v1alpha1.Dataplane{}, Reported: map[types.UID]*ack.Resource{}, Namespaces: map[string]labels.Set{},
 	}
 	var err error
-	if topology.Board, err = r.board(ctx); err != nil {
+	if topology.Reports, err = r.board(ctx); err != nil {
 		return topology, err
 	}
 	var backends, served []string
@@ -45,8 +45,8 @@ func (r *Routings) topology(ctx context.Context, view *kube.View, s traffic.Snap
 		if _, edited := rendered.EditBy(s.Routing.Name); !edited {
 			continue
 		}
-		if rendered.Kind == change.VirtualService {
-			resource, err := r.Cache.IstioResources[change.ReportedVirtualService].Get(ctx, rendered.Namespace, rendered.Name)
+		if rendered.Kind == write.VirtualService {
+			resource, err := r.Cache.IstioResources[write.ReportedVirtualService].Get(ctx, rendered.Namespace, rendered.Name)
 			if err != nil {
 				return topology, err
 			}
@@ -159,7 +159,7 @@ func (c *Cluster) FindGateway(ctx context.Context, view *kube.View, name route.P
 
 // readGateway returns a Gateway of either kind, and what finds its Services without a GatewayProxy.
 func (c *Cluster) readGateway(ctx context.Context, view *kube.View, name route.ParentKey) (traffic.Gateway, traffic.Finder, error) {
-	if name.Kind == change.IstioGateway {
+	if name.Kind == write.IstioGateway {
 		gateway, err := view.IstioGateways.Get(ctx, name.Namespace, name.Name)
 		if gateway == nil {
 			return traffic.Gateway{}, traffic.Finder{}, err

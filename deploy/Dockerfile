@@ -7,7 +7,7 @@ RUN go mod download
 COPY . .
 ARG TARGETOS TARGETARCH VERSION=devel
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH go build -trimpath \
-    -ldflags "-s -w -X sluice.dev/sluice/internal/version.stamped=$VERSION" -o /sluice-worker ./worker
+    -ldflags "-s -w -X sluice.dev/sluice/internal/adapter/version.stamped=$VERSION" -o /sluice-worker ./worker
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"sigs.k8s.io/yaml"
 
-	"sluice.dev/sluice/internal/analysis"
+	"sluice.dev/sluice/internal/plan/analysis"
 )
 
 // exampleQuery returns the query of analysis.yaml, for the Service web in namespace shop.
@@ -65,7 +65,7 @@ func TestTheAnalysisExampleSeesErrorsOnEachVersionOfTraefik(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "test.yaml")
 	require.NoError(t, os.WriteFile(file, []byte("tests: ["+strings.Join(tests, ",\n  ")+"]"), 0o600))
 
-	printed, err := exec.CommandContext(t.Context(), "bash", "../internal/sandbox/tools.sh", "promtool").CombinedOutput()
+	printed, err := exec.CommandContext(t.Context(), "bash", "../internal/testing/sandbox/tools.sh", "promtool").CombinedOutput()
 	require.NoError(t, err, string(printed))
 	promtool := filepath.Join(cmp.Or(os.Getenv("SLUICE_TOOLS"), "../.tools"), "promtool/bin/promtool")
 	printed, err = exec.CommandContext(t.Context(), promtool, "test", "rules", file).CombinedOutput()

@@ -14,7 +14,7 @@ import (
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	"sigs.k8s.io/yaml"
 
-	"sluice.dev/sluice/internal/docs"
+	"sluice.dev/sluice/internal/testing/doctest"
 )
 
 type schema = apiextensionsv1.JSONSchemaProps
@@ -37,7 +37,7 @@ func TestTheAPIReferenceIsCurrent(t *testing.T) {
 		}
 		writeFields(t, &page, "", *root)
 	}
-	docs.Current(t, "../docs/api.md", "# The API\n\nAll kinds are namespaced, in `sluice.dev/v1alpha1`: "+strings.Join(kinds, ", ")+".\n"+page.String())
+	doctest.Current(t, "../docs/api.md", "# The API\n\nAll kinds are namespaced, in `sluice.dev/v1alpha1`: "+strings.Join(kinds, ", ")+".\n"+page.String())
 }
 
 func writeFields(t *testing.T, page *strings.Builder, prefix string, parent schema) {
@@ -51,7 +51,7 @@ func writeFields(t *testing.T, page *strings.Builder, prefix string, parent sche
 		if field.Default != nil && field.Type != "object" {
 			preset = strings.Trim(string(field.Default.Raw), `"`)
 		}
-		page.WriteString(docs.Row(docs.Code(path), kind, docs.Code(preset), field.Description))
+		page.WriteString(doctest.Row(doctest.Code(path), kind, doctest.Code(preset), field.Description))
 		switch {
 		case name == "conditions":
 			// Kubernetes' own.
@@ -68,7 +68,7 @@ func typeOf(field schema) string {
 	case len(field.Enum) > 0:
 		var values []string
 		for _, value := range field.Enum {
-			values = append(values, docs.Code(strings.Trim(string(value.Raw), `"`)))
+			values = append(values, doctest.Code(strings.Trim(string(value.Raw), `"`)))
 		}
 		return strings.Join(values, " or ")
 	case field.XIntOrString:

@@ -14,8 +14,8 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/kube"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // fieldManager differs from the worker's, so the hold applies to what the CLI writes.
@@ -48,14 +48,14 @@ func (c *cli) connect() error {
 	if c.namespace, _, err = c.flags.ToRawKubeConfigLoader().Namespace(); err != nil {
 		return fmt.Errorf("find the namespace: %w", err)
 	}
-	c.config = kube.Impatient(config, 20*time.Second)
+	c.config = kube.WithHeaderTimeout(config, 20*time.Second)
 	c.client, err = kube.NewClient(c.config, fieldManager)
 	return err
 }
 
 // onRollout completes a command that acts on one named Rollout.
 func (c *cli) onRollout(command *cobra.Command, run func(context.Context, *v1alpha1.Rollout) error) *cobra.Command {
-	command.ValidArgsFunction = c.complete(change.Rollout)
+	command.ValidArgsFunction = c.complete(write.Rollout)
 	command.Args = func(_ *cobra.Command, args []string) error {
 		if len(args) != 1 || args[0] == "" {
 			return usageError("name one Rollout; `sluice list` shows them")

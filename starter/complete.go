@@ -9,14 +9,14 @@ import (
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // completionTimeout keeps a cluster that does not answer from freezing a shell.
 const completionTimeout = 2 * time.Second
 
 // complete completes a command's first argument with the names of objects of some kinds.
-func (c *cli) complete(kinds ...change.Kind) cobra.CompletionFunc {
+func (c *cli) complete(kinds ...write.Kind) cobra.CompletionFunc {
 	return func(command *cobra.Command, args []string, _ string) (names []string, _ cobra.ShellCompDirective) {
 		if len(args) == 0 && c.connect() == nil {
 			for _, kind := range kinds {
@@ -28,7 +28,7 @@ func (c *cli) complete(kinds ...change.Kind) cobra.CompletionFunc {
 }
 
 // names gives none on an error, since a shell has no place to show one.
-func (c *cli) names(ctx context.Context, kind change.Kind, namespace string) (names []string) {
+func (c *cli) names(ctx context.Context, kind write.Kind, namespace string) (names []string) {
 	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
 	defer cancel()
 	if list, err := c.client.Dynamic.Resource(kind.GroupVersionResource).Namespace(namespace).List(ctx, metav1.ListOptions{Limit: 1000}); err == nil {
@@ -50,7 +50,7 @@ func (c *cli) completeFlags(root *cobra.Command) {
 			if c.connect() != nil {
 				return nil
 			}
-			return c.names(ctx, change.Namespace, "")
+			return c.names(ctx, write.Namespace, "")
 		},
 	} {
 		// This fails only for a flag that does not exist.

@@ -9,7 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // request changes what is asked of a Rollout's release, and says what it did.
@@ -36,7 +36,7 @@ func (c *cli) ask(ctx context.Context, rollout *v1alpha1.Rollout, releaseID stri
 		if err != nil || equality.Semantic.DeepEqual(control, rollout.Requests()) {
 			return rollout, done, err
 		}
-		err = c.client.Do(ctx, change.Patch(change.Rollout, rollout, nil, change.Fields{"control": replacing(control)}, "record the request"))
+		err = c.client.Do(ctx, write.Patch(write.Rollout, rollout, nil, write.Fields{"control": replacing(control)}, "record the request"))
 		if err != nil && (!apierrors.IsConflict(err) || attempt == 20) {
 			return nil, "", err
 		}
@@ -56,8 +56,8 @@ func (c *cli) askAndPrint(ctx context.Context, rollout *v1alpha1.Rollout, releas
 }
 
 // replacing names every field, so that a merge patch leaves none of an earlier release's behind.
-func replacing(control v1alpha1.Control) change.Fields {
-	fields := change.Fields{
+func replacing(control v1alpha1.Control) write.Fields {
+	fields := write.Fields{
 		"release": control.Release, "pause": control.Pause, "promoteStep": control.PromoteStep, "promoteFull": control.PromoteFull,
 		"abort": control.Abort, "force": control.Force, "retry": control.Retry, "undoTo": string(control.UndoTo),
 	}

@@ -8,16 +8,16 @@ import (
 	"github.com/spf13/cobra"
 	"sigs.k8s.io/yaml"
 
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/phrase"
-	"sluice.dev/sluice/internal/revision"
+	"sluice.dev/sluice/internal/plan/revision"
+	"sluice.dev/sluice/internal/plan/text"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 func (c *cli) diff() *cobra.Command {
 	return &cobra.Command{
 		Use: "diff NAME FROM TO", Short: "Show what changed between two revisions",
 		Long:    "Show what changed between two revisions, each given as 2, v2 or web-v2.\n\n" + subjectHelp,
-		Example: "  sluice diff web v2 v5", Args: cobra.ExactArgs(3), ValidArgsFunction: c.complete(change.Rollout, change.Component),
+		Example: "  sluice diff web v2 v5", Args: cobra.ExactArgs(3), ValidArgsFunction: c.complete(write.Rollout, write.Component),
 		RunE: func(command *cobra.Command, args []string) error {
 			s, err := c.subject(command.Context(), args[0])
 			if err != nil {
@@ -65,7 +65,7 @@ func difference(from, to *revision.Revision) (string, error) {
 func (s *screen) diff(unified string) string {
 	lines := strings.Split(strings.TrimSuffix(unified, "\n"), "\n")
 	for i, line := range lines {
-		line = phrase.Line(line, revision.MaxManifestBytes)
+		line = text.Line(line, revision.MaxManifestBytes)
 		switch {
 		case strings.HasPrefix(line, "+"):
 			line = s.good.Render(line)

@@ -11,9 +11,9 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/cache"
 
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/doctor"
-	"sluice.dev/sluice/internal/install"
+	"sluice.dev/sluice/internal/cli/doctor"
+	"sluice.dev/sluice/internal/cli/install"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 func (c *cli) doctor() *cobra.Command {
@@ -40,7 +40,7 @@ The worker says whether it reaches Temporal. With TEMPORAL_ADDRESS or a profile,
 Temporal is asked too. Exits 1 if a check fails, but not for a warning, or for a
 check that you have no right to make.`,
 		Example: "  sluice doctor\n  sluice doctor web -n shop\n  sluice doctor --gateway edge/public -n shop",
-		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: c.complete(change.Rollout),
+		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: c.complete(write.Rollout),
 		RunE: func(command *cobra.Command, args []string) error {
 			name, misnamed := cache.ParseObjectName(gateway)
 			switch tries := command.Flags().Changed("gateway"); {

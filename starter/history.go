@@ -15,12 +15,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/kube"
-	"sluice.dev/sluice/internal/phrase"
-	"sluice.dev/sluice/internal/release"
-	"sluice.dev/sluice/internal/revision"
-	"sluice.dev/sluice/internal/workload"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/revision"
+	"sluice.dev/sluice/internal/plan/text"
+	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 const subjectHelp = "NAME is a Rollout or, if there is none, a Component. Write component/NAME to be exact."
@@ -116,7 +116,7 @@ type entry struct {
 func (c *cli) history() *cobra.Command {
 	return &cobra.Command{
 		Use: "history NAME", Short: "List a workload's revisions", Long: "List a workload's revisions.\n\n" + subjectHelp,
-		Example: "  sluice history web", Args: cobra.ExactArgs(1), ValidArgsFunction: c.complete(change.Rollout, change.Component),
+		Example: "  sluice history web", Args: cobra.ExactArgs(1), ValidArgsFunction: c.complete(write.Rollout, write.Component),
 		RunE: func(command *cobra.Command, args []string) error {
 			s, err := c.subject(command.Context(), args[0])
 			if err != nil {
@@ -129,13 +129,13 @@ func (c *cli) history() *cobra.Command {
 				entries = append(entries, e)
 				rows = append(rows, []string{
 					strconv.FormatInt(e.Revision, 10), e.Name, duration.HumanDuration(time.Since(e.Created.Time)),
-					strings.Join(e.Images, ","), e.Outcome, strings.Join(e.Roles, ","), phrase.Line(e.ChangeCause, 80),
+					strings.Join(e.Images, ","), e.Outcome, strings.Join(e.Roles, ","), text.Line(e.ChangeCause, 80),
 				})
 			}
 			if slices.ContainsFunc(entries, func(e entry) bool { return e.Waived != "" }) {
 				rows[0] = append(rows[0], "WAIVED")
 				for i, e := range entries {
-					rows[i+1] = append(rows[i+1], phrase.Line(e.Waived, 200))
+					rows[i+1] = append(rows[i+1], text.Line(e.Waived, 200))
 				}
 			}
 			if len(entries) == 0 {

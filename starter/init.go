@@ -15,14 +15,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/convert"
-	"sluice.dev/sluice/internal/lint"
-	"sluice.dev/sluice/internal/manifest"
-	"sluice.dev/sluice/internal/phrase"
-	"sluice.dev/sluice/internal/scaffold"
-	"sluice.dev/sluice/internal/traffic/ingress"
-	"sluice.dev/sluice/internal/traffic/route"
+	"sluice.dev/sluice/internal/cli/convert"
+	"sluice.dev/sluice/internal/cli/lint"
+	"sluice.dev/sluice/internal/cli/manifest"
+	"sluice.dev/sluice/internal/cli/scaffold"
+	"sluice.dev/sluice/internal/plan/text"
+	"sluice.dev/sluice/internal/plan/traffic/ingress"
+	"sluice.dev/sluice/internal/plan/traffic/route"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 func (c *cli) init() *cobra.Command {
@@ -48,7 +48,7 @@ Objects that have no namespace get the one of -n, if that is given.
   sluice init web --service web-public > rollout.yaml
   sluice init --from argo-rollout.yaml --from analysis-templates.yaml > sluice.yaml
   kubectl get canary web -o yaml | sluice init --from -`,
-		ValidArgsFunction: c.complete(change.Deployment),
+		ValidArgsFunction: c.complete(write.Deployment),
 		Args: func(_ *cobra.Command, args []string) error {
 			switch {
 			case len(from) > 0 && (len(args) > 0 || service != ""):
@@ -186,13 +186,13 @@ func (c *cli) initFrom(command *cobra.Command, paths []string) error {
 	}
 	if len(result.Documents) == 0 {
 		return fmt.Errorf("there is no Rollout of argoproj.io or Canary of flagger.app among %s; check their apiVersion and kind, or for a plain Deployment run `sluice init NAME`",
-			phrase.List(titles))
+			text.List(titles))
 	}
 	if err := c.printDocuments(notes, result.Documents...); err != nil {
 		return err
 	}
 	if len(result.Skipped) > 0 {
-		fmt.Fprintf(notes, "\nLeft as they are: %s\n", plain(phrase.List(result.Skipped)))
+		fmt.Fprintf(notes, "\nLeft as they are: %s\n", plain(text.List(result.Skipped)))
 	}
 	printRemarks(notes, "Not carried over", result.Dropped)
 	printRemarks(notes, "Carried over, with a difference", result.Changed)

@@ -16,7 +16,7 @@ import (
 
 func TestInitFromPrintsObjectsThatPassLintAndKeepsNotesApart(t *testing.T) {
 	for _, format := range []string{"", "json", "yaml"} {
-		out, notes, err := runOffline(t, "", "init", "--from", "../internal/convert/testdata", "-n", "maps", "-o", format)
+		out, notes, err := runOffline(t, "", "init", "--from", "../internal/cli/convert/testdata", "-n", "maps", "-o", format)
 		require.NoError(t, err)
 		assert.Regexp(t, `namespace"?: "?maps`, out)
 		assert.Contains(t, notes, "flagger.yaml:8: Canary/inbox: spec.autoscalerRef: ")

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice.dev/sluice/internal/install"
+	"sluice.dev/sluice/internal/cli/install"
 )
 
 func (c *cli) install() *cobra.Command {

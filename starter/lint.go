@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"sluice.dev/sluice/internal/lint"
-	"sluice.dev/sluice/internal/manifest"
-	"sluice.dev/sluice/internal/phrase"
+	"sluice.dev/sluice/internal/cli/lint"
+	"sluice.dev/sluice/internal/cli/manifest"
+	"sluice.dev/sluice/internal/plan/text"
 )
 
 // fileLimits is for the help of the commands that read files.
@@ -52,7 +52,7 @@ object is checked by itself and as a new one, so what it names need not exist.
 			if err := c.print(report, lintText(report)); err != nil || len(report.Findings) == 0 {
 				return err
 			}
-			return fmt.Errorf("found %s", phrase.Count(int32(len(report.Findings)), "mistake"))
+			return fmt.Errorf("found %s", text.Count(int32(len(report.Findings)), "mistake"))
 		},
 	}
 	command.Flags().StringArrayVarP(&paths, "filename", "f", nil, "a file, a directory, or - for standard input; may be repeated")
@@ -69,20 +69,20 @@ func scanManifests(command *cobra.Command, paths []string, visit func(manifest.O
 	}()
 	select {
 	case <-command.Context().Done():
-		return nil, fmt.Errorf("read %s: %w", phrase.List(paths), command.Context().Err())
+		return nil, fmt.Errorf("read %s: %w", text.List(paths), command.Context().Err())
 	case problems := <-read:
 		if objects+len(problems) == 0 {
-			return nil, fmt.Errorf("there is no object in %s; give YAML or JSON manifests", phrase.List(paths))
+			return nil, fmt.Errorf("there is no object in %s; give YAML or JSON manifests", text.List(paths))
 		}
 		return problems, nil
 	}
 }
 
 func lintText(report lint.Report) string {
-	var text strings.Builder
+	var words strings.Builder
 	for _, remark := range slices.Concat(report.Findings, report.Hints) {
-		fmt.Fprintln(&text, remark)
+		fmt.Fprintln(&words, remark)
 	}
-	fmt.Fprintf(&text, "Checked %s, and skipped %d of other kinds", phrase.Count(report.Checked, "object"), report.Skipped)
-	return text.String()
+	fmt.Fprintf(&words, "Checked %s, and skipped %d of other kinds", text.Count(report.Checked, "object"), report.Skipped)
+	return words.String()
 }

@@ -14,8 +14,8 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/klog/v2"
 
-	"sluice.dev/sluice/internal/kube"
-	"sluice.dev/sluice/internal/phrase"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/text"
 )
 
 // Exit codes.
@@ -45,7 +45,7 @@ func main() {
 	if cli.config != nil {
 		err = kube.Advise(err, cli.config.Host)
 	}
-	fmt.Fprintln(os.Stderr, "error:", phrase.Line(err.Error(), 2000))
+	fmt.Fprintln(os.Stderr, "error:", text.Line(err.Error(), 2000))
 	if _, misused := errors.AsType[usageError](err); misused || !cli.started {
 		fmt.Fprintf(os.Stderr, "See `%s --help`.\n", command.CommandPath())
 		os.Exit(exitUsage)

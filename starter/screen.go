@@ -13,9 +13,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/analysis"
-	"sluice.dev/sluice/internal/phrase"
-	"sluice.dev/sluice/internal/release"
+	"sluice.dev/sluice/internal/plan/analysis"
+	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/text"
 )
 
 const (
@@ -66,7 +66,7 @@ func (s *screen) update(rollout *v1alpha1.Rollout, now time.Time) error {
 }
 
 // plain keeps text from the cluster from acting on the terminal.
-func plain(text string) string { return phrase.Line(text, 1024) }
+func plain(words string) string { return text.Line(words, 1024) }
 
 func message(rollout *v1alpha1.Rollout) string {
 	return cmp.Or(plain(rollout.Status.Message), "No worker has looked at this Rollout yet; run `sluice doctor`")
@@ -143,7 +143,7 @@ func (s *screen) page(rollout *v1alpha1.Rollout) string {
 		}
 	}
 	if standby := status.Standby; standby != nil {
-		add("Standby", plain(fmt.Sprintf("%s of %s until %s", phrase.Count(standby.Replicas, "pod"), standby.Revision, standby.Until.Local().Format(time.DateTime))))
+		add("Standby", plain(fmt.Sprintf("%s of %s until %s", text.Count(standby.Replicas, "pod"), standby.Revision, standby.Until.Local().Format(time.DateTime))))
 	}
 	for _, drain := range status.Draining {
 		add("Draining", plain(fmt.Sprintf("%s until %s", drain.Revision, drain.Until.Local().Format(time.DateTime))))

@@ -16,9 +16,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/kube"
-	"sluice.dev/sluice/internal/workload"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // adoptionWait is how long to wait for a Rollout that has only just been applied.
@@ -47,12 +47,12 @@ Any other change to its pod template, by kubectl, Helm or GitOps, starts one too
 	}
 	return c.onRollout(command, func(ctx context.Context, rollout *v1alpha1.Rollout) error {
 		cause = cmp.Or(cause, "sluice start --image "+strings.Join(images, " --image "))
-		return c.changeTemplate(ctx, rollout, cause, watch, func(d *workload.Deployment) (change.Fields, error) { return setImages(d, images) })
+		return c.changeTemplate(ctx, rollout, cause, watch, func(d *workload.Deployment) (write.Fields, error) { return setImages(d, images) })
 	})
 }
 
 // setImages returns a strategic merge patch of the pod template.
-func setImages(d *workload.Deployment, images []string) (change.Fields, error) {
+func setImages(d *workload.Deployment, images []string) (write.Fields, error) {
 	if component := d.Component(); component != nil {
 		return nil, fmt.Errorf("change the image in Component %s, which applies Deployment %s", component.Name, d.Name)
 	}
@@ -64,7 +64,7 @@ func setImages(d *workload.Deployment, images []string) (change.Fields, error) {
 	for _, container := range slices.Concat(template.Spec.Containers, template.Spec.InitContainers) {
 		names = append(names, container.Name)
 	}
-	lists := map[string][]change.Fields{}
+	lists := map[string][]write.Fields{}
 	given := map[string]bool{}
 	for _, flag := range images {
 		name, image, named := strings.Cut(flag, "=")
@@ -85,9 +85,9 @@ func setImages(d *workload.Deployment, images []string) (change.Fields, error) {
 		if at >= len(template.Spec.Containers) {
 			list = "initContainers"
 		}
-		lists[list] = append(lists[list], change.Fields{"name": name, "image": image})
+		lists[list] = append(lists[list], write.Fields{"name": name, "image": image})
 	}
-	return change.Fields{"spec": lists}, nil
+	return write.Fields{"spec": lists}, nil
 }
 
 func isImage(image string) bool {
@@ -96,7 +96,7 @@ func isImage(image string) bool {
 
 // changeTemplate patches the pod template of an adopted Deployment. On any other,
 // the change would roll out with no steps at all.
-func (c *cli) changeTemplate(ctx context.Context, rollout *v1alpha1.Rollout, cause string, watch *watchOptions, edit func(*workload.Deployment) (change.Fields, error)) error {
+func (c *cli) changeTemplate(ctx context.Context, rollout *v1alpha1.Rollout, cause string, watch *watchOptions, edit func(*workload.Deployment) (write.Fields, error)) error {
 	rollout, d, err := c.awaitAdoption(ctx, rollout)
 	if err != nil {
 		return err
@@ -105,12 +105,12 @@ func (c *cli) changeTemplate(ctx context.Context, rollout *v1alpha1.Rollout, cau
 	if err != nil {
 		return err
 	}
-	metadata := change.Fields{"uid": d.UID, "annotations": change.Fields{workload.ChangeCauseAnnotation: cause}}
-	patch, err := json.Marshal(change.Fields{"metadata": metadata, "spec": change.Fields{"template": template}})
+	metadata := write.Fields{"uid": d.UID, "annotations": write.Fields{workload.ChangeCauseAnnotation: cause}}
+	patch, err := json.Marshal(write.Fields{"metadata": metadata, "spec": write.Fields{"template": template}})
 	if err != nil {
 		return fmt.Errorf("encode the change: %w", err)
 	}
-	stored, err := c.client.Dynamic.Resource(change.Deployment.GroupVersionResource).Namespace(d.Namespace).
+	stored, err := c.client.Dynamic.Resource(write.Deployment.GroupVersionResource).Namespace(d.Namespace).
 		Patch(ctx, d.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
 	if err != nil {
 		return fmt.Errorf("change the template of Deployment %s: %w", d.Name, err)
@@ -133,8 +133,8 @@ func (c *cli) changeTemplate(ctx context.Context, rollout *v1alpha1.Rollout, cau
 
 // handBack gives the fields that a command has changed back to the managers that had them before, so that their next apply meets no conflict.
 func (c *cli) handBack(ctx context.Context, before *workload.Deployment, changed metav1.Object, adopt bool) error {
-	err := c.client.SetOwners(ctx, change.Deployment, changed, func(d metav1.Object) []change.Write {
-		return change.HandBack(d, before.ManagedFields, fieldManager, adopt)
+	err := c.client.SetOwners(ctx, write.Deployment, changed, func(d metav1.Object) []write.Request {
+		return write.HandBack(d, before.ManagedFields, fieldManager, adopt)
 	})
 	if err != nil {
 		return fmt.Errorf("the template has been changed, but your next server-side apply may need --force-conflicts: %w", err)

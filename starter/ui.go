@@ -9,7 +9,7 @@ import (
 	"go.temporal.io/sdk/contrib/envconfig"
 
 	"sluice.dev/sluice/activities"
-	"sluice.dev/sluice/internal/change"
+	"sluice.dev/sluice/internal/plan/write"
 	"sluice.dev/sluice/workflows"
 )
 
@@ -24,7 +24,7 @@ of all workflows.
 Without --ui-address or SLUICE_UI_ADDRESS, the UI is taken to be Temporal Cloud's
 or a development server's, going by TEMPORAL_ADDRESS or the Temporal profile.`,
 		Example: `  xdg-open "$(sluice ui web)"`,
-		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: c.complete(change.Rollout),
+		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: c.complete(write.Rollout),
 		RunE: func(command *cobra.Command, args []string) error {
 			temporal, err := envconfig.LoadDefaultClientOptions()
 			if err != nil {
@@ -46,7 +46,7 @@ or a development server's, going by TEMPORAL_ADDRESS or the Temporal profile.`,
 				if rollout.Status.Release != nil {
 					key.Release = rollout.Status.Release.ID
 				}
-				id = workflows.Cluster(rollout.Status.Cluster).LatestID(key)
+				id = workflows.ClusterName(rollout.Status.Cluster).LatestID(key)
 			}
 			link, err := workflows.Link(cmp.Or(address, os.Getenv("SLUICE_UI_ADDRESS")), temporal.HostPort, temporal.Namespace, id)
 			if err != nil {

@@ -13,9 +13,9 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/kube"
-	"sluice.dev/sluice/internal/revision"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/revision"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 func (c *cli) undo() *cobra.Command {
@@ -31,7 +31,7 @@ undo in a row needs --to. For a Component, undo pins the revision.
 
 ` + subjectHelp,
 		Example: "  sluice undo web --watch\n  sluice undo web --to 3", Args: cobra.ExactArgs(1),
-		ValidArgsFunction: c.complete(change.Rollout, change.Component),
+		ValidArgsFunction: c.complete(write.Rollout, write.Component),
 	}
 	command.Flags().StringVar(&to, "to", "", "the revision, as 3, v3 or web-v3")
 	watch := watchFlags(command)
@@ -150,7 +150,7 @@ func (c *cli) releaseAgain(ctx context.Context, s subject, target *revision.Revi
 	}
 	// For a Component this removes what others have added to the template since, such as a restart's mark.
 	if !target.Template.Empty() {
-		changed, err := c.patch(ctx, change.Deployment, s.deployment, "/spec/template", target.Template.Fields())
+		changed, err := c.patch(ctx, write.Deployment, s.deployment, "/spec/template", target.Template.Fields())
 		if err != nil {
 			return err
 		}
@@ -183,7 +183,7 @@ func (c *cli) requestUndo(ctx context.Context, name string, target *revision.Rev
 		control.UndoTo = v1alpha1.ObjectName(target.Name)
 		// Asking for the aborted revision by name is a retry.
 		control.Retry = rollout.Status.AbortedRevision == target.Name
-		return c.client.Do(ctx, change.Patch(change.Rollout, rollout, nil, change.Fields{"control": replacing(control)}, "record the request"))
+		return c.client.Do(ctx, write.Patch(write.Rollout, rollout, nil, write.Fields{"control": replacing(control)}, "record the request"))
 	})
 }
 
@@ -192,13 +192,13 @@ func pinned(s subject, target *revision.Revision) string {
 }
 
 func (c *cli) pin(ctx context.Context, s subject, target *revision.Revision) error {
-	_, err := c.patch(ctx, change.Component, s.component, "/spec/revisionName", target.Name)
+	_, err := c.patch(ctx, write.Component, s.component, "/spec/revisionName", target.Name)
 	return err
 }
 
 // patch replaces one field of the very object that was seen, whole.
-func (c *cli) patch(ctx context.Context, kind change.Kind, seen metav1.Object, path string, value any) (stored metav1.Object, _ error) {
-	patch, err := json.Marshal([]change.Fields{{"op": "test", "path": "/metadata/uid", "value": seen.GetUID()}, {"op": "add", "path": path, "value": value}})
+func (c *cli) patch(ctx context.Context, kind write.Kind, seen metav1.Object, path string, value any) (stored metav1.Object, _ error) {
+	patch, err := json.Marshal([]write.Fields{{"op": "test", "path": "/metadata/uid", "value": seen.GetUID()}, {"op": "add", "path": path, "value": value}})
 	if err == nil {
 		stored, err = c.client.Dynamic.Resource(kind.GroupVersionResource).Namespace(c.namespace).
 			Patch(ctx, seen.GetName(), types.JSONPatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"sluice.dev/sluice/internal/version"
+	"sluice.dev/sluice/internal/adapter/version"
 )
 
 func (c *cli) version() *cobra.Command {

@@ -15,8 +15,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/change"
-	"sluice.dev/sluice/internal/kube"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // stallGrace is how long a Rollout may be Stalled before a watch gives up. The
@@ -111,7 +111,7 @@ func (c *cli) liveTemplate(ctx context.Context, rollout *v1alpha1.Rollout) strin
 
 // updates delivers each version of a Rollout, and nil when it has been deleted. It outlasts dropped connections.
 func (c *cli) updates(ctx context.Context, name string) (<-chan *v1alpha1.Rollout, error) {
-	informer := dynamicinformer.NewFilteredDynamicInformer(c.client.Dynamic, change.Rollout.GroupVersionResource, c.namespace, 0, nil,
+	informer := dynamicinformer.NewFilteredDynamicInformer(c.client.Dynamic, write.Rollout.GroupVersionResource, c.namespace, 0, nil,
 		func(options *metav1.ListOptions) {
 			options.FieldSelector = fields.OneTermEqualSelector("metadata.name", name).String()
 		}).Informer()

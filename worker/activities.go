@@ -14,9 +14,9 @@ import (
 
 	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/dataplane"
-	"sluice.dev/sluice/internal/install"
-	"sluice.dev/sluice/internal/kube"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/cli/install"
+	"sluice.dev/sluice/internal/plan/dataplane"
 	"sluice.dev/sluice/workflows"
 )
 
@@ -51,7 +51,7 @@ func (p *process) newActivities() (activities.Set, error) {
 	if err != nil {
 		return activities.Set{}, err
 	}
-	routing, routingErr := withOwnClient(cluster, kube.Paced(config, o.inFlight))
+	routing, routingErr := withOwnClient(cluster, kube.WithMaxInFlight(config, o.inFlight))
 	mesh, meshErr := withOwnClient(cluster, config)
 	archive := activities.Archive{Cluster: cluster, Hook: o.hook, Limit: o.historyLimit}
 	return activities.Set{
@@ -68,7 +68,7 @@ func newLink(ui string, self install.Worker) (_ func(activities.ReleaseKey) stri
 		_, err = workflows.Link(ui, "", "", "")
 	}
 	return func(key activities.ReleaseKey) string {
-		link, _ := workflows.Link(ui, self.Temporal.Address, self.Temporal.Namespace, workflows.Cluster(self.Cluster).LatestID(key))
+		link, _ := workflows.Link(ui, self.Temporal.Address, self.Temporal.Namespace, workflows.ClusterName(self.Cluster).LatestID(key))
 		return link
 	}, err
 }

@@ -12,9 +12,9 @@ import (
 	typedcoordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
 	"k8s.io/client-go/rest"
 
-	"sluice.dev/sluice/internal/install"
-	"sluice.dev/sluice/internal/kube"
-	"sluice.dev/sluice/internal/version"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/adapter/version"
+	"sluice.dev/sluice/internal/cli/install"
 )
 
 // identify finds out who this worker is. Workers that share a Lease share a namespace, and so a default name for their cluster.

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/tools/leaderelection/resourcelock"
 	"k8s.io/utils/ptr"
 
-	"sluice.dev/sluice/internal/install"
+	"sluice.dev/sluice/internal/cli/install"
 )
 
 const (

@@ -15,10 +15,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"sluice.dev/sluice/internal/egress"
-	"sluice.dev/sluice/internal/hook"
-	"sluice.dev/sluice/internal/kube"
-	"sluice.dev/sluice/internal/version"
+	"sluice.dev/sluice/internal/adapter/egress"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/adapter/revisionhook"
+	"sluice.dev/sluice/internal/adapter/version"
 	"sluice.dev/sluice/workflows"
 )
 
@@ -35,7 +35,7 @@ type options struct {
 	burst          int
 	inFlight       int
 	concurrency    int
-	hook           hook.Hook
+	hook           revisionhook.Hook
 	historyLimit   int32
 	componentKinds []string
 	pollInterval   time.Duration

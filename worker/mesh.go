@@ -11,8 +11,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"sluice.dev/sluice/activities"
-	"sluice.dev/sluice/internal/dataplane"
-	"sluice.dev/sluice/internal/xds"
+	"sluice.dev/sluice/internal/adapter/xds"
+	"sluice.dev/sluice/internal/plan/dataplane"
 )
 
 // minStaleAfter leaves room for the API server's timestamps, which are whole seconds.

@@ -19,13 +19,13 @@ import (
 
 	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/dispatch"
-	"sluice.dev/sluice/internal/install"
-	"sluice.dev/sluice/internal/kube"
-	"sluice.dev/sluice/internal/metrics"
-	"sluice.dev/sluice/internal/phrase"
-	"sluice.dev/sluice/internal/version"
-	"sluice.dev/sluice/internal/xds"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/adapter/version"
+	"sluice.dev/sluice/internal/adapter/xds"
+	"sluice.dev/sluice/internal/cli/install"
+	"sluice.dev/sluice/internal/engine/dispatch"
+	"sluice.dev/sluice/internal/engine/metrics"
+	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/workflows"
 )
 
@@ -114,7 +114,7 @@ func (p *process) start(ctx context.Context) (err error) {
 func (p *process) serve(ctx context.Context) error {
 	go shrinkWhenQuiet(ctx)
 	group, ctx := errgroup.WithContext(ctx)
-	for _, lane := range workflows.Lanes {
+	for _, lane := range workflows.TaskQueues {
 		group.Go(func() error { return runWorker(ctx, p.areas, lane, p.dispatcher.Interceptor(lane), p.log) })
 	}
 	group.Go(func() error { return lead(ctx, p.config, p.scope.Own, p.describe, p.dispatcher.Lead, p.log) })
@@ -129,7 +129,7 @@ func (p *process) describe() install.Worker {
 	self.Temporal.Undelivered = p.dispatcher.Undelivered()
 	asked, err := p.dispatcher.LastPing()
 	if self.Temporal.Reachable = asked && err == nil; err != nil {
-		self.Temporal.Error = phrase.Line(err.Error(), 300)
+		self.Temporal.Error = text.Line(err.Error(), 300)
 	}
 	return self
 }
@@ -146,7 +146,7 @@ func (p *process) findCluster(ctx context.Context) (err error) {
 		return fmt.Errorf("find the worker's namespace: %w", err)
 	}
 	p.scope.Own, p.scope.Reporters = cmp.Or(p.scope.Own, own), p.mesh.reporters
-	paced := kube.Paced(p.config, p.inFlight)
+	paced := kube.WithMaxInFlight(p.config, p.inFlight)
 	api, err := kube.NewClient(paced, v1alpha1.FieldManager)
 	if err != nil {
 		return err
@@ -188,7 +188,7 @@ func (p *process) findTemporal() error {
 	}
 	options.Identity = fmt.Sprintf("%d@%s@%s", os.Getpid(), host, p.self.Origin)
 	p.self.Temporal = install.Temporal{Address: options.HostPort, Namespace: options.Namespace}
-	p.areas = dispatch.Config{Cluster: workflows.Cluster(p.self.Cluster), Metrics: p.registry, PollInterval: p.pollInterval, Concurrency: p.concurrency}
+	p.areas = dispatch.Config{Cluster: workflows.ClusterName(p.self.Cluster), Metrics: p.registry, PollInterval: p.pollInterval, Concurrency: p.concurrency}
 	if p.areas.Temporal, err = client.NewLazyClient(options); err != nil {
 		return fmt.Errorf("configure the Temporal client: %w", err)
 	}

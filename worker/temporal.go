@@ -18,7 +18,7 @@ import (
 	"go.temporal.io/sdk/worker"
 	"go.uber.org/zap"
 
-	"sluice.dev/sluice/internal/dispatch"
+	"sluice.dev/sluice/internal/engine/dispatch"
 	"sluice.dev/sluice/workflows"
 )
 
@@ -62,9 +62,9 @@ func sdkMetrics(log *zap.Logger, metrics prometheus.Registerer) (client.MetricsH
 
 // runWorker does a lane's workflow and activity tasks until the context ends, and starts
 // again whenever Temporal cannot be reached or turns it away.
-func runWorker(ctx context.Context, areas dispatch.Config, lane workflows.Lane, around interceptor.WorkerInterceptor, log *zap.Logger) error {
+func runWorker(ctx context.Context, areas dispatch.Config, lane workflows.TaskQueue, around interceptor.WorkerInterceptor, log *zap.Logger) error {
 	for ctx.Err() == nil {
-		w := worker.New(areas.Temporal, areas.Cluster.Queue(lane), worker.Options{
+		w := worker.New(areas.Temporal, areas.Cluster.QueueName(lane), worker.Options{
 			MaxConcurrentActivityExecutionSize: areas.Concurrency,
 			Interceptors:                       []interceptor.WorkerInterceptor{around},
 			// A run that cannot go on fails, and the next one starts from Kubernetes.

@@ -6,7 +6,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"sluice.dev/sluice/activities"
-	"sluice.dev/sluice/internal/phrase"
+	"sluice.dev/sluice/internal/plan/text"
 )
 
 var analyses *activities.Analyses
@@ -20,7 +20,7 @@ func Analysis(ctx workflow.Context, key activities.Key) error {
 		}
 		lines := make([]string, len(measured.Lines))
 		for i, line := range measured.Lines {
-			lines[i] = "- " + phrase.Markdown(line)
+			lines[i] = "- " + text.Markdown(line)
 		}
 		workflow.SetCurrentDetails(ctx, strings.Join(lines, "\n"))
 		then := wait

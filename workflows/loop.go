@@ -12,7 +12,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"sluice.dev/sluice/activities"
-	"sluice.dev/sluice/internal/phrase"
+	"sluice.dev/sluice/internal/plan/text"
 )
 
 // SignalWake tells a workflow that its object needs a look. It has no payload.
@@ -31,7 +31,7 @@ const shortHistory = 500
 // again, with backoff, and a change that would fix the error is not kept waiting.
 func call[T any](ctx workflow.Context, summary string, activity, input any) (T, error) {
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		Summary:             phrase.Markdown(summary),
+		Summary:             text.Markdown(summary),
 		StartToCloseTimeout: 5 * time.Minute,
 		HeartbeatTimeout:    2500 * time.Millisecond,
 		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 100 * time.Millisecond, MaximumAttempts: 3},
@@ -43,7 +43,7 @@ func call[T any](ctx workflow.Context, summary string, activity, input any) (T, 
 
 // note puts a line on the UI's timeline, which shows the summaries of activities but not of markers. Nothing waits for it.
 func note(ctx workflow.Context, line string) {
-	options := workflow.ActivityOptions{ScheduleToCloseTimeout: time.Minute, Summary: phrase.Markdown(line)}
+	options := workflow.ActivityOptions{ScheduleToCloseTimeout: time.Minute, Summary: text.Markdown(line)}
 	workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), activities.Note)
 }
 
@@ -66,7 +66,7 @@ func sleep(ctx workflow.Context, limit time.Duration, summary string) (bool, err
 	}
 	timerCtx, cancel := workflow.WithCancel(ctx)
 	defer cancel()
-	timer := workflow.NewTimerWithOptions(timerCtx, limit, workflow.TimerOptions{Summary: phrase.Markdown(summary)})
+	timer := workflow.NewTimerWithOptions(timerCtx, limit, workflow.TimerOptions{Summary: text.Markdown(summary)})
 	err := workflow.Await(ctx, func() bool { return woken() || timer.IsReady() })
 	return woken(), err
 }
@@ -102,7 +102,7 @@ func serve(ctx workflow.Context, key any, look func() (next, error)) error {
 		forgetWakes(ctx)
 		then, err := look()
 		if err != nil {
-			workflow.SetCurrentDetails(ctx, "Failed, and will try again: "+phrase.Markdown(err.Error()))
+			workflow.SetCurrentDetails(ctx, "Failed, and will try again: "+text.Markdown(err.Error()))
 		}
 		switch then {
 		case end:

@@ -4,46 +4,48 @@ import (
 	"path"
 
 	"sluice.dev/sluice/activities"
-	"sluice.dev/sluice/internal/phrase"
+	"sluice.dev/sluice/internal/plan/names"
 )
 
-// Cluster is the name of a Kubernetes cluster: a DNS label of up to MaxClusterName characters.
+// ClusterName is the name of a Kubernetes cluster: a DNS label of up to MaxClusterName characters.
 // It is part of every task queue and workflow ID, so that several clusters can share a Temporal namespace.
-type Cluster string
+type ClusterName string
 
 // MaxClusterName keeps workflow IDs within the 255 characters of Temporal's SQL stores.
 const MaxClusterName = 32
 
-// A Lane is a task queue, which keeps one kind of work from delaying another.
-type Lane string
+// A TaskQueue is a task queue, which keeps one kind of work from delaying another.
+type TaskQueue string
 
 // The lanes: for releases and their errands, for routes and gateways, and for Pods and reports.
 const (
-	LaneReleases Lane = "releases"
-	LaneRouting  Lane = "routing"
-	LaneMesh     Lane = "mesh"
+	ReleasesQueue TaskQueue = "releases"
+	RoutingQueue  TaskQueue = "routing"
+	MeshQueue     TaskQueue = "mesh"
 )
 
-// Lanes holds them all.
-var Lanes = []Lane{LaneReleases, LaneRouting, LaneMesh}
+// TaskQueues holds them all.
+var TaskQueues = []TaskQueue{ReleasesQueue, RoutingQueue, MeshQueue}
 
-// Queue returns a lane's task queue.
-func (c Cluster) Queue(lane Lane) string { return "sluice." + string(c) + "." + string(lane) }
+// QueueName returns a lane's task queue.
+func (c ClusterName) QueueName(lane TaskQueue) string {
+	return "sluice." + string(c) + "." + string(lane)
+}
 
-func (c Cluster) id(kind string, key activities.Key) string {
-	return path.Join(string(c), kind, key.Namespace, phrase.Name(key.Name, "", 128))
+func (c ClusterName) id(kind string, key activities.Key) string {
+	return path.Join(string(c), kind, key.Namespace, names.Join(key.Name, "", 128))
 }
 
 // RolloutID is the ID of a Rollout's workflow.
-func (c Cluster) RolloutID(key activities.Key) string { return c.id("rollout", key) }
+func (c ClusterName) RolloutID(key activities.Key) string { return c.id("rollout", key) }
 
 // ReleaseID is the ID of a release's workflow.
-func (c Cluster) ReleaseID(key activities.ReleaseKey) string {
+func (c ClusterName) ReleaseID(key activities.ReleaseKey) string {
 	return c.id("release", key.Key) + "/" + key.Release
 }
 
 // LatestID is the ID of a release's workflow or, where the key names no release, of the Rollout's.
-func (c Cluster) LatestID(key activities.ReleaseKey) string {
+func (c ClusterName) LatestID(key activities.ReleaseKey) string {
 	if key.Release == "" {
 		return c.RolloutID(key.Key)
 	}
@@ -51,22 +53,22 @@ func (c Cluster) LatestID(key activities.ReleaseKey) string {
 }
 
 // AnalysisID is the ID of the workflow that measures for a Rollout.
-func (c Cluster) AnalysisID(key activities.Key) string { return c.id("analysis", key) }
+func (c ClusterName) AnalysisID(key activities.Key) string { return c.id("analysis", key) }
 
 // NotificationID is the ID of the workflow that sends a Rollout's notices.
-func (c Cluster) NotificationID(key activities.Key) string { return c.id("notification", key) }
+func (c ClusterName) NotificationID(key activities.Key) string { return c.id("notification", key) }
 
 // TrafficRoutingID is the ID of a TrafficRouting's workflow.
-func (c Cluster) TrafficRoutingID(key activities.Key) string { return c.id("trafficrouting", key) }
+func (c ClusterName) TrafficRoutingID(key activities.Key) string { return c.id("trafficrouting", key) }
 
 // RevisionID is the ID of a history's workflow.
-func (c Cluster) RevisionID(key HistoryKey) string { return c.id("revision/"+key.Kind, key.Key) }
+func (c ClusterName) RevisionID(key HistoryKey) string { return c.id("revision/"+key.Kind, key.Key) }
 
 // GatewaySyncID is the ID of a GatewayProxy's workflow.
-func (c Cluster) GatewaySyncID(key activities.Key) string { return c.id("gatewaysync", key) }
+func (c ClusterName) GatewaySyncID(key activities.Key) string { return c.id("gatewaysync", key) }
 
 // DataplaneSyncID is the ID of the workflow for a namespace's Pods. The key has no name.
-func (c Cluster) DataplaneSyncID(key activities.Key) string { return c.id("dataplanesync", key) }
+func (c ClusterName) DataplaneSyncID(key activities.Key) string { return c.id("dataplanesync", key) }
 
 // DistributionID is the ID of the workflow for a namespace's reports. The key has no name.
-func (c Cluster) DistributionID(key activities.Key) string { return c.id("distribution", key) }
+func (c ClusterName) DistributionID(key activities.Key) string { return c.id("distribution", key) }

@@ -9,7 +9,7 @@ import (
 
 	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/phrase"
+	"sluice.dev/sluice/internal/plan/text"
 )
 
 // Result is how a release ended.
@@ -121,10 +121,10 @@ func (r *releaseRun) tell(ctx workflow.Context, from activities.Cursor) {
 
 // show sets the workflow's current details: the steps, and where the release stands.
 func (r *releaseRun) show(ctx workflow.Context) {
-	page := []string{"**" + phrase.Markdown(r.at.Title) + "**\n"}
+	page := []string{"**" + text.Markdown(r.at.Title) + "**\n"}
 	for _, line := range []string{r.at.Message, r.at.Cause} {
 		if line != "" && line != r.at.Title {
-			page = append(page, phrase.Markdown(line)+"\n")
+			page = append(page, text.Markdown(line)+"\n")
 		}
 	}
 	for i, step := range r.steps {
@@ -135,7 +135,7 @@ func (r *releaseRun) show(ctx workflow.Context) {
 		case number < r.at.Step || (number == r.at.Step && !r.at.Unwinding):
 			mark = " ✓"
 		}
-		page = append(page, fmt.Sprintf("%d. %s%s", i+1, phrase.Markdown(step), mark))
+		page = append(page, fmt.Sprintf("%d. %s%s", i+1, text.Markdown(step), mark))
 	}
 	workflow.SetCurrentDetails(ctx, strings.Join(page, "\n"))
 }

@@ -6,7 +6,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"sluice.dev/sluice/activities"
-	"sluice.dev/sluice/internal/phrase"
+	"sluice.dev/sluice/internal/plan/text"
 )
 
 var (
@@ -37,11 +37,11 @@ func Revision(ctx workflow.Context, key HistoryKey) error {
 		record, err := call[activities.Record](ctx, "Keep the history of "+key.Name, keep, key.Key)
 		var news []string
 		for _, line := range [][2]string{
-			{"Created ", phrase.List(record.Created)}, {"Applied ", record.Applied},
-			{"Collected ", phrase.List(record.Deleted)}, {"Stalled, and will try again: ", record.Stalled},
+			{"Created ", text.List(record.Created)}, {"Applied ", record.Applied},
+			{"Collected ", text.List(record.Deleted)}, {"Stalled, and will try again: ", record.Stalled},
 		} {
 			if line[1] != "" {
-				news = append(news, line[0]+phrase.Markdown(line[1]))
+				news = append(news, line[0]+text.Markdown(line[1]))
 			}
 		}
 		workflow.SetCurrentDetails(ctx, strings.Join(news, "\n\n"))

@@ -8,7 +8,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"sluice.dev/sluice/activities"
-	"sluice.dev/sluice/internal/phrase"
+	"sluice.dev/sluice/internal/plan/text"
 )
 
 // rollouts stands in for the activities' receiver, of which only method names are used.
@@ -24,22 +24,22 @@ func Rollout(ctx workflow.Context, key activities.Key) error {
 		if standing.Gone {
 			return end, nil
 		}
-		workflow.SetCurrentDetails(ctx, fmt.Sprintf("**%s**: %s", standing.Phase, phrase.Markdown(standing.Message)))
+		workflow.SetCurrentDetails(ctx, fmt.Sprintf("**%s**: %s", standing.Phase, text.Markdown(standing.Message)))
 		if standing.Release == "" {
 			return wait, nil
 		}
-		return wait, startRelease(ctx, Cluster(standing.Cluster), activities.ReleaseKey{Key: key, Release: standing.Release}, standing.Title)
+		return wait, startRelease(ctx, ClusterName(standing.Cluster), activities.ReleaseKey{Key: key, Release: standing.Release}, standing.Title)
 	})
 }
 
 // startRelease sees that a release runs. It is detached, and outlives this run.
-func startRelease(ctx workflow.Context, cluster Cluster, key activities.ReleaseKey, title string) error {
+func startRelease(ctx workflow.Context, cluster ClusterName, key activities.ReleaseKey, title string) error {
 	ctx = workflow.WithChildOptions(ctx, workflow.ChildWorkflowOptions{
 		WorkflowID:            cluster.ReleaseID(key),
 		WorkflowIDReusePolicy: enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE,
 		ParentClosePolicy:     enumspb.PARENT_CLOSE_POLICY_ABANDON,
 		WorkflowTaskTimeout:   TaskTimeout,
-		StaticSummary:         phrase.Markdown(title),
+		StaticSummary:         text.Markdown(title),
 	})
 	// Cancelling this run must not cancel the release.
 	ctx, _ = workflow.NewDisconnectedContext(ctx)

@@ -6,7 +6,7 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"sluice.dev/sluice/activities"
-	"sluice.dev/sluice/internal/phrase"
+	"sluice.dev/sluice/internal/plan/text"
 )
 
 var routings *activities.Routings
@@ -26,7 +26,7 @@ func TrafficRouting(ctx workflow.Context, key activities.Key) error {
 		var err error
 		last, err = call[activities.Tally](ctx, summary, routings.FollowClaims, activities.FollowInput{Key: key, Follow: last.Next})
 		if last.Claims != "" {
-			workflow.SetCurrentDetails(ctx, phrase.Markdown(last.Claims+": "+cmp.Or(last.Message, "not confirmed yet")))
+			workflow.SetCurrentDetails(ctx, text.Markdown(last.Claims+": "+cmp.Or(last.Message, "not confirmed yet")))
 		}
 		switch {
 		case last.Gone:

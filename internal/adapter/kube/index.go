@@ -1,0 +1,261 @@
+package kube
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	autoscalingv2 "k8s.io/api/autoscaling/v2"
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/dataplane"
+	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/revision"
+	"sluice.dev/sluice/internal/plan/traffic"
+	"sluice.dev/sluice/internal/plan/traffic/policy"
+	"sluice.dev/sluice/internal/plan/traffic/route"
+	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/write"
+)
+
+// A IndexKey finds objects in the cache, at a cost that does not grow with the number of others.
+type IndexKey string
+
+const byTerm = "term"
+
+// These find objects in all namespaces.
+const (
+	// Busy finds the Rollouts with a release under way, and the TrafficRoutings with something to confirm.
+	Busy IndexKey = "busy"
+	// Stalled finds the stalled Rollouts.
+	Stalled IndexKey = "stalled"
+	// NeedsGatewayFeature finds the TrafficRoutings that may need a feature of a gateway.
+	NeedsGatewayFeature IndexKey = "demanding"
+	// WildcardSubsets finds the DestinationRules that define subsets for many hosts.
+	WildcardSubsets IndexKey = "wildcard subsets"
+)
+
+// Naming finds the objects that refer to another by its name.
+func Naming[Name ~string](kind write.Kind, namespace string, name Name) IndexKey {
+	return IndexKey(kind.Name + " " + namespace + "/" + string(name))
+}
+
+// NamingRoute finds the Rollouts and TrafficRoutings that name a route.
+func NamingRoute(namespace string, ref v1alpha1.RouteRef) IndexKey {
+	return Naming(write.Kind{Name: string(ref.Kind)}, cmp.Or(ref.Namespace, namespace), ref.Name)
+}
+
+// Probed finds the TrafficRoutings whose probe a Gateway, given as NAMESPACE/NAME, has answered.
+func Probed(gateway string) IndexKey { return IndexKey("probed " + gateway) }
+
+// Monitoring finds the ServiceMonitors that name a namespace or, with none, those that look in all.
+func Monitoring(namespace string) IndexKey { return IndexKey("monitors " + namespace) }
+
+// For finds a ReplicaSet's Pods, and the Rollouts, Services and copies of policies of a Deployment or a Component.
+func For(uid types.UID) IndexKey { return IndexKey(uid) }
+
+// Selecting finds the Services that may select pods with some labels.
+func Selecting(namespace string, podLabels labels.Set) []IndexKey {
+	return labelTerms("selects ", namespace, podLabels)
+}
+
+// SelectedBy finds the Deployments whose pods a Service may select.
+func SelectedBy(service *corev1.Service) []IndexKey {
+	// A pod must have every label of the selector, so one is enough to look for.
+	terms := Selecting(service.Namespace, release.UsersSelector(service))
+	return terms[:min(len(terms), 1)]
+}
+
+func labelTerms(prefix, namespace string, set labels.Set) []IndexKey {
+	terms := make([]IndexKey, 0, len(set))
+	for _, key := range slices.Sorted(maps.Keys(set)) {
+		terms = append(terms, IndexKey(prefix+namespace+"/"+key+"="+set[key]))
+	}
+	return terms
+}
+
+// Find returns the cached objects of a reader's kind that any of the terms finds, in the API server's order.
+func Find[T metav1.Object](c *Cache, reader Reader[T], terms ...IndexKey) []T {
+	var found []T
+	for indexer := range c.informers[reader.kind].in(metav1.NamespaceAll) {
+		for _, term := range terms {
+			// This fails only on an index that does not exist.
+			items, _ := indexer.ByIndex(byTerm, string(term))
+			for _, item := range items {
+				if object, ok := item.(T); ok {
+					found = append(found, object)
+				}
+			}
+		}
+	}
+	slices.SortFunc(found, byName)
+	return slices.CompactFunc(found, func(a, b T) bool { return byName(a, b) == 0 })
+}
+
+// Orphans returns the revisions and ReplicaSets that have no owner, and whose names say that they are a Deployment's or a Component's.
+func (c *Cache) Orphans(namespace, owner string) revision.Orphans {
+	var terms []IndexKey
+	for _, stem := range revision.Stems(owner) {
+		terms = append(terms, orphanTerm(namespace, stem))
+	}
+	return revision.Orphans{Revisions: Find(c, c.Revisions, terms...), ReplicaSets: Find(c, c.ReplicaSets, terms...)}
+}
+
+func orphanTerm(namespace, stem string) IndexKey {
+	if stem == "" {
+		return ""
+	}
+	return IndexKey("orphan of " + namespace + "/" + stem)
+}
+
+// Subscribers returns the Dataplanes, of any namespace, that have asked the xDS server for a Service.
+func (c *Cache) Subscribers(namespace, service string) []*v1alpha1.Dataplane {
+	return Find(c, c.Dataplanes, Naming(write.Service, namespace, service))
+}
+
+func byName[T metav1.Object](a, b T) int {
+	return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
+}
+
+func indexTerms(item any) ([]string, error) {
+	var values []string
+	for _, term := range termsOf(item) {
+		if term != "" {
+			values = append(values, string(term))
+		}
+	}
+	return values, nil
+}
+
+func termsOf(item any) (terms []IndexKey) {
+	switch o := item.(type) {
+	case *v1alpha1.Rollout:
+		return rolloutTerms(o)
+	case *v1alpha1.TrafficRouting:
+		return routingTerms(o)
+	case *workload.Deployment:
+		return Selecting(o.Namespace, o.Template.Labels)
+	case *workload.ReplicaSet:
+		return append(labelTerms("", o.Namespace, o.Labels), orphanTerm(o.Namespace, revision.OrphanOf(o)))
+	case *revision.Revision:
+		return append(labelTerms("", o.Namespace, o.Labels), orphanTerm(o.Namespace, revision.OrphanOf(o)))
+	case *discoveryv1.EndpointSlice:
+		return labelTerms("", o.Namespace, o.Labels)
+	case *workload.Pod:
+		return slices.Concat(labelTerms("", o.Namespace, o.Labels), at(o.IPs...), []IndexKey{For(workload.Owner(o))})
+	case *corev1.Service:
+		if terms = at(o.Spec.ClusterIPs...); o.Spec.ClusterIP == corev1.ClusterIPNone {
+			terms = append(terms, headlessIn(o.Namespace))
+		}
+		return slices.Concat(terms, SelectedBy(o), []IndexKey{For(release.MarkedFor(o)), For(release.MadeFor(o))})
+	case *dataplane.Node, *networkingv1.ServiceCIDR:
+		return []IndexKey{hasRanges}
+	case *autoscalingv2.HorizontalPodAutoscaler:
+		return []IndexKey{Naming(write.Kind{Name: o.Spec.ScaleTargetRef.Kind}, o.Namespace, o.Spec.ScaleTargetRef.Name)}
+	case *route.Route:
+		for _, service := range slices.Concat(o.Services(o), o.Mirrors) {
+			terms = append(terms, Naming(write.Service, service.Namespace, service.Name))
+		}
+		for _, editor := range o.Editors() {
+			terms = append(terms, Naming(write.TrafficRouting, editor.Namespace, editor.Name))
+		}
+	case *policy.Monitor:
+		for _, namespace := range o.Namespaces() {
+			terms = append(terms, Monitoring(namespace))
+		}
+	case *policy.Policy:
+		for _, service := range o.Services {
+			terms = append(terms, Naming(write.Service, service.Namespace, service.Name))
+		}
+		if terms = append(terms, For(o.MadeFor()), For(o.GuardedFor())); o.IsWildcard() && len(o.Subsets()) > 0 {
+			terms = append(terms, WildcardSubsets)
+		}
+	case *v1alpha1.Dataplane:
+		for service := range o.Status.Subscriptions {
+			if name, err := cache.ParseObjectName(service); err == nil && dataplane.OwnedByPod(o) {
+				terms = append(terms, Naming(write.Service, name.Namespace, name.Name))
+			}
+		}
+	}
+	return terms
+}
+
+func rolloutTerms(rollout *v1alpha1.Rollout) []IndexKey {
+	namespace := rollout.Namespace
+	terms := append(trafficTerms(namespace, rollout.Spec.Traffic), trafficTerms(namespace, release.Traffic(rollout))...)
+	terms = append(terms, Naming(write.Deployment, namespace, release.WorkloadName(rollout)))
+	for _, name := range release.RoutingNames(rollout) {
+		terms = append(terms, Naming(write.TrafficRouting, namespace, name))
+	}
+	if adopted := rollout.Status.Workload; adopted != nil {
+		terms = append(terms, For(adopted.UID), For(adopted.ComponentUID))
+	}
+	if rollout.Status.Release.Active() {
+		terms = append(terms, Busy)
+	}
+	if rollout.Status.Phase == v1alpha1.PhaseStalled {
+		terms = append(terms, Stalled)
+	}
+	return terms
+}
+
+func routingTerms(routing *v1alpha1.TrafficRouting) (terms []IndexKey) {
+	namespace := routing.Namespace
+	for _, t := range routing.Spec.Traffic {
+		terms = append(terms, trafficTerms(namespace, &t)...)
+	}
+	for _, claim := range routing.Spec.Claims {
+		terms = append(append(terms, trafficTerms(namespace, &claim.Traffic)...), Naming(write.Rollout, namespace, claim.Rollout),
+			Naming(write.Service, namespace, claim.CanaryService), Naming(write.Service, namespace, claim.WitnessService))
+	}
+	for _, gateway := range traffic.ProbedGateways(routing) {
+		terms = append(terms, Probed(gateway))
+	}
+	if len(routing.Spec.Claims) > 0 || routing.Status.Confirmation != nil {
+		terms = append(terms, Busy)
+	}
+	if routing.Spec.Strategy != nil || routing.Status.Phase == v1alpha1.RoutingInitial {
+		terms = append(terms, NeedsGatewayFeature)
+	}
+	return terms
+}
+
+func trafficTerms(namespace string, t *v1alpha1.Traffic) []IndexKey {
+	if t == nil {
+		return nil
+	}
+	terms := []IndexKey{Naming(write.Service, namespace, t.Service), Naming(write.Service, namespace, traffic.CanaryService(t))}
+	for _, ref := range t.Routes {
+		terms = append(terms, NamingRoute(namespace, ref))
+	}
+	return terms
+}
+
+// indexesLabels reports whether termsOf gives a kind's objects a term for each of their labels.
+func indexesLabels(kind write.Kind) bool {
+	return kind == write.Pod || kind == write.ReplicaSet || kind == write.Revision || kind == write.EndpointSlice
+}
+
+// candidates returns objects among which are all that a selector matches. It reports false if the index cannot tell.
+func candidates(indexer cache.Indexer, namespace string, selector labels.Selector) (fewest []any, found bool) {
+	const fewEnough = 32
+	requirements, _ := selector.Requirements()
+	for _, requirement := range requirements {
+		value, exact := selector.RequiresExactMatch(requirement.Key())
+		if !exact || (found && len(fewest) <= fewEnough) {
+			continue
+		}
+		items, err := indexer.ByIndex(byTerm, string(labelTerms("", namespace, labels.Set{requirement.Key(): value})[0]))
+		if err == nil && (!found || len(items) < len(fewest)) {
+			fewest, found = items, true
+		}
+	}
+	return fewest, found
+}

@@ -1,0 +1,202 @@
+package probe
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"sluice.dev/sluice/internal/adapter/egress"
+	"sluice.dev/sluice/internal/plan/apisix"
+	"sluice.dev/sluice/internal/plan/text"
+)
+
+const (
+	configsPath = "/apisix/admin/configs"
+	// adminTimeout bounds one request, and liveWait how much of that APISIX may spend waiting for its workers.
+	adminTimeout, liveWait = 5 * time.Second, 2 * time.Second
+	// maxValidate is below the most that the validate endpoint takes.
+	maxValidate = 1 << 20
+)
+
+// ErrDown is the error of an instance that does not listen.
+var ErrDown = errors.New("refuses connections")
+
+// Admin is the standalone Admin API of one APISIX instance. Its errors are the same for the same failure, and never hold the key.
+type Admin struct {
+	Address, Key string
+	// TLS is nil for plain HTTP.
+	TLS *tls.Config
+}
+
+// Stamp returns the digest header of what the instance holds. After a restart that is empty.
+func (a Admin) Stamp(ctx context.Context) (string, error) {
+	got, err := a.send(ctx, http.MethodHead, configsPath, "", nil)
+	if err == nil && got.status != http.StatusOK {
+		err = got.failure()
+	}
+	return got.stamp, err
+}
+
+var (
+	tooLow  = regexp.MustCompile(`^routes_conf_version must be greater than or equal to \((\d+)\)`)
+	atIndex = regexp.MustCompile(`(?s)^invalid routes at index (\d+), err: (.*)`)
+)
+
+// Push gives the instance a translation. It finds each route that the instance refuses, and holds it back.
+func (a Admin) Push(ctx context.Context, t apisix.Translation, version int64) (result apisix.Result) {
+	rejected := apisix.Rejections{}
+	// Each pass holds a route back further, which can happen twice to each.
+	for range 2*len(t.Sources) + 1 {
+		config := t.Config(version, rejected)
+		got, err := a.send(ctx, http.MethodPut, configsPath, apisix.Stamp(version), config)
+		switch stored := got.status == http.StatusOK || got.status == http.StatusAccepted; {
+		case err != nil:
+			return apisix.Result{Failure: err.Error()}
+		case stored && got.stamp == apisix.Stamp(version), got.status == http.StatusNoContent:
+			return apisix.Result{Holding: &apisix.Holding{Version: version, Live: got.status == http.StatusOK, Rejected: rejected}}
+		case got.status != http.StatusBadRequest || got.Message == "":
+			return apisix.Result{Failure: got.failure().Error()}
+		}
+		if low := tooLow.FindStringSubmatch(got.Message); low != nil {
+			result.Floor, _ = strconv.ParseInt(low[1], 10, 64)
+			result.Failure = "holds a higher version than Sluice's; is something else pushing to it?"
+			return result
+		}
+		reasons := a.validate(ctx, config)
+		if found := atIndex.FindStringSubmatch(got.Message); found != nil && len(reasons) == 0 {
+			if index, err := strconv.Atoi(found[1]); err == nil && index < len(config.Routes) {
+				reasons[index] = found[2]
+			}
+		}
+		if result.Failure = got.failure().Error(); len(reasons) == 0 {
+			break
+		}
+		t.Reject(config, reasons, rejected)
+	}
+	return result
+}
+
+// validate returns the instance's reason for each route that it would refuse, by index. From 3.17 on, a refused push names none.
+func (a Admin) validate(ctx context.Context, config apisix.Config) map[int]string {
+	reasons := map[int]string{}
+	for start, end := 0, 0; start < len(config.Routes); start = end {
+		for size := 0; end < len(config.Routes); end++ {
+			encoded, _ := json.Marshal(config.Routes[end])
+			if size += len(encoded) + 1; size > maxValidate && end > start {
+				break
+			}
+		}
+		// An instance without the endpoint gives no reasons.
+		got, _ := a.send(ctx, http.MethodPost, configsPath+"/validate", "", apisix.Config{Routes: config.Routes[start:end]})
+		for _, item := range got.Errors {
+			index := slices.IndexFunc(config.Routes[start:end], func(r apisix.Route) bool { return string(item.ID) == strconv.Quote(r.ID) })
+			if index < 0 && item.Index != nil {
+				index = *item.Index
+			}
+			if item.Type == "routes" && index >= 0 && index < end-start {
+				reasons[start+index] = cmp.Or(reasons[start+index], a.clean(item.Error))
+			}
+		}
+	}
+	return reasons
+}
+
+type adminAnswer struct {
+	status      int
+	stamp       string
+	Message     string `json:"error_msg"`
+	Description string `json:"description"`
+	Errors      []struct {
+		Type  string          `json:"resource_type"`
+		ID    json.RawMessage `json:"resource_id"`
+		Index *int            `json:"index"`
+		Error string          `json:"error"`
+	} `json:"errors"`
+}
+
+// failure never quotes a body that is not APISIX's, which might echo the request.
+func (r adminAnswer) failure() error {
+	switch {
+	case r.status == http.StatusUnauthorized:
+		return errors.New("refuses the admin key; check spec.apisix.adminKey")
+	case r.status == http.StatusForbidden:
+		return errors.New("answers 403; add the addresses of Sluice's workers to APISIX's allow_admin")
+	case r.Message != "":
+		return fmt.Errorf("answers %d: %s", r.status, strings.TrimSpace(r.Message+" "+r.Description))
+	default:
+		return fmt.Errorf("answers %d, and not in APISIX's JSON; check spec.apisix.adminPort, and that it runs in standalone mode", r.status)
+	}
+}
+
+func (a Admin) clean(words string) string {
+	return text.Line(strings.ReplaceAll(words, a.Key, "[key]"), 1024)
+}
+
+func (a Admin) send(ctx context.Context, method, path, stamp string, body any) (got adminAnswer, _ error) {
+	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
+	defer cancel()
+	address := url.URL{Scheme: "http", Host: a.Address, Path: path}
+	if a.TLS != nil {
+		address.Scheme = "https"
+	}
+	if stamp != "" {
+		address.RawQuery = fmt.Sprint("wait=", liveWait.Milliseconds())
+	}
+	var encoded []byte
+	if body != nil {
+		// The configuration holds only text and numbers.
+		encoded, _ = json.Marshal(body)
+	}
+	request, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(encoded))
+	if err != nil {
+		return got, errors.New("has an address that cannot be dialled")
+	}
+	request.Header = http.Header{"X-Api-Key": {a.Key}, "Content-Type": {"application/json"}, "User-Agent": {"sluice"}}
+	if stamp != "" {
+		request.Header.Set("X-Digest", stamp)
+	}
+	// A transport follows no redirect, so the key goes nowhere else.
+	answer, err := newTransport(a.TLS, nil).RoundTrip(request)
+	if err != nil {
+		return got, adminFailure(err)
+	}
+	defer answer.Body.Close()
+	if json.NewDecoder(io.LimitReader(answer.Body, 4*maxValidate)).Decode(&got) != nil {
+		got = adminAnswer{}
+	}
+	got.status, got.stamp, got.Message, got.Description = answer.StatusCode, answer.Header.Get("X-Digest"), a.clean(got.Message), a.clean(got.Description)
+	return got, nil
+}
+
+func adminFailure(err error) error {
+	refusal, refused := errors.AsType[egress.Refusal](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, plain := errors.AsType[tls.RecordHeaderError](err)
+	switch {
+	case errors.Is(err, syscall.ECONNREFUSED):
+		return ErrDown
+	case refused:
+		return fmt.Errorf("is not asked: %w", refusal)
+	case errors.Is(err, context.DeadlineExceeded):
+		return fmt.Errorf("does not answer within %s", adminTimeout)
+	case untrusted:
+		return errors.New("has a certificate that cannot be verified; check spec.apisix.tls.ca and serverName")
+	case plain:
+		return errors.New("does not speak TLS; remove spec.apisix.tls")
+	default:
+		return errors.New("cannot be reached, or breaks the connection off")
+	}
+}

@@ -1,0 +1,110 @@
+package probe
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"sluice.dev/sluice/internal/plan/traffic"
+	"sluice.dev/sluice/internal/plan/traffic/profile"
+)
+
+// Status codes of gRPC.
+const (
+	codeOK               = "0"
+	codePermissionDenied = "7"
+	codeUnimplemented    = "12"
+	codeUnauthenticated  = "16"
+)
+
+// other is a version that no edit has.
+const other = "none"
+
+// askGRPC makes the same call with the edit's version and with another. A proxy that has the
+// edit answers the first itself and passes the second to the pods; any other treats them alike.
+// The two are interleaved, so that endpoints which come or go meanwhile do not look like the edit.
+func askGRPC(ctx context.Context, question traffic.Question, target traffic.Target) traffic.Reply {
+	if question.Form == profile.ResponseHeader {
+		return askForHeader(ctx, question, target)
+	}
+	own := question.Answer
+	// Pods that answer at random would have to follow all of this, less than once in 10 million tries.
+	versions := append(slices.Repeat([]string{other, own, own, own, other, own, other, other}, 3), other)
+	var passed, stopped []response
+	for _, version := range versions {
+		got, err := call(ctx, target, question.Reach.Path, version)
+		if err != nil {
+			return unanswered(question, err)
+		}
+		if version == other {
+			passed = append(passed, got)
+		} else {
+			stopped = append(stopped, got)
+		}
+		if len(stopped) > 0 && (stopped[len(stopped)-1] != stopped[0] || slices.Contains(passed, stopped[0]) || stopped[0].failedUpstream()) {
+			return alike(ctx, question, target, passed[0])
+		}
+	}
+	return reached(ctx, question, target, passed)
+}
+
+// askForHeader makes calls to which a proxy that has the edit adds its version.
+func askForHeader(ctx context.Context, question traffic.Question, target traffic.Target) traffic.Reply {
+	var passed []response
+	for range min(len(question.Reach.Pods)+1, maxReachRequests) {
+		switch got, err := call(ctx, target, question.Reach.Path, other); {
+		case err != nil:
+			return unanswered(question, err)
+		case got.version == "":
+			return alike(ctx, question, target, got)
+		case got.version != question.Answer:
+			return traffic.Reply{Result: traffic.Behind, Detail: "routes by an earlier change"}
+		default:
+			passed = append(passed, got)
+		}
+	}
+	return reached(ctx, question, target, passed)
+}
+
+// reached is the reply of a proxy that has the edit. A server that does not know the service says so, or asks for
+// credentials. Any other status may be the proxy's own, as for a backend that it cannot resolve, unless a pod gives it too.
+func reached(ctx context.Context, question traffic.Question, target traffic.Target, passed []response) traffic.Reply {
+	for _, got := range passed {
+		if slices.Contains([]string{codeOK, codeUnimplemented, codeUnauthenticated, codePermissionDenied}, got.code) {
+			continue
+		}
+		if direct := callPod(ctx, question, target); direct.status != got.status || direct.code != got.code {
+			return unreached(question.Reach, got.describe())
+		}
+	}
+	return traffic.Reply{Result: traffic.Current}
+}
+
+// alike is the reply of a proxy that does not tell the versions apart.
+func alike(ctx context.Context, question traffic.Question, target traffic.Target, got response) traffic.Reply {
+	refused := got.code == codeUnauthenticated || got.code == codePermissionDenied || readVersion(got, question.Answer).Result == traffic.Blocked
+	if refused {
+		if direct := callPod(ctx, question, target); direct.status != got.status || direct.code != got.code {
+			return traffic.Reply{Result: traffic.Blocked, Detail: got.describe()}
+		}
+	}
+	return traffic.Reply{Result: traffic.Silent, Detail: "does not route by this change yet"}
+}
+
+// callPod returns what a pod itself answers to the probe. When that fails, the status is 0.
+func callPod(ctx context.Context, question traffic.Question, target traffic.Target) response {
+	direct, _ := call(ctx, traffic.Target{Address: question.Reach.Pods[0], Host: target.Host}, question.Reach.Path, question.Answer)
+	return direct
+}
+
+func (r response) failedUpstream() bool {
+	return r.status == http.StatusBadGateway || r.status == http.StatusGatewayTimeout
+}
+
+func (r response) describe() string {
+	if r.code != "" {
+		return fmt.Sprintf("answers with gRPC status %.2s", r.code)
+	}
+	return fmt.Sprintf("answers %d", r.status)
+}

@@ -1,0 +1,89 @@
+// Package doctor checks an install of Sluice, and what a release there would meet. Only ExamineGateway writes, and only scratch routes.
+package doctor
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/rest"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/cli/install"
+)
+
+// Result is what a check has found.
+type Result string
+
+// The values of Result. Skipped is for what the caller may not look at, and for what cannot be tried.
+const (
+	OK      Result = "OK"
+	Warning Result = "Warning"
+	Failed  Result = "Failed"
+	Skipped Result = "Skipped"
+)
+
+// Finding is the result of one check. Unless that is OK, its message says what to do.
+type Finding struct {
+	Check   string `json:"check"`
+	Result  Result `json:"result"`
+	Message string `json:"message"`
+}
+
+// Doctor examines one cluster.
+type Doctor struct {
+	Config *rest.Config
+	Client *kube.Client
+	// Namespace is the caller's, and WorkerNamespace the worker's.
+	Namespace, WorkerNamespace string
+
+	// worker is what the Lease's holder has said of itself, if anything.
+	worker *install.Worker
+	// mode is the hold mode whose policies the cluster has, if that is known.
+	mode     v1alpha1.HoldMode
+	check    string
+	findings []Finding
+}
+
+// Examine checks the install and, if one is named, a Rollout. It fails only when the cluster cannot be asked at all.
+func (d *Doctor) Examine(ctx context.Context, rollout string) ([]Finding, error) {
+	if err := d.cluster(ctx); err != nil {
+		return nil, err
+	}
+	d.run(ctx, "CRDs", d.crds)
+	d.run(ctx, "Hold", d.hold)
+	d.run(ctx, "Worker", d.lease)
+	d.run(ctx, "Temporal", d.temporal)
+	d.run(ctx, "Rights", d.workerRights)
+	d.run(ctx, "Rights", d.callerRights)
+	if rollout == "" {
+		d.run(ctx, "Gateways", d.gateways)
+		return d.findings, ctx.Err()
+	}
+	var found *v1alpha1.Rollout
+	d.run(ctx, "Rollout", func(ctx context.Context) (err error) {
+		found, err = d.rollout(ctx, rollout)
+		return err
+	})
+	if found != nil {
+		d.run(ctx, "Quota", func(ctx context.Context) error { return d.quota(ctx, found) })
+		d.traffic(ctx, found)
+	}
+	return d.findings, ctx.Err()
+}
+
+// run makes one check. One that fails holds up no other.
+func (d *Doctor) run(ctx context.Context, name string, check func(context.Context) error) {
+	d.check = name
+	switch err := check(ctx); {
+	case apierrors.IsForbidden(err):
+		d.find(Skipped, "%v", err)
+	case err != nil:
+		d.find(Failed, "%v", err)
+	}
+}
+
+func (d *Doctor) find(result Result, format string, args ...any) {
+	d.findings = append(d.findings, Finding{d.check, result, fmt.Sprintf(format, args...)})
+}

@@ -1,0 +1,109 @@
+package lint
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"sluice.dev/sluice/internal/cli/manifest"
+)
+
+var (
+	index        = regexp.MustCompile(`\[\d+\]`)
+	repeatedPath = regexp.MustCompile(`^\S* ?in body `)
+	// metadataFields are those that people write.
+	metadataFields = []string{"annotations", "finalizers", "generateName", "labels", "name", "namespace", "ownerReferences"}
+)
+
+// describe words an error of the API server for someone who has the file open.
+func describe(o manifest.Object, err *field.Error) manifest.Remark {
+	path := strings.TrimPrefix(err.Field, "<nil>")
+	message := repeatedPath.ReplaceAllString(err.Detail, "")
+	switch {
+	case err.Type == field.ErrorTypeRequired:
+		message = cmp.Or(message, "is required") + "; add it"
+	case err.Type == field.ErrorTypeNotSupported:
+		message = fmt.Sprintf("%.60q is not allowed; %s", fmt.Sprint(err.BadValue), message)
+	case err.Type == field.ErrorTypeDuplicate:
+		message = err.ErrorBody() + "; keep one"
+	case strings.HasSuffix(message, `of type string: "boolean"`):
+		message = "must be a string, and YAML reads yes, no, on, off, true and false as booleans; put it in quotes"
+	case strings.Contains(message, "must be of type string") && strings.HasPrefix(path, "metadata."):
+		message = "must be a string; put it in quotes"
+	case strings.HasSuffix(message, `of type string: "integer"`), strings.HasSuffix(message, `of type string: "number"`):
+		message = "must be a string; put it in quotes, and give a duration its unit, as in 30s"
+	case strings.HasSuffix(message, `of type integer: "string"`), strings.HasSuffix(message, `of type number: "string"`):
+		message = "must be a number; write it with no quotes and no unit"
+	case message == "":
+		message = err.ErrorBody()
+	}
+	return o.Remarkf(path, "%s", message)
+}
+
+// advise says what to write in place of an unknown field.
+func (r *rules) advise(path string) string {
+	if name, ok := strings.CutPrefix(path, "metadata."); ok {
+		return suggest(name, metadataFields)
+	}
+	at, parts := r.structural, strings.Split(index.ReplaceAllString(path, ""), ".")
+	for len(parts) > 1 {
+		next, known := at.Properties[parts[0]]
+		if !known {
+			break
+		}
+		for at, parts = &next, parts[1:]; at.Items != nil; {
+			at = at.Items
+		}
+	}
+	return suggest(strings.Join(parts, "."), slices.Sorted(maps.Keys(at.Properties)))
+}
+
+func suggest(word string, known []string) string {
+	if near := nearest(word, known); near != "" {
+		return fmt.Sprintf("did you mean %q?", near)
+	}
+	if len(known) == 0 {
+		return "remove it"
+	}
+	return "use one of " + strings.Join(known, ", ")
+}
+
+// nearest returns the known word that another is a slip for, if there is one.
+func nearest(word string, known []string) (best string) {
+	least := min(len(word)/3, 2) + 1
+	for _, candidate := range known {
+		if len(word) > len(candidate)+least {
+			continue
+		}
+		if d := distance(strings.ToLower(word), strings.ToLower(candidate)); d < least {
+			best, least = candidate, d
+		}
+	}
+	return best
+}
+
+// distance counts the insertions, deletions, replacements and swaps between two words.
+func distance(a, b string) int {
+	d := make([][]int, len(a)+1)
+	for i := range d {
+		d[i] = make([]int, len(b)+1)
+		for j := range d[i] {
+			switch {
+			case i == 0 || j == 0:
+				d[i][j] = i + j
+			case a[i-1] == b[j-1]:
+				d[i][j] = d[i-1][j-1]
+			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
+				d[i][j] = 1 + min(d[i-2][j-2], d[i-1][j], d[i][j-1])
+			default:
+				d[i][j] = 1 + min(d[i-1][j-1], d[i-1][j], d[i][j-1])
+			}
+		}
+	}
+	return d[len(a)][len(b)]
+}

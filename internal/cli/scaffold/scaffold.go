@@ -1,0 +1,180 @@
+// Package scaffold proposes a first Rollout for a Deployment. It does no I/O.
+package scaffold
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/names"
+	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/revision"
+	"sluice.dev/sluice/internal/plan/text"
+	"sluice.dev/sluice/internal/plan/traffic"
+	"sluice.dev/sluice/internal/plan/traffic/route"
+	"sluice.dev/sluice/internal/plan/workload"
+)
+
+// maxRoutes is how many routes a Rollout may name.
+const maxRoutes = 16
+
+// Snapshot is a Deployment, and what is around it as far as that could be read.
+type Snapshot struct {
+	Deployment *workload.Deployment
+	History    revision.History
+	Services   []*corev1.Service
+	Pods       []*workload.Pod
+	// Routes are of any namespace, and have the classes that are known.
+	Routes   []*route.Route
+	Rollouts []*v1alpha1.Rollout
+}
+
+// Proposal is a Rollout, and what its reader should know.
+type Proposal struct {
+	Rollout v1alpha1.Rollout
+	Notes   []string
+}
+
+func (p *Proposal) notef(format string, args ...any) {
+	p.Notes = append(p.Notes, fmt.Sprintf(format, args...))
+}
+
+// Propose returns a Rollout that splits a Service or, given none, the only one that has routes.
+func Propose(s Snapshot, service string) (Proposal, error) {
+	d := s.Deployment
+	p := Proposal{Rollout: v1alpha1.Rollout{
+		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Rollout"},
+		ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: d.Name},
+		Spec: v1alpha1.RolloutSpec{
+			WorkloadRef: v1alpha1.WorkloadRef{Kind: "Deployment", Name: v1alpha1.ObjectName(d.Name)},
+			Steps: []v1alpha1.Step{
+				{Weight: new(int32(10))}, {Pause: &v1alpha1.Pause{Duration: "5m"}}, {Weight: new(int32(50))}, {Pause: &v1alpha1.Pause{}},
+			},
+		},
+	}}
+	if err := s.name(&p); err != nil {
+		return p, err
+	}
+	services := s.exposing()
+	service, err := s.choose(services, service)
+	switch {
+	case err != nil:
+		return p, err
+	case len(services) == 0:
+		p.notef("No Service selects the pods of Deployment %s, so the Rollout has no spec.traffic and pod counts set the canary's share.", d.Name)
+	case len(s.routesTo(service)) == 0:
+		p.notef("No route leads to Service %s, so pod counts set the canary's share. For exact weights, add a route and run this again.",
+			cmp.Or(service, text.List(services)))
+	default:
+		s.split(&p, service, services)
+	}
+	return p, nil
+}
+
+// name keeps the Rollout from replacing another Deployment's, and from competing with this one's.
+func (s Snapshot) name(p *Proposal) error {
+	d := s.Deployment
+	for _, rollout := range s.Rollouts {
+		if string(rollout.Spec.WorkloadRef.Name) == d.Name {
+			return fmt.Errorf("there is a Rollout for Deployment %s already; see it with `kubectl get rollouts.sluice.dev %s -n %s -o yaml`", d.Name, rollout.Name, d.Namespace)
+		}
+	}
+	for n := 2; slices.ContainsFunc(s.Rollouts, func(r *v1alpha1.Rollout) bool { return r.Name == p.Rollout.Name }); n++ {
+		p.Rollout.Name = names.Join(d.Name, fmt.Sprint("-", n), 253)
+	}
+	if p.Rollout.Name != d.Name {
+		p.notef("Rollout %s releases another Deployment, so this one is named %s.", d.Name, p.Rollout.Name)
+	}
+	if d.Replicas == 0 {
+		p.notef("Deployment %s has no replicas. If Flagger or Argo Rollouts runs its pods, convert their object with `sluice init --from` instead.", d.Name)
+	}
+	return nil
+}
+
+// exposing names the user's Services that select the pods, whether Sluice has pinned them or not.
+func (s Snapshot) exposing() (names []string) {
+	for _, service := range s.Services {
+		if release.MadeFor(service) == "" && release.Concerns(service, "", s.Deployment) {
+			names = append(names, service.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}
+
+func (s Snapshot) routesTo(service string) []*route.Route {
+	routes := slices.DeleteFunc(slices.Clone(s.Routes), func(r *route.Route) bool { return !r.LeadsTo(s.Deployment.Namespace, service) })
+	slices.SortFunc(routes, func(a, b *route.Route) int { return cmp.Compare(a.Ref().String(), b.Ref().String()) })
+	return routes
+}
+
+func (s Snapshot) choose(services []string, asked string) (string, error) {
+	routed := slices.DeleteFunc(slices.Clone(services), func(name string) bool { return len(s.routesTo(name)) == 0 })
+	switch {
+	case asked != "" && len(services) == 0:
+		return "", fmt.Errorf("--service %s: no Service selects the pods of Deployment %s; correct its spec.selector, or leave the flag out", asked, s.Deployment.Name)
+	case asked != "" && !slices.Contains(services, asked):
+		return "", fmt.Errorf("--service %s: name a Service of yours that selects the pods of Deployment %s: %s", asked, s.Deployment.Name, strings.Join(services, ", "))
+	case asked == "" && len(routed) > 1:
+		return "", fmt.Errorf("routes lead to several Services of Deployment %s; choose one with --service: %s", s.Deployment.Name, strings.Join(routed, ", "))
+	case asked == "" && len(routed) == 1:
+		return routed[0], nil
+	default:
+		return asked, nil
+	}
+}
+
+func (s Snapshot) split(p *Proposal, service string, services []string) {
+	t := &v1alpha1.Traffic{Service: v1alpha1.ObjectName(service)}
+	p.Rollout.Spec.Traffic = t
+	var names []string
+	for _, r := range s.routesTo(service) {
+		if len(t.Routes) == maxRoutes {
+			p.notef("%s is left out, because a Rollout takes %d routes. It will reach the stable pods until promotion.", r.Ref(), maxRoutes)
+			continue
+		}
+		if slices.ContainsFunc(t.Routes, func(ref v1alpha1.RouteRef) bool { return ref.Kind == r.Ref().Kind && ref.Name == r.Ref().Name }) {
+			p.notef("%s is left out, because a Rollout takes one route of a kind and name. It will reach the stable pods until promotion.", r.Ref())
+			continue
+		}
+		t.Routes, names = append(t.Routes, r.Ref()), append(names, r.Ref().String())
+		one := &v1alpha1.Traffic{Service: t.Service, Routes: []v1alpha1.RouteRef{r.Ref()}}
+		if err := traffic.Check(p.Rollout.Name, one, s.Routes, v1alpha1.Strategy{Weight: 10}, 0); err != nil {
+			p.notef("The Rollout will stall on %v.", err)
+		}
+	}
+	p.Notes = slices.Insert(p.Notes, 0, fmt.Sprintf("Found Service %s, behind %s.", service, text.List(names)))
+	s.leaveSharedUnpinned(p, service, services)
+	if others := slices.DeleteFunc(slices.Clone(services), func(name string) bool {
+		return name == service || slices.Contains(p.Rollout.Spec.UnpinnedServices, v1alpha1.ObjectName(name))
+	}); len(others) > 0 {
+		p.notef("Service %s also selects these pods, and will reach the stable ones until promotion.", text.List(others))
+	}
+	canary := traffic.CanaryService(t)
+	if slices.ContainsFunc(s.Services, func(other *corev1.Service) bool { return other.Name == canary && release.MadeFor(other) == "" }) {
+		p.notef("The Rollout will stall, because it needs the name of Service %s for its canary; rename or delete that.", canary)
+	}
+}
+
+// leaveSharedUnpinned finds the Services that a pin would cut another workload off from.
+func (s Snapshot) leaveSharedUnpinned(p *Proposal, split string, services []string) {
+	for _, service := range s.Services {
+		if !slices.Contains(services, service.Name) || len(s.History.ReplicaSets) == 0 {
+			continue
+		}
+		switch pod := release.Stranger(service, s.Pods, s.History.ReplicaSets); {
+		case pod == nil:
+		case service.Name == split:
+			p.notef("Service %s also selects pod %s of another workload, so a release will stall unless VirtualServices reach it only by subsets; narrow its spec.selector.", service.Name, pod.Name)
+		default:
+			p.Rollout.Spec.UnpinnedServices = append(p.Rollout.Spec.UnpinnedServices, v1alpha1.ObjectName(service.Name))
+			p.notef("Service %s also selects pod %s of another workload, so it is in spec.unpinnedServices. Canary pods will get their share of its requests by pod count.",
+				service.Name, pod.Name)
+		}
+	}
+}

@@ -1,0 +1,111 @@
+package analysis
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/google/cel-go/common/types"
+
+	"sluice.dev/sluice/api/v1alpha1"
+)
+
+// Reading is a source's answer: a verdict or, with none, a number to be judged.
+type Reading struct {
+	Verdict v1alpha1.Verdict
+	Message string
+	Value   float64
+	// At is when Prometheus evaluated the query, by its own clock. It is zero unless the answer had a sample.
+	At time.Time
+	// Refused is true for an error that asking again cannot cure: the source refuses the request, or the worker may not send it.
+	Refused bool
+}
+
+// NewVerdict returns a reading that is a verdict.
+func NewVerdict(verdict v1alpha1.Verdict, format string, args ...any) Reading {
+	return Reading{Verdict: verdict, Message: fmt.Sprintf(format, args...)}
+}
+
+// Number returns the reading of a number. One that is not finite comes of dividing by no traffic, and says nothing.
+func Number(value float64) Reading {
+	if math.IsNaN(value) || math.IsInf(value, 0) {
+		return NewVerdict(v1alpha1.VerdictNoData, "the answer is %v", value)
+	}
+	return Reading{Value: value}
+}
+
+// ReadHTTP returns the reading of an answer to an HTTP check. It quotes nothing of the body, and stops when the context ends.
+func (c *Check) ReadHTTP(ctx context.Context, status int, body []byte, v Variables) Reading {
+	var parsed any
+	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
+	switch {
+	case slices.Contains(c.HTTP.FailOn, int32(status)):
+		return NewVerdict(v1alpha1.VerdictFailed, "the answer is %d", status)
+	case status/100 != 2:
+		return NewVerdict(v1alpha1.VerdictError, "the source answers %d", status)
+	case c.program == nil:
+		return NewVerdict(v1alpha1.VerdictPassed, "the answer is %d", status)
+	case len(body) == 0:
+		return NewVerdict(v1alpha1.VerdictNoData, "the answer is empty")
+	case json.Unmarshal(body, &parsed) != nil:
+		return NewVerdict(v1alpha1.VerdictError, "the answer is not JSON")
+	}
+	result, _, err := c.program.ContextEval(ctx, map[string]any{"body": parsed, "vars": map[string]string(v)})
+	if err != nil && ctx.Err() != nil {
+		return NewVerdict(v1alpha1.VerdictError, "the expression does not end within the check's timeout; simplify it")
+	}
+	if err != nil {
+		return NewVerdict(v1alpha1.VerdictError, "the expression fails on the answer: %s", failure(c.expression(), err))
+	}
+	if optional, ok := result.(*types.Optional); ok {
+		if result = types.NullValue; optional.HasValue() {
+			result = optional.GetValue()
+		}
+	}
+	number, isNumber := result.ConvertToType(types.DoubleType).(types.Double)
+	switch isCondition := c.HTTP.Condition != ""; {
+	case result == types.NullValue:
+		return NewVerdict(v1alpha1.VerdictNoData, "the expression gives null")
+	case isCondition && result == types.True:
+		return NewVerdict(v1alpha1.VerdictPassed, "the condition is true")
+	case isCondition && result == types.False:
+		return NewVerdict(v1alpha1.VerdictFailed, "the condition is false")
+	case !isCondition && isNumber:
+		return Number(float64(number))
+	default:
+		return NewVerdict(v1alpha1.VerdictError, "the expression gives a %s; a condition must give true or false, and a value a number", result.Type().TypeName())
+	}
+}
+
+// Judge returns the verdict on the canary's reading. The stable side's counts only in a comparison.
+func (c *Check) Judge(canary, stable Reading) Reading {
+	low, high, basis := c.Min, c.Max, ""
+	switch {
+	case canary.Verdict != "":
+		return canary
+	case c.Compare == nil:
+	case stable.Verdict == v1alpha1.VerdictNoData:
+		return NewVerdict(stable.Verdict, "for the stable side, %s", stable.Message)
+	case stable.Verdict != "":
+		return Reading{Verdict: v1alpha1.VerdictError, Message: "for the stable side, " + stable.Message, Refused: stable.Refused}
+	default:
+		allowance := math.Abs(stable.Value)*c.Compare.Percent/100 + c.Compare.Margin
+		if basis = fmt.Sprintf(", by the stable side's %.6g", stable.Value); c.Compare.Worse == "Lower" {
+			low = new(stable.Value - allowance)
+		} else {
+			high = new(stable.Value + allowance)
+		}
+	}
+	switch {
+	case low != nil && canary.Value < *low:
+		return NewVerdict(v1alpha1.VerdictFailed, "%.6g is below %.6g%s", canary.Value, *low, basis)
+	case high != nil && canary.Value > *high:
+		return NewVerdict(v1alpha1.VerdictFailed, "%.6g is above %.6g%s", canary.Value, *high, basis)
+	default:
+		return NewVerdict(v1alpha1.VerdictPassed, "%.6g is within bounds%s", canary.Value, basis)
+	}
+}

@@ -1,0 +1,260 @@
+package gatewayapi
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+
+	"sigs.k8s.io/gateway-api/pkg/features"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/traffic/route"
+)
+
+// matchPlan is how matching requests get to the canaries. Each goes by the user's rule
+// that it would have gone by, or by a narrower copy of it, and so keeps that rule's filters.
+type matchPlan struct {
+	copies []ruleCopy
+	// whole holds, by rule, the Services for which every request of that rule matches.
+	whole map[int][]string
+}
+
+type ruleCopy struct {
+	origin int
+	rule   fields
+	// whole are the Services whose share goes to their canaries.
+	whole []string
+}
+
+// lane is one condition, and the Services whose canaries it leads to.
+type lane struct {
+	route.Condition
+	services []string
+}
+
+// entry is one match of one of the user's rules.
+type entry struct {
+	rule, index int
+	match       fields
+	shape
+}
+
+func (a *entry) beats(b *entry) bool {
+	return cmp.Or(compare(a.shape, b.shape), b.rule-a.rule, b.index-a.index) > 0
+}
+
+type foreignEntry struct {
+	route *route.Route
+	shape
+}
+
+// narrowing is the part of an entry that is in a lane.
+type narrowing struct {
+	of   *entry
+	lane *lane
+	shape
+}
+
+type matcher struct {
+	editor
+	rules      []fields
+	entries    []*entry
+	narrowings []narrowing
+	// foreign holds the matches of competing routes, which cannot be shielded.
+	foreign []foreignEntry
+	// inLane holds, by Service, the entries that lie wholly in one of its lanes.
+	inLane map[string][]*entry
+}
+
+func (e editor) planMatches(rules []fields, splits []route.Split) (matchPlan, error) {
+	lanes, err := e.lanes(splits)
+	if err != nil || len(lanes) == 0 {
+		return matchPlan{}, err
+	}
+	m := &matcher{editor: e, rules: rules, inLane: map[string][]*entry{}}
+	for i, rule := range rules {
+		for j, match := range matchesOf(rule) {
+			m.entries = append(m.entries, &entry{i, j, match, e.shapeOf(match)})
+		}
+	}
+	for _, rival := range e.Competitors() {
+		// A damaged record leaves the rules as they stand.
+		was, _ := rival.Record()
+		for _, rule := range rival.Provider.(*provider).editor(rival).usersRules(was) {
+			for _, match := range matchesOf(rule) {
+				m.foreign = append(m.foreign, foreignEntry{rival, e.shapeOf(match)})
+			}
+		}
+	}
+	for _, l := range lanes {
+		for _, own := range m.entries {
+			if len(m.servicesOf(own.rule, l)) > 0 {
+				if _, _, err := m.narrow(own, l); err != nil {
+					return matchPlan{}, err
+				}
+			}
+		}
+	}
+	// Shielding an entry narrows it too, which may call for more shields.
+	for i := 0; i < len(m.narrowings); i++ {
+		if err := m.shield(m.narrowings[i]); err != nil {
+			return matchPlan{}, err
+		}
+	}
+	plan := matchPlan{}
+	if plan.whole, err = m.wholeRules(splits); err == nil {
+		plan.copies, err = m.copies()
+	}
+	return plan, err
+}
+
+func matchesOf(rule fields) []fields {
+	if matches := route.List(rule, "matches"); len(matches) > 0 {
+		return matches
+	}
+	return []fields{{}}
+}
+
+func (e editor) lanes(splits []route.Split) ([]*lane, error) {
+	var lanes []*lane
+	for _, split := range splits {
+		conditions, err := e.Conditions(split)
+		if err != nil {
+			return nil, err
+		}
+		for _, c := range conditions {
+			if c, err = e.admit(c); err != nil {
+				return nil, err
+			}
+			at := slices.IndexFunc(lanes, func(l *lane) bool { return reflect.DeepEqual(l.Condition, c) })
+			if at < 0 {
+				at, lanes = len(lanes), append(lanes, &lane{Condition: c})
+			}
+			lanes[at].services = append(lanes[at].services, split.Service)
+		}
+	}
+	return lanes, nil
+}
+
+// admit returns a condition as this kind of route takes it, if it does.
+func (e editor) admit(c route.Condition) (route.Condition, error) {
+	switch {
+	case len(c.Query) > 0 && e.grpc:
+		return c, e.Unsupported("gRPC calls have no query; match on a header or a path")
+	case len(c.Query) > 0:
+		return c, e.Require(string(features.SupportHTTPRouteQueryParamMatching), "a match on the query")
+	case e.grpc && c.Path != route.Path{}:
+		_, method, ok := callOf(c.Path)
+		if c.Path.Exact = method != ""; !ok {
+			return c, e.Unsupported("a path must be /package.Service/Method, or the prefix /package.Service")
+		}
+	}
+	return c, nil
+}
+
+func (m *matcher) servicesOf(rule int, l *lane) []string {
+	if weightless(m.rules[rule]) {
+		return nil
+	}
+	backends := route.List(m.rules[rule], backendRefs)
+	return slices.DeleteFunc(slices.Clone(l.services), func(service string) bool { return m.Find(backends, service) == nil })
+}
+
+// narrow notes the part of an entry that is in a lane, and returns it. It returns false when
+// no request can go by that part, because it is empty or another entry takes it all.
+func (m *matcher) narrow(own *entry, l *lane) (shape, bool, error) {
+	if !own.overlaps(shape{Condition: l.Condition}) {
+		return shape{}, false, nil
+	}
+	part, err := own.and(l.Condition)
+	if err != nil {
+		return part, false, m.Unsupported("a match cannot be added to rule %d: %v", own.rule+1, err)
+	}
+	switch {
+	case slices.ContainsFunc(m.entries, func(other *entry) bool { return other.beats(own) && part.within(other.shape) }),
+		slices.ContainsFunc(m.foreign, func(other foreignEntry) bool { return compare(other.shape, own.shape) > 0 && part.within(other.shape) }):
+		return part, false, nil
+	case own.within(part):
+		for _, service := range m.servicesOf(own.rule, l) {
+			m.inLane[service] = append(m.inLane[service], own)
+		}
+	case !slices.ContainsFunc(m.narrowings, func(n narrowing) bool { return n.of == own && n.lane == l }):
+		m.narrowings = append(m.narrowings, narrowing{own, l, part})
+	}
+	return part, true, nil
+}
+
+// shield keeps a narrowing, which ranks higher than its entry, from taking requests from the entries in between.
+func (m *matcher) shield(n narrowing) error {
+	for _, other := range m.foreign {
+		if compare(other.shape, n.of.shape) > 0 && compare(other.shape, n.shape) <= 0 && other.overlaps(n.shape) {
+			return m.Unsupported("a match added to rule %d would take requests from %s in namespace %s; make the match narrower, or join the two routes",
+				n.of.rule+1, other.route.Ref(), other.route.Namespace)
+		}
+	}
+	for _, other := range m.entries {
+		// Traefik ranks gRPC rules by their length, so there every higher entry needs a shield.
+		if other.rule == n.of.rule || !other.beats(n.of) || !other.overlaps(n.shape) || (compare(other.shape, n.shape) >= 0 && !m.grpc) {
+			continue
+		}
+		part, live, err := m.narrow(other, n.lane)
+		if err != nil {
+			return err
+		}
+		// Copies come after the user's rules, and in their order.
+		if order := compare(part, n.shape); live && (order < 0 || (order == 0 && other.rule > n.of.rule && !other.within(part))) {
+			return m.Unsupported("a match added to rule %d would take requests from rule %d; make the match or one of the rules narrower", n.of.rule+1, other.rule+1)
+		}
+	}
+	return nil
+}
+
+// wholeRules finds the rules that need no copy. One would rank no higher than they do.
+func (m *matcher) wholeRules(splits []route.Split) (map[int][]string, error) {
+	whole := map[int][]string{}
+	for _, split := range splits {
+		inLane := m.inLane[split.Service]
+		for _, own := range inLane {
+			if slices.ContainsFunc(m.entries, func(e *entry) bool { return e.rule == own.rule && !slices.Contains(inLane, e) }) {
+				return nil, m.Unsupported("a match takes all of spec.rules[%d].matches[%d] but not the rest of that rule; give it a rule of its own", own.rule, own.index)
+			}
+			whole[own.rule] = append(whole[own.rule], split.Service)
+		}
+	}
+	return whole, nil
+}
+
+func (m *matcher) copies() ([]ruleCopy, error) {
+	var copies []ruleCopy
+	slices.SortStableFunc(m.narrowings, func(a, b narrowing) int { return a.of.rule - b.of.rule })
+	for _, n := range m.narrowings {
+		origin, whole := m.rules[n.of.rule], m.servicesOf(n.of.rule, n.lane)
+		if origin["name"] != nil && m.Annotations[v1alpha1.AnnotationCopyNamedRules] != "true" {
+			return nil, m.Unsupported("a match needs a copy of rule %d, which a policy attached to the rule's name would not cover; if there is none, annotate the route with %s=true",
+				n.of.rule+1, v1alpha1.AnnotationCopyNamedRules)
+		}
+		// Such a rule may have one match only, whose path is what it replaces.
+		alone := slices.ContainsFunc(append(route.List(origin, backendRefs), origin), replacesPrefix)
+		if alone && n.Path != n.of.Path {
+			return nil, m.Unsupported("rule %d replaces its path's prefix, so a match cannot narrow that path; match on the rule's whole prefix", n.of.rule+1)
+		}
+		at := slices.IndexFunc(copies, func(c ruleCopy) bool { return c.origin == n.of.rule && slices.Equal(c.whole, whole) })
+		if at < 0 || alone {
+			rule := route.Clone(origin)
+			delete(rule, "name")
+			delete(rule, "matches")
+			at, copies = len(copies), append(copies, ruleCopy{n.of.rule, rule, whole})
+		}
+		rule := copies[at].rule
+		route.SetList(rule, "matches", append(route.List(rule, "matches"), m.narrowed(n.of.match, n.of.shape, n.shape)))
+	}
+	return copies, nil
+}
+
+func replacesPrefix(owner fields) bool {
+	return slices.ContainsFunc(route.List(owner, "filters"), isPrefixFilter)
+}
+
+func isPrefixFilter(filter fields) bool {
+	return route.Map(filter, "urlRewrite", "path")["type"] == "ReplacePrefixMatch" || route.Map(filter, "requestRedirect", "path")["type"] == "ReplacePrefixMatch"
+}

@@ -1,0 +1,111 @@
+package policy
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/traffic/route"
+	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/write"
+)
+
+// Subset is a part of a Service's pods that a DestinationRule gives a name.
+type Subset struct {
+	Rule *Policy
+	Name string
+	// Labels are those that the user wrote, and Pin is the pod-template-hash that Sluice has added, if any.
+	Labels labels.Set
+	Pin    string
+}
+
+// Selects reports whether the subset, as the user wrote it, selects pods with some labels.
+func (s Subset) Selects(podLabels labels.Set) bool {
+	return s.Labels.AsSelectorPreValidated().Matches(podLabels)
+}
+
+// Subsets returns those of a DestinationRule.
+func (p *Policy) Subsets() (subsets []Subset) {
+	for _, stored := range route.List(p.spec, "subsets") {
+		subset := Subset{Rule: p, Name: route.String(stored, "name"), Labels: labels.Set{}, Pin: p.pinOf(stored)}
+		for key := range route.Map(stored, "labels") {
+			subset.Labels[key] = route.String(route.Map(stored, "labels"), key)
+		}
+		if subset.Pin != "" {
+			delete(subset.Labels, workload.HashLabel)
+		}
+		subsets = append(subsets, subset)
+	}
+	return subsets
+}
+
+// pinOf tells Sluice's pin from a hash that the user has written. A subset may have been renamed with its pin in it.
+func (p *Policy) pinOf(subset fields) string {
+	hash := route.String(route.Map(subset, "labels"), workload.HashLabel)
+	guarded := slices.Contains(strings.Split(p.Annotations[v1alpha1.AnnotationSubsets], ","), route.String(subset, "name"))
+	if guarded || slices.Contains(strings.Split(p.Annotations[v1alpha1.AnnotationPodLabels], ","), workload.HashLabel+"="+hash) {
+		return hash
+	}
+	return ""
+}
+
+// GuardedFor is the UID of the Deployment for which a DestinationRule's subsets are guarded, if they are.
+func (p *Policy) GuardedFor() types.UID {
+	return types.UID(p.Annotations[v1alpha1.AnnotationGuardedFor])
+}
+
+// Pinned returns the patch of the spec that pins some subsets to a hash and unpins all others, or nil if they are so.
+func (p *Policy) Pinned(names []string, hash string) write.Fields {
+	spec := route.Clone(p.spec)
+	p.pin(spec, names, hash)
+	if route.Digest(spec) == route.Digest(p.spec) {
+		return nil
+	}
+	return write.Fields{"subsets": spec["subsets"]}
+}
+
+func (p *Policy) pin(spec fields, names []string, hash string) {
+	for _, subset := range route.List(spec, "subsets") {
+		switch {
+		case hash != "" && slices.Contains(names, route.String(subset, "name")):
+			route.Ensure(subset, "labels")[workload.HashLabel] = hash
+		case p.pinOf(subset) == "":
+		case len(route.Map(subset, "labels")) == 1:
+			delete(subset, "labels")
+		default:
+			delete(route.Map(subset, "labels"), workload.HashLabel)
+		}
+	}
+}
+
+// SubsetsOf returns the user's subsets of a Service. One in a wildcard rule counts where no rule for the Service itself has its name.
+func SubsetsOf(policies []*Policy, service types.NamespacedName) (subsets []Subset) {
+	wildcards := map[string][]Subset{}
+	for _, p := range policies {
+		if p.MadeFor() == "" && p.Names(service) {
+			subsets = append(subsets, p.Subsets()...)
+		} else if p.wildcardCovers(service) {
+			for _, subset := range p.Subsets() {
+				wildcards[subset.Name] = append(wildcards[subset.Name], subset)
+			}
+		}
+	}
+	for _, subset := range subsets {
+		delete(wildcards, subset.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(wildcards)) {
+		subsets = append(subsets, wildcards[name]...)
+	}
+	return subsets
+}
+
+// wildcardCovers knows the cluster's domain only if it is the usual one.
+func (p *Policy) wildcardCovers(service types.NamespacedName) bool {
+	suffix := strings.TrimPrefix(route.String(p.spec, "host"), "*")
+	return p.IsWildcard() && (strings.HasSuffix("."+service.Namespace+".svc.cluster.local", suffix) ||
+		strings.HasPrefix(suffix, "."+service.Namespace+".svc.") || strings.HasPrefix(suffix, ".svc."))
+}

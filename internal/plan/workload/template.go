@@ -1,0 +1,122 @@
+package workload
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	kjson "k8s.io/apimachinery/pkg/util/json"
+
+	"sluice.dev/sluice/internal/plan/names"
+)
+
+// HashLabel is the label by which the Deployment controller tells ReplicaSets apart.
+const HashLabel = "pod-template-hash"
+
+// Template is a pod template, kept unstructured so that fields newer than this
+// program survive. The Deployment controller recognises its ReplicaSet by
+// equality but for HashLabel, and so does Equal.
+type Template struct {
+	canonical string
+	// Labels are the pods' labels, without HashLabel.
+	Labels map[string]string
+	// Ports are the numbers and the names of the ports that its containers declare, in order.
+	Ports []string
+	// GracePeriod is its terminationGracePeriodSeconds.
+	GracePeriod time.Duration
+}
+
+// TemplateOf reads spec.template from an object.
+func TemplateOf(object map[string]any) (Template, error) {
+	fields, found, err := unstructured.NestedMap(object, "spec", "template")
+	if err != nil || !found {
+		return Template{}, fmt.Errorf("spec.template is missing or not an object")
+	}
+	unstructured.RemoveNestedField(fields, "metadata", "labels", HashLabel)
+	// API servers before 1.34 write this as null, and later ones leave it out.
+	unstructured.RemoveNestedField(fields, "metadata", "creationTimestamp")
+	labels, _, err := unstructured.NestedStringMap(fields, "metadata", "labels")
+	if err != nil {
+		return Template{}, fmt.Errorf("read spec.template.metadata.labels: %w", err)
+	}
+	if len(labels) == 0 {
+		unstructured.RemoveNestedField(fields, "metadata", "labels")
+	}
+	canonical, err := json.Marshal(fields)
+	if err != nil {
+		return Template{}, fmt.Errorf("encode spec.template: %w", err)
+	}
+	// The API server fills it in.
+	grace, _, _ := unstructured.NestedInt64(fields, "spec", "terminationGracePeriodSeconds")
+	return Template{canonical: string(canonical), Labels: labels, Ports: declaredPorts(fields), GracePeriod: time.Duration(min(grace, math.MaxInt32)) * time.Second}, nil
+}
+
+func declaredPorts(template map[string]any) (declared []string) {
+	objects := func(owner any, field string) []any {
+		fields, _ := owner.(map[string]any)
+		list, _ := fields[field].([]any)
+		return list
+	}
+	for _, container := range slices.Concat(objects(template["spec"], "containers"), objects(template["spec"], "initContainers")) {
+		for _, port := range objects(container, "ports") {
+			fields, _ := port.(map[string]any)
+			for _, key := range []string{"containerPort", "name"} {
+				if value, found := fields[key]; found {
+					declared = append(declared, fmt.Sprint(value))
+				}
+			}
+		}
+	}
+	return declared
+}
+
+// Equal reports whether two templates are the same revision.
+func (t Template) Equal(other Template) bool { return t.canonical == other.canonical }
+
+// Empty reports whether there is no template.
+func (t Template) Empty() bool { return t.canonical == "" }
+
+// Digest is a short name for the template's content, for status. It never decides equality.
+func (t Template) Digest() string { return names.Digest(16, t.canonical) }
+
+// Fields returns the template as an unstructured object.
+func (t Template) Fields() map[string]any {
+	fields := map[string]any{}
+	if err := kjson.Unmarshal([]byte(t.canonical), &fields); err != nil {
+		panic(fmt.Sprintf("template was not made by TemplateOf: %v", err))
+	}
+	return fields
+}
+
+// LabelsWith returns the labels of the template's pods in the ReplicaSet with this hash.
+func (t Template) LabelsWith(hash string) map[string]string {
+	labels := map[string]string{HashLabel: hash}
+	for key, value := range t.Labels {
+		labels[key] = value
+	}
+	return labels
+}
+
+// FieldsWith returns the template for the ReplicaSet with this hash.
+func (t Template) FieldsWith(hash string) map[string]any {
+	fields := t.Fields()
+	metadata, ok := fields["metadata"].(map[string]any)
+	if !ok {
+		metadata = map[string]any{}
+		fields["metadata"] = metadata
+	}
+	metadata["labels"] = t.LabelsWith(hash)
+	return fields
+}
+
+// split decodes an object into a typed value, and its pod template apart from it.
+func split[T any](object map[string]any, typed *T) (Template, error) {
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(object, typed); err != nil {
+		return Template{}, fmt.Errorf("decode: %w", err)
+	}
+	return TemplateOf(object)
+}

@@ -1,0 +1,64 @@
+// Command bench measures Sluice on the sandbox. Given names of benchmarks, it runs only those.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"sluice.dev/sluice/internal/testing/sandbox"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	err := run(ctx, os.Args[1:])
+	stop()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
+	}
+}
+
+var benchmarks = map[string]func(context.Context, *sandbox.Sandbox, *table) error{
+	"release": benchRelease, "steps": benchSteps, "crowd": benchCrowd, "unrouted": benchUnrouted, "scale": benchScale, "dataplanes": benchDataplanes, "lint": benchLint,
+}
+
+func run(ctx context.Context, names []string) error {
+	if kubeconfig := os.Getenv(watchOnly); kubeconfig != "" {
+		return watchAll(ctx, kubeconfig)
+	}
+	all := []string{"release", "steps", "crowd", "unrouted", "scale", "dataplanes", "lint"}
+	if len(names) == 0 {
+		names = all
+	}
+	for _, name := range names {
+		if benchmarks[name] == nil {
+			return fmt.Errorf("there is no benchmark %q; choose from %v", name, all)
+		}
+	}
+	var results table
+	for _, name := range names {
+		fmt.Fprintf(os.Stderr, "Measuring %s\n", name)
+		if err := inSandbox(ctx, name, &results); err != nil {
+			return errors.Join(err, results.print(os.Stdout))
+		}
+	}
+	return results.print(os.Stdout)
+}
+
+func inSandbox(ctx context.Context, name string, results *table) error {
+	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
+	box, err := sandbox.Start(ctx, os.Stderr)
+	if err == nil {
+		err = benchmarks[name](ctx, box, results)
+	}
+	cancel()
+	if box.Stop(); err != nil {
+		return fmt.Errorf("measure %s, with logs in %s: %w", name, box.Dir, err)
+	}
+	return box.Remove()
+}

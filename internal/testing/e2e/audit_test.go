@@ -1,0 +1,137 @@
+package e2e
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/watch"
+
+	"sluice.dev/sluice/internal/plan/write"
+)
+
+var auditedKinds = []write.Kind{write.Rollout, write.TrafficRouting, write.Deployment, write.ReplicaSet, write.Service, write.HTTPRoute}
+
+// recording holds every version of a namespace's objects. All are in one etcd, so their
+// resourceVersions give each state that the namespace has been in, however briefly.
+type recording struct {
+	*world
+	// namespace stays the same if a test moves on to another.
+	namespace string
+	from      uint64
+	stop      context.CancelFunc
+
+	mu       sync.Mutex
+	versions []version
+}
+
+type version struct {
+	*unstructured.Unstructured
+	number  uint64
+	deleted bool
+}
+
+func (v version) key() string { return v.GetKind() + "/" + v.GetName() }
+
+// audit judges every state since the last audit, and returns the invariants that the world has broken so far.
+func (w *world) audit() []string {
+	w.Helper()
+	if w.recording != nil {
+		w.broken, w.recording = append(w.broken, w.recording.violations()...), nil
+	}
+	return slices.DeleteFunc(slices.Clone(w.broken), func(invariant string) bool { return w.excused[invariant] })
+}
+
+// excuse lets a test break an invariant by its own doing.
+func (w *world) excuse(invariant, why string) {
+	w.Logf("Not checking that %s, because %s", invariant, why)
+	w.excused[invariant] = true
+}
+
+// startRecording has every state from now on judged, at the latest when the test ends.
+func (w *world) startRecording() {
+	w.Helper()
+	ctx, stop := context.WithCancel(w.ctx)
+	r := &recording{world: w, namespace: w.namespace, stop: stop}
+	w.recording = r
+	r.from, r.versions = r.snapshot()
+	for _, kind := range auditedKinds {
+		events, err := api.Dynamic.Resource(kind.GroupVersionResource).Namespace(w.namespace).Watch(ctx, metav1.ListOptions{ResourceVersion: fmt.Sprint(r.from)})
+		require.NoError(w, err)
+		go func() {
+			for event := range events.ResultChan() {
+				if object, ok := event.Object.(*unstructured.Unstructured); ok && event.Type != watch.Error {
+					r.mu.Lock()
+					r.versions = append(r.versions, version{object, numberOf(object.GetResourceVersion()), event.Type == watch.Deleted})
+					r.mu.Unlock()
+				}
+			}
+		}()
+	}
+}
+
+func numberOf(resourceVersion string) uint64 {
+	number, _ := strconv.ParseUint(resourceVersion, 10, 64)
+	return number
+}
+
+// snapshot returns the audited objects as they are at one moment.
+func (r *recording) snapshot() (at uint64, objects []version) {
+	r.Helper()
+	var options metav1.ListOptions
+	for _, kind := range auditedKinds {
+		found, err := api.Dynamic.Resource(kind.GroupVersionResource).Namespace(r.namespace).List(r.ctx, options)
+		require.NoError(r, err)
+		options = metav1.ListOptions{ResourceVersion: found.GetResourceVersion(), ResourceVersionMatch: metav1.ResourceVersionMatchExact}
+		for _, object := range found.Items {
+			objects = append(objects, version{Unstructured: &object, number: numberOf(object.GetResourceVersion())})
+		}
+	}
+	return numberOf(options.ResourceVersion), objects
+}
+
+// replay calls a function with each state up to a moment, and returns the last.
+func (r *recording) replay(until uint64, visit func(state)) state {
+	r.mu.Lock()
+	versions := slices.SortedFunc(slices.Values(r.versions), func(a, b version) int { return cmp.Compare(a.number, b.number) })
+	r.mu.Unlock()
+	now := state{}
+	for _, v := range versions {
+		if v.number > until {
+			break
+		}
+		if now[v.key()] = v.Object; v.deleted {
+			delete(now, v.key())
+		}
+		if v.number > r.from {
+			visit(now)
+		}
+	}
+	return now
+}
+
+// violations ends the recording, and says which invariants any of its states has broken.
+func (r *recording) violations() []string {
+	r.Helper()
+	defer r.stop()
+	until, objects := r.snapshot()
+	r.eventually(func(t *assert.CollectT) {
+		recorded := r.replay(until, func(state) {})
+		require.Len(t, recorded, len(objects))
+		for _, object := range objects {
+			require.Equal(t, object.GetResourceVersion(), (&unstructured.Unstructured{Object: recorded[object.key()]}).GetResourceVersion())
+		}
+	})
+	judge := &judge{T: r.T, guarded: r.hold != "none", broken: map[string]bool{}, replicas: math.MaxInt32}
+	r.replay(until, judge.check)
+	return slices.Sorted(maps.Keys(judge.broken))
+}

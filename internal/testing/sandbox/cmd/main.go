@@ -1,0 +1,99 @@
+// Command cmd runs the sandbox: `up` to play with, or `demo` to watch.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"sluice.dev/sluice/internal/testing/sandbox"
+)
+
+func main() {
+	scenes := map[string]func(context.Context, *stage) error{"up": up, "demo": demo}
+	if len(os.Args) != 2 || scenes[os.Args[1]] == nil {
+		fmt.Fprintln(os.Stderr, "usage: sandbox up|demo")
+		os.Exit(2)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	err := run(ctx, scenes[os.Args[1]])
+	interrupted := ctx.Err() != nil
+	stop()
+	switch {
+	case err != nil && interrupted:
+		os.Exit(130)
+	case err != nil:
+		fmt.Fprintln(os.Stderr, "error:", err)
+		os.Exit(1)
+	}
+}
+
+// stage is a sandbox with a worker, two gateways and a Deployment.
+type stage struct {
+	*sandbox.Sandbox
+	urls []string
+}
+
+func run(ctx context.Context, scene func(context.Context, *stage) error) (err error) {
+	fmt.Println("Starting etcd, the API server, the controller manager, Temporal, two Traefik instances and the worker…")
+	box, err := sandbox.Start(ctx, os.Stderr)
+	defer func() {
+		box.Stop()
+		if err != nil && ctx.Err() == nil && box.Dir != "" {
+			err = fmt.Errorf("%w\nThe logs are in %s", err, box.Dir)
+			return
+		}
+		err = errors.Join(err, box.Remove())
+	}()
+	if err != nil {
+		return err
+	}
+	urls, err := box.Serve(ctx, sandbox.TraefikOptions{Metrics: true})
+	if err != nil {
+		return err
+	}
+	return scene(ctx, &stage{box, urls})
+}
+
+func (s *stage) adopt(ctx context.Context, manifests string) error {
+	if _, err := s.Kubectl(ctx, manifests, "apply", "-f", "-"); err != nil {
+		return err
+	}
+	_, err := s.Kubectl(ctx, "", "wait", "--for=condition=Ready", "rollout/web", "--timeout=1m")
+	return err
+}
+
+func up(ctx context.Context, s *stage) error {
+	manifests, err := s.Example("canary.yaml")
+	if err != nil {
+		return err
+	}
+	if err := s.adopt(ctx, manifests); err != nil {
+		return err
+	}
+	fmt.Print("\nThe sandbox is up, with Deployment web adopted. In another shell:\n\n")
+	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+	for _, variable := range s.Env() {
+		name, value, _ := strings.Cut(variable, "=")
+		fmt.Printf("  export %s=%s\n", name, quote(value))
+	}
+	fmt.Printf(`  export PATH=%s:"$PATH"
+
+  sluice start web --image web:v2 --watch
+  curl %s
+
+An image whose name contains "broken" answers 500; "unready", "crashing" and "unpullable" do as they say.
+Gateways:      %s
+Temporal's UI: %s
+Logs:          %s
+
+Ctrl-C stops the sandbox and deletes it.
+`, quote(filepath.Dir(s.Program("sluice"))+":"+filepath.Dir(s.Program("kubectl"))), s.urls[0], strings.Join(s.urls, " "), s.TemporalUI, s.Dir)
+	<-ctx.Done()
+	return nil
+}
