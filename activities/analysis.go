@@ -10,6 +10,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/panics"
 	"sluice.dev/sluice/internal/plan/analysis"
 	"sluice.dev/sluice/internal/plan/release"
@@ -19,7 +20,7 @@ import (
 // Analyses holds the activity of the Analysis workflow.
 type Analyses struct {
 	*Cluster
-	Waiters Waiters
+	Waiters reconcile.Waiters
 }
 
 // Measured is how a Rollout's analyses stand after Measure.
@@ -68,22 +69,23 @@ func (a *Analyses) schedule(ctx context.Context, rollout *v1alpha1.Rollout) (due
 }
 
 // Due decides on the cache alone whether a Rollout's analyses need their workflow. It is not an activity.
-func (a *Analyses) Due(ctx context.Context, key Key) (Due, error) {
+func (a *Analyses) Due(ctx context.Context, key Key) (reconcile.Due, error) {
 	rollout, err := a.Cache.Rollouts.Get(ctx, key.Namespace, key.Name)
 	if rollout == nil {
-		return Due{}, err
+		return reconcile.Due{}, err
 	}
 	due, next, err := a.schedule(ctx, rollout)
 	if at, pending := release.NextPreflight(rollout); pending {
-		return Due{Now: !at.After(time.Now()), At: at}, err
+		return reconcile.Due{Now: !at.After(time.Now()), At: at}, err
 	}
-	return Due{Now: len(due) > 0 || len(a.obsoletePods(rollout)) > 0, At: next}, err
+	return reconcile.Due{Now: len(due) > 0 || len(a.obsoletePods(rollout)) > 0, At: next}, err
 }
 
 // Measure tries a new release's queries, stops the Jobs that are no longer needed, and takes the measurements that are due.
 func (a *Analyses) Measure(ctx context.Context, key Key) (m Measured, _ error) {
 	defer heartbeat(ctx)()
-	changes, leave := a.Waiters.join(key)
+	watching := a.Waiters.Watch(key)
+	changes, leave := watching.Changes, watching.Close
 	defer leave(false)
 	rollout, err := a.Client.Live.Rollouts.Get(ctx, key.Namespace, key.Name)
 	if rollout == nil {

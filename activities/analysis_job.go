@@ -32,7 +32,7 @@ func (a *Analyses) runJob(ctx context.Context, rollout *v1alpha1.Rollout, s samp
 	name := names.Join(rollout.Name+"-"+s.check.Name, "-"+names.Digest(8, which), validation.DNS1123LabelMaxLength)
 	stored, err := a.Client.GetAny(ctx, write.Job, rollout.Namespace, name)
 	if err == nil && stored == nil {
-		err = a.applyEach(ctx, []write.Request{jobOf(rollout, name, s)})[0]
+		err = a.ApplyEach(ctx, []write.Request{jobOf(rollout, name, s)})[0]
 	}
 	if kube.Refused(err) {
 		// The API server's own words may quote the Job's environment.
@@ -124,7 +124,7 @@ func (a *Analyses) stopJobs(ctx context.Context, rollout *v1alpha1.Rollout) (err
 			}
 		}
 		for _, request := range writes {
-			if _, err := a.apply(ctx, []write.Request{request}); err != nil {
+			if _, err := a.Apply(ctx, []write.Request{request}); err != nil {
 				errs = errors.Join(errs, err)
 				break
 			}

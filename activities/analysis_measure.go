@@ -86,7 +86,7 @@ func (a *Analyses) start(measuring context.Context, rollout *v1alpha1.Rollout, s
 	go func() {
 		defer abandon()
 		var reading analysis.Reading
-		if caught := a.Cache.Panics.Catch("Analysis", Key{rollout.Namespace, rollout.Name}.String(), func() { reading = a.read(ctx, rollout, s) }); caught != nil {
+		if caught := a.Cache.Panics.Catch("Analysis", Key{Namespace: rollout.Namespace, Name: rollout.Name}.String(), func() { reading = a.read(ctx, rollout, s) }); caught != nil {
 			// As a check that cannot tell, it holds the release for a limited time.
 			reading = analysis.NewVerdict(v1alpha1.VerdictError, "%v", caught)
 		}

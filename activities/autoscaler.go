@@ -56,7 +56,7 @@ func (c *Cluster) followDemand(ctx context.Context, key Key) error {
 			"Scaled up to %d, because the pods that serve are above the target of HorizontalPodAutoscaler %s, whose average includes idle ones", overlooked, hpa.Name))
 		writes = append(writes, request)
 	}
-	outdated, err := c.apply(ctx, writes)
+	outdated, err := c.Apply(ctx, writes)
 	return cmp.Or(err, outdated)
 }
 

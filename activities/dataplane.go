@@ -9,6 +9,7 @@ import (
 	"go.uber.org/zap"
 
 	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/panics"
 	"sluice.dev/sluice/internal/plan/dataplane"
 	"sluice.dev/sluice/internal/plan/write"
@@ -25,7 +26,7 @@ const (
 type Dataplanes struct {
 	*Cluster
 	Index   *dataplane.Index
-	Waiters Waiters
+	Waiters reconcile.Waiters
 }
 
 // Synced counts what SyncDataplanes has done.
@@ -42,7 +43,8 @@ type Synced struct {
 // SyncDataplanes brings the objects of a namespace's Pods up to date, batch after batch.
 func (d *Dataplanes) SyncDataplanes(ctx context.Context, key Key) (synced Synced, _ error) {
 	defer heartbeat(ctx)()
-	changes, leave := d.Waiters.join(key)
+	watching := d.Waiters.Watch(key)
+	changes, leave := watching.Changes, watching.Close
 	defer func() { leave(synced.Again) }()
 	for began := time.Now(); time.Since(began) < patience && ctx.Err() == nil && !stopping(ctx); {
 		if d.batch(ctx, key, &synced) {
@@ -67,7 +69,7 @@ func (d *Dataplanes) KeepSafe(ctx context.Context, key Key) error {
 }
 
 // Due says whether a namespace needs its workflow. It is not an activity.
-func (d *Dataplanes) Due(_ context.Context, key Key) (due Due, _ error) {
+func (d *Dataplanes) Due(_ context.Context, key Key) (due reconcile.Due, _ error) {
 	due.Now, due.At = d.Index.Due(key.Namespace, time.Now())
 	return due, nil
 }
@@ -88,7 +90,7 @@ func (d *Dataplanes) doAll(ctx context.Context, tasks []dataplane.Task, synced *
 	group.SetLimit(writers)
 	for _, task := range tasks {
 		if task.Panic != nil {
-			d.Cache.Panics.Record(write.Pod.Name, Key{task.Pod.Namespace, task.Pod.Name}.String(), task.Panic)
+			d.Cache.Panics.Record(write.Pod.Name, Key{Namespace: task.Pod.Namespace, Name: task.Pod.Name}.String(), task.Panic)
 		}
 		group.Go(func() {
 			made, warnings := d.do(ctx, task)
@@ -126,7 +128,7 @@ func (d *Dataplanes) do(ctx context.Context, task dataplane.Task) (made write.Ve
 		return "", append(warnings, d.Index.Failed(task, err, kube.Refused(err), time.Now())...)
 	}
 	if request.Event != nil {
-		if err := d.Events.Write(ctx, *request.Event); err != nil {
+		if err := d.EventWriter.Write(ctx, *request.Event); err != nil {
 			d.Log.Debug("Cannot record an event", zap.Error(err))
 		}
 	}

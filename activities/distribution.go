@@ -3,12 +3,12 @@ package activities
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 	"time"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/plan/ack"
 	"sluice.dev/sluice/internal/plan/traffic"
 	"sluice.dev/sluice/internal/plan/write"
@@ -17,7 +17,7 @@ import (
 // Distributions holds the activity of the Distribution workflow. Its keys have a namespace and no name.
 type Distributions struct {
 	*Cluster
-	Waiters Waiters
+	Waiters reconcile.Waiters
 }
 
 // Distributed counts the resources whose condition TallyReports has written.
@@ -28,7 +28,7 @@ type Distributed struct {
 // TallyReports writes the Reconciled condition of a namespace's resources, where it has changed.
 func (d *Distributions) TallyReports(ctx context.Context, key Key) (Distributed, error) {
 	defer heartbeat(ctx)()
-	_, leave := d.Waiters.join(key)
+	leave := d.Waiters.Watch(key).Close
 	defer leave(false)
 	return d.tally(ctx, key)
 }
@@ -47,7 +47,7 @@ func (d *Distributions) tally(ctx context.Context, key Key) (Distributed, error)
 		for _, resource := range chunk {
 			writes = append(writes, resource.write)
 		}
-		for i, result := range d.applyEach(ctx, writes) {
+		for i, result := range d.ApplyEach(ctx, writes) {
 			for pass := 0; kube.Outdated(result) && pass < maxPasses; pass++ {
 				result = cmp.Or(breathe(ctx, pass), d.retry(ctx, chunk[i].Resource))
 			}
@@ -61,7 +61,7 @@ func (d *Distributions) tally(ctx context.Context, key Key) (Distributed, error)
 
 // retry reads a resource and the reports again, and writes what they now call for.
 func (d *Distributions) retry(ctx context.Context, stale *ack.Resource) error {
-	board, err := d.board(ctx)
+	board, err := d.Cache.LiveReports(ctx, d.ReportsStaleAfter, time.Now())
 	if err != nil {
 		return err
 	}
@@ -82,13 +82,13 @@ func (d *Distributions) retry(ctx context.Context, stale *ack.Resource) error {
 	if request == nil {
 		return nil
 	}
-	return d.applyEach(ctx, []write.Request{*request})[0]
+	return d.ApplyEach(ctx, []write.Request{*request})[0]
 }
 
 // Due decides on the cache alone whether a namespace needs its workflow. It is not an activity.
-func (d *Distributions) Due(ctx context.Context, key Key) (Due, error) {
+func (d *Distributions) Due(ctx context.Context, key Key) (reconcile.Due, error) {
 	resources, board, err := d.outdated(ctx, key)
-	return Due{Now: len(resources) > 0, At: board.ExpiresAt}, err
+	return reconcile.Due{Now: len(resources) > 0, At: board.ExpiresAt}, err
 }
 
 type outdatedResource struct {
@@ -97,7 +97,7 @@ type outdatedResource struct {
 }
 
 func (d *Distributions) outdated(ctx context.Context, key Key) (all []outdatedResource, _ ack.ReportSet, _ error) {
-	board, err := d.board(ctx)
+	board, err := d.Cache.LiveReports(ctx, d.ReportsStaleAfter, time.Now())
 	if err != nil {
 		return nil, board, err
 	}
@@ -107,7 +107,7 @@ func (d *Distributions) outdated(ctx context.Context, key Key) (all []outdatedRe
 	}
 	// A panic on one resource leaves the others of its namespace their conditions.
 	for _, routing := range routings {
-		d.Cache.Panics.Contain(write.TrafficRouting.Name, Key{key.Namespace, routing.Name}.String(), func() {
+		d.Cache.Panics.Contain(write.TrafficRouting.Name, Key{Namespace: key.Namespace, Name: routing.Name}.String(), func() {
 			if write := d.reconcileRouting(board, routing); write != nil {
 				all = append(all, outdatedResource{ack.ResourceOf(routing), *write})
 			}
@@ -119,7 +119,7 @@ func (d *Distributions) outdated(ctx context.Context, key Key) (all []outdatedRe
 			return nil, board, err
 		}
 		for _, resource := range slices.DeleteFunc(resources, func(r *ack.Resource) bool { return !board.Counts(r) }) {
-			d.Cache.Panics.Contain(resource.Kind.Name, Key{key.Namespace, resource.Name}.String(), func() {
+			d.Cache.Panics.Contain(resource.Kind.Name, Key{Namespace: key.Namespace, Name: resource.Name}.String(), func() {
 				if write := board.Reconcile(resource, nil, time.Now()); write != nil {
 					all = append(all, outdatedResource{resource, *write})
 				}
@@ -140,24 +140,4 @@ func (d *Distributions) reconcileRouting(board ack.ReportSet, routing *v1alpha1.
 		clients = append(clients, board.Clients(routing, audience)...)
 	}
 	return board.Reconcile(resource, clients, time.Now())
-}
-
-// board returns the reports that are live now. Whoever can write a ConfigMap beside them can confirm a step.
-func (c *Cluster) board(ctx context.Context) (ack.ReportSet, error) {
-	var reports []*ack.Report
-	for _, namespace := range c.Cache.Scope.Reports() {
-		found, err := c.Cache.Reports.List(ctx, namespace, map[string]string{ack.ReportLabel: "true"})
-		if err != nil {
-			return ack.ReportSet{}, fmt.Errorf("read the distribution reports: %w", err)
-		}
-		reports = append(reports, found...)
-	}
-	return ack.NewReportSet(reports, func(report *ack.Report) bool {
-		for _, owner := range report.OwnerReferences {
-			if pod, _ := c.Cache.Pods.Get(ctx, report.Namespace, owner.Name); pod != nil && pod.UID == owner.UID && pod.Ready {
-				return true
-			}
-		}
-		return false
-	}, c.ReportsStaleAfter, time.Now()), nil
 }

@@ -15,8 +15,10 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/adapter/probe"
+	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/panics"
 	"sluice.dev/sluice/internal/plan/apisix"
+	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/traffic"
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -27,7 +29,7 @@ const patienceAfterChange = 250 * time.Millisecond
 // Gateways holds the activity of the GatewaySync workflow.
 type Gateways struct {
 	*Cluster
-	Waiters Waiters
+	Waiters reconcile.Waiters
 	// suspects holds the keys whose last poll differed from their status, and memos a gatewayMemo for each key.
 	suspects, memos sync.Map
 }
@@ -44,7 +46,8 @@ type Round struct {
 // SyncGateway pushes the configuration to a GatewayProxy's instances, or asks whether they are up, and writes what came of it.
 func (g *Gateways) SyncGateway(ctx context.Context, key Key) (round Round, err error) {
 	defer heartbeat(ctx)()
-	changes, leave := g.Waiters.join(key)
+	watching := g.Waiters.Watch(key)
+	changes, leave := watching.Changes, watching.Close
 	defer func() { leave(round.Again) }()
 	return g.sync(ctx, key, changes)
 }
@@ -67,7 +70,7 @@ func (g *Gateways) round(ctx context.Context, key Key, changes <-chan struct{}) 
 	if err != nil {
 		return Round{}, err
 	}
-	outdated, err := g.apply(ctx, s.leftovers)
+	outdated, err := g.Apply(ctx, s.leftovers)
 	if err = errors.Join(err, outdated); s.proxy == nil {
 		return Round{Gone: true}, err
 	}
@@ -83,7 +86,7 @@ func (g *Gateways) round(ctx context.Context, key Key, changes <-chan struct{}) 
 			return Round{}, cmp.Or(pushErr, ctx.Err())
 		}
 		if pushErr != nil {
-			s.problem = problemf("StateNotStored", "ConfigMap %s cannot be written: %s; check its size, the namespace's quota and Sluice's permissions",
+			s.problem = stall.Problemf("StateNotStored", "ConfigMap %s cannot be written: %s; check its size, the namespace's quota and Sluice's permissions",
 				stateName(s.proxy), kube.Summary(pushErr))
 		}
 		// A refusal is tried again by the next poll. Retrying the activity would hold up the changes that come meanwhile.
@@ -207,23 +210,23 @@ func (g *Gateways) report(ctx context.Context, s gatewaySnapshot, results []apis
 	}
 	var errs []error
 	for writes := range slices.Chunk(s.routeStatuses(results), writers) {
-		outdated, err := g.apply(ctx, writes)
+		outdated, err := g.Apply(ctx, writes)
 		errs = append(errs, outdated, err)
 	}
 	return errors.Join(errs...)
 }
 
 // Due decides on the cache, and the last poll, whether a GatewayProxy needs its workflow. It is not an activity.
-func (g *Gateways) Due(ctx context.Context, key Key) (Due, error) {
+func (g *Gateways) Due(ctx context.Context, key Key) (reconcile.Due, error) {
 	s, err := g.snapshot(ctx, g.Cache.View, key)
 	_, suspect := g.suspects.LoadAndDelete(key)
 	if err != nil || s.proxy == nil {
-		return Due{Now: len(s.leftovers) > 0}, err
+		return reconcile.Due{Now: len(s.leftovers) > 0}, err
 	}
 	status := s.proxy.Status
 	sameInstances := slices.EqualFunc(s.instances, status.Instances, func(a traffic.Instance, b v1alpha1.InstanceStatus) bool { return a.Name == b.Name })
 	// With no results, only what the routes themselves call for is written.
-	return Due{Now: suspect || status.ObservedGeneration != s.proxy.Generation || status.Digest != s.digest ||
+	return reconcile.Due{Now: suspect || status.ObservedGeneration != s.proxy.Generation || status.Digest != s.digest ||
 		(!sameInstances && len(status.Instances) > 0) || len(s.leftovers)+len(s.routeStatuses(nil)) > 0}, nil
 }
 

@@ -3,7 +3,6 @@ package activities
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"maps"
 	"net"
 	"slices"
@@ -23,6 +22,7 @@ import (
 	"sluice.dev/sluice/internal/adapter/probe"
 	"sluice.dev/sluice/internal/plan/apisix"
 	"sluice.dev/sluice/internal/plan/names"
+	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/traffic"
 	"sluice.dev/sluice/internal/plan/traffic/gatewayapi"
 	"sluice.dev/sluice/internal/plan/traffic/route"
@@ -38,7 +38,7 @@ type gatewaySnapshot struct {
 	gateway   traffic.Gateway
 	instances []traffic.Instance
 	// problem is what keeps a round from being made.
-	problem *route.Problem
+	problem *stall.Problem
 
 	stored      *corev1.ConfigMap
 	state       apisix.State
@@ -56,36 +56,32 @@ type gatewayMemo struct {
 	backends map[types.NamespacedName]bool
 }
 
-func problemf(reason, format string, args ...any) *route.Problem {
-	return &route.Problem{Reason: reason, Message: fmt.Sprintf(format, args...)}
-}
-
 func (g *Gateways) instancesOf(ctx context.Context, view *kube.View, proxy *v1alpha1.GatewayProxy) (s gatewaySnapshot, err error) {
 	s.proxy = proxy
 	name := route.ParentKey{Kind: write.Gateway, NamespacedName: types.NamespacedName{Namespace: proxy.Namespace, Name: string(proxy.Spec.Gateway)}}
-	if s.gateway, _, err = g.readGateway(ctx, view, name); err == nil && s.gateway.Gateway == nil && s.proxy.Spec.APISIX == nil {
+	if s.gateway, _, err = g.Cache.ReadGateway(ctx, view, name); err == nil && s.gateway.Gateway == nil && s.proxy.Spec.APISIX == nil {
 		name.Kind = write.IstioGateway
-		s.gateway, _, err = g.readGateway(ctx, g.Cache.View, name)
+		s.gateway, _, err = g.Cache.ReadGateway(ctx, g.Cache.View, name)
 	}
 	if err != nil || s.gateway.Gateway == nil {
-		s.problem = problemf("GatewayNotFound", "Gateway %s does not exist; create it, or correct spec.gateway", name.Name)
+		s.problem = stall.Problemf("GatewayNotFound", "Gateway %s does not exist; create it, or correct spec.gateway", name.Name)
 		return s, err
 	}
 	s.gateway.Proxies = []*v1alpha1.GatewayProxy{s.proxy}
-	services, err := g.proxyServices(ctx, s.gateway.Proxies)
+	services, err := g.Cache.ProxyServices(ctx, s.gateway.Proxies)
 	if err != nil {
 		return s, err
 	}
-	if s.gateway.Services, err = g.endpointsOf(ctx, services); err != nil {
+	if s.gateway.Services, err = g.Cache.AllEndpoints(ctx, services); err != nil {
 		return s, err
 	}
 	s.instances, _ = s.gateway.Instances()
 	if address := s.gateway.AmbiguousAddress(); s.proxy.Spec.APISIX != nil && address != "" {
-		s.problem = problemf("AddressHasPort", "Address %s has a port of its own, and Gateway %s has HTTP listeners on several; leave the port out, and have APISIX bind the listeners' ports", address, name.Name)
+		s.problem = stall.Problemf("AddressHasPort", "Address %s has a port of its own, and Gateway %s has HTTP listeners on several; leave the port out, and have APISIX bind the listeners' ports", address, name.Name)
 	}
 	proxies, err := g.Cache.GatewayProxies.List(ctx, proxy.Namespace, nil)
 	if first := traffic.Pusher(name.Name, proxies); s.proxy.Spec.APISIX != nil && first != nil && first.Name != proxy.Name {
-		s.problem = problemf("GatewayTaken", "GatewayProxy %s already pushes to Gateway %s; list all instances there, and delete this one", first.Name, name.Name)
+		s.problem = stall.Problemf("GatewayTaken", "GatewayProxy %s already pushes to Gateway %s; list all instances there, and delete this one", first.Name, name.Name)
 	}
 	if err == nil && s.problem == nil && proxy.Spec.APISIX != nil {
 		s.problem, err = g.rival(ctx, s)
@@ -94,16 +90,16 @@ func (g *Gateways) instancesOf(ctx context.Context, view *kube.View, proxy *v1al
 }
 
 // rival says which older GatewayProxy pushes to one of the same instances, if one does. Each push replaces all that an instance has.
-func (g *Gateways) rival(ctx context.Context, s gatewaySnapshot) (*route.Problem, error) {
+func (g *Gateways) rival(ctx context.Context, s gatewaySnapshot) (*stall.Problem, error) {
 	all, err := g.Cache.GatewayProxies.List(ctx, metav1.NamespaceAll, nil)
 	for _, older := range traffic.OlderPushers(s.proxy, all) {
-		services, servicesErr := g.proxyServices(ctx, []*v1alpha1.GatewayProxy{older})
-		endpoints, endpointsErr := g.endpointsOf(ctx, services)
+		services, servicesErr := g.Cache.ProxyServices(ctx, []*v1alpha1.GatewayProxy{older})
+		endpoints, endpointsErr := g.Cache.AllEndpoints(ctx, services)
 		if err := cmp.Or(servicesErr, endpointsErr); err != nil {
 			return nil, err
 		}
 		if instance := traffic.TakenInstance(s.proxy, s.instances, older, endpoints); instance != "" {
-			return problemf("InstanceTaken", "GatewayProxy %s/%s already pushes to %s; give each Gateway instances of its own", older.Namespace, older.Name, instance), nil
+			return stall.Problemf("InstanceTaken", "GatewayProxy %s/%s already pushes to %s; give each Gateway instances of its own", older.Namespace, older.Name, instance), nil
 		}
 	}
 	return nil, err
@@ -152,7 +148,7 @@ func (g *Gateways) snapshot(ctx context.Context, view *kube.View, key Key) (s ga
 		return s, nil
 	}
 	if s.stored, s.state = memo.stored, memo.state; s.stored != nil && !metav1.IsControlledBy(s.stored, s.proxy) {
-		s.problem = problemf("StateNameTaken", "ConfigMap %s exists and is not this GatewayProxy's, which needs the name; delete it", s.stored.Name)
+		s.problem = stall.Problemf("StateNameTaken", "ConfigMap %s exists and is not this GatewayProxy's, which needs the name; delete it", s.stored.Name)
 		return s, nil
 	}
 	if s.translation, memo.backends, err = g.translate(ctx, view, s, routes); err == nil {
@@ -273,10 +269,10 @@ func (g *Gateways) admin(ctx context.Context, s *gatewaySnapshot) func(traffic.I
 	var admin probe.Admin
 	var err error
 	if admin.TLS, err = g.clientTLS(ctx, s.proxy.Namespace, spec.TLS); err != nil {
-		s.problem = problemf("SecretUnusable", "spec.apisix.tls.ca: %v", err)
+		s.problem = stall.Problemf("SecretUnusable", "spec.apisix.tls.ca: %v", err)
 	}
 	if admin.Key, err = g.secret(ctx, s.proxy.Namespace, spec.AdminKey); err != nil {
-		s.problem = problemf("SecretUnusable", "spec.apisix.adminKey: %v", err)
+		s.problem = stall.Problemf("SecretUnusable", "spec.apisix.adminKey: %v", err)
 	}
 	return func(instance traffic.Instance) probe.Admin {
 		own := admin

@@ -12,6 +12,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/outbound"
+	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/panics"
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -24,7 +25,7 @@ const (
 // Notifications holds the activity of the Notification workflow.
 type Notifications struct {
 	*Cluster
-	Waiters Waiters
+	Waiters reconcile.Waiters
 	// Link returns the page of a release's workflow or, with no release, of the Rollout's.
 	Link func(ReleaseKey) string
 }
@@ -67,16 +68,16 @@ func backlogs(rollout *v1alpha1.Rollout) (due []backlog, next time.Time) {
 }
 
 // Due decides on the cache alone whether a Rollout's receivers need their workflow. It is not an activity.
-func (n *Notifications) Due(ctx context.Context, key Key) (Due, error) {
+func (n *Notifications) Due(ctx context.Context, key Key) (reconcile.Due, error) {
 	rollout, err := n.Cache.Rollouts.Get(ctx, key.Namespace, key.Name)
 	due, next := backlogs(rollout)
-	return Due{Now: len(due) > 0, At: next}, err
+	return reconcile.Due{Now: len(due) > 0, At: next}, err
 }
 
 // Notify sends each receiver its notices, in order and at least once.
 func (n *Notifications) Notify(ctx context.Context, key Key) (Notified, error) {
 	defer heartbeat(ctx)()
-	_, leave := n.Waiters.join(key)
+	leave := n.Waiters.Watch(key).Close
 	defer leave(false)
 	rollout, err := n.Client.Live.Rollouts.Get(ctx, key.Namespace, key.Name)
 	due, _ := backlogs(rollout)
@@ -132,6 +133,6 @@ func (n *Notifications) send(ctx context.Context, rollout *v1alpha1.Rollout, rec
 	}
 	return n.sender(rollout.Namespace).Notify(ctx, receiver.Type, address, signingKey, outbound.Message{
 		ID: fmt.Sprintf("%s-%d-%s", rollout.UID, notice.Number, notice.Key), Event: notice.Event, Time: notice.At.UTC(), Namespace: rollout.Namespace, Rollout: rollout.Name,
-		Release: notice.Release, Text: notice.Message, Link: n.Link(ReleaseKey{Key{rollout.Namespace, rollout.Name}, notice.Release}),
+		Release: notice.Release, Text: notice.Message, Link: n.Link(ReleaseKey{Key{Namespace: rollout.Namespace, Name: rollout.Name}, notice.Release}),
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/plan/release"
 )
 
@@ -50,7 +51,7 @@ type Outline struct {
 
 // ReadCursor tells a run of the Release workflow where to start.
 func (r *Rollouts) ReadCursor(ctx context.Context, key ReleaseKey) (Outline, error) {
-	_, leave := r.Waiters.join(key.Key)
+	leave := r.Waiters.Watch(key.Key).Close
 	defer leave(true)
 	rollout, err := r.Client.Live.Rollouts.Get(ctx, key.Namespace, key.Name)
 	if err != nil {
@@ -61,12 +62,6 @@ func (r *Rollouts) ReadCursor(ctx context.Context, key ReleaseKey) (Outline, err
 		outline.Steps = describeSteps(rollout.Status.Release)
 	}
 	return outline, nil
-}
-
-// UnderWay reports whether the API server shows a release as under way. It is false if the API server does not answer.
-func (r *Rollouts) UnderWay(ctx context.Context, key ReleaseKey) bool {
-	rollout, err := r.Client.Live.Rollouts.Get(ctx, key.Namespace, key.Name)
-	return err == nil && positionOf(rollout, key).Stage != v1alpha1.StageFinished
 }
 
 func describeSteps(current *v1alpha1.Release) (steps []string) {
@@ -88,14 +83,13 @@ type AdvanceInput struct {
 // Advance works on a release's stage until the cursor has left it, or until the
 // wait is long enough to be the workflow's.
 func (r *Rollouts) Advance(ctx context.Context, in AdvanceInput) (at Position, err error) {
-	defer heartbeat(ctx)()
-	changes, leave := r.Waiters.join(in.Key)
+	changes, leave := watch(ctx, &r.Waiters, in.Key)
 	defer func() { leave(err == nil && at.Cursor != in.From && at.Stage != v1alpha1.StageFinished) }()
 
 	moved := func(rollout *v1alpha1.Rollout) bool { return positionOf(rollout, in.ReleaseKey).Cursor != in.From }
 	deadline := time.Now().Add(patience)
 	for {
-		rollout, wakeAt, err := r.converge(ctx, in.Key, release.Everything, moved)
+		rollout, wakeAt, err := r.Converge(ctx, in.Key, release.Everything, moved)
 		if err != nil {
 			return Position{}, err
 		}
@@ -116,11 +110,12 @@ func (r *Rollouts) Advance(ctx context.Context, in AdvanceInput) (at Position, e
 }
 
 // await reports whether there came to be something to do before the deadline.
-func (r *Rollouts) await(ctx context.Context, key Key, changes <-chan struct{}, wakeAt, deadline time.Time) bool {
-	return awaitDue(ctx, changes, wakeAt, deadline, func() bool {
+func (r *Rollouts) await(ctx context.Context, key Key, changes *reconcile.Watch, wakeAt, deadline time.Time) bool {
+	return changes.AwaitDue(ctx, wakeAt, deadline, func() reconcile.Due {
 		due, err := r.Due(ctx, key)
 		// A Rollout that has gone names no release.
-		return err != nil || due.Now || due.Release == "" || (!due.At.IsZero() && due.At.Before(deadline) && !due.At.Equal(wakeAt))
+		due.Now = due.Now || err != nil || due.Release == ""
+		return due
 	})
 }
 

@@ -3,16 +3,15 @@ package activities
 import (
 	"context"
 	"fmt"
-	"time"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/engine/rollouts"
 	"sluice.dev/sluice/internal/plan/release"
 )
 
 // Rollouts holds the activities of the Rollout and Release workflows.
 type Rollouts struct {
-	*Cluster
-	Waiters Waiters
+	*rollouts.Controller
 }
 
 // Standing is how a Rollout stands after Tend.
@@ -31,14 +30,14 @@ type Standing struct {
 // where it is at rest or a release has been recorded.
 func (r *Rollouts) Tend(ctx context.Context, key Key) (standing Standing, _ error) {
 	defer heartbeat(ctx)()
-	_, leave := r.Waiters.join(key)
+	leave := r.Waiters.Watch(key).Close
 	defer func() { leave(standing.Release != "") }()
 	releasing := func(rollout *v1alpha1.Rollout) bool { return rollout.Status.Release.Active() }
-	rollout, _, err := r.converge(ctx, key, release.Everything, releasing)
+	rollout, _, err := r.Converge(ctx, key, release.Everything, releasing)
 	if err != nil || rollout == nil {
 		return Standing{Gone: err == nil}, err
 	}
-	standing = Standing{Phase: rollout.Status.Phase, Message: rollout.Status.Message, Cluster: r.Name}
+	standing = Standing{Phase: rollout.Status.Phase, Message: rollout.Status.Message, Cluster: r.ClusterName}
 	if current := rollout.Status.Release; current.Active() {
 		standing.Release, standing.Title = current.ID, fmt.Sprintf("Release %s in place of %s", current.To.Revision, current.From.Revision)
 		if current.Undo {
@@ -46,42 +45,4 @@ func (r *Rollouts) Tend(ctx context.Context, key Key) (standing Standing, _ erro
 		}
 	}
 	return standing, nil
-}
-
-// KeepSafe aborts, sizes and repairs without Temporal. It is not an activity.
-func (r *Rollouts) KeepSafe(ctx context.Context, key Key) error {
-	return r.settle(ctx, key, release.SafetyOnly)
-}
-
-// Strand is KeepSafe, and says in status that Temporal cannot be reached. It is not an activity.
-func (r *Rollouts) Strand(ctx context.Context, key Key) error {
-	return r.settle(ctx, key, release.Stranded)
-}
-
-// StrandUndelivered is KeepSafe, and says in status that Temporal delivers no tasks. It is not an activity.
-func (r *Rollouts) StrandUndelivered(ctx context.Context, key Key) error {
-	return r.settle(ctx, key, release.Undelivered)
-}
-
-func (r *Rollouts) settle(ctx context.Context, key Key, scope release.Scope) error {
-	_, _, err := r.converge(ctx, key, scope, func(*v1alpha1.Rollout) bool { return false })
-	return err
-}
-
-// Due decides on the cache alone whether a Rollout needs a workflow. It is not an activity.
-func (r *Rollouts) Due(ctx context.Context, key Key) (Due, error) {
-	rollout, err := r.Cache.Rollouts.Get(ctx, key.Namespace, key.Name)
-	if err != nil || rollout == nil {
-		return Due{}, err
-	}
-	s, err := r.snapshot(ctx, r.Cache.View, rollout)
-	if err != nil {
-		return Due{}, err
-	}
-	plan := release.Decide(s, release.Everything, time.Now())
-	due := Due{Now: s.NeedsHoldCheck() || !plan.Idle(rollout), At: plan.WakeAt}
-	if current := rollout.Status.Release; current.Active() {
-		due.Release = current.ID
-	}
-	return due, nil
 }

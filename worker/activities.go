@@ -15,7 +15,11 @@ import (
 	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/adapter/probe"
 	"sluice.dev/sluice/internal/cli/install"
+	"sluice.dev/sluice/internal/engine/revisions"
+	"sluice.dev/sluice/internal/engine/rollouts"
+	"sluice.dev/sluice/internal/engine/routes"
 	"sluice.dev/sluice/internal/plan/dataplane"
 	"sluice.dev/sluice/workflows"
 )
@@ -53,13 +57,22 @@ func (p *process) newActivities() (activities.Set, error) {
 	}
 	routing, routingErr := withOwnClient(cluster, kube.WithMaxInFlight(config, o.inFlight))
 	mesh, meshErr := withOwnClient(cluster, config)
-	archive := activities.Archive{Cluster: cluster, Hook: o.hook, Limit: o.historyLimit}
+	store := revisions.Store{Kube: cluster.Kube, Hook: o.hook, Limit: o.historyLimit}
 	return activities.Set{
-		Rollouts: &activities.Rollouts{Cluster: cluster}, Routings: &activities.Routings{Cluster: routing},
-		Revisions: &activities.Revisions{Archive: archive}, Components: &activities.Components{Archive: archive, Kinds: kinds},
+		Rollouts: &activities.Rollouts{Controller: newRollouts(cluster)}, Routings: &activities.Routings{Controller: newRoutes(routing)},
+		Revisions:  &activities.Revisions{Deployments: &revisions.Deployments{Store: store}},
+		Components: &activities.Components{Components: &revisions.Components{Store: store, Kinds: kinds}},
 		Dataplanes: &activities.Dataplanes{Cluster: mesh, Index: dataplane.NewIndex(o.mesh.dataplanes)}, Distributions: &activities.Distributions{Cluster: mesh},
 		Gateways: &activities.Gateways{Cluster: routing}, Analyses: &activities.Analyses{Cluster: cluster}, Notifications: &activities.Notifications{Cluster: cluster, Link: link},
 	}, cmp.Or(routingErr, meshErr)
+}
+
+func newRollouts(c *activities.Cluster) *rollouts.Controller {
+	return &rollouts.Controller{Kube: c.Kube, ClusterName: c.Name, Policies: c.Policies, Metrics: c.Metrics, JobsAllowed: c.JobsAllowed}
+}
+
+func newRoutes(c *activities.Cluster) *routes.Controller {
+	return &routes.Controller{Kube: c.Kube, Ask: probe.Ask, Metrics: c.Metrics, ReportsStaleAfter: c.ReportsStaleAfter}
 }
 
 // newLink returns the function that finds a release in Temporal's UI. It gives nothing where the UI's address is not known.

@@ -25,6 +25,7 @@ import (
 	"sluice.dev/sluice/internal/cli/install"
 	"sluice.dev/sluice/internal/engine/dispatch"
 	"sluice.dev/sluice/internal/engine/metrics"
+	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/workflows"
 )
@@ -99,9 +100,11 @@ func (p *process) start(ctx context.Context) (err error) {
 	if p.areas.Set, err = p.newActivities(); err != nil {
 		return err
 	}
-	if p.areas.Express, err = withOwnClient(p.cluster, p.config); err != nil {
+	express, err := withOwnClient(p.cluster, p.config)
+	if err != nil {
 		return err
 	}
+	p.areas.ExpressRollouts, p.areas.ExpressRoutes = newRollouts(express), newRoutes(express)
 	if p.dispatcher, err = dispatch.New(p.areas); err != nil {
 		return err
 	}
@@ -154,7 +157,8 @@ func (p *process) findCluster(ctx context.Context) (err error) {
 	events, err := kube.NewEvents(ctx, paced)
 	cache := kube.NewCache(api, p.scope, p.log)
 	p.cluster = &activities.Cluster{
-		Client: api, Cache: cache, Policies: &kube.Policies{}, Events: events, Metrics: metrics.New(p.registry, cache), Log: p.log,
+		Kube:     reconcile.Kube{Client: api, Cache: cache, Events: events, Log: p.log, Runtime: reconcile.System{}},
+		Policies: &kube.Policies{}, EventWriter: events, Metrics: metrics.New(p.registry, cache),
 		ReportsStaleAfter: p.mesh.staleAfter, Outbound: p.outbound, JobsAllowed: p.analysisJobs,
 	}
 	return err

@@ -6,12 +6,13 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"sluice.dev/sluice/activities"
+	"sluice.dev/sluice/internal/engine/revisions"
 	"sluice.dev/sluice/internal/plan/text"
 )
 
 var (
-	revisions  *activities.Revisions
-	components *activities.Components
+	deployments *activities.Revisions
+	components  *activities.Components
 )
 
 // The kinds of object that own a history.
@@ -29,12 +30,12 @@ type HistoryKey struct {
 // Revision keeps the history of an adopted Deployment or a Component: it calls the
 // hook, creates and records revisions, and collects garbage.
 func Revision(ctx workflow.Context, key HistoryKey) error {
-	var keep any = revisions.KeepTemplates
+	var keep any = deployments.KeepTemplates
 	if key.Kind == OwnerComponent {
 		keep = components.KeepComponent
 	}
 	return serve(ctx, key, func() (next, error) {
-		record, err := call[activities.Record](ctx, "Keep the history of "+key.Name, keep, key.Key)
+		record, err := call[revisions.Result](ctx, "Keep the history of "+key.Name, keep, key.Key)
 		var news []string
 		for _, line := range [][2]string{
 			{"Created ", text.List(record.Created)}, {"Applied ", record.Applied},

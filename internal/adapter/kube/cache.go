@@ -40,6 +40,7 @@ type Cache struct {
 	client    *Client
 	log       *zap.Logger
 	informers map[write.Kind]informers
+	indexers  map[write.Kind]indexers
 	// handled says, for each kind, whether every function given to OnChange has seen the first list.
 	handled map[write.Kind][]cache.InformerSynced
 	// running holds the kinds whose informers have been started. Only Start and then its goroutine use it.
@@ -49,26 +50,54 @@ type Cache struct {
 // informers holds those of one kind, by namespace. One may stand for all namespaces.
 type informers map[string]cache.SharedIndexInformer
 
+// indexers holds the objects of one kind in the same way.
+type indexers map[string]cache.Indexer
+
 // NewCache returns a cache that has not been started.
 func NewCache(client *Client, scope Scope, log *zap.Logger) *Cache {
 	c := &Cache{Scope: scope, Panics: panics.NewLog(log), client: client, log: log, informers: map[write.Kind]informers{}, handled: map[write.Kind][]cache.InformerSynced{}}
-	c.running = map[write.Kind]bool{}
+	c.running, c.indexers = map[write.Kind]bool{}, map[write.Kind]indexers{}
 	c.View = newView(func(kind write.Kind, decode decoder) store {
 		var narrow dynamicinformer.TweakListOptionsFunc
 		if kind == write.Report {
 			narrow = func(options *metav1.ListOptions) { options.LabelSelector = ack.ReportLabel + "=true" }
 		}
-		c.informers[kind] = informers{}
+		c.informers[kind], c.indexers[kind] = informers{}, indexers{}
 		for _, namespace := range scope.watched(kind) {
-			indexers := cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc, byTerm: c.contained(kind, indexTerms)}
-			informer := dynamicinformer.NewFilteredDynamicInformer(client.Dynamic, kind.GroupVersionResource, namespace, 0, indexers, narrow).Informer()
+			informer := dynamicinformer.NewFilteredDynamicInformer(client.Dynamic, kind.GroupVersionResource, namespace, 0, c.indexes(kind), narrow).Informer()
 			// This fails only on an informer that has been started.
 			_ = informer.SetTransform(c.transform(kind, decode))
-			c.informers[kind][namespace] = informer
+			c.informers[kind][namespace], c.indexers[kind][namespace] = informer, informer.GetIndexer()
 		}
-		return cachedStore{c.informers[kind], indexesLabels(kind)}
+		return cachedStore{c.indexers[kind], indexesLabels(kind)}
 	})
 	return c
+}
+
+// NewManualCache returns a cache with no informers, and the indexers of some kinds for the caller to fill. Other kinds read as empty.
+func NewManualCache(log *zap.Logger, kinds ...write.Kind) (*Cache, map[write.Kind]cache.Indexer) {
+	c, filled := &Cache{Panics: panics.NewLog(log), log: log, indexers: map[write.Kind]indexers{}}, map[write.Kind]cache.Indexer{}
+	for _, kind := range kinds {
+		filled[kind] = cache.NewIndexer(cache.MetaNamespaceKeyFunc, c.indexes(kind))
+		c.indexers[kind] = indexers{metav1.NamespaceAll: filled[kind]}
+	}
+	c.View = newView(func(kind write.Kind, _ decoder) store { return cachedStore{c.indexers[kind], indexesLabels(kind)} })
+	return c, filled
+}
+
+func (c *Cache) indexes(kind write.Kind) cache.Indexers {
+	return cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc, byTerm: c.contained(kind, indexTerms)}
+}
+
+// Shows reports whether the cache has caught up with a write that has been made.
+func (c *Cache) Shows(made write.Request) bool {
+	all, watched := c.indexers[policyWatchOf(made.Kind)]
+	// The cache does no I/O.
+	object, _ := cachedStore{indexers: all}.get(context.Background(), made.Namespace, made.Name)
+	if made.Verb == write.VerbCreate {
+		return object != nil || !watched
+	}
+	return object == nil || object.GetResourceVersion() != made.ResourceVersion
 }
 
 // Uncached returns a Cache that reads from the API server, for a program that looks only once. Find finds nothing in it.
@@ -245,14 +274,14 @@ func (c *Client) serves(ctx context.Context, kind write.Kind, namespace string) 
 }
 
 // in returns the indexers that hold a namespace's objects or, with no namespace, all.
-func (all informers) in(namespace string) iter.Seq[cache.Indexer] {
+func (all indexers) in(namespace string) iter.Seq[cache.Indexer] {
 	return func(yield func(cache.Indexer) bool) {
 		if one := all[namespace]; one != nil {
-			yield(one.GetIndexer())
+			yield(one)
 			return
 		}
-		for watched, informer := range all {
-			if (namespace == metav1.NamespaceAll || watched == metav1.NamespaceAll) && !yield(informer.GetIndexer()) {
+		for watched, indexer := range all {
+			if (namespace == metav1.NamespaceAll || watched == metav1.NamespaceAll) && !yield(indexer) {
 				return
 			}
 		}
@@ -260,12 +289,12 @@ func (all informers) in(namespace string) iter.Seq[cache.Indexer] {
 }
 
 type cachedStore struct {
-	informers informers
-	byLabel   bool
+	indexers indexers
+	byLabel  bool
 }
 
 func (s cachedStore) get(_ context.Context, namespace, name string) (metav1.Object, error) {
-	for indexer := range s.informers.in(namespace) {
+	for indexer := range s.indexers.in(namespace) {
 		item, _, err := indexer.GetByKey(cache.NewObjectName(namespace, name).String())
 		if object, found := item.(metav1.Object); found || err != nil {
 			return object, err
@@ -280,7 +309,7 @@ func (s cachedStore) list(_ context.Context, namespace string, selector labels.S
 			objects = append(objects, object)
 		}
 	}
-	for indexer := range s.informers.in(namespace) {
+	for indexer := range s.indexers.in(namespace) {
 		if items, found := candidates(indexer, namespace, selector); found && s.byLabel && namespace != metav1.NamespaceAll {
 			for _, item := range items {
 				add(item)

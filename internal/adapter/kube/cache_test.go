@@ -24,7 +24,7 @@ func TestAPanicOnOneObjectDoesNotStopAnInformer(t *testing.T) {
 	// A route without a provider makes the index panic.
 	broken := &route.Route{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"}}
 	require.Panics(t, func() { termsOf(broken) })
-	for indexer := range c.informers[write.HTTPRoute].in("shop") {
+	for indexer := range c.indexers[write.HTTPRoute].in("shop") {
 		require.NoError(t, indexer.Add(broken))
 		assert.Len(t, indexer.List(), 1)
 		require.NoError(t, indexer.Delete(broken))

@@ -84,7 +84,7 @@ func labelTerms(prefix, namespace string, set labels.Set) []IndexKey {
 // Find returns the cached objects of a reader's kind that any of the terms finds, in the API server's order.
 func Find[T metav1.Object](c *Cache, reader Reader[T], terms ...IndexKey) []T {
 	var found []T
-	for indexer := range c.informers[reader.kind].in(metav1.NamespaceAll) {
+	for indexer := range c.indexers[reader.kind].in(metav1.NamespaceAll) {
 		for _, term := range terms {
 			// This fails only on an index that does not exist.
 			items, _ := indexer.ByIndex(byTerm, string(term))

@@ -24,7 +24,7 @@ func TestTheIndexFindsAllThatAScanDoes(t *testing.T) {
 		scope := Scope{Own: "sluice", Namespaces: rapid.SampledFrom([][]string{nil, {"shop", "ads"}}).Draw(t, "scope")}
 		c := NewCache(&Client{}, scope, zap.NewNop())
 		add := func(kind write.Kind, object metav1.Object) {
-			for indexer := range c.informers[kind].in(object.GetNamespace()) {
+			for indexer := range c.indexers[kind].in(object.GetNamespace()) {
 				require.NoError(t, indexer.Add(object))
 			}
 		}

@@ -18,6 +18,16 @@ func policyWatch(kind *profile.PolicyKind, version string) write.Kind {
 	return watch
 }
 
+// policyWatchOf returns the key of the informers whose view of a kind planners get.
+func policyWatchOf(kind write.Kind) write.Kind {
+	for _, policyKind := range profile.PolicyKinds {
+		if policyKind.At(kind.Version) == kind {
+			return policyWatch(policyKind, kind.Version)
+		}
+	}
+	return kind
+}
+
 func isClusterWidePolicy(watch write.Kind) bool {
 	return slices.ContainsFunc(profile.PolicyKinds, func(kind *profile.PolicyKind) bool {
 		return kind.ClusterWide && policyWatch(kind, watch.Version) == watch

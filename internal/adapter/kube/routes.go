@@ -128,3 +128,20 @@ func (c *Cache) ClassOf(ctx context.Context, gateway *gatewayv1.Gateway) (route.
 	}
 	return found, err
 }
+
+// ReadGateway returns a Gateway of either kind, and what finds its Services without a GatewayProxy.
+func (c *Cache) ReadGateway(ctx context.Context, view *View, name route.ParentKey) (traffic.Gateway, traffic.Finder, error) {
+	if name.Kind == write.IstioGateway {
+		gateway, err := view.IstioGateways.Get(ctx, name.Namespace, name.Name)
+		if gateway == nil {
+			return traffic.Gateway{}, traffic.Finder{}, err
+		}
+		return traffic.Gateway{Gateway: &gateway.Gateway, Profile: profile.Of(profile.IstioController)}, traffic.NewIstioFinder(gateway), nil
+	}
+	gateway, err := view.Gateways.Get(ctx, name.Namespace, name.Name)
+	if gateway == nil {
+		return traffic.Gateway{}, traffic.Finder{}, err
+	}
+	class, err := c.ClassOf(ctx, gateway)
+	return traffic.Gateway{Gateway: gateway, Profile: class.Profile}, traffic.NewFinder(gateway, class.Profile), err
+}

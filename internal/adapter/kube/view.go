@@ -66,6 +66,7 @@ type View struct {
 	Routes map[v1alpha1.RouteKind]Reader[*route.Route]
 }
 
+// A Decoder turns an unstructured object into the type that its Reader returns.
 type decoder func(object map[string]any) (metav1.Object, error)
 
 // store gives the decoded objects of one kind.
@@ -74,6 +75,7 @@ type store interface {
 	list(ctx context.Context, namespace string, selector labels.Selector) ([]metav1.Object, error)
 }
 
+// NewView returns a view that reads each kind from the store that a function opens for it.
 func newView(open func(write.Kind, decoder) store) *View {
 	reported := map[write.Kind]Reader[*ack.Resource]{}
 	for _, kind := range write.IstioKinds {
@@ -148,6 +150,20 @@ func (r Reader[T]) Get(ctx context.Context, namespace, name string) (T, error) {
 		return typed, fmt.Errorf("get %s %s/%s: %w", r.kind.Name, namespace, name, err)
 	}
 	return typed, nil
+}
+
+// GetAll returns those of the named objects that exist.
+func (r Reader[T]) GetAll(ctx context.Context, namespace string, names []string) (found []T, _ error) {
+	for _, name := range names {
+		object, err := r.store.get(ctx, namespace, name)
+		if err != nil {
+			return nil, fmt.Errorf("get %s %s/%s: %w", r.kind.Name, namespace, name, err)
+		}
+		if typed, ok := object.(T); ok {
+			found = append(found, typed)
+		}
+	}
+	return found, nil
 }
 
 // RefreshedBy returns a reader that lists what this one does, but some objects as another reader gets them.

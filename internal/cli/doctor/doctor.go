@@ -4,6 +4,7 @@ package doctor
 import (
 	"context"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
@@ -11,6 +12,8 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/cli/install"
+	"sluice.dev/sluice/internal/engine/reconcile"
+	"sluice.dev/sluice/internal/engine/routes"
 )
 
 // Result is what a check has found.
@@ -86,4 +89,10 @@ func (d *Doctor) run(ctx context.Context, name string, check func(context.Contex
 
 func (d *Doctor) find(result Result, format string, args ...any) {
 	d.findings = append(d.findings, Finding{d.check, result, fmt.Sprintf(format, args...)})
+}
+
+// routesController returns the worker's own controller, reading straight from the API server.
+func (d *Doctor) routesController(scope kube.Scope) *routes.Controller {
+	access := reconcile.Kube{Client: d.Client, Cache: kube.Uncached(d.Client, scope), Runtime: reconcile.System{}}
+	return &routes.Controller{Kube: access, ReportsStaleAfter: time.Minute}
 }

@@ -15,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
-	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/adapter/probe"
@@ -28,7 +27,7 @@ import (
 
 // ExamineGateway tries a Gateway with scratch routes, and removes them however it ends. Each change gets the timeout to reach the proxies.
 func (d *Doctor) ExamineGateway(ctx context.Context, name types.NamespacedName, timeout time.Duration) ([]Finding, error) {
-	cluster := activities.Cluster{Client: d.Client, Cache: kube.Uncached(d.Client, kube.Scope{})}
+	cluster := d.routesController(kube.Scope{})
 	found, err := cluster.FindGateway(ctx, d.Client.Live, route.ParentKey{Kind: write.Gateway, NamespacedName: name})
 	if err != nil {
 		return nil, err

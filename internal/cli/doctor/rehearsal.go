@@ -12,6 +12,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/probe"
 	"sluice.dev/sluice/internal/panics"
+	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/traffic"
 	"sluice.dev/sluice/internal/plan/traffic/route"
 )
@@ -62,7 +63,7 @@ func (r *rehearsal) judge(ctx context.Context, t trial) Finding {
 		return Finding{t.name, Skipped, fmt.Sprintf("Not tried: no %s of this Gateway in namespace %s leads to a Service that has a ready pod and no filter of its own", t.kind().Name, r.namespace)}
 	}
 	_, err := r.try(ctx, t, 1)
-	problem, refused := errors.AsType[*route.Problem](err)
+	problem, refused := errors.AsType[*stall.Problem](err)
 	switch {
 	case refused:
 		// The message goes on to advise on a route of the user's.

@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/plan/ack"
@@ -152,8 +150,7 @@ func (d *Doctor) evidence(ctx context.Context, routing *v1alpha1.TrafficRouting,
 		// Few people may read reports, and no other route has any.
 		scope.Reporters = nil
 	}
-	routings := activities.Routings{Cluster: &activities.Cluster{Client: d.Client, Cache: kube.Uncached(d.Client, scope), ReportsStaleAfter: time.Minute}}
-	switch tally, err := routings.Forecast(ctx, routing, t); {
+	switch tally, err := d.routesController(scope).Forecast(ctx, routing, t); {
 	case err != nil:
 		return err
 	case tally.Result == v1alpha1.ResultConfirmed:

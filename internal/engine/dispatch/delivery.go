@@ -14,6 +14,7 @@ import (
 
 	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/plan/release"
 )
 
@@ -129,7 +130,7 @@ func (d *Dispatcher) Undelivered() (count int) {
 }
 
 // trace finds out what has become of an item's signals, and has the item looked at again when that may change.
-func (d *Dispatcher) trace(ctx context.Context, q *queues, next item, due activities.Due) delivery {
+func (d *Dispatcher) trace(ctx context.Context, q *queues, next item, due reconcile.Due) delivery {
 	sent, found := q.wakes.get(next)
 	switch {
 	case !due.Now && sent.delivery == timely:

@@ -22,6 +22,9 @@ import (
 
 	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/engine/reconcile"
+	"sluice.dev/sluice/internal/engine/rollouts"
+	"sluice.dev/sluice/internal/engine/routes"
 	"sluice.dev/sluice/internal/panics"
 	"sluice.dev/sluice/internal/plan/dataplane"
 	"sluice.dev/sluice/workflows"
@@ -44,14 +47,14 @@ const (
 type area struct {
 	name    string
 	lane    workflows.TaskQueue
-	waiters *activities.Waiters
-	due     func(context.Context, activities.Key) (activities.Due, error)
+	waiters *reconcile.Waiters
+	due     func(context.Context, activities.Key) (reconcile.Due, error)
 	// keepSafe, if any, does what cannot wait for Temporal.
 	keepSafe func(context.Context, activities.Key) error
 	// stall, if any, tells the object's owner of a panic.
 	stall func(context.Context, activities.Key, *panics.Error) error
 	// workflow returns the ID, function and input of the workflow to wake.
-	workflow func(activities.Key, activities.Due) (id string, function, input any)
+	workflow func(activities.Key, reconcile.Due) (id string, function, input any)
 }
 
 type item struct {
@@ -103,10 +106,10 @@ type Dispatcher struct {
 	// unreachable and undelivered are the Rollouts' keepSafe, and say in status why releases stand still.
 	unreachable, undelivered func(context.Context, activities.Key) error
 	// followLagging asks the proxies of a TrafficRouting that have lagged for long.
-	followLagging func(context.Context, activities.Key) error
+	followLagging func(context.Context, activities.Key, *reconcile.Watch) error
 	intakes       map[workflows.TaskQueue]*intake
 	// underWay asks the API server, not the cache, about a release.
-	underWay func(context.Context, activities.ReleaseKey) bool
+	underWay func(ctx context.Context, key activities.Key, release string) bool
 
 	// autoscalers has no workflow.
 	autoscalers *area
@@ -126,9 +129,10 @@ type Config struct {
 	Temporal client.Client
 	Cluster  workflows.ClusterName
 	activities.Set
-	// Express has a client of its own, so that nothing else uses up an abort's rate limit.
-	Express *activities.Cluster
-	Metrics prometheus.Registerer
+	// These have a client of their own, so that nothing else uses up an abort's rate limit.
+	ExpressRollouts *rollouts.Controller
+	ExpressRoutes   *routes.Controller
+	Metrics         prometheus.Registerer
 	// PollInterval is how often the instances of GatewayProxies are looked at.
 	PollInterval time.Duration
 	// Concurrency is how many activities this process runs at once in each lane.
@@ -140,9 +144,9 @@ type Config struct {
 func New(config Config) (*Dispatcher, error) {
 	d := &Dispatcher{
 		temporal: config.Temporal, names: config.Cluster, cache: config.Rollouts.Cache, log: config.Rollouts.Log, panics: config.Rollouts.Cache.Panics,
-		cluster: config.Rollouts.Cluster, mesh: config.Dataplanes.Index, proxies: config.Gateways, pollInterval: config.PollInterval,
-		rollouts:      &area{"Rollout", workflows.ReleasesQueue, &config.Rollouts.Waiters, config.Rollouts.Due, config.Rollouts.KeepSafe, config.Rollouts.Stall, rolloutWorkflow(config.Cluster)},
-		routings:      &area{"TrafficRouting", workflows.RoutingQueue, &config.Routings.Waiters, config.Routings.Due, config.Routings.KeepSafe, config.Routings.Stall, byKey(config.Cluster.TrafficRoutingID, workflows.TrafficRouting)},
+		cluster: config.Analyses.Cluster, mesh: config.Dataplanes.Index, proxies: config.Gateways, pollInterval: config.PollInterval,
+		rollouts:      &area{"Rollout", workflows.ReleasesQueue, &config.Rollouts.Waiters, config.Rollouts.Due, config.Rollouts.ReconcileDirect, config.Rollouts.Stall, rolloutWorkflow(config.Cluster)},
+		routings:      &area{"TrafficRouting", workflows.RoutingQueue, &config.Routings.Waiters, config.Routings.Due, config.Routings.ReconcileDirect, config.Routings.Stall, byKey(config.Cluster.TrafficRoutingID, workflows.TrafficRouting)},
 		revisions:     &area{"Deployment", workflows.ReleasesQueue, &config.Revisions.Waiters, config.Revisions.Due, nil, config.Revisions.Stall, revisionWorkflow(config.Cluster, workflows.OwnerDeployment)},
 		components:    &area{"Component", workflows.ReleasesQueue, &config.Components.Waiters, config.Components.Due, nil, config.Components.Stall, revisionWorkflow(config.Cluster, workflows.OwnerComponent)},
 		dataplanes:    &area{"Dataplane", workflows.MeshQueue, &config.Dataplanes.Waiters, config.Dataplanes.Due, config.Dataplanes.KeepSafe, nil, byKey(config.Cluster.DataplaneSyncID, workflows.DataplaneSync)},
@@ -150,9 +154,9 @@ func New(config Config) (*Dispatcher, error) {
 		gateways:      &area{"GatewayProxy", workflows.RoutingQueue, &config.Gateways.Waiters, config.Gateways.Due, config.Gateways.KeepSafe, config.Gateways.Stall, byKey(config.Cluster.GatewaySyncID, workflows.GatewaySync)},
 		analyses:      &area{"Analysis", workflows.ReleasesQueue, &config.Analyses.Waiters, config.Analyses.Due, config.Analyses.KeepSafe, config.Analyses.Stall, byKey(config.Cluster.AnalysisID, workflows.Analysis)},
 		notifications: &area{"Notification", workflows.ReleasesQueue, &config.Notifications.Waiters, config.Notifications.Due, nil, config.Notifications.Stall, byKey(config.Cluster.NotificationID, workflows.Notification)},
-		aborts:        &area{name: "Rollout", waiters: &config.Rollouts.Waiters, stall: config.Rollouts.Stall, keepSafe: (&activities.Rollouts{Cluster: config.Express}).KeepSafe},
-		withdrawals:   &area{name: "TrafficRouting", waiters: &config.Routings.Waiters, stall: config.Routings.Stall, keepSafe: (&activities.Routings{Cluster: config.Express}).KeepSafe},
-		unreachable:   config.Rollouts.Strand, undelivered: config.Rollouts.StrandUndelivered, followLagging: config.Routings.FollowLagging,
+		aborts:        &area{name: "Rollout", waiters: &config.Rollouts.Waiters, stall: config.Rollouts.Stall, keepSafe: config.ExpressRollouts.ReconcileDirect},
+		withdrawals:   &area{name: "TrafficRouting", waiters: &config.Routings.Waiters, stall: config.Routings.Stall, keepSafe: config.ExpressRoutes.ReconcileDirect},
+		unreachable:   config.Rollouts.ReconcileDuringOutage, undelivered: config.Rollouts.ReconcileWithoutTasks, followLagging: config.Routings.FollowLagging,
 		intakes: map[workflows.TaskQueue]*intake{}, doubt: make(chan struct{}, 1), underWay: config.Rollouts.UnderWay,
 	}
 	for _, lane := range workflows.TaskQueues {
@@ -163,12 +167,12 @@ func New(config Config) (*Dispatcher, error) {
 	return d, d.cache.OnChange(d.changed)
 }
 
-func byKey(id func(activities.Key) string, function any) func(activities.Key, activities.Due) (string, any, any) {
-	return func(key activities.Key, _ activities.Due) (string, any, any) { return id(key), function, key }
+func byKey(id func(activities.Key) string, function any) func(activities.Key, reconcile.Due) (string, any, any) {
+	return func(key activities.Key, _ reconcile.Due) (string, any, any) { return id(key), function, key }
 }
 
-func rolloutWorkflow(cluster workflows.ClusterName) func(activities.Key, activities.Due) (string, any, any) {
-	return func(key activities.Key, due activities.Due) (id string, function, input any) {
+func rolloutWorkflow(cluster workflows.ClusterName) func(activities.Key, reconcile.Due) (string, any, any) {
+	return func(key activities.Key, due reconcile.Due) (id string, function, input any) {
 		if due.Release == "" {
 			return cluster.RolloutID(key), workflows.Rollout, key
 		}
@@ -177,8 +181,8 @@ func rolloutWorkflow(cluster workflows.ClusterName) func(activities.Key, activit
 	}
 }
 
-func revisionWorkflow(cluster workflows.ClusterName, kind string) func(activities.Key, activities.Due) (string, any, any) {
-	return func(key activities.Key, _ activities.Due) (id string, function, input any) {
+func revisionWorkflow(cluster workflows.ClusterName, kind string) func(activities.Key, reconcile.Due) (string, any, any) {
+	return func(key activities.Key, _ reconcile.Due) (id string, function, input any) {
 		history := workflows.HistoryKey{Kind: kind, Key: key}
 		return cluster.RevisionID(history), workflows.Revision, history
 	}
@@ -311,7 +315,7 @@ func (d *Dispatcher) dismissRelease(ctx context.Context, key activities.Key, cur
 	}
 }
 
-func (d *Dispatcher) signal(parent context.Context, next item, due activities.Due) (sent bool) {
+func (d *Dispatcher) signal(parent context.Context, next item, due reconcile.Due) (sent bool) {
 	ctx, cancel := context.WithTimeout(parent, signalTimeout)
 	defer cancel()
 	next.area.waiters.Reserve(next.key, headStart)
@@ -328,7 +332,7 @@ func (d *Dispatcher) signal(parent context.Context, next item, due activities.Du
 }
 
 // signalWithStart signals an item's workflow, and starts it if it is not running.
-func (d *Dispatcher) signalWithStart(ctx context.Context, next item, due activities.Due) error {
+func (d *Dispatcher) signalWithStart(ctx context.Context, next item, due reconcile.Due) error {
 	id, function, input := next.area.workflow(next.key, due)
 	send := func(reuse enumspb.WorkflowIdReusePolicy) error {
 		_, err := d.temporal.SignalWithStartWorkflow(ctx, id, workflows.SignalWake, nil, client.StartWorkflowOptions{
@@ -341,7 +345,7 @@ func (d *Dispatcher) signalWithStart(ctx context.Context, next item, due activit
 		if err := send(enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY); !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
 			return err
 		}
-		if !d.underWay(ctx, activities.ReleaseKey{Key: next.key, Release: due.Release}) {
+		if !d.underWay(ctx, next.key, due.Release) {
 			return nil
 		}
 	}

@@ -23,6 +23,10 @@ import (
 	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/engine/reconcile"
+	"sluice.dev/sluice/internal/engine/revisions"
+	"sluice.dev/sluice/internal/engine/rollouts"
+	"sluice.dev/sluice/internal/engine/routes"
 	"sluice.dev/sluice/internal/panics"
 	"sluice.dev/sluice/workflows"
 )
@@ -49,9 +53,10 @@ var web = activities.Key{Namespace: "shop", Name: "web"}
 // newDispatcher returns one with an empty cache, and room for one activity in each lane.
 func newDispatcher(t *testing.T, temporal client.Client) *Dispatcher {
 	t.Helper()
-	cluster := &activities.Cluster{Cache: kube.NewCache(&kube.Client{}, kube.Scope{}, zap.NewNop()), Log: zap.NewNop()}
+	access := reconcile.Kube{Cache: kube.NewCache(&kube.Client{}, kube.Scope{}, zap.NewNop()), Log: zap.NewNop()}
 	d, err := New(Config{Temporal: temporal, Cluster: "test", Metrics: prometheus.NewRegistry(), Concurrency: 1, Set: activities.Set{
-		Rollouts: &activities.Rollouts{Cluster: cluster}, Routings: &activities.Routings{}, Revisions: &activities.Revisions{}, Components: &activities.Components{},
+		Rollouts: &activities.Rollouts{Controller: &rollouts.Controller{Kube: access}}, Routings: &activities.Routings{Controller: &routes.Controller{}},
+		Revisions: &activities.Revisions{Deployments: &revisions.Deployments{}}, Components: &activities.Components{Components: &revisions.Components{}},
 		Dataplanes: &activities.Dataplanes{}, Distributions: &activities.Distributions{}, Analyses: &activities.Analyses{},
 		Notifications: &activities.Notifications{}, Gateways: &activities.Gateways{},
 	}})
@@ -99,7 +104,7 @@ func TestWhatIsDoneAboutARolloutThatStaysDue(t *testing.T) {
 				does := func(what string) func(context.Context, activities.Key) error {
 					return func(context.Context, activities.Key) error { did = what; return nil }
 				}
-				d.rollouts.due = func(context.Context, activities.Key) (activities.Due, error) { return activities.Due{Now: true}, nil }
+				d.rollouts.due = func(context.Context, activities.Key) (reconcile.Due, error) { return reconcile.Due{Now: true}, nil }
 				d.rollouts.keepSafe, d.undelivered = does("kept safe"), does("stranded")
 				look := func(times int) {
 					did = ""
@@ -156,8 +161,8 @@ func TestAReleasesWorkflowRunsAgainOnlyIfTheReleaseIsUnderWay(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			temporal := &completed{}
 			d := newDispatcher(t, temporal)
-			d.underWay = func(context.Context, activities.ReleaseKey) bool { return c.underWay }
-			assert.True(t, d.signal(t.Context(), item{d.rollouts, web}, activities.Due{Now: true, Release: c.release}))
+			d.underWay = func(context.Context, activities.Key, string) bool { return c.underWay }
+			assert.True(t, d.signal(t.Context(), item{d.rollouts, web}, reconcile.Due{Now: true, Release: c.release}))
 			assert.Equal(t, c.want, temporal.newRuns)
 		})
 	}
@@ -184,7 +189,7 @@ func TestAnActivitysPanicStallsItsObjectAndKeepsItsValueFromTemporal(t *testing.
 func TestEachWorkflowIsTracedToItsArea(t *testing.T) {
 	d := newDispatcher(t, nil)
 	for _, area := range []*area{d.rollouts, d.routings, d.revisions, d.components, d.dataplanes, d.distributions, d.gateways, d.analyses, d.notifications} {
-		id, _, _ := area.workflow(web, activities.Due{Release: "1"})
+		id, _, _ := area.workflow(web, reconcile.Due{Release: "1"})
 		assert.Same(t, area, d.areaOf(id, web), area.name)
 	}
 }

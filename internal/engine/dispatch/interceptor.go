@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/temporal"
 
 	"sluice.dev/sluice/activities"
+	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/panics"
 	"sluice.dev/sluice/workflows"
 )
@@ -55,7 +56,7 @@ func (a *activityInterceptor) ExecuteActivity(ctx context.Context, in *intercept
 // areaOf returns the area that a workflow works for.
 func (d *Dispatcher) areaOf(workflowID string, key activities.Key) *area {
 	for _, area := range []*area{d.routings, d.revisions, d.components, d.dataplanes, d.distributions, d.gateways, d.analyses, d.notifications} {
-		if id, _, _ := area.workflow(key, activities.Due{}); id == workflowID {
+		if id, _, _ := area.workflow(key, reconcile.Due{}); id == workflowID {
 			return area
 		}
 	}

@@ -17,7 +17,9 @@ func (d *Dispatcher) outwait(ctx context.Context, next item) {
 	next.area.waiters.Reserve(next.key, time.Second)
 	go func() {
 		_ = d.contain(ctx, next, func() {
-			if err := d.followLagging(ctx, next.key); err != nil && ctx.Err() == nil {
+			watch := next.area.waiters.Watch(next.key)
+			defer watch.Close(false)
+			if err := d.followLagging(ctx, next.key, watch); err != nil && ctx.Err() == nil {
 				d.logOf(next).Error("Cannot ask the proxies that lag", zap.Error(err))
 			}
 		})

@@ -15,6 +15,7 @@ import (
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/traffic/gatewayapi"
 	"sluice.dev/sluice/internal/plan/traffic/route"
 )
@@ -64,7 +65,7 @@ func (r *Route) test(variable, value string, regex bool) error {
 }
 
 // action returns a route that does what a rule does, and why a backend cannot be found, if one cannot.
-func (in Inputs) action(source *route.Route, rule gatewayv1.HTTPRouteRule, port int32) (r Route, unresolved *route.Problem, _ error) {
+func (in Inputs) action(source *route.Route, rule gatewayv1.HTTPRouteRule, port int32) (r Route, unresolved *stall.Problem, _ error) {
 	if rule.Timeouts != nil || rule.Retry != nil || rule.SessionPersistence != nil {
 		return r, nil, errors.New("timeouts, retry and sessionPersistence are not translated for APISIX; remove them")
 	}
@@ -100,11 +101,11 @@ func (in Inputs) action(source *route.Route, rule gatewayv1.HTTPRouteRule, port 
 	return r, unresolved, nil
 }
 
-func (in Inputs) upstream(source *route.Route, ref gatewayv1.BackendObjectReference) (*Upstream, *route.Problem) {
+func (in Inputs) upstream(source *route.Route, ref gatewayv1.BackendObjectReference) (*Upstream, *stall.Problem) {
 	upstream := &Upstream{Type: "roundrobin", Nodes: []Node{}}
 	name := types.NamespacedName{Namespace: string(ptr.Deref(ref.Namespace, gatewayv1.Namespace(source.Namespace))), Name: string(ref.Name)}
-	problem := func(reason gatewayv1.RouteConditionReason, text string) (*Upstream, *route.Problem) {
-		return upstream, &route.Problem{Reason: string(reason), Message: fmt.Sprintf("Backend %s %s", name, text)}
+	problem := func(reason gatewayv1.RouteConditionReason, text string) (*Upstream, *stall.Problem) {
+		return upstream, &stall.Problem{Reason: string(reason), Message: fmt.Sprintf("Backend %s %s", name, text)}
 	}
 	if ptr.Deref(ref.Group, "") != "" || ptr.Deref(ref.Kind, "Service") != "Service" {
 		return problem(gatewayv1.RouteReasonInvalidKind, "is not a Service")

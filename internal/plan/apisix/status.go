@@ -14,9 +14,9 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/internal/plan/traffic/gatewayapi"
-	"sluice.dev/sluice/internal/plan/traffic/route"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
@@ -88,7 +88,7 @@ func condition(kind string, status metav1.ConditionStatus, reason string, genera
 
 // ProxyStatus returns a GatewayProxy's status after a round, and a warning for each instance that has newly failed.
 // The problem, if any, is what kept the round from being made.
-func ProxyStatus(proxy *v1alpha1.GatewayProxy, t Translation, results []Result, problem *route.Problem, now time.Time) (v1alpha1.GatewayProxyStatus, []write.Event) {
+func ProxyStatus(proxy *v1alpha1.GatewayProxy, t Translation, results []Result, problem *stall.Problem, now time.Time) (v1alpha1.GatewayProxyStatus, []write.Event) {
 	status := v1alpha1.GatewayProxyStatus{ObservedGeneration: proxy.Generation, Conditions: slices.Clone(proxy.Status.Conditions)}
 	set := func(kind string, value metav1.ConditionStatus, reason string, messages ...string) {
 		meta.SetStatusCondition(&status.Conditions, condition(kind, value, reason, proxy.Generation, now, messages...))

@@ -13,6 +13,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"sluice.dev/sluice/internal/plan/names"
+	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/traffic"
 	"sluice.dev/sluice/internal/plan/traffic/gatewayapi"
 	"sluice.dev/sluice/internal/plan/traffic/route"
@@ -49,7 +50,7 @@ type Source struct {
 	// Parents are its references to the Gateway.
 	Parents []Parent
 	// Problem says why it cannot be translated, and Unresolved why a backend cannot be found.
-	Problem, Unresolved *route.Problem
+	Problem, Unresolved *stall.Problem
 
 	current, lastGood []Route
 }
@@ -68,7 +69,7 @@ type Content struct {
 // Parent is a reference to the Gateway, and why no listener serves it, if none does.
 type Parent struct {
 	Ref      gatewayv1.ParentReference
-	Detached *route.Problem
+	Detached *stall.Problem
 }
 
 // ParentsIn returns a route's references to a Gateway.
@@ -157,7 +158,7 @@ func size(value any) int {
 	return len(encoded)
 }
 
-func (s *Source) oversized() *route.Problem {
+func (s *Source) oversized() *stall.Problem {
 	switch {
 	case size(s.Content) > maxStored:
 		return unsupported("The route is larger than %d KiB; move some rules to another route", maxStored>>10)
@@ -190,8 +191,8 @@ func (t Translation) Digest(state State) string {
 	return names.Digest(16, parts...)
 }
 
-func unsupported(format string, args ...any) *route.Problem {
-	return &route.Problem{Reason: string(gatewayv1.RouteReasonUnsupportedValue), Message: fmt.Sprintf(format, args...)}
+func unsupported(format string, args ...any) *stall.Problem {
+	return &stall.Problem{Reason: string(gatewayv1.RouteReasonUnsupportedValue), Message: fmt.Sprintf(format, args...)}
 }
 
 // attach returns the hosts on which a route is served, by the listener's port. An empty one stands for all.
@@ -201,7 +202,7 @@ func (in Inputs) attach(r *route.Route, parents []route.Parent, hostnames []gate
 	for _, parent := range parents {
 		parent.Hostnames = hostnames
 		listeners, reason := traffic.Listeners(r, in.Namespaces[r.Namespace], parent, in.Gateway.Gateway)
-		found := Parent{Ref: parent.Ref, Detached: &route.Problem{Reason: string(reason), Message: fmt.Sprintf(
+		found := Parent{Ref: parent.Ref, Detached: &stall.Problem{Reason: string(reason), Message: fmt.Sprintf(
 			"No listener of Gateway %s takes this route; check the reference, the hostnames and the listener's allowedRoutes", parent.NamespacedName)}}
 		if len(listeners) > 0 {
 			found.Detached = unsupported("Only HTTPS listeners take this route, and Sluice gives APISIX no certificates; end TLS before it, on an HTTP listener")
@@ -216,7 +217,7 @@ func (in Inputs) attach(r *route.Route, parents []route.Parent, hostnames []gate
 	return hosts, all
 }
 
-func (in Inputs) routes(r *route.Route, rules []gatewayv1.HTTPRouteRule, hosts map[int32][]string) (routes []Route, unresolved, problem *route.Problem) {
+func (in Inputs) routes(r *route.Route, rules []gatewayv1.HTTPRouteRule, hosts map[int32][]string) (routes []Route, unresolved, problem *stall.Problem) {
 	severalPorts := in.Gateway.SeveralHTTPPorts()
 	for _, port := range slices.Sorted(maps.Keys(hosts)) {
 		for i, rule := range rules {

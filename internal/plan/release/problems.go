@@ -11,8 +11,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/traffic"
-	"sluice.dev/sluice/internal/plan/traffic/route"
 	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -92,7 +92,7 @@ func (p *planner) missesPods(service *corev1.Service) *problem {
 }
 
 func problemOf(err error) *problem {
-	if found, ok := errors.AsType[*route.Problem](err); ok {
+	if found, ok := errors.AsType[*stall.Problem](err); ok {
 		return &problem{found.Reason, found.Message}
 	}
 	return nil

@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -25,7 +26,7 @@ func (s Snapshot) Target() (*Revision, error) {
 	if pinned := s.Named(name); pinned != nil && !pinned.Manifest.Empty() {
 		return pinned, nil
 	}
-	return nil, Problemf("RevisionNotFound", "spec.revisionName is %s, which is not a revision of this Component's manifest; see `sluice history component/%s`",
+	return nil, stall.Problemf("RevisionNotFound", "spec.revisionName is %s, which is not a revision of this Component's manifest; see `sluice history component/%s`",
 		name, s.Component.Name)
 }
 
@@ -48,7 +49,7 @@ func (s Snapshot) PinStamp() []write.Request {
 // Allowed says why a Component may not apply a manifest's kind, if it may not.
 func Allowed(object *unstructured.Unstructured, kinds []schema.GroupKind) error {
 	if kind := object.GroupVersionKind().GroupKind(); !slices.Contains(kinds, kind) {
-		return Problemf("KindNotAllowed", "Components may not apply %s; an operator can add it to the worker's --component-kinds", kind)
+		return stall.Problemf("KindNotAllowed", "Components may not apply %s; an operator can add it to the worker's --component-kinds", kind)
 	}
 	return nil
 }
@@ -57,7 +58,7 @@ func Allowed(object *unstructured.Unstructured, kinds []schema.GroupKind) error 
 func (s Snapshot) Owns(live metav1.Object, kind string) error {
 	restored := s.restored() && workload.Owner(live) == "" && s.Named(live.GetAnnotations()[v1alpha1.AnnotationApplied]) != nil
 	if workload.Owner(live) != s.Component.UID && !restored {
-		return Problemf("WorkloadNotOwned", "%s %s exists and is not this Component's, so it is left alone; delete it, or change spec.workload.metadata.name",
+		return stall.Problemf("WorkloadNotOwned", "%s %s exists and is not this Component's, so it is left alone; delete it, or change spec.workload.metadata.name",
 			kind, live.GetName())
 	}
 	return nil
@@ -123,9 +124,9 @@ func (s Snapshot) Status(applied *v1alpha1.AppliedWorkload, problem error, now t
 		Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue, Reason: "Applied",
 		ObservedGeneration: s.Component.Generation, LastTransitionTime: metav1.NewTime(now.Truncate(time.Second)),
 	}
-	if found, stalled := errors.AsType[*Problem](problem); stalled {
+	if found, stalled := errors.AsType[*stall.Problem](problem); stalled {
 		condition.Type, condition.Reason, condition.Message = v1alpha1.ConditionStalled, found.Reason, found.Message
-		if last := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStalled); found.Repeats(last) {
+		if last := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionStalled); Repeats(found, last) {
 			condition.Message = last.Message
 		}
 		meta.SetStatusCondition(&status.Conditions, condition)

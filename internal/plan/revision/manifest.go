@@ -2,7 +2,6 @@ package revision
 
 import (
 	"encoding/json"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -16,28 +15,18 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/names"
-	"sluice.dev/sluice/internal/plan/text"
+	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
 // MaxManifestBytes leaves a revision, which holds a manifest and its pod template, room within etcd's limit.
 const MaxManifestBytes = 500 << 10
 
-// Problem is why a revision cannot be cut or applied.
-type Problem struct{ Reason, Message string }
-
-func (p *Problem) Error() string { return p.Message }
-
-// Repeats reports whether a condition already says this, but for the body of the
+// Repeats reports whether a condition already tells of a problem, but for the body of the
 // hook's answer. That may differ every time, and each new status wakes the workflow.
-func (p *Problem) Repeats(condition *metav1.Condition) bool {
+func Repeats(p *stall.Problem, condition *metav1.Condition) bool {
 	gist := func(message string) string { return strings.SplitN(message, " err: ", 2)[0] }
 	return condition != nil && condition.Reason == p.Reason && gist(condition.Message) == gist(p.Message)
-}
-
-// Problemf returns a Problem.
-func Problemf(reason, format string, args ...any) error {
-	return &Problem{reason, text.Line(fmt.Sprintf(format, args...), 1024)}
 }
 
 // ReasonInvalid is the reason for a manifest that is not one.
@@ -55,15 +44,15 @@ func manifestOf(fields map[string]any) Manifest {
 // ManifestOf checks a Component's workload, and gives it a name if it has none.
 func ManifestOf(component *v1alpha1.Component) (Manifest, error) {
 	if size := len(component.Spec.Workload.Raw); size > MaxManifestBytes {
-		return Manifest{}, Problemf("WorkloadTooLarge", "spec.workload has %d KiB, and a revision holds %d; move data into a ConfigMap", size>>10, MaxManifestBytes>>10)
+		return Manifest{}, stall.Problemf("WorkloadTooLarge", "spec.workload has %d KiB, and a revision holds %d; move data into a ConfigMap", size>>10, MaxManifestBytes>>10)
 	}
 	var fields map[string]any
 	if err := kjson.Unmarshal(component.Spec.Workload.Raw, &fields); err != nil || fields == nil {
-		return Manifest{}, Problemf(ReasonInvalid, "spec.workload must be a manifest with apiVersion and kind")
+		return Manifest{}, stall.Problemf(ReasonInvalid, "spec.workload must be a manifest with apiVersion and kind")
 	}
 	var header metav1.PartialObjectMetadata
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(fields, &header); err != nil {
-		return Manifest{}, Problemf(ReasonInvalid, "spec.workload has a malformed apiVersion, kind or metadata (%v); quote label and annotation values", err)
+		return Manifest{}, stall.Problemf(ReasonInvalid, "spec.workload has a malformed apiVersion, kind or metadata (%v); quote label and annotation values", err)
 	}
 	if header.Name == "" {
 		header.Name = component.Name
@@ -88,17 +77,17 @@ func checkHeader(header *metav1.PartialObjectMetadata, namespace string) error {
 	version, err := schema.ParseGroupVersion(header.APIVersion)
 	switch {
 	case err != nil || version.Version == "" || header.Kind == "" || len(content.IsPathSegmentName(version.Version)) > 0:
-		return Problemf(ReasonInvalid, "spec.workload needs an apiVersion and a kind, such as apps/v1 and Deployment")
+		return stall.Problemf(ReasonInvalid, "spec.workload needs an apiVersion and a kind, such as apps/v1 and Deployment")
 	case len(content.IsPathSegmentName(header.Name)) > 0:
-		return Problemf(ReasonInvalid, "spec.workload.metadata.name %q is not an object's name", header.Name)
+		return stall.Problemf(ReasonInvalid, "spec.workload.metadata.name %q is not an object's name", header.Name)
 	case header.Namespace != "" && header.Namespace != namespace:
-		return Problemf(ReasonInvalid, "spec.workload.metadata.namespace is %q, but a Component applies only to its own; remove the field", header.Namespace)
+		return stall.Problemf(ReasonInvalid, "spec.workload.metadata.namespace is %q, but a Component applies only to its own; remove the field", header.Namespace)
 	case len(header.OwnerReferences)+len(header.Finalizers) > 0:
-		return Problemf(ReasonInvalid, "spec.workload.metadata may not have ownerReferences or finalizers; remove them")
+		return stall.Problemf(ReasonInvalid, "spec.workload.metadata may not have ownerReferences or finalizers; remove them")
 	}
 	for _, key := range slices.Concat(slices.Sorted(maps.Keys(header.Labels)), slices.Sorted(maps.Keys(header.Annotations))) {
 		if key == v1alpha1.LabelRolloutUID || key == v1alpha1.LabelWorkloadUID || key == v1alpha1.LabelHold || key == v1alpha1.AnnotationApplied {
-			return Problemf(ReasonInvalid, "spec.workload.metadata has %s, which is not a Component's to set; remove it", key)
+			return stall.Problemf(ReasonInvalid, "spec.workload.metadata has %s, which is not a Component's to set; remove it", key)
 		}
 	}
 	return nil
@@ -132,7 +121,7 @@ func (m Manifest) Check(component *v1alpha1.Component) (Manifest, error) {
 func (m Manifest) Replace(raw []byte, component *v1alpha1.Component) (Manifest, error) {
 	var fields map[string]any
 	if err := kjson.Unmarshal(raw, &fields); err != nil || fields == nil {
-		return Manifest{}, Problemf(ReasonInvalid, "spec.workload is not an object")
+		return Manifest{}, stall.Problemf(ReasonInvalid, "spec.workload is not an object")
 	}
 	own, other := m.Object(), unstructured.Unstructured{Object: fields}
 	other.SetGroupVersionKind(own.GroupVersionKind())

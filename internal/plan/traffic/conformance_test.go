@@ -12,6 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/traffic/gatewayapi"
 	"sluice.dev/sluice/internal/plan/traffic/ingress"
 	"sluice.dev/sluice/internal/plan/traffic/istio"
@@ -195,7 +196,7 @@ func TestEveryProviderMakesEachSplitOrRefusesIt(t *testing.T) {
 				users, problem := p.proxy(s), s.route().Check("web", edit.Splits[0])
 				assert.Equal(t, problem, s.apply(edit), "a check foretells the outcome")
 				if slices.Contains(p.lacks, name) {
-					var refusal *route.Problem
+					var refusal *stall.Problem
 					require.ErrorAs(t, problem, &refusal)
 					assert.Equal(t, route.ReasonUnsupported, refusal.Reason)
 					assert.Contains(t, refusal.Message, kind+" r: ")

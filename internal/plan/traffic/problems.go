@@ -9,6 +9,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/names"
+	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/traffic/route"
 )
 
@@ -26,10 +27,10 @@ func Check(owner string, t *v1alpha1.Traffic, routes []*route.Route, strategy v1
 		case ref.Kind == v1alpha1.KindMesh:
 			_, err = MeshConditions(string(ref.Name), split)
 		case r == nil && ref.Namespace != "":
-			err = &route.Problem{Reason: "RouteNotFound", Message: fmt.Sprintf(
+			err = &stall.Problem{Reason: "RouteNotFound", Message: fmt.Sprintf(
 				"%s does not exist, or the worker does not work in its namespace; create it, add that to the chart's namespaces, or correct spec.traffic.routes", ref)}
 		case r == nil:
-			err = &route.Problem{Reason: "RouteNotFound", Message: fmt.Sprintf("%s does not exist; create it, or correct spec.traffic.routes", ref)}
+			err = &stall.Problem{Reason: "RouteNotFound", Message: fmt.Sprintf("%s does not exist; create it, or correct spec.traffic.routes", ref)}
 		default:
 			err = r.Check(owner, split)
 		}
@@ -53,7 +54,7 @@ func Conflict(routing *v1alpha1.TrafficRouting, service v1alpha1.ObjectName, nei
 		lists := other.DeletionTimestamp == nil && slices.ContainsFunc(other.Spec.Traffic, func(t v1alpha1.Traffic) bool { return t.Service == service })
 		older := routing.UID == "" || cmp.Or(other.CreationTimestamp.Compare(routing.CreationTimestamp.Time), cmp.Compare(other.Name, routing.Name)) < 0
 		if claims(other) || (lists && older) {
-			return &route.Problem{Reason: route.ReasonConflict, Message: fmt.Sprintf(
+			return &stall.Problem{Reason: route.ReasonConflict, Message: fmt.Sprintf(
 				"TrafficRoutings %s and %s both split Service %s; only one may, so take it out of one of them", other.Name, routing.Name, service)}
 		}
 	}
@@ -68,7 +69,7 @@ func (s Snapshot) problem() error {
 	}
 	for _, t := range s.Routing.Spec.Traffic {
 		if !slices.Contains(s.Services, string(t.Service)) {
-			return &route.Problem{Reason: "ServiceNotFound", Message: fmt.Sprintf("Service %s does not exist; create it, or correct spec.traffic", t.Service)}
+			return &stall.Problem{Reason: "ServiceNotFound", Message: fmt.Sprintf("Service %s does not exist; create it, or correct spec.traffic", t.Service)}
 		}
 		if err := cmp.Or(Conflict(s.Routing, t.Service, s.Neighbours), Check(s.Routing.Name, &t, s.Routes, strategy, 0)); err != nil {
 			return err

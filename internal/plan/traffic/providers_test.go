@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/traffic/gatewayapi"
 	"sluice.dev/sluice/internal/plan/traffic/ingress"
 	"sluice.dev/sluice/internal/plan/traffic/istio"
@@ -107,7 +108,7 @@ func TestCheckNamesWhatCannotBeSplit(t *testing.T) {
 		{nginx("unrelated"), "matches: [{headers: [{name: a, value: b}]}, {headers: [{name: c, value: d}]}]", "", "match 2 is more than"},
 		{nginx("unrelated"), "matches: [{cookies: [{name: a, value: b}]}]", "", "the value `always`"},
 	} {
-		var problem *route.Problem
+		var problem *stall.Problem
 		if assert.ErrorAs(t, c.store.route().Check("web", editOf(t, "web", c.split).Splits[0]), &problem, c.saying) {
 			if c.reason == "" {
 				c.reason = route.ReasonUnsupported

@@ -17,6 +17,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/ack"
 	"sluice.dev/sluice/internal/plan/names"
+	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/traffic/route"
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -188,7 +189,7 @@ func (p *Rendering) Without(refusals map[string]error) []write.Request {
 
 func (p *Rendering) refuse(claims []v1alpha1.Claim, cause error) {
 	answer := ack.Answer{Result: v1alpha1.ResultRejected, Reason: "WriteRefused", Detail: cause.Error()}
-	if problem, ok := errors.AsType[*route.Problem](cause); ok {
+	if problem, ok := errors.AsType[*stall.Problem](cause); ok {
 		answer.Reason = problem.Reason
 	}
 	for _, claim := range claims {

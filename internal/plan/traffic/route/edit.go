@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
@@ -185,7 +186,7 @@ func (r *Route) Check(owner string, split Split) error {
 	}
 	owner, split = r.qualify(owner), split.renamed(r.qualify)
 	if service := r.Resolve(split.Service); !r.LeadsTo(service.Namespace, service.Name) {
-		return &Problem{"RouteMissesService", fmt.Sprintf("%s has no backend for Service %s; add one, or correct spec.traffic", r.Ref(), split.Service)}
+		return stall.Problemf("RouteMissesService", "%s has no backend for Service %s; add one, or correct spec.traffic", r.Ref(), split.Service)
 	}
 	was, err := r.Record()
 	if err != nil {
@@ -257,7 +258,7 @@ func (r *Route) rewrite(owner string, edit *Edit) (_ Outcome, written bool, _ er
 	}
 	next := Record{Edits: edits}
 	rendering, err := r.Render(r, was, next.Splits(), &next)
-	if _, problem := errors.AsType[*Problem](err); problem {
+	if _, problem := errors.AsType[*stall.Problem](err); problem {
 		splits, problems := r.feasible(was, next.Splits())
 		for service, problem := range problems {
 			if edit != nil && edit.Divides(service) {

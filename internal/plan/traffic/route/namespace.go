@@ -1,13 +1,13 @@
 package route
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/stall"
 )
 
 // A route may be split from other namespaces than its own. Its record then names their TrafficRoutings and Services
@@ -58,8 +58,8 @@ func (r *Route) CheckShared() error {
 	if !r.foreign() || slices.Contains(allowed, r.Home) {
 		return nil
 	}
-	return &Problem{ReasonNotShared, fmt.Sprintf("%s is in another namespace, so its owner must agree to the split: `kubectl -n %s annotate --overwrite %s %s %s=%s`",
-		r.Ref(), r.Namespace, strings.ToLower(r.Kind.Name), r.Name, v1alpha1.AnnotationAllowedNamespaces, strings.Join(append(allowed, r.Home), ","))}
+	return stall.Problemf(ReasonNotShared, "%s is in another namespace, so its owner must agree to the split: `kubectl -n %s annotate --overwrite %s %s %s=%s`",
+		r.Ref(), r.Namespace, strings.ToLower(r.Kind.Name), r.Name, v1alpha1.AnnotationAllowedNamespaces, strings.Join(append(allowed, r.Home), ","))
 }
 
 // listedIn returns the items of an annotation that lists them with commas.

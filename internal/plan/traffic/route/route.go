@@ -19,6 +19,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/names"
+	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
@@ -184,11 +185,6 @@ type ParentKey struct {
 	types.NamespacedName
 }
 
-// Problem is something about a route that a user must change.
-type Problem struct{ Reason, Message string }
-
-func (p *Problem) Error() string { return p.Message }
-
 // Reasons that more than one package gives.
 const (
 	ReasonUnsupported = "RouteCannotExpress"
@@ -196,11 +192,11 @@ const (
 )
 
 // Problemf returns a problem whose message starts with the route's name.
-func (r *Route) Problemf(reason, format string, args ...any) *Problem {
-	return &Problem{reason, r.Ref().String() + ": " + fmt.Sprintf(format, args...)}
+func (r *Route) Problemf(reason, format string, args ...any) *stall.Problem {
+	return stall.Problemf(reason, "%s: %s", r.Ref(), fmt.Sprintf(format, args...))
 }
 
 // Unsupported returns the problem of a split that the route cannot express.
-func (r *Route) Unsupported(format string, args ...any) *Problem {
+func (r *Route) Unsupported(format string, args ...any) *stall.Problem {
 	return r.Problemf(ReasonUnsupported, format, args...)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/traffic/profile"
 )
 
@@ -93,7 +94,7 @@ func (w Weights) limit() int64 {
 	return limit
 }
 
-func (w Weights) tooWide(service string) *Problem {
+func (w Weights) tooWide(service string) *stall.Problem {
 	advice := fmt.Sprintf("give it at least 1/%d of the greatest weight in its rule", w.limit()/100)
 	if w.limit() == profile.SafeWeight && w.Forbid(profile.LargeWeights, "") == nil {
 		advice += fmt.Sprintf(", or add %s to the route's annotation %s if its gateway takes weights above %d",

@@ -1,4 +1,4 @@
-package activities
+package routes
 
 import (
 	"cmp"
@@ -15,38 +15,37 @@ import (
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/plan/ack"
 	"sluice.dev/sluice/internal/plan/traffic"
-	"sluice.dev/sluice/internal/plan/traffic/profile"
 	"sluice.dev/sluice/internal/plan/traffic/route"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
 // topology takes from the view what would pass for confirmation if a stale cache
 // lacked it: the Gateways with their listeners, and a backend's endpoints.
-func (r *Routings) topology(ctx context.Context, view *kube.View, s traffic.Snapshot) (traffic.Topology, error) {
+func (c *Controller) topology(ctx context.Context, view *kube.View, s traffic.Snapshot) (traffic.Topology, error) {
 	topology := traffic.Topology{
 		Gateways: map[route.ParentKey]traffic.Gateway{}, Backends: map[string]traffic.Endpoints{},
 		Subscribers: map[string][]*v1alpha1.Dataplane{}, Reported: map[types.UID]*ack.Resource{}, Namespaces: map[string]labels.Set{},
 	}
 	var err error
-	if topology.Reports, err = r.board(ctx); err != nil {
+	if topology.Reports, err = c.Cache.LiveReports(ctx, c.ReportsStaleAfter, c.Now()); err != nil {
 		return topology, err
 	}
 	var backends, served []string
 	for _, claim := range s.Claims() {
-		topology.Subscribers[string(claim.Service)] = r.Cache.Subscribers(s.Routing.Namespace, string(claim.Service))
+		topology.Subscribers[string(claim.Service)] = c.Cache.Subscribers(s.Routing.Namespace, string(claim.Service))
 		if reach := traffic.MeshReach(claim); reach != "" {
 			backends, served = append(backends, reach), append(served, reach)
 		}
 	}
 	for _, rendered := range s.Routes {
-		if topology.Namespaces[rendered.Namespace], err = r.namespaceLabels(ctx, view, rendered.Namespace); err != nil {
+		if topology.Namespaces[rendered.Namespace], err = c.namespaceLabels(ctx, view, rendered.Namespace); err != nil {
 			return topology, err
 		}
 		if _, edited := rendered.EditBy(s.Routing.Name); !edited {
 			continue
 		}
 		if rendered.Kind == write.VirtualService {
-			resource, err := r.Cache.IstioResources[write.ReportedVirtualService].Get(ctx, rendered.Namespace, rendered.Name)
+			resource, err := c.Cache.IstioResources[write.ReportedVirtualService].Get(ctx, rendered.Namespace, rendered.Name)
 			if err != nil {
 				return topology, err
 			}
@@ -56,7 +55,7 @@ func (r *Routings) topology(ctx context.Context, view *kube.View, s traffic.Snap
 		}
 		for _, parent := range rendered.Parents(rendered) {
 			if parent.Unaskable == "" && topology.Gateways[parent.ParentKey].Gateway == nil {
-				if err := r.addGateway(ctx, view, parent.ParentKey, topology); err != nil {
+				if err := c.addGateway(ctx, view, parent.ParentKey, topology); err != nil {
 					return topology, err
 				}
 			}
@@ -68,10 +67,11 @@ func (r *Routings) topology(ctx context.Context, view *kube.View, s traffic.Snap
 	}
 	slices.Sort(backends)
 	for _, name := range slices.Compact(backends) {
-		for _, source := range []*kube.View{r.Cache.View, view} {
+		for _, source := range []*kube.View{c.Cache.View, view} {
 			service, err := source.Services.Get(ctx, s.Routing.Namespace, name)
-			if delete(topology.Backends, name); service != nil {
-				topology.Backends[name], err = readEndpoints(ctx, source, service)
+			delete(topology.Backends, name)
+			if service != nil {
+				topology.Backends[name], err = source.Endpoints(ctx, service)
 			}
 			if err != nil {
 				return topology, err
@@ -85,8 +85,8 @@ func (r *Routings) topology(ctx context.Context, view *kube.View, s traffic.Snap
 	return topology, nil
 }
 
-func (r *Routings) namespaceLabels(ctx context.Context, view *kube.View, name string) (labels.Set, error) {
-	namespace, err := r.Cache.Namespaces.Get(ctx, "", name)
+func (c *Controller) namespaceLabels(ctx context.Context, view *kube.View, name string) (labels.Set, error) {
+	namespace, err := c.Cache.Namespaces.Get(ctx, "", name)
 	if err == nil && namespace == nil {
 		namespace, err = view.Namespaces.Get(ctx, "", name)
 	}
@@ -96,8 +96,8 @@ func (r *Routings) namespaceLabels(ctx context.Context, view *kube.View, name st
 	return namespace.Labels, nil
 }
 
-func (r *Routings) addGateway(ctx context.Context, view *kube.View, name route.ParentKey, topology traffic.Topology) error {
-	gateway, err := r.FindGateway(ctx, view, name)
+func (c *Controller) addGateway(ctx context.Context, view *kube.View, name route.ParentKey, topology traffic.Topology) error {
+	gateway, err := c.FindGateway(ctx, view, name)
 	if err != nil || gateway.Gateway == nil {
 		return err
 	}
@@ -109,25 +109,14 @@ func (r *Routings) addGateway(ctx context.Context, view *kube.View, name route.P
 		}
 		gateway.Proxies[slices.Index(gateway.Proxies, pusher)] = cmp.Or(fresh, pusher)
 	}
-	gateway.Answered = len(kube.Find(r.Cache, r.Cache.Routings, kube.Probed(name.String()))) > 0
+	gateway.Answered = len(kube.Find(c.Cache, c.Cache.Routings, kube.Probed(name.String()))) > 0
 	topology.Gateways[name] = gateway
 	return nil
 }
 
-func (c *Cluster) endpointsOf(ctx context.Context, services []*corev1.Service) (all []traffic.Endpoints, _ error) {
-	for _, service := range services {
-		endpoints, err := readEndpoints(ctx, c.Cache.View, service)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, endpoints)
-	}
-	return all, nil
-}
-
-// FindGateway returns a Gateway with its GatewayProxies and the Services of its proxies. It is not an activity.
-func (c *Cluster) FindGateway(ctx context.Context, view *kube.View, name route.ParentKey) (traffic.Gateway, error) {
-	gateway, finder, err := c.readGateway(ctx, view, name)
+// FindGateway returns a Gateway with its GatewayProxies and the Services of its proxies.
+func (c *Controller) FindGateway(ctx context.Context, view *kube.View, name route.ParentKey) (traffic.Gateway, error) {
+	gateway, finder, err := c.Cache.ReadGateway(ctx, view, name)
 	if err != nil || gateway.Gateway == nil {
 		return gateway, err
 	}
@@ -136,7 +125,7 @@ func (c *Cluster) FindGateway(ctx context.Context, view *kube.View, name route.P
 		return gateway, err
 	}
 	gateway.Proxies = slices.DeleteFunc(proxies, func(proxy *v1alpha1.GatewayProxy) bool { return string(proxy.Spec.Gateway) != name.Name })
-	services, err := c.proxyServices(ctx, gateway.Proxies)
+	services, err := c.Cache.ProxyServices(ctx, gateway.Proxies)
 	discover := len(gateway.Proxies) == 0 && !gateway.AddressOnly()
 	if discover {
 		services, err = c.Cache.Services.List(ctx, metav1.NamespaceAll, nil)
@@ -151,40 +140,9 @@ func (c *Cluster) FindGateway(ctx context.Context, view *kube.View, name route.P
 	if err != nil {
 		return gateway, err
 	}
-	if gateway.Services, err = c.endpointsOf(ctx, services); discover {
+	gateway.Services, err = c.Cache.AllEndpoints(ctx, services)
+	if discover {
 		gateway.Services = finder.Choose(gateway.Services)
 	}
 	return gateway, err
-}
-
-// readGateway returns a Gateway of either kind, and what finds its Services without a GatewayProxy.
-func (c *Cluster) readGateway(ctx context.Context, view *kube.View, name route.ParentKey) (traffic.Gateway, traffic.Finder, error) {
-	if name.Kind == write.IstioGateway {
-		gateway, err := view.IstioGateways.Get(ctx, name.Namespace, name.Name)
-		if gateway == nil {
-			return traffic.Gateway{}, traffic.Finder{}, err
-		}
-		return traffic.Gateway{Gateway: &gateway.Gateway, Profile: profile.Of(profile.IstioController)}, traffic.NewIstioFinder(gateway), nil
-	}
-	gateway, err := view.Gateways.Get(ctx, name.Namespace, name.Name)
-	if gateway == nil {
-		return traffic.Gateway{}, traffic.Finder{}, err
-	}
-	class, err := c.Cache.ClassOf(ctx, gateway)
-	return traffic.Gateway{Gateway: gateway, Profile: class.Profile}, traffic.NewFinder(gateway, class.Profile), err
-}
-
-// proxyServices returns the Services that GatewayProxies name.
-func (c *Cluster) proxyServices(ctx context.Context, proxies []*v1alpha1.GatewayProxy) ([]*corev1.Service, error) {
-	var services []*corev1.Service
-	for _, proxy := range proxies {
-		if ref := proxy.Spec.Instances.Service; ref != nil {
-			found, err := getAll(ctx, c.Cache.Services, cmp.Or(string(ref.Namespace), proxy.Namespace), []string{string(ref.Name)})
-			if err != nil {
-				return nil, err
-			}
-			services = append(services, found...)
-		}
-	}
-	return services, nil
 }

@@ -1,4 +1,4 @@
-package activities
+package revisions
 
 import (
 	"cmp"
@@ -13,7 +13,10 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/engine/reconcile"
+	"sluice.dev/sluice/internal/panics"
 	"sluice.dev/sluice/internal/plan/revision"
+	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -21,51 +24,51 @@ import (
 // unwatchedInterval is how often the worker checks on a workload of a kind that it does not watch.
 const unwatchedInterval = time.Minute
 
-// Components holds the Revision workflow's activity for Components.
+// Components keeps the histories of Components, and applies their workloads.
 type Components struct {
-	Archive
+	Store
 	// Kinds are what Components may apply.
 	Kinds   []schema.GroupKind
-	Waiters Waiters
+	Waiters reconcile.Waiters
 }
 
-// KeepComponent cuts a revision of a changed manifest, applies the revision that
+// Sync cuts a revision of a changed manifest, applies the revision that
 // should run, records both, and collects garbage. A manifest that cannot be
 // recorded holds up none of the rest: a pin is how one gets away from it.
-func (c *Components) KeepComponent(ctx context.Context, key Key) (Record, error) {
+func (c *Components) Sync(ctx context.Context, key reconcile.Key) (Result, error) {
 	// A pass that is repeated does not call the hook again.
 	attempts := map[string]attempt{}
-	return keep(ctx, &c.Waiters, key, func(record *Record) error {
+	return c.sync(ctx, func(result *Result) error {
 		s, err := c.snapshot(ctx, c.Client.Live, key)
 		if err != nil || s.Component == nil {
 			return err
 		}
-		if writes, until := s.Restore(time.Now()); len(writes) > 0 {
-			_, err := c.apply(ctx, writes)
-			return cmp.Or(err, errChanged)
+		if writes, until := s.Restore(c.Now()); len(writes) > 0 {
+			_, err := c.Apply(ctx, writes)
+			return cmp.Or(err, reconcile.ErrAgain)
 		} else if !until.IsZero() {
 			return nil
 		}
 		applied := s.Component.Status.Workload
 		var problem error
 		for _, step := range []func() error{
-			func() error { return c.cutContent(ctx, s, attempts, record) },
+			func() error { return c.cutContent(ctx, s, attempts, result) },
 			func() error { return c.stampPin(ctx, s) },
-			func() (err error) { applied, err = c.applyTarget(ctx, s, record); return err },
-			func() error { return c.keepTemplates(ctx, s, record) },
+			func() (err error) { applied, err = c.applyTarget(ctx, s, result); return err },
+			func() error { return c.keepTemplates(ctx, s, result) },
 		} {
 			err := step()
-			if _, stalled := errors.AsType[*revision.Problem](err); err != nil && !stalled {
+			if _, stalled := errors.AsType[*stall.Problem](err); err != nil && !stalled {
 				return err
 			}
 			problem = cmp.Or(problem, err)
 		}
-		return cmp.Or(c.store(ctx, s.Component, s.Status(applied, problem, time.Now())), problem)
+		return cmp.Or(c.store(ctx, s.Component, s.Status(applied, problem, c.Now())), problem)
 	})
 }
 
 // snapshot reads the revisions before the Component, and is empty when that is gone or going.
-func (c *Components) snapshot(ctx context.Context, view *kube.View, key Key) (s revision.Snapshot, err error) {
+func (c *Components) snapshot(ctx context.Context, view *kube.View, key reconcile.Key) (s revision.Snapshot, err error) {
 	hint, err := view.Components.Get(ctx, key.Namespace, key.Name)
 	if err != nil || hint == nil || hint.DeletionTimestamp != nil {
 		return s, err
@@ -86,12 +89,12 @@ func (c *Components) snapshot(ctx context.Context, view *kube.View, key Key) (s 
 		return s, err
 	}
 	if name != "" {
-		if s.Consumers, err = c.consumers(ctx, view, Key{key.Namespace, name}); err != nil {
+		if s.Consumers, err = c.consumers(ctx, view, reconcile.Key{Namespace: key.Namespace, Name: name}); err != nil {
 			return s, err
 		}
 	}
 	if s.Component, err = view.Components.Get(ctx, key.Namespace, key.Name); s.Component != nil && s.Component.UID != hint.UID {
-		return revision.Snapshot{}, errChanged
+		return revision.Snapshot{}, reconcile.ErrAgain
 	}
 	return s, err
 }
@@ -101,7 +104,7 @@ type attempt struct {
 	err   error
 }
 
-func (c *Components) cutContent(ctx context.Context, s revision.Snapshot, attempts map[string]attempt, record *Record) error {
+func (c *Components) cutContent(ctx context.Context, s revision.Snapshot, attempts map[string]attempt, result *Result) error {
 	cut, err := s.NextContent()
 	if cut == nil {
 		return err
@@ -116,13 +119,13 @@ func (c *Components) cutContent(ctx context.Context, s revision.Snapshot, attemp
 	}
 	if hooked.reply != nil {
 		if cut.Manifest, err = cut.Manifest.Replace(hooked.reply, s.Component); err != nil {
-			return revision.Problemf("HookFailed", "The revision hook's reply cannot be used: %v", err)
+			return stall.Problemf("HookFailed", "The revision hook's reply cannot be used: %v", err)
 		}
 	}
 	if cut.Template, err = c.rehearse(ctx, s, cut.Manifest); err != nil {
 		return err
 	}
-	return c.cut(ctx, s, cut, record)
+	return c.cut(ctx, s, cut, result)
 }
 
 // rehearse applies a manifest in a dry run. That keeps an invalid one out of the
@@ -130,7 +133,7 @@ func (c *Components) cutContent(ctx context.Context, s revision.Snapshot, attemp
 // that may not be applied is recorded unchecked.
 func (c *Components) rehearse(ctx context.Context, s revision.Snapshot, manifest revision.Manifest) (workload.Template, error) {
 	kind, live, err := c.locate(ctx, s, manifest.Object())
-	if _, forbidden := errors.AsType[*revision.Problem](err); forbidden {
+	if _, forbidden := errors.AsType[*stall.Problem](err); forbidden {
 		return workload.Template{}, nil
 	}
 	if err != nil {
@@ -143,7 +146,7 @@ func (c *Components) rehearse(ctx context.Context, s revision.Snapshot, manifest
 	}
 	result, err := c.Client.Apply(ctx, kind, desired, true)
 	if kube.Refused(err) {
-		err = revision.Problemf(revision.ReasonInvalid, "The API server refuses spec.workload: %v", err)
+		err = stall.Problemf(revision.ReasonInvalid, "The API server refuses spec.workload: %v", err)
 	}
 	if err != nil || kind != write.Deployment {
 		return workload.Template{}, err
@@ -158,14 +161,14 @@ func (c *Components) locate(ctx context.Context, s revision.Snapshot, object *un
 	}
 	kind, served, err := c.Client.Resolve(ctx, object.GroupVersionKind())
 	if err == nil && !served {
-		err = revision.Problemf("KindNotServed", "The cluster has no namespaced kind %s in %s; install it, or correct spec.workload", object.GetKind(), object.GetAPIVersion())
+		err = stall.Problemf("KindNotServed", "The cluster has no namespaced kind %s in %s; install it, or correct spec.workload", object.GetKind(), object.GetAPIVersion())
 	}
 	if err != nil {
 		return kind, nil, err
 	}
 	live, err := c.Client.GetAny(ctx, kind, s.Component.Namespace, object.GetName())
 	if kube.Refused(err) {
-		err = revision.Problemf("WriteRefused", "%v", err)
+		err = stall.Problemf("WriteRefused", "%v", err)
 	}
 	if live != nil {
 		err = s.Owns(live, kind.Name)
@@ -178,12 +181,12 @@ func (c *Components) stampPin(ctx context.Context, s revision.Snapshot) error {
 	if len(writes) == 0 {
 		return nil
 	}
-	_, err := c.apply(ctx, writes)
-	return cmp.Or(err, errChanged)
+	_, err := c.Apply(ctx, writes)
+	return cmp.Or(err, reconcile.ErrAgain)
 }
 
 // applyTarget sees that the workload is that of the pinned or latest revision, and returns what is applied now.
-func (c *Components) applyTarget(ctx context.Context, s revision.Snapshot, record *Record) (*v1alpha1.AppliedWorkload, error) {
+func (c *Components) applyTarget(ctx context.Context, s revision.Snapshot, result *Result) (*v1alpha1.AppliedWorkload, error) {
 	was := s.Component.Status.Workload
 	target, err := s.Target()
 	if target == nil {
@@ -203,7 +206,7 @@ func (c *Components) applyTarget(ctx context.Context, s revision.Snapshot, recor
 		return was, err
 	}
 	if live == nil || !s.Runs(live, target) {
-		record.Applied = target.Name
+		result.Applied = target.Name
 		return was, c.write(ctx, s, kind, s.Desired(manifest, target.Name, live), target)
 	}
 	return &v1alpha1.AppliedWorkload{APIVersion: object.GetAPIVersion(), Kind: object.GetKind(), Name: object.GetName(), Revision: target.Name}, nil
@@ -211,20 +214,20 @@ func (c *Components) applyTarget(ctx context.Context, s revision.Snapshot, recor
 
 // write applies a workload. Its resourceVersion was read before this last look at the intent.
 func (c *Components) write(ctx context.Context, s revision.Snapshot, kind write.Kind, desired *unstructured.Unstructured, target *revision.Revision) error {
-	fresh, err := c.snapshot(ctx, c.Client.Live, Key{s.Component.Namespace, s.Component.Name})
+	fresh, err := c.snapshot(ctx, c.Client.Live, reconcile.Key{Namespace: s.Component.Namespace, Name: s.Component.Name})
 	if err != nil || fresh.Component == nil {
-		return cmp.Or(err, errChanged)
+		return cmp.Or(err, reconcile.ErrAgain)
 	}
 	if still, _ := fresh.Target(); still == nil || still.UID != target.UID {
-		return errChanged
+		return reconcile.ErrAgain
 	}
 	if _, err = c.Client.Apply(ctx, kind, desired, false); kube.Refused(err) {
-		return revision.Problemf("WriteRefused", "%s cannot be applied: %v", target.Name, err)
+		return stall.Problemf("WriteRefused", "%s cannot be applied: %v", target.Name, err)
 	}
 	if err == nil {
 		c.Events.Record(write.Normal(write.Component, s.Component, "Applied", "Applied %s to %s %s", target.Name, kind.Name, desired.GetName()))
 	}
-	return cmp.Or(err, errChanged)
+	return cmp.Or(err, reconcile.ErrAgain)
 }
 
 // checkReplaced refuses a workload of another name or kind while the one applied
@@ -239,11 +242,11 @@ func (c *Components) checkReplaced(ctx context.Context, s revision.Snapshot, nex
 		return nil
 	}
 	_, old, err := c.locate(ctx, s, previous)
-	if _, notOurs := errors.AsType[*revision.Problem](err); notOurs {
+	if _, notOurs := errors.AsType[*stall.Problem](err); notOurs {
 		return nil
 	}
 	if old != nil {
-		return revision.Problemf("WorkloadReplaced", "spec.workload is now %s %s, but %s %s still runs; delete that to go on, or use a new Component",
+		return stall.Problemf("WorkloadReplaced", "spec.workload is now %s %s, but %s %s still runs; delete that to go on, or use a new Component",
 			next.GetKind(), next.GetName(), was.Kind, was.Name)
 	}
 	return err
@@ -267,15 +270,25 @@ func (c *Components) store(ctx context.Context, component *v1alpha1.Component, s
 	return err
 }
 
+// Stall stalls a Component.
+func (c *Components) Stall(ctx context.Context, key reconcile.Key, cause *panics.Error) error {
+	component, err := c.Cache.Components.Get(ctx, key.Namespace, key.Name)
+	if component == nil {
+		return err
+	}
+	problem := stall.Problemf(panics.Reason, "This Component has run into %v", cause)
+	return c.store(ctx, component, revision.Snapshot{Component: component}.Status(component.Status.Workload, problem, c.Now()))
+}
+
 // Due decides whether a Component needs its workflow: on the cache alone, unless
-// its workload is of a kind that is not watched. It is not an activity.
-func (c *Components) Due(ctx context.Context, key Key) (Due, error) {
+// its workload is of a kind that is not watched.
+func (c *Components) Due(ctx context.Context, key reconcile.Key) (reconcile.Due, error) {
 	s, err := c.snapshot(ctx, c.Cache.View, key)
 	if err != nil || s.Component == nil {
-		return Due{}, err
+		return reconcile.Due{}, err
 	}
-	if writes, until := s.Restore(time.Now()); len(writes) > 0 || !until.IsZero() {
-		return Due{Now: len(writes) > 0, At: until}, nil
+	if writes, until := s.Restore(c.Now()); len(writes) > 0 || !until.IsZero() {
+		return reconcile.Due{Now: len(writes) > 0, At: until}, nil
 	}
 	// These problems follow from the objects alone. Any other may pass, so its status differs and it stays due.
 	cut, unrecordable := s.NextContent()
@@ -284,17 +297,17 @@ func (c *Components) Due(ctx context.Context, key Key) (Due, error) {
 		unusable = revision.Allowed(target.Manifest.Object(), c.Kinds)
 	}
 	applied := s.Component.Status.Workload
-	status := s.Status(applied, cmp.Or(unrecordable, unusable), time.Now())
+	status := s.Status(applied, cmp.Or(unrecordable, unusable), c.Now())
 	switch {
 	case cut != nil || len(s.PinStamp()) > 0 || c.templatesDue(s) || !equality.Semantic.DeepEqual(status, s.Component.Status):
-		return Due{Now: true}, nil
+		return reconcile.Due{Now: true}, nil
 	case target == nil || unusable != nil:
-		return Due{}, nil
+		return reconcile.Due{}, nil
 	case applied == nil || applied.Revision != target.Name:
-		return Due{Now: true}, nil
+		return reconcile.Due{Now: true}, nil
 	case revision.DeploymentName(s.Component) != "":
-		return Due{Now: s.Deployment == nil || !s.Runs(s.Deployment, target)}, nil
+		return reconcile.Due{Now: s.Deployment == nil || !s.Runs(s.Deployment, target)}, nil
 	}
 	_, live, err := c.locate(ctx, s, referenceTo(applied))
-	return Due{Now: err != nil || live == nil || !s.Runs(live, target), At: time.Now().Add(unwatchedInterval)}, nil
+	return reconcile.Due{Now: err != nil || live == nil || !s.Runs(live, target), At: c.Now().Add(unwatchedInterval)}, nil
 }

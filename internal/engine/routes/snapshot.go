@@ -1,14 +1,14 @@
-package activities
+package routes
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/types"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/plan/release"
 	"sluice.dev/sluice/internal/plan/traffic"
 	"sluice.dev/sluice/internal/plan/write"
@@ -17,42 +17,44 @@ import (
 // snapshot reads a TrafficRouting's routes first and its claims second, so that a
 // write planned from it fails if newer claims have been rendered. It has no
 // Routing when that is gone.
-func (r *Routings) snapshot(ctx context.Context, view *kube.View, key Key) (s traffic.Snapshot, err error) {
-	if s.Routing, err = r.Cache.Routings.Get(ctx, key.Namespace, key.Name); err != nil {
+func (c *Controller) snapshot(ctx context.Context, view *kube.View, key reconcile.Key) (s traffic.Snapshot, err error) {
+	if s.Routing, err = c.Cache.Routings.Get(ctx, key.Namespace, key.Name); err != nil {
 		return s, err
 	}
-	for range maxPasses {
-		refs := r.routeRefs(key, s.Routing)
-		if s.Routes, err = r.Cache.ReadRoutes(ctx, view, key.Namespace, refs); err != nil {
-			return s, err
+	err = c.Retry(ctx, reconcile.MaxPasses, func() error {
+		refs := c.routeRefs(key, s.Routing)
+		if s.Routes, err = c.Cache.ReadRoutes(ctx, view, key.Namespace, refs); err != nil {
+			return err
 		}
 		if s.Routing, err = view.Routings.Get(ctx, key.Namespace, key.Name); err != nil || s.Routing == nil {
-			return traffic.Snapshot{}, err
+			s = traffic.Snapshot{}
+			return err
 		}
-		if !slices.ContainsFunc(traffic.Refs(s.Routing), func(ref v1alpha1.RouteRef) bool { return !slices.Contains(refs, ref) }) {
-			return s, r.readNeighbourhood(ctx, view, &s)
+		if slices.ContainsFunc(traffic.Refs(s.Routing), func(ref v1alpha1.RouteRef) bool { return !slices.Contains(refs, ref) }) {
+			return reconcile.ErrAgain
 		}
-	}
-	return s, fmt.Errorf("read TrafficRouting %s: %w", key, errRestless)
+		return c.readNeighbourhood(ctx, view, &s)
+	})
+	return s, err
 }
 
 // routeRefs returns the routes that a TrafficRouting names, and any others that still carry its edit or its guard.
-func (r *Routings) routeRefs(key Key, routing *v1alpha1.TrafficRouting) (refs []v1alpha1.RouteRef) {
+func (c *Controller) routeRefs(key reconcile.Key, routing *v1alpha1.TrafficRouting) (refs []v1alpha1.RouteRef) {
 	if routing != nil {
 		refs = traffic.Refs(routing)
 	}
-	for _, route := range r.Cache.FindRoutes(kube.Naming(write.TrafficRouting, key.Namespace, key.Name)) {
+	for _, route := range c.Cache.FindRoutes(kube.Naming(write.TrafficRouting, key.Namespace, key.Name)) {
 		refs = append(refs, route.SeenFrom(key.Namespace).Ref())
 	}
 	return refs
 }
 
-func (r *Routings) readNeighbourhood(ctx context.Context, view *kube.View, s *traffic.Snapshot) error {
+func (c *Controller) readNeighbourhood(ctx context.Context, view *kube.View, s *traffic.Snapshot) error {
 	namespace := s.Routing.Namespace
 	s.Departed, s.Leaving = map[types.UID]bool{}, map[types.UID]bool{}
 	for _, claim := range s.Routing.Spec.Claims {
 		// The cache can prove that a Rollout has been there, and the view that it has gone.
-		for _, source := range []*kube.View{r.Cache.View, view} {
+		for _, source := range []*kube.View{c.Cache.View, view} {
 			rollout, err := source.Rollouts.Get(ctx, namespace, string(claim.Rollout))
 			if err != nil {
 				return err
@@ -66,31 +68,31 @@ func (r *Routings) readNeighbourhood(ctx context.Context, view *kube.View, s *tr
 	var services []kube.IndexKey
 	for _, t := range s.Routing.Spec.Traffic {
 		services = append(services, kube.Naming(write.Service, namespace, t.Service))
-		if service, err := r.Cache.Services.Get(ctx, namespace, string(t.Service)); err != nil {
+		if service, err := c.Cache.Services.Get(ctx, namespace, string(t.Service)); err != nil {
 			return err
 		} else if service != nil {
 			s.Services = append(s.Services, service.Name)
 		}
-		if canary, err := r.Cache.Services.Get(ctx, namespace, traffic.CanaryService(&t)); err != nil {
+		if canary, err := c.Cache.Services.Get(ctx, namespace, traffic.CanaryService(&t)); err != nil {
 			return err
 		} else if canary != nil && release.MadeFor(canary) == "" {
 			s.Taken = append(s.Taken, canary.Name)
 		}
 	}
-	s.Neighbours = kube.Find(r.Cache, r.Cache.Routings, services...)
+	s.Neighbours = kube.Find(c.Cache, c.Cache.Routings, services...)
 	return nil
 }
 
-// survey lists whom to ask about a snapshot whose routes need no write.
-func (r *Routings) survey(ctx context.Context, view *kube.View, s traffic.Snapshot, rendering traffic.Rendering) (traffic.ProbePlan, error) {
-	var survey traffic.ProbePlan
+// planProbes lists whom to ask about a snapshot whose routes need no write.
+func (c *Controller) planProbes(ctx context.Context, view *kube.View, s traffic.Snapshot, rendering traffic.Rendering) (traffic.ProbePlan, error) {
+	var probes traffic.ProbePlan
 	if s.Active() {
-		topology, err := r.topology(ctx, view, s)
+		topology, err := c.topology(ctx, view, s)
 		if err != nil {
-			return survey, err
+			return probes, err
 		}
-		survey = traffic.PlanProbes(s, topology)
+		probes = traffic.PlanProbes(s, topology)
 	}
-	survey.Findings = append(survey.Findings, rendering.Findings...)
-	return survey, nil
+	probes.Findings = append(probes.Findings, rendering.Findings...)
+	return probes, nil
 }

@@ -1,4 +1,4 @@
-package activities
+package rollouts
 
 import (
 	"context"
@@ -17,7 +17,7 @@ import (
 //
 // They come from the cache, although copies are written. A write to one that has changed fails, and what a late create leaves is deleted at rest.
 // A DestinationRule whose subsets may be pinned is read from the view, as a Service is.
-func (r *Rollouts) readPolicies(ctx context.Context, view *kube.View, s release.Snapshot) ([]*policy.Policy, error) {
+func (c *Controller) readPolicies(ctx context.Context, view *kube.View, s release.Snapshot) ([]*policy.Policy, error) {
 	terms, twins := []kube.IndexKey{kube.For(s.WorkloadUID()), kube.WildcardSubsets}, s.TwinNames()
 	for _, service := range s.Services {
 		terms = append(terms, kube.Naming(write.Service, service.Namespace, service.Name), kube.Naming(write.Service, metav1.NamespaceAll, service.Name))
@@ -25,10 +25,10 @@ func (r *Rollouts) readPolicies(ctx context.Context, view *kube.View, s release.
 	for _, twin := range twins {
 		terms = append(terms, kube.Naming(write.Service, s.Rollout.Namespace, twin))
 	}
-	found := r.Cache.FindPolicies(terms...)
+	found := c.Cache.FindPolicies(terms...)
 	for _, original := range slices.Clone(found) {
 		for _, twin := range twins {
-			namesake, err := r.Cache.CopyOf(ctx, original, types.NamespacedName{Namespace: s.Rollout.Namespace, Name: twin})
+			namesake, err := c.Cache.CopyOf(ctx, original, types.NamespacedName{Namespace: s.Rollout.Namespace, Name: twin})
 			if err != nil {
 				return nil, err
 			}

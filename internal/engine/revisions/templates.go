@@ -1,0 +1,229 @@
+// Package revisions holds the controllers that keep the histories of Deployments and Components.
+package revisions
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"slices"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/adapter/revisionhook"
+	"sluice.dev/sluice/internal/engine/reconcile"
+	"sluice.dev/sluice/internal/panics"
+	"sluice.dev/sluice/internal/plan/names"
+	"sluice.dev/sluice/internal/plan/revision"
+	"sluice.dev/sluice/internal/plan/stall"
+	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/write"
+)
+
+// Store is what keeping any history takes.
+type Store struct {
+	reconcile.Kube
+	// Hook is called before each revision, if it has a URL.
+	Hook revisionhook.Hook
+	// Limit is the default revisionHistoryLimit.
+	Limit int32
+}
+
+// Deployments keeps the histories of adopted Deployments.
+type Deployments struct {
+	Store
+	Waiters reconcile.Waiters
+}
+
+// Result is what Sync has done to a history.
+type Result struct {
+	Created []string `json:"created,omitempty"`
+	Deleted []string `json:"deleted,omitempty"`
+	Applied string   `json:"applied,omitempty"`
+	// Stalled is the reason why it could not finish. The message may quote a
+	// manifest, and so is in the object's status alone.
+	Stalled string `json:"stalled,omitempty"`
+}
+
+// maxPasses bounds one call, which creates one revision in each pass.
+const maxPasses = 500
+
+// sync runs passes over a history until one changes nothing.
+func (a *Store) sync(ctx context.Context, pass func(*Result) error) (Result, error) {
+	var result Result
+	err := a.Retry(ctx, maxPasses, func() error { return pass(&result) })
+	if problem, stalled := errors.AsType[*stall.Problem](err); stalled {
+		result.Stalled, err = problem.Reason, nil
+	}
+	return result, err
+}
+
+// Stall warns a Deployment of a panic.
+func (r *Deployments) Stall(ctx context.Context, key reconcile.Key, cause *panics.Error) error {
+	deployment, err := r.Cache.Deployments.Get(ctx, key.Namespace, key.Name)
+	if deployment != nil {
+		r.Events.Record(write.Warning(write.Deployment, deployment, panics.Reason, "Keeping the revisions has run into %v", cause))
+	}
+	return err
+}
+
+// Sync gives each template of an adopted Deployment a revision, and collects garbage.
+func (r *Deployments) Sync(ctx context.Context, key reconcile.Key) (Result, error) {
+	return r.sync(ctx, func(result *Result) error {
+		s, err := r.snapshot(ctx, r.Client.Live, key)
+		if err != nil || s.Deployment == nil {
+			return err
+		}
+		return r.keepTemplates(ctx, s, result)
+	})
+}
+
+// Due decides on the cache alone whether a Deployment's history needs work.
+func (r *Deployments) Due(ctx context.Context, key reconcile.Key) (reconcile.Due, error) {
+	s, err := r.snapshot(ctx, r.Cache.View, key)
+	return reconcile.Due{Now: s.Deployment != nil && r.templatesDue(s)}, err
+}
+
+// snapshot is empty unless the Deployment has been adopted and keeps its own history.
+func (r *Deployments) snapshot(ctx context.Context, view *kube.View, key reconcile.Key) (s revision.Snapshot, err error) {
+	d, err := view.Deployments.Get(ctx, key.Namespace, key.Name)
+	if err != nil || d == nil || d.AdoptedBy() == "" || d.Component() != nil {
+		return s, err
+	}
+	if s.History, err = view.History(ctx, key.Namespace, d.Identity(), d); err != nil {
+		return s, err
+	}
+	// The revisions are the targets, and these say which of them are in use.
+	if s.Consumers, err = r.consumers(ctx, view, key); err != nil {
+		return s, err
+	}
+	if s.Deployment, err = view.Deployments.Get(ctx, key.Namespace, key.Name); s.Deployment != nil && s.Deployment.UID != d.UID {
+		return revision.Snapshot{}, reconcile.ErrAgain
+	}
+	return s, err
+}
+
+// consumers returns the Rollouts that name a Deployment.
+func (a *Store) consumers(ctx context.Context, view *kube.View, deployment reconcile.Key) ([]*v1alpha1.Rollout, error) {
+	var names []string
+	for _, rollout := range kube.Find(a.Cache, a.Cache.Rollouts, kube.Naming(write.Deployment, deployment.Namespace, deployment.Name)) {
+		names = append(names, rollout.Name)
+	}
+	return view.Rollouts.GetAll(ctx, deployment.Namespace, names)
+}
+
+func (a *Store) templatesDue(s revision.Snapshot) bool {
+	return s.NextTemplate() != nil || len(s.Garbage(a.Limit)) > 0
+}
+
+// keepTemplates cuts the next revision that the Deployment lacks, and collects garbage when it lacks none.
+func (a *Store) keepTemplates(ctx context.Context, s revision.Snapshot, result *Result) error {
+	cut := s.NextTemplate()
+	if cut == nil {
+		return a.collect(ctx, s, result)
+	}
+	var err error
+	if !cut.Imported {
+		// The canary must equal the Deployment's template, so here the hook can refuse but not edit.
+		_, err = a.callHook(ctx, s, cut, asComponent(s.Deployment))
+	}
+	if err == nil {
+		err = a.cut(ctx, s, cut, result)
+	}
+	if problem, stalled := errors.AsType[*stall.Problem](err); stalled {
+		return cmp.Or(a.tellAdopter(ctx, s, problem), err)
+	}
+	return err
+}
+
+func asComponent(d *workload.Deployment) *v1alpha1.Component {
+	// All of it has been decoded from JSON.
+	manifest, _ := json.Marshal(write.Fields{
+		"apiVersion": write.Deployment.GroupVersion().String(), "kind": write.Deployment.Name,
+		"metadata": write.Fields{"name": d.Name}, "spec": write.Fields{"selector": d.Selector, "template": d.Template.Fields()},
+	})
+	return &v1alpha1.Component{
+		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: write.Component.Name},
+		ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: d.Name, UID: d.UID, Labels: d.Labels, Annotations: d.Annotations},
+		Spec:       v1alpha1.ComponentSpec{Workload: runtime.RawExtension{Raw: manifest}},
+	}
+}
+
+// callHook returns the workload that the hook replied with, if any.
+func (a *Store) callHook(ctx context.Context, s revision.Snapshot, cut *revision.Cut, component *v1alpha1.Component) ([]byte, error) {
+	if a.Hook.URL == "" {
+		return nil, nil
+	}
+	var related []types.NamespacedName
+	for _, rollout := range s.Consumers {
+		related = append(related, types.NamespacedName{Namespace: rollout.Namespace, Name: rollout.Name})
+	}
+	offered := *component
+	offered.ManagedFields = nil
+	reply, err := a.Hook.Call(ctx, cut.Key(), &offered, related)
+	if err != nil && ctx.Err() == nil {
+		err = stall.Problemf("HookFailed", "The revision hook failed for change %s, and will be called again: %v", names.Digest(8, cut.Key()), err)
+	}
+	return reply, err
+}
+
+// cut creates a revision, under the next number whose name is not somebody else's.
+func (a *Store) cut(ctx context.Context, s revision.Snapshot, cut *revision.Cut, result *Result) error {
+	_, owner := s.Owner()
+	for range maxPasses {
+		request := cut.Write()
+		outdated, err := a.Apply(ctx, []write.Request{request})
+		switch {
+		case kube.Refused(err):
+			return stall.Problemf("RevisionRefused", "%v", err)
+		case err != nil:
+			return err
+		case outdated == nil:
+			result.Created = append(result.Created, request.Name)
+			return reconcile.ErrAgain
+		case !apierrors.IsAlreadyExists(outdated):
+			return outdated
+		}
+		holder, err := a.Client.Live.Revisions.Get(ctx, request.Namespace, request.Name)
+		if err != nil {
+			return err
+		}
+		if holder == nil || (workload.Owner(holder) == owner.GetUID() && holder.Labels[v1alpha1.LabelWorkloadUID] == string(owner.GetUID())) {
+			return reconcile.ErrAgain
+		}
+		cut.Number++
+	}
+	return stall.Problemf("RevisionRefused", "Every name up to %s is taken by another's ControllerRevision; delete those", revision.Name(owner.GetName(), cut.Number))
+}
+
+func (a *Store) collect(ctx context.Context, s revision.Snapshot, result *Result) error {
+	// One at a time and oldest first, so that an interruption leaves no gap.
+	for _, garbage := range s.Garbage(a.Limit) {
+		if outdated, err := a.Apply(ctx, []write.Request{write.Delete(write.Revision, garbage, "collect garbage")}); cmp.Or(err, outdated) != nil {
+			return cmp.Or(err, outdated)
+		}
+		if !slices.Contains(result.Deleted, garbage.Name) {
+			result.Deleted = append(result.Deleted, garbage.Name)
+		}
+	}
+	return nil
+}
+
+// tellAdopter puts a problem on the Rollout, which reports it for as long as the template has no revision.
+func (a *Store) tellAdopter(ctx context.Context, s revision.Snapshot, problem *stall.Problem) error {
+	rollout := s.Adopter().DeepCopy()
+	if rollout == nil || revision.Repeats(problem, meta.FindStatusCondition(rollout.Status.Conditions, v1alpha1.ConditionRecorded)) {
+		return nil
+	}
+	meta.SetStatusCondition(&rollout.Status.Conditions, metav1.Condition{
+		Type: v1alpha1.ConditionRecorded, Status: metav1.ConditionFalse, Reason: problem.Reason, Message: problem.Message, ObservedGeneration: rollout.Generation,
+	})
+	_, err := kube.UpdateStatus(ctx, a.Client, write.Rollout, rollout)
+	return err
+}
