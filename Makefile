@@ -11,7 +11,7 @@ TOOLS   := $(or $(SLUICE_TOOLS),.tools)
 FLUX    := internal/testing/e2e/flux
 HELM    := $(TOOLS)/helm/bin/helm
 
-.PHONY: build install dist manifest demo sandbox test test-long test-e2e test-faults test-install test-unit soak bench lint generate check-generated histories tools clean
+.PHONY: build install dist manifest demo sandbox test test-long test-e2e test-faults test-install test-unit sim soak bench lint generate check-generated histories tools clean
 
 build: ## Build bin/sluice and bin/sluice-worker
 	go build -ldflags '$(LDFLAGS)' -o bin/sluice ./starter
@@ -65,6 +65,9 @@ test-install: ## Install into an empty cluster, follow the manual, and uninstall
 
 soak: ## Mix releases and faults at random; SEED repeats a run, and ROUNDS sets its length
 	go test -count=1 -timeout 0 -v -run '^TestSurvivesASoak$$' ./internal/testing/e2e -args -soak.seed=$(or $(SEED),$(shell date +%s)) -soak.rounds=$(or $(ROUNDS),20)
+
+sim: ## Make random runs in the simulator; SEED is the first, RUNS their number, and LOG=true prints all that happens
+	go test -count=1 -timeout 0 -v -run '^TestRandomRuns' ./internal/testing/sim -args -sim.seed=$(or $(SEED),$(shell date +%s)) -sim.runs=$(or $(RUNS),2000) -sim.log=$(or $(LOG),false)
 
 test-unit: ## Run the tests that need no cluster
 	go test -short ./...

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
-	"math"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
+	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -16,7 +16,14 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/watch"
 
+	corev1 "k8s.io/api/core/v1"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/plan/write"
+	"sluice.dev/sluice/internal/testing/audit"
 )
 
 var auditedKinds = []write.Kind{write.Rollout, write.TrafficRouting, write.Deployment, write.ReplicaSet, write.Service, write.HTTPRoute}
@@ -131,7 +138,35 @@ func (r *recording) violations() []string {
 			require.Equal(t, object.GetResourceVersion(), (&unstructured.Unstructured{Object: recorded[object.key()]}).GetResourceVersion())
 		}
 	})
-	judge := &judge{T: r.T, guarded: r.hold != "none", broken: map[string]bool{}, replicas: math.MaxInt32}
-	r.replay(until, judge.check)
-	return slices.Sorted(maps.Keys(judge.broken))
+	judge := audit.NewJudge(r.hold != "none")
+	r.replay(until, func(s state) { judge.Check(s.decode(r.T)) })
+	return judge.Broken()
+}
+
+// state is a namespace's objects at one moment, by kind and name.
+type state map[string]map[string]any
+
+func (s state) decode(t *testing.T) audit.State {
+	decoded := audit.State{Services: map[string]*corev1.Service{}}
+	for key, object := range s {
+		var err error
+		switch kind, name, _ := strings.Cut(key, "/"); {
+		case key == "Rollout/web":
+			decoded.Rollout, err = kube.Decode[v1alpha1.Rollout](object)
+		case key == "TrafficRouting/web":
+			decoded.Routing, err = kube.Decode[v1alpha1.TrafficRouting](object)
+		case key == "HTTPRoute/web":
+			decoded.Route, err = kube.Decode[gatewayv1.HTTPRoute](object)
+		case key == "Deployment/web":
+			decoded.Deployment, err = workload.DecodeDeployment(object)
+		case kind == "Service":
+			decoded.Services[name], err = kube.Decode[corev1.Service](object)
+		case strings.HasPrefix(key, "ReplicaSet/web-"):
+			var rs *workload.ReplicaSet
+			rs, err = workload.DecodeReplicaSet(object)
+			decoded.ReplicaSets = append(decoded.ReplicaSets, rs)
+		}
+		require.NoError(t, err)
+	}
+	return decoded
 }

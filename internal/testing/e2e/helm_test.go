@@ -11,6 +11,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/write"
+	"sluice.dev/sluice/internal/testing/audit"
 )
 
 // chart is a Helm release of some manifests. Its values are the image, and a variable for the container.
@@ -174,7 +175,7 @@ func TestAnUpgradeThatRemovesTheRolloutShipsItsOwnTemplate(t *testing.T) {
 	inBothModes(t, func(t *testing.T, hold string) {
 		c := installed(t, setup{hold: hold, steps: halfway})
 		c.stopLoad()
-		for _, invariant := range []string{oneReplicaSet, backendsAreOneSided} {
+		for _, invariant := range []string{audit.OneReplicaSet, audit.BackendsAreOneSided} {
 			c.excuse(invariant, "the Deployment does a rolling update of its own")
 		}
 		require.NoError(t, c.newChart(app(2)).upgrade("web:v2"))

@@ -10,6 +10,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/write"
+	"sluice.dev/sluice/internal/testing/audit"
 	"sluice.dev/sluice/internal/testing/sandbox"
 )
 
@@ -72,7 +73,7 @@ func unhurriedApp(replicas int) string {
 // resume lets the Deployment roll its template by itself, in the middle of a release.
 func (w *world) resume() {
 	w.Helper()
-	for _, invariant := range []string{heldDuringARelease, oneReplicaSet, backendsAreOneSided} {
+	for _, invariant := range []string{audit.HeldDuringARelease, audit.OneReplicaSet, audit.BackendsAreOneSided} {
 		w.excuse(invariant, "a person has resumed the Deployment")
 	}
 	w.kubectl("rollout", "resume", "deployment/web")
@@ -149,7 +150,7 @@ func TestARollingUpdateMayFinishButTheNextTemplateIsHeld(t *testing.T) {
 		t.Run(image, func(t *testing.T) {
 			t.Parallel()
 			w := serving(t, setup{app: app(2)})
-			w.excuse(oneReplicaSet, "the Deployment does a rolling update of its own")
+			w.excuse(audit.OneReplicaSet, "the Deployment does a rolling update of its own")
 			pods := w.pods("")
 			w.setImage("web:v2-unready")
 			w.awaitPods("web:v2-unready", 1)

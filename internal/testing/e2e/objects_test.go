@@ -12,6 +12,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/write"
+	"sluice.dev/sluice/internal/testing/audit"
 	"sluice.dev/sluice/internal/testing/sandbox"
 )
 
@@ -195,7 +196,7 @@ func TestANamespaceCanBeDeletedMidReleaseEvenWithASilentProxy(t *testing.T) {
 	w := pausedHalfway(t, setup{})
 	w.stopLoad()
 	w.proxies[0].hold("")
-	for _, invariant := range []string{backendsExist, backendsHavePods, weightHasCapacity, stableHasCapacity} {
+	for _, invariant := range []string{audit.BackendsExist, audit.BackendsHavePods, audit.WeightHasCapacity, audit.StableHasCapacity} {
 		w.excuse(invariant, "Kubernetes deletes a namespace's Services, ReplicaSets and routes in no fixed order")
 	}
 	w.kubectl("delete", "namespace", w.namespace, "--wait=false")

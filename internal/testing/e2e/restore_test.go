@@ -13,6 +13,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/write"
+	"sluice.dev/sluice/internal/testing/audit"
 	"sluice.dev/sluice/internal/testing/sandbox"
 )
 
@@ -119,7 +120,7 @@ func TestAReleaseGoesOnThoughItsWorkflowHasCompleted(t *testing.T) {
 	temporal := w.temporal()
 	require.NoError(t, temporal.GetWorkflow(w.ctx, workflowID, "").Get(w.ctx, nil))
 
-	w.excuse(cursorOnlyAdvances, "the status is put back")
+	w.excuse(audit.CursorOnlyAdvances, "the status is put back")
 	w.kubectl("patch", "rollout", "web", "--subresource=status", "--type=json", "-p", `[{"op":"replace","path":"/status","value":`+saved+`}]`)
 	w.eventually(func(t *assert.CollectT) {
 		assert.Equal(t, workflowID, w.releaseWorkflow())
@@ -138,7 +139,7 @@ func TestARestoreAtRestWorksInAnyOrderAndCanBeUndoneAndRemoved(t *testing.T) {
 	r := w.restore("on-change", []write.Kind{
 		write.Rollout, write.TrafficRouting, write.Deployment, write.Service, write.HTTPRoute, write.ReplicaSet, write.Revision,
 	})
-	r.excuse(oneReplicaSet, "the Deployment starts a ReplicaSet of its own before the restored one arrives")
+	r.excuse(audit.OneReplicaSet, "the Deployment starts a ReplicaSet of its own before the restored one arrives")
 	r.awaitStable("web-v2")
 	assert.Equal(t, w.outcomes(), r.outcomes())
 	r.awaitPods("", 2)
@@ -185,13 +186,13 @@ func TestABackupOfAReleaseWithoutItsHistoryShipsNothingAndSaysWhatIsMissing(t *t
 	t.Parallel()
 	w := pausedHalfway(t, setup{app: app(1)})
 	r := w.restore("on-change", []write.Kind{write.Service, write.Deployment, write.HTTPRoute, write.Rollout})
-	r.excuse(backendsHavePods, "the backup lacks them")
+	r.excuse(audit.BackendsHavePods, "the backup lacks them")
 	r.awaitStalled("RestoreIncomplete", "ReplicaSets and ControllerRevisions")
 	assert.Empty(t, r.pods(""))
 
 	r.setImage("web:v1")
 	r.kubectl("delete", "service", "web-canary")
-	r.excuse(backendsExist, "the user has deleted it")
+	r.excuse(audit.BackendsExist, "the user has deleted it")
 	r.awaitPhase(v1alpha1.PhaseHealthy, "is stable")
 	r.awaitServing()
 	r.assertAtRest("web:v1", 1)

@@ -19,6 +19,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/plan/write"
+	"sluice.dev/sluice/internal/testing/audit"
 	"sluice.dev/sluice/internal/testing/sandbox"
 )
 
@@ -294,7 +295,7 @@ func TestSurvivesOnlyWithItsGateAndItsFence(t *testing.T) {
 		s.unfenced = true
 		s.stallAcrossAbort()
 		broken := s.endRound()
-		assert.Contains(t, broken, noWriteUndoesANewer)
+		assert.Contains(t, broken, audit.NoWriteUndoesANewer)
 		for _, invariant := range broken {
 			s.excuse(invariant, "a write had no fence")
 		}

@@ -11,6 +11,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/write"
+	"sluice.dev/sluice/internal/testing/audit"
 	"sluice.dev/sluice/internal/testing/sandbox"
 )
 
@@ -225,8 +226,8 @@ func TestEditsThatAreWrittenBackAfterTheirReleaseDoNoHarm(t *testing.T) {
 			if hold == "none" {
 				// With no policy there is only repair, which takes a moment.
 				w.stopLoad()
-				w.excuse(backendsExist, "no policy stops the write")
-				w.excuse(backendsHavePods, "no policy stops the write")
+				w.excuse(audit.BackendsExist, "no policy stops the write")
+				w.excuse(audit.BackendsHavePods, "no policy stops the write")
 			}
 			writeBack()
 			w.eventually(func(t *assert.CollectT) {

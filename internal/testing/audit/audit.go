@@ -1,13 +1,15 @@
-package e2e
+// Package audit checks the invariants on the objects of application web, one state after another.
+// The end-to-end tests and the simulator share it.
+package audit
 
 import (
+	"maps"
+	"math"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
-	"testing"
 
-	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -15,32 +17,37 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/plan/traffic/route"
 	"sluice.dev/sluice/internal/plan/workload"
 )
 
 // The invariants.
 const (
-	oneReplicaSet       = "the Deployment owns at most one ReplicaSet with pods"
-	heldDuringARelease  = "the Deployment is held during a release"
-	withdrawalsLast     = "a withdrawn claim stays withdrawn"
-	cursorOnlyAdvances  = "the cursor never goes back"
-	commitsLast         = "a committed release only goes forward"
-	noWriteUndoesANewer = "no write undoes a newer one"
-	backendsExist       = "no route leads to a Service that has gone"
-	backendsHavePods    = "no revision loses its pods while a route leads to it"
-	backendsAreOneSided = "no backend mixes the pods of two revisions"
-	weightHasCapacity   = "the canary's weight never outruns its ready pods"
-	stableHasCapacity   = "the stable side's weight never outruns its ready pods"
+	OneReplicaSet       = "the Deployment owns at most one ReplicaSet with pods"
+	HeldDuringARelease  = "the Deployment is held during a release"
+	WithdrawalsLast     = "a withdrawn claim stays withdrawn"
+	CursorOnlyAdvances  = "the cursor never goes back"
+	CommitsLast         = "a committed release only goes forward"
+	NoWriteUndoesANewer = "no write undoes a newer one"
+	BackendsExist       = "no route leads to a Service that has gone"
+	BackendsHavePods    = "no revision loses its pods while a route leads to it"
+	BackendsAreOneSided = "no backend mixes the pods of two revisions"
+	WeightHasCapacity   = "the canary's weight never outruns its ready pods"
+	StableHasCapacity   = "the stable side's weight never outruns its ready pods"
 )
 
-// state is a namespace's objects at one moment, by kind and name.
-type state map[string]map[string]any
+// State is the application's objects at one moment. Any of them may be absent.
+type State struct {
+	Rollout     *v1alpha1.Rollout
+	Routing     *v1alpha1.TrafficRouting
+	Deployment  *workload.Deployment
+	ReplicaSets []*workload.ReplicaSet
+	Services    map[string]*corev1.Service
+	Route       *gatewayv1.HTTPRoute
+}
 
-// judge checks the design's invariants on one state of application web after another. Any object may be absent.
-type judge struct {
-	*testing.T
+// Judge checks states in the order in which they came to be.
+type Judge struct {
 	// guarded is true where admission policies apply.
 	guarded bool
 	broken  map[string]bool
@@ -57,12 +64,20 @@ type judge struct {
 	best, worst sides
 }
 
+// NewJudge returns a judge for a namespace in which admission policies apply, or do not.
+func NewJudge(guarded bool) *Judge {
+	return &Judge{guarded: guarded, broken: map[string]bool{}, replicas: math.MaxInt32}
+}
+
+// Broken returns the invariants that any state so far has broken.
+func (j *Judge) Broken() []string { return slices.Sorted(maps.Keys(j.broken)) }
+
 // sides holds a number for the stable side and one for the canary.
 type sides struct{ stable, canary int32 }
 
 // carries reports whether ready pods carry a weight of the canary's, on each side. The stable side may lack a quarter
 // of its pods. Where there are too few on both sides together, neither may have more than its share of the pods.
-func (j *judge) carries(weight int32, best, worst sides) (stable, canary bool) {
+func (j *Judge) carries(weight int32, best, worst sides) (stable, canary bool) {
 	needed := max(j.replicas*3/4, 1)
 	stable = 100*best.stable >= (100-weight)*needed || (best.stable > 0 && (99-weight)*(best.stable+worst.canary) <= 100*best.stable)
 	canary = 100*best.canary >= weight*j.replicas || (best.canary > 0 && worst.stable < j.mostReplicas && (weight-1)*(best.canary+worst.stable) <= 100*best.canary)
@@ -71,90 +86,76 @@ func (j *judge) carries(weight int32, best, worst sides) (stable, canary bool) {
 	return stable || nowhere, canary || nowhere
 }
 
-func decoded[T any](j *judge, s state, key string) *T {
-	if s[key] == nil {
-		return nil
-	}
-	object, err := kube.Decode[T](s[key])
-	require.NoError(j, err)
-	return object
-}
-
-func (j *judge) holds(holds bool, invariant string) {
+func (j *Judge) holds(holds bool, invariant string) {
 	if !holds {
 		j.broken[invariant] = true
 	}
 }
 
-func (j *judge) check(s state) {
-	if routing := decoded[v1alpha1.TrafficRouting](j, s, "TrafficRouting/web"); routing != nil {
+// Check judges the next state.
+func (j *Judge) Check(s State) {
+	if routing := s.Routing; routing != nil {
 		for _, claim := range routing.Spec.Claims {
-			j.holds(claim.State == v1alpha1.ClaimWithdrawn || claim.Release != j.withdrawn, withdrawalsLast)
+			j.holds(claim.State == v1alpha1.ClaimWithdrawn || claim.Release != j.withdrawn, WithdrawalsLast)
 			if claim.State == v1alpha1.ClaimWithdrawn {
 				j.withdrawn = claim.Release
 			}
 		}
 	}
-	if s["Deployment/web"] == nil {
+	d := s.Deployment
+	if d == nil {
 		return
 	}
-	d, err := workload.DecodeDeployment(s["Deployment/web"])
-	require.NoError(j, err)
 	var owned int
-	sets := map[string]*workload.ReplicaSet{}
-	for key, object := range s {
-		if strings.HasPrefix(key, "ReplicaSet/web-") {
-			rs, err := workload.DecodeReplicaSet(object)
-			require.NoError(j, err)
-			if sets[rs.Hash] = rs; workload.Owner(rs) == d.UID && rs.Replicas > 0 {
-				owned++
-			}
+	for _, rs := range s.ReplicaSets {
+		if workload.Owner(rs) == d.UID && rs.Replicas > 0 {
+			owned++
 		}
 	}
 	j.replicas, j.mostReplicas = min(j.replicas, d.Replicas), max(j.mostReplicas, d.Replicas)
 
-	if rollout := decoded[v1alpha1.Rollout](j, s, "Rollout/web"); rollout != nil {
-		j.holds(owned <= 1, oneReplicaSet)
+	if rollout := s.Rollout; rollout != nil {
+		j.holds(owned <= 1, OneReplicaSet)
 		if release := rollout.Status.Release; release != nil {
 			j.checkCursor(rollout.UID, release)
-			j.holds(d.Paused || !release.Active(), heldDuringARelease)
+			j.holds(d.Paused || !release.Active(), HeldDuringARelease)
 		}
 		j.checkPause(rollout.Status)
-		j.checkRoute(s, sets)
+		j.checkRoute(s)
 	}
 }
 
-func (j *judge) checkCursor(rollout types.UID, release *v1alpha1.Release) {
+func (j *Judge) checkCursor(rollout types.UID, release *v1alpha1.Release) {
 	count := map[bool]int64{true: 1}
 	cursor := []int64{release.Number, count[!release.Active()], count[release.Unwind != nil], count[release.Committed], int64(release.Step)}
-	j.holds(rollout != j.rollout || slices.Compare(cursor, j.cursor) >= 0, cursorOnlyAdvances)
-	j.holds(!release.Committed || release.Unwind == nil, commitsLast)
+	j.holds(rollout != j.rollout || slices.Compare(cursor, j.cursor) >= 0, CursorOnlyAdvances)
+	j.holds(!release.Committed || release.Unwind == nil, CommitsLast)
 	j.rollout, j.cursor = rollout, cursor
 }
 
 // checkPause holds a weight that a release rests at against the pods that it counts.
-func (j *judge) checkPause(status v1alpha1.RolloutStatus) {
+func (j *Judge) checkPause(status v1alpha1.RolloutStatus) {
 	if status.Phase != v1alpha1.PhasePaused || status.Confirmation == nil || status.Confirmation.Result != v1alpha1.ResultConfirmed || status.RequestedWeight == 0 {
 		return
 	}
 	ready := sides{status.Pods.StableReady, status.Pods.CanaryReady}
 	stable, canary := j.carries(status.ConfirmedWeight, ready, ready)
-	j.holds(stable, stableHasCapacity)
-	j.holds(canary, weightHasCapacity)
+	j.holds(stable, StableHasCapacity)
+	j.holds(canary, WeightHasCapacity)
 }
 
 // checkIntent compares the generations that two edits by one TrafficRouting were written for.
-func (j *judge) checkIntent(intent string) {
+func (j *Judge) checkIntent(intent string) {
 	generation := func(intent string) int64 {
 		number, _ := strconv.ParseInt(path.Base(intent), 10, 64)
 		return number
 	}
-	j.holds(path.Dir(intent) != path.Dir(j.intent) || generation(intent) >= generation(j.intent), noWriteUndoesANewer)
+	j.holds(path.Dir(intent) != path.Dir(j.intent) || generation(intent) >= generation(j.intent), NoWriteUndoesANewer)
 	j.intent = intent
 }
 
-func (j *judge) checkRoute(s state, sets map[string]*workload.ReplicaSet) {
-	stored := decoded[gatewayv1.HTTPRoute](j, s, "HTTPRoute/web")
+func (j *Judge) checkRoute(s State) {
+	stored := s.Route
 	if stored == nil {
 		return
 	}
@@ -168,13 +169,13 @@ func (j *judge) checkRoute(s state, sets map[string]*workload.ReplicaSet) {
 		total += ptr.Deref(backend.Weight, 1)
 	}
 	for _, backend := range backends {
-		service, weight := decoded[corev1.Service](j, s, "Service/"+string(backend.Name)), ptr.Deref(backend.Weight, 1)
-		j.holds(service != nil || backend.Name != "web-canary", backendsExist)
+		service, weight := s.Services[string(backend.Name)], ptr.Deref(backend.Weight, 1)
+		j.holds(service != nil || backend.Name != "web-canary", BackendsExist)
 		if service == nil || !strings.HasPrefix(service.Name, "web") {
 			continue
 		}
 		var selected, available int32
-		for _, rs := range sets {
+		for _, rs := range s.ReplicaSets {
 			if rs.Replicas > 0 && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(rs.Template.LabelsWith(rs.Hash))) {
 				selected, available = selected+1, available+rs.Available
 			}
@@ -185,14 +186,14 @@ func (j *judge) checkRoute(s state, sets map[string]*workload.ReplicaSet) {
 			ready.stable = available
 		}
 		_, pinned := service.Spec.Selector[workload.HashLabel]
-		j.holds(weight == 0 || !pinned || selected > 0 || j.replicas == 0, backendsHavePods)
-		j.holds(weight == 0 || selected <= 1 || !j.guarded || len(backends) == 1, backendsAreOneSided)
+		j.holds(weight == 0 || !pinned || selected > 0 || j.replicas == 0, BackendsHavePods)
+		j.holds(weight == 0 || selected <= 1 || !j.guarded || len(backends) == 1, BackendsAreOneSided)
 	}
 	j.checkWeight(canary, ready)
 }
 
 // checkWeight holds each change of the weight against the ready pods of the side that gains by it.
-func (j *judge) checkWeight(weight int32, ready sides) {
+func (j *Judge) checkWeight(weight int32, ready sides) {
 	j.best = sides{max(j.best.stable, ready.stable), max(j.best.canary, ready.canary)}
 	j.worst = sides{min(j.worst.stable, ready.stable), min(j.worst.canary, ready.canary)}
 	if j.weight != nil && *j.weight == weight {
@@ -200,8 +201,8 @@ func (j *judge) checkWeight(weight int32, ready sides) {
 	}
 	if j.weight != nil {
 		stable, canary := j.carries(weight, j.best, j.worst)
-		j.holds(stable || weight > *j.weight, stableHasCapacity)
-		j.holds(canary || weight < *j.weight, weightHasCapacity)
+		j.holds(stable || weight > *j.weight, StableHasCapacity)
+		j.holds(canary || weight < *j.weight, WeightHasCapacity)
 	}
 	j.weight, j.best, j.worst = &weight, ready, ready
 }

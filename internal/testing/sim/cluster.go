@@ -1,0 +1,201 @@
+// Package sim is a cluster in memory, with a fake clock. Sluice's real planners and converge loops release
+// an application in it, while the invariants are checked after every write. A seed replays a run exactly.
+//
+// The API server, Kubernetes' controllers, the kubelet, the proxies, the dispatcher and Temporal are stand-ins.
+// An end-to-end test holds them against the real ones.
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/types"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/write"
+	"sluice.dev/sluice/internal/testing/audit"
+)
+
+// The Deployment, its Service, its route and its Rollout all have one name.
+const app, canaryService = "web", "web-canary"
+
+// Config describes a cluster. The zero value has 4 replicas, 2 proxies, the policies of OnChange, and no faults.
+type Config struct {
+	Seed              uint64
+	Replicas, Proxies int
+	Policies          Policies
+	Faults            Faults
+	// Log, if set, gets a line for each thing that happens.
+	Log func(line string)
+}
+
+// Faults says how badly the cluster behaves.
+type Faults struct {
+	// These are the most by which each may lag.
+	CacheLag, ProxyLag, EndpointLag time.Duration
+	// These are probabilities: that a worker dies at a write, that a write lands late, that its answer is lost, and that a worker hangs at a request.
+	Crash, LateWrite, LostAnswer, Hang float64
+}
+
+// Cluster is one run.
+type Cluster struct {
+	*scheduler
+	Proxies []*Proxy
+	// Events are those that Sluice has recorded.
+	Events []write.Event
+	// OnChange, if set, is called after each write.
+	OnChange func(audit.State)
+
+	config Config
+	// calm is true once the faults have been switched off.
+	calm bool
+	api  *apiServer
+	// route is the application's HTTPRoute, decoded.
+	route *gatewayv1.HTTPRoute
+
+	deployments, replicaSets, endpoints, garbage, analyses controller
+	// scaledBy holds who has last changed each ReplicaSet's size, and stopped on whose behalf each pod has been deleted.
+	scaledBy  map[types.UID]writer
+	stopped   map[string]writer
+	measureAt time.Time
+
+	workers     []*worker
+	workflows   map[string][]*workflow
+	outageUntil time.Time
+
+	checks
+}
+
+// New returns a cluster in which image web:v1 serves behind a gateway. It has no Rollout yet.
+func New(config Config) *Cluster {
+	config.Replicas, config.Proxies, config.Policies = cmp.Or(config.Replicas, 4), cmp.Or(config.Proxies, 2), cmp.Or(config.Policies, OnChange)
+	c := &Cluster{
+		scheduler: &scheduler{random: newRandom(config.Seed, 0), now: epoch},
+		config:    config, scaledBy: map[types.UID]writer{}, stopped: map[string]writer{}, workflows: map[string][]*workflow{},
+		checks: checks{judge: audit.NewJudge(config.Policies != NoPolicies), excused: map[string]bool{}, deleted: map[string]writer{}},
+	}
+	c.onPanic = func(message string) { c.violate(NoPanic, "%s", message) }
+	c.api = &apiServer{scheduler: c.scheduler, objects: map[string]map[string]*object{}, live: newStore(), admit: c.admit, stored: c.stored}
+	c.deployments.sync, c.replicaSets.sync, c.endpoints.sync = c.syncDeployments, c.syncReplicaSets, c.syncEndpoints
+	c.garbage.sync, c.analyses.sync = c.collectGarbage, c.measure
+	c.workers = []*worker{c.newWorker(1), c.newWorker(2)}
+	var addresses []string
+	for i := range config.Proxies {
+		addresses = append(addresses, fmt.Sprint("10.0.0.", i+1))
+		c.Proxies = append(c.Proxies, &Proxy{cluster: c, address: addresses[i], endpoints: map[string]*discoveryv1.EndpointSlice{}, weights: map[int32]bool{}})
+	}
+	c.Apply(fmt.Sprintf(gatewayManifests, strings.Join(addresses, ", ")) + serviceManifest + routeManifest + fmt.Sprintf(deploymentManifest, config.Replicas))
+	c.calm = true
+	c.Settle()
+	c.calm = false
+	return c
+}
+
+func (c *Cluster) stored(changed change) {
+	c.logChange(changed)
+	if rs, was := changed.object(), changed.was; rs.kind == write.ReplicaSet &&
+		(was == nil || changed.is == nil || viewOf[*workload.ReplicaSet](was).Replicas != viewOf[*workload.ReplicaSet](rs).Replicas) {
+		c.scaledBy[rs.view.GetUID()] = changed.by
+	}
+	if changed.object().kind == write.Rollout {
+		c.enqueue(&c.analyses, controllerLag)
+	}
+	c.wakeKubernetes(changed)
+	c.tellProxies(changed)
+	for _, w := range c.workers {
+		w.hear(changed)
+	}
+	c.checkWrite(changed)
+}
+
+func (c *Cluster) faults() Faults {
+	if c.calm {
+		return Faults{}
+	}
+	return c.config.Faults
+}
+
+// Await runs the cluster until a condition holds, for at most a time on the fake clock. It reports whether the condition has come true.
+func (c *Cluster) Await(limit time.Duration, condition func() bool) bool {
+	end := c.now.Add(limit)
+	for !condition() {
+		if len(c.events) == 0 || c.events[0].at.After(end) {
+			c.checkQuietUntil(end)
+			c.now = end
+			return false
+		}
+		c.checkQuietUntil(c.events[0].at)
+		c.runNext()
+	}
+	return true
+}
+
+// Run runs the cluster for a time.
+func (c *Cluster) Run(d time.Duration) { c.Await(d, func() bool { return false }) }
+
+// Settle runs the cluster until nothing more will ever happen by itself. That it gets there is an invariant.
+func (c *Cluster) Settle() {
+	if !c.Await(2*time.Hour, func() bool { return len(c.events) == 0 }) {
+		c.violate(ComesToRest, "it is still busy after two hours")
+	}
+	c.checkQuietUntil(c.now.Add(24 * time.Hour))
+}
+
+// Close ends the tasks that are still waiting.
+func (c *Cluster) Close() {
+	for _, w := range c.workers {
+		for _, t := range w.tasks {
+			t.stop()
+		}
+	}
+}
+
+// Rollout returns the application's Rollout, or nil. Like every object that a Cluster returns, it must not be modified.
+func (c *Cluster) Rollout() *v1alpha1.Rollout {
+	return viewOf[*v1alpha1.Rollout](c.api.get(write.Rollout, app))
+}
+
+// Deployment returns the application's Deployment, or nil.
+func (c *Cluster) Deployment() *workload.Deployment {
+	return viewOf[*workload.Deployment](c.api.get(write.Deployment, app))
+}
+
+// Service returns a Service, or nil.
+func (c *Cluster) Service(name string) *corev1.Service {
+	return viewOf[*corev1.Service](c.api.get(write.Service, name))
+}
+
+// ReplicaSets returns all ReplicaSets.
+func (c *Cluster) ReplicaSets() []*workload.ReplicaSet {
+	return viewsOf[*workload.ReplicaSet](c.api.list(write.ReplicaSet))
+}
+
+// Pods returns all pods.
+func (c *Cluster) Pods() []*workload.Pod { return viewsOf[*workload.Pod](c.api.list(write.Pod)) }
+
+// View reads any object as it is now.
+func (c *Cluster) View() *kube.View { return c.api.live.View }
+
+func (c *Cluster) logf(format string, args ...any) {
+	if c.config.Log != nil {
+		c.config.Log(fmt.Sprintf("%10.3f ", c.now.Sub(epoch).Seconds()) + fmt.Sprintf(format, args...))
+	}
+}
+
+func (c *Cluster) logChange(changed change) {
+	if c.config.Log == nil {
+		return
+	}
+	o, now := changed.object(), "deleted"
+	if changed.is != nil {
+		now = c.describe(o)
+	}
+	c.logf("%-10s %s %s: %s", changed.by.name, o.kind.Name, o.view.GetName(), now)
+}

@@ -1,0 +1,191 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/write"
+	"sluice.dev/sluice/internal/testing/audit"
+)
+
+// The invariants that only a simulator can check, because they are about what proxies hold or what never happens.
+// Those of package audit are checked too.
+const (
+	NoLostRequest       = "Sluice removes no pod and no Service while a proxy may send requests to it"
+	StepsAreConfirmed   = "a step ends only when every proxy has routed by it"
+	HealthyIsTrue       = "a Rollout is Healthy only for the template that is stable"
+	ComesToRest         = "every run comes to rest"
+	WakesInTime         = "work that comes due with time alone has a timer"
+	LeavesNothingBehind = "at rest the user's objects are as they were, and only the stable revision has pods"
+	NoPanic             = "nothing panics"
+)
+
+// A Violation is the first time that a run has broken an invariant.
+type Violation struct {
+	Invariant, Detail string
+	// At is the time since the run began.
+	At time.Duration
+}
+
+func (v Violation) String() string {
+	return fmt.Sprintf("at %.3f s, not true that %s: %s", v.At.Seconds(), v.Invariant, v.Detail)
+}
+
+type checks struct {
+	judge      *audit.Judge
+	violations []Violation
+	excused    map[string]bool
+	// damaged is when a write of the user's last changed a Service or the route.
+	damaged time.Time
+	// deleted holds the Services that Sluice has deleted and not made again.
+	deleted map[string]writer
+	// Releases counts those that have finished.
+	Releases int
+}
+
+// Violations returns the invariants that have been broken so far.
+func (c *Cluster) Violations() []Violation { return c.violations }
+
+// Excuse stops checking some invariants, which the user is about to break.
+func (c *Cluster) Excuse(invariants ...string) {
+	for _, invariant := range invariants {
+		c.excused[invariant] = true
+	}
+}
+
+func (c *Cluster) violate(invariant, format string, args ...any) {
+	if !c.excused[invariant] {
+		c.Excuse(invariant)
+		c.violations = append(c.violations, Violation{invariant, fmt.Sprintf(format, args...), c.now.Sub(epoch)})
+		c.logf("VIOLATION %s", c.violations[len(c.violations)-1])
+	}
+}
+
+func (c *Cluster) checkWrite(changed change) {
+	switch o := changed.object(); o.kind {
+	case write.Pod:
+		c.checkTraffic()
+		return
+	case write.Service, write.HTTPRoute:
+		if changed.by == user {
+			c.damaged = c.now
+		}
+		delete(c.deleted, o.kind.Name+o.view.GetName())
+		if changed.is == nil && changed.by.name == sluice {
+			c.deleted[o.kind.Name+o.view.GetName()] = changed.by
+			c.checkTraffic()
+		}
+	case write.Rollout:
+		if changed.was != nil && changed.is != nil {
+			c.checkStatus(viewOf[*v1alpha1.Rollout](changed.was), viewOf[*v1alpha1.Rollout](changed.is))
+		}
+	case write.TrafficRouting, write.Deployment, write.ReplicaSet:
+	default:
+		return
+	}
+	state := audit.State{
+		Rollout: c.Rollout(), Routing: viewOf[*v1alpha1.TrafficRouting](c.api.get(write.TrafficRouting, app)), Deployment: c.Deployment(),
+		ReplicaSets: c.ReplicaSets(), Route: c.route, Services: map[string]*corev1.Service{app: c.Service(app), canaryService: c.Service(canaryService)},
+	}
+	c.judge.Check(state)
+	for _, invariant := range c.judge.Broken() {
+		c.violate(invariant, "after a write by %s to %s %s", changed.by.name, changed.object().kind.Name, changed.object().view.GetName())
+	}
+	if c.OnChange != nil {
+		c.OnChange(state)
+	}
+}
+
+// checkTraffic follows each proxy's own copy of the route and of the endpoints to the pods.
+func (c *Cluster) checkTraffic() {
+	// No write can be conditional on another object. So one that Sluice has decided on before it could know of the user's damage is excused.
+	atFault := func(by writer) bool { return by.name == sluice && by.decided.After(c.damaged) }
+	for _, p := range c.Proxies {
+		for _, service := range p.backends() {
+			if atFault(c.deleted[write.Service.Name+service]) {
+				c.violate(NoLostRequest, "proxy %s routes to Service %s, which Sluice has deleted", p.address, service)
+			}
+			for _, pod := range p.pods(service) {
+				if atFault(c.stopped[pod]) {
+					c.violate(NoLostRequest, "proxy %s routes through Service %s to pod %s, which Sluice has removed", p.address, service, pod)
+				}
+			}
+		}
+	}
+}
+
+func (c *Cluster) checkStatus(was, is *v1alpha1.Rollout) {
+	from, to := was.Status.Release, is.Status.Release
+	switch {
+	case to == nil:
+	case from == nil || from.ID != to.ID:
+		for _, p := range c.Proxies {
+			p.weights = map[int32]bool{p.Weight(): true}
+		}
+	case from.Active() && !to.Active():
+		c.Releases++
+	case from.Stage == v1alpha1.StageShifting && (to.Step > from.Step || to.Committed) && to.Unwind == nil && from.Carried == nil:
+		skipped := is.Requests().PromoteFull && !to.Committed
+		for _, p := range c.Proxies {
+			if !skipped && !p.weights[was.Status.RequestedWeight] {
+				c.violate(StepsAreConfirmed, "proxy %s has never routed by the %d%% of step %d", p.address, was.Status.RequestedWeight, from.Step)
+			}
+		}
+	}
+	if status := is.Status; status.Phase == v1alpha1.PhaseHealthy && !reflect.DeepEqual(was.Status, status) {
+		if !slices.ContainsFunc(c.ReplicaSets(), func(rs *workload.ReplicaSet) bool {
+			return rs.Hash == status.Stable.PodTemplateHash && rs.Template.Digest() == status.ObservedTemplate
+		}) && c.Deployment().Replicas > 0 {
+			c.violate(HealthyIsTrue, "it says so of template %s", status.ObservedTemplate)
+		}
+	}
+}
+
+// checkQuietUntil is called before the clock jumps. No work may be waiting then, or come due before the next timer.
+func (c *Cluster) checkQuietUntil(next time.Time) {
+	now := c.now
+	if next.Sub(now) < time.Second || c.workers[0].behind > 0 || now.Before(c.outageUntil) {
+		return
+	}
+	defer func() { c.now = now }()
+	for _, f := range c.allWorkflows() {
+		if f.running != nil || f.queued || f.waiting {
+			continue
+		}
+		c.now = next.Add(-time.Microsecond)
+		if due, _ := f.due(c.workers[0], context.Background(), f.key); due.Now {
+			c.violate(WakesInTime, "%s has work, and nothing has woken it for %s", f.key, next.Sub(now))
+		}
+	}
+}
+
+// CheckRest checks a cluster that has settled with no release under way.
+func (c *Cluster) CheckRest() {
+	status := c.Status()
+	if phase := status.Phase; c.Rollout() != nil && phase != v1alpha1.PhaseHealthy && phase != v1alpha1.PhaseAborted {
+		c.violate(ComesToRest, "the Rollout stays %s: %s", phase, status.Message)
+		return
+	}
+	withPods := slices.DeleteFunc(c.ReplicaSets(), func(rs *workload.ReplicaSet) bool { return !rs.HasPods() })
+	d, rules := c.Deployment(), at(c.api.get(write.HTTPRoute, app).fields, "spec")["rules"]
+	switch {
+	case d.Replicas > 0 && (len(withPods) != 1 || workload.Owner(withPods[0]) != d.UID || withPods[0].Replicas != d.Replicas):
+		c.violate(LeavesNothingBehind, "%d ReplicaSets have pods", len(withPods))
+	case !reflect.DeepEqual(rules, at(parse(routeManifest[len("\n---\n"):]), "spec")["rules"]):
+		c.violate(LeavesNothingBehind, "the route has the rules %v", rules)
+	case !maps.Equal(c.Service(app).Spec.Selector, map[string]string{"app": app}):
+		c.violate(LeavesNothingBehind, "the Service selects %v", c.Service(app).Spec.Selector)
+	case len(c.api.list(write.Service)) > 1:
+		c.violate(LeavesNothingBehind, "a Service of Sluice's is left")
+	case c.Rollout() == nil && (d.AdoptedBy() != "" || len(c.Service(app).Annotations) > 0 || c.api.get(write.TrafficRouting, app) != nil):
+		c.violate(LeavesNothingBehind, "the Rollout has gone, and has left its marks or its TrafficRouting")
+	}
+}

@@ -1,0 +1,184 @@
+package sim
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/write"
+)
+
+// releasesPerRun is how many new templates a random run brings, besides those that the user's moods add.
+const releasesPerRun = 4
+
+// RandomRun makes a cluster, a Rollout, faults and a user from a seed, and runs some releases to their end. The log may be nil.
+func RandomRun(seed uint64, log func(string)) *Cluster {
+	dice := &scheduler{random: newRandom(seed, 1)}
+	c := New(Config{
+		Seed: seed, Log: log, Replicas: oneOf(dice, 1, 2, 3, 4, 4, 8), Proxies: oneOf(dice, 1, 2, 3), Policies: oneOf(dice, OnChange, OnChange, Always, NoPolicies),
+		Faults: Faults{
+			CacheLag: oneOf(dice, 0, 100*time.Millisecond, 3*time.Second), ProxyLag: oneOf(dice, 0, time.Second, 8*time.Second), EndpointLag: oneOf(dice, 0, 0, time.Second),
+			Crash: oneOf(dice, 0, 0.01, 0.05), LateWrite: oneOf(dice, 0, 0.01, 0.05), LostAnswer: oneOf(dice, 0, 0.02), Hang: oneOf(dice, 0, 0.002),
+		},
+	})
+	defer c.Close()
+	u := &randomUser{Cluster: c, version: 1}
+	u.install()
+	for range releasesPerRun {
+		u.release()
+	}
+	u.finish()
+	return c
+}
+
+func oneOf[T any](s *scheduler, choices ...T) T { return choices[s.random.IntN(len(choices))] }
+
+// randomUser does what people and their tools do to a cluster, at random moments.
+type randomUser struct {
+	*Cluster
+	spec    string
+	version int
+}
+
+func (u *randomUser) pick(choices ...string) string { return oneOf(u.scheduler, choices...) }
+
+func (u *randomUser) install() {
+	plain := []string{"{pause: {}}", "{pause: {duration: 20s}}", "{analysis: {template: errors}}", "{replicas: 2}"}
+	routed := []string{"{match: [{headers: [{type: Exact, name: x-canary, value: 'yes'}]}]}", "{mirror: {percent: 20}}"}
+	spec := []string{"confirm: {" + u.pick("", "", "drain: 1s", "drain: 40s", "timeout: 1m", "timeout: 1m, onTimeout: Hold", "register: 10s") + "}"}
+	switch u.pick("own", "own", "own", "own", "own", "shared", "none") {
+	case "own":
+		plain = append(plain, routed...)
+	case "shared":
+		u.Apply(fmt.Sprintf("{kind: TrafficRouting, metadata: {name: shared}, spec: {settle: 30s, evidence: Strongest, strategy: {weight: %s}, "+
+			"traffic: [{service: web, routes: [{kind: HTTPRoute, name: web}]}]}}", u.pick("0", "20", "50")))
+		spec = append(spec, "traffic: null, trafficRoutingRef: shared")
+	case "none":
+		spec = append(spec, "traffic: null")
+		u.Excuse(NoLostRequest)
+	}
+	var steps []string
+	for _, weight := range []int{10, 25, 50} {
+		if u.chance(0.6) {
+			steps = append(steps, fmt.Sprintf("{weight: %d}", weight))
+		}
+		if len(steps) > 0 && u.chance(0.35) {
+			steps = append(steps, u.pick(plain...))
+		}
+	}
+	spec = append(spec, "steps: ["+strings.Join(steps, ", ")+"]", u.pick("", "", "", "analysis: {background: {template: errors}},",
+		"standby: {duration: 1m, replicas: 1},", "standby: {duration: 1m, replicas: 50%}, analysis: {afterPromotion: {template: errors}},"))
+	if u.chance(0.2) {
+		u.Apply("{kind: PodDisruptionBudget, metadata: {name: web}, spec: {maxUnavailable: 1, selector: {matchLabels: {app: web}}}}\n---\n" +
+			"{kind: HorizontalPodAutoscaler, metadata: {name: web}, spec: {scaleTargetRef: {kind: Deployment, name: web}, maxReplicas: 9, " +
+			"metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 80}}}]}}")
+	}
+	u.spec = "{" + strings.Join(spec, ", ") + "}"
+	u.adopt()
+}
+
+func (u *randomUser) adopt() {
+	u.logf("The Rollout has the spec %s", u.spec)
+	u.CreateRollout(u.spec)
+	u.Await(10*time.Minute, func() bool { return u.Status().Hold != nil && u.Status().Stable != nil })
+}
+
+func (u *randomUser) newTemplate() {
+	u.version++
+	// Under the policies of Always, a template may be refused while Sluice adopts the Deployment.
+	_ = u.SetImage(fmt.Sprint("web:v", u.version, u.pick("", "", "", "", "", "", Slow, Flapping, Flapping, NeverReady, Crashing, Missing, Faulty)))
+}
+
+// release brings a new template, and meddles with its release a few times.
+func (u *randomUser) release() {
+	releases := u.Releases
+	u.newTemplate()
+	for range u.random.IntN(4) {
+		// Most writes come in bursts, so a moment is picked by counting them.
+		writes := u.api.version + u.random.IntN(80)
+		u.Await(time.Minute, func() bool { return u.api.version >= writes })
+		u.meddle()
+	}
+	for range 10 {
+		if u.Await(time.Minute, func() bool { return u.Releases > releases || u.awaitsPerson() }); u.Releases > releases {
+			break
+		}
+		u.Run(u.upTo(5 * time.Second))
+		u.Promote()
+	}
+	u.Run(u.upTo(oneOf(u.scheduler, 100*time.Millisecond, time.Minute)))
+}
+
+func (u *randomUser) awaitsPerson() bool {
+	status := u.Status()
+	return status.Phase == v1alpha1.PhasePaused && strings.Contains(status.Message, "sluice promote")
+}
+
+func (u *randomUser) meddle() {
+	switch status := u.Status(); u.pick("abort", "abort", "pause", "promote", "promote in full", "retry", "undo", "revert", "new template", "scale", "evict", "evict",
+		"reapply", "reapply", "unpause", "freeze a proxy", "stop Temporal", "act directly", "remove the Rollout") {
+	case "abort":
+		u.Request("{abort: true}")
+	case "pause":
+		u.Request("{pause: true}")
+	case "promote":
+		u.Promote()
+	case "promote in full":
+		u.Request("{promoteFull: true}")
+	case "retry":
+		u.Request("{retry: true}")
+	case "undo":
+		u.Undo(status.PreviousRevision)
+	case "revert":
+		if status.Stable != nil {
+			u.Undo(status.Stable.Revision)
+		}
+	case "new template":
+		u.newTemplate()
+	case "scale":
+		must(nil, u.Patch(write.Deployment, app, "{spec: {replicas: %d}}", oneOf(u.scheduler, 1, 2, 4, 6)))
+	case "evict":
+		pods := u.Pods()
+		for range min(len(pods), 1+u.random.IntN(3)) {
+			u.Delete(write.Pod, oneOf(u.scheduler, pods...).Name)
+		}
+	case "reapply":
+		u.Reapply(oneOf(u.scheduler, write.Service, write.HTTPRoute))
+	case "unpause":
+		if u.config.Policies != NoPolicies {
+			_ = u.Patch(write.Deployment, app, "{spec: {paused: null}}")
+		}
+	case "freeze a proxy":
+		oneOf(u.scheduler, u.Proxies...).Freeze(u.upTo(2 * time.Minute))
+	case "stop Temporal":
+		u.StopTemporal(u.upTo(time.Minute))
+	case "act directly":
+		u.runBesideWorkflows()
+	case "remove the Rollout":
+		u.Delete(write.Rollout, app)
+		if u.Await(20*time.Minute, func() bool { return u.Rollout() == nil }) {
+			u.adopt()
+		}
+	}
+}
+
+// finish ends the faults, lets every release end, and checks what is left. Half the time it removes the Rollout too.
+func (u *randomUser) finish() {
+	u.calm = true
+	for range 20 {
+		u.Await(2*time.Hour, func() bool { return len(u.events) == 0 || u.awaitsPerson() })
+		if !u.awaitsPerson() {
+			break
+		}
+		u.Promote()
+		u.Run(time.Second)
+	}
+	u.Settle()
+	u.CheckRest()
+	if u.chance(0.5) {
+		u.Delete(write.Rollout, app)
+		u.Settle()
+		u.CheckRest()
+	}
+}

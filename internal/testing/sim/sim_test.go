@@ -1,0 +1,58 @@
+package sim
+
+import (
+	"flag"
+	"fmt"
+	"runtime/debug"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+var (
+	firstSeed = flag.Uint64("sim.seed", 1, "the seed of the first run")
+	runs      = flag.Uint64("sim.runs", 100, "how many runs to make")
+	logRuns   = flag.Bool("sim.log", false, "print everything that happens")
+	until     = flag.String("sim.until", "", "stop once this invariant has been broken")
+)
+
+func TestMain(m *testing.M) {
+	// A run makes much garbage, and keeps little.
+	debug.SetGCPercent(1000)
+	m.Run()
+}
+
+func TestRandomRunsKeepTheInvariants(t *testing.T) {
+	var log func(string)
+	if *logRuns {
+		log = func(line string) { fmt.Println(line) }
+	}
+	began, releases := time.Now(), 0
+	for seed := *firstSeed; seed < *firstSeed+*runs; seed++ {
+		c := RandomRun(seed, log)
+		releases += c.Releases
+		for _, violation := range c.Violations() {
+			t.Errorf("Seed %d, %s", seed, violation)
+			if violation.Invariant == *until {
+				return
+			}
+		}
+	}
+	if t.Failed() {
+		t.Log("To see a run: make sim SEED=N RUNS=1 LOG=true")
+	}
+	assert.GreaterOrEqual(t, releases, int(*runs), "the runs must get to the end of releases")
+	t.Logf("%d releases, %.0f a minute", releases, float64(releases)/time.Since(began).Minutes())
+}
+
+func TestASeedReplaysARunExactly(t *testing.T) {
+	for seed := range uint64(5) {
+		var first, second []string
+		RandomRun(seed, func(line string) { first = append(first, line) })
+		RandomRun(seed, func(line string) { second = append(second, line) })
+		require.Greater(t, len(first), 100)
+		require.Equal(t, first, second, "seed %d", seed)
+	}
+}
