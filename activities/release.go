@@ -7,6 +7,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/state"
 )
 
 // patience is how long an activity waits for a gate itself. Most open within
@@ -66,7 +67,7 @@ func (r *Rollouts) ReadCursor(ctx context.Context, key ReleaseKey) (Outline, err
 
 func describeSteps(current *v1alpha1.Release) (steps []string) {
 	for number := range int32(len(current.Steps)) + 1 {
-		steps = append(steps, release.DescribeStep(release.StepAt(current.Steps, number+1), current.To.Revision))
+		steps = append(steps, release.DescribeStep(v1alpha1.StepAt(current.Steps, number+1), current.To.Revision))
 	}
 	return steps
 }
@@ -89,7 +90,7 @@ func (r *Rollouts) Advance(ctx context.Context, in AdvanceInput) (at Position, e
 	moved := func(rollout *v1alpha1.Rollout) bool { return positionOf(rollout, in.ReleaseKey).Cursor != in.From }
 	deadline := time.Now().Add(patience)
 	for {
-		rollout, wakeAt, err := r.Converge(ctx, in.Key, release.Everything, moved)
+		rollout, wakeAt, err := r.Converge(ctx, in.Key, state.Everything, moved)
 		if err != nil {
 			return Position{}, err
 		}

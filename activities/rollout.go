@@ -6,7 +6,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/engine/rollouts"
-	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/state"
 )
 
 // Rollouts holds the activities of the Rollout and Release workflows.
@@ -33,7 +33,7 @@ func (r *Rollouts) Tend(ctx context.Context, key Key) (standing Standing, _ erro
 	leave := r.Waiters.Watch(key).Close
 	defer func() { leave(standing.Release != "") }()
 	releasing := func(rollout *v1alpha1.Rollout) bool { return rollout.Status.Release.Active() }
-	rollout, _, err := r.Converge(ctx, key, release.Everything, releasing)
+	rollout, _, err := r.Converge(ctx, key, state.Everything, releasing)
 	if err != nil || rollout == nil {
 		return Standing{Gone: err == nil}, err
 	}

@@ -16,8 +16,8 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
-	"sluice.dev/sluice/internal/plan/release"
 	"sluice.dev/sluice/internal/plan/revision"
+	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/plan/write"
@@ -66,7 +66,7 @@ func (c *cli) subject(ctx context.Context, argument string) (s subject, err erro
 }
 
 func (c *cli) findThroughRollout(ctx context.Context, s *subject) (err error) {
-	s.deployment, err = c.client.Live.Deployments.Get(ctx, c.namespace, release.WorkloadName(s.rollout))
+	s.deployment, err = c.client.Live.Deployments.Get(ctx, c.namespace, state.WorkloadName(s.rollout))
 	if s.deployment != nil && s.deployment.Component() != nil {
 		s.component, err = c.client.Live.Components.Get(ctx, c.namespace, s.deployment.Component().Name)
 	}

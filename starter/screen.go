@@ -186,7 +186,7 @@ func (s *screen) bar(status v1alpha1.RolloutStatus) string {
 func (s *screen) steps(r *v1alpha1.Release) string {
 	var rows []string
 	for number := int32(1); int(number) <= len(r.Steps)+1; number++ {
-		text := plain(release.DescribeStep(release.StepAt(r.Steps, number), r.To.Revision))
+		text := plain(release.DescribeStep(v1alpha1.StepAt(r.Steps, number), r.To.Revision))
 		if int(number) > len(r.Steps) {
 			text = "   " + text + ", and promote it"
 		} else {

@@ -15,9 +15,10 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/backend"
 	"sluice.dev/sluice/internal/plan/dataplane"
-	"sluice.dev/sluice/internal/plan/release"
 	"sluice.dev/sluice/internal/plan/revision"
+	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/traffic"
 	"sluice.dev/sluice/internal/plan/traffic/policy"
 	"sluice.dev/sluice/internal/plan/traffic/route"
@@ -69,7 +70,7 @@ func Selecting(namespace string, podLabels labels.Set) []IndexKey {
 // SelectedBy finds the Deployments whose pods a Service may select.
 func SelectedBy(service *corev1.Service) []IndexKey {
 	// A pod must have every label of the selector, so one is enough to look for.
-	terms := Selecting(service.Namespace, release.UsersSelector(service))
+	terms := Selecting(service.Namespace, backend.UsersSelector(service))
 	return terms[:min(len(terms), 1)]
 }
 
@@ -154,7 +155,7 @@ func termsOf(item any) (terms []IndexKey) {
 		if terms = at(o.Spec.ClusterIPs...); o.Spec.ClusterIP == corev1.ClusterIPNone {
 			terms = append(terms, headlessIn(o.Namespace))
 		}
-		return slices.Concat(terms, SelectedBy(o), []IndexKey{For(release.MarkedFor(o)), For(release.MadeFor(o))})
+		return slices.Concat(terms, SelectedBy(o), []IndexKey{For(backend.MarkedFor(o)), For(backend.MadeFor(o))})
 	case *dataplane.Node, *networkingv1.ServiceCIDR:
 		return []IndexKey{hasRanges}
 	case *autoscalingv2.HorizontalPodAutoscaler:
@@ -189,9 +190,9 @@ func termsOf(item any) (terms []IndexKey) {
 
 func rolloutTerms(rollout *v1alpha1.Rollout) []IndexKey {
 	namespace := rollout.Namespace
-	terms := append(trafficTerms(namespace, rollout.Spec.Traffic), trafficTerms(namespace, release.Traffic(rollout))...)
-	terms = append(terms, Naming(write.Deployment, namespace, release.WorkloadName(rollout)))
-	for _, name := range release.RoutingNames(rollout) {
+	terms := append(trafficTerms(namespace, rollout.Spec.Traffic), trafficTerms(namespace, state.Traffic(rollout))...)
+	terms = append(terms, Naming(write.Deployment, namespace, state.WorkloadName(rollout)))
+	for _, name := range state.RoutingNames(rollout) {
 		terms = append(terms, Naming(write.TrafficRouting, namespace, name))
 	}
 	if adopted := rollout.Status.Workload; adopted != nil {

@@ -35,7 +35,7 @@ func (d *Doctor) ExamineGateway(ctx context.Context, name types.NamespacedName, 
 	if found.Gateway == nil {
 		return nil, fmt.Errorf("there is no Gateway %s; `kubectl get gateways -A` lists them, and --gateway takes NAME or NAMESPACE/NAME", name)
 	}
-	s := &scratch{Doctor: d, gateway: found.Gateway, id: strings.ToLower(rand.Text()[:16]), backends: map[write.Kind]*backend{}}
+	s := &scratch{Doctor: d, gateway: found.Gateway, id: strings.ToLower(rand.Text()[:16]), backends: map[write.Kind]*scratchBackend{}}
 	if s.class, err = cluster.Cache.ClassOf(ctx, found.Gateway); err != nil {
 		return nil, err
 	}
@@ -194,7 +194,7 @@ func (s *scratch) findBackends(ctx context.Context) error {
 }
 
 // backendOf returns nil for a Service that has no ready pod, or that may go with a release.
-func (s *scratch) backendOf(ctx context.Context, r *route.Route, name string) (*backend, error) {
+func (s *scratch) backendOf(ctx context.Context, r *route.Route, name string) (*scratchBackend, error) {
 	service, err := s.Client.Live.Services.Get(ctx, s.namespace, name)
 	if service == nil || service.Labels[v1alpha1.LabelWorkloadUID] != "" {
 		return nil, err
@@ -203,7 +203,7 @@ func (s *scratch) backendOf(ctx context.Context, r *route.Route, name string) (*
 	probe, _ := r.Probe(r, route.Edit{Withdrawn: []string{name}})
 	port := probe.Sides[name].Port
 	if pods := (traffic.Endpoints{Service: service, Slices: found}).Ready(port); len(pods) > 0 {
-		return &backend{name, port, pods}, nil
+		return &scratchBackend{name, port, pods}, nil
 	}
 	return nil, err
 }

@@ -14,7 +14,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
-	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -25,7 +25,7 @@ func (d *Doctor) quota(ctx context.Context, rollout *v1alpha1.Rollout) error {
 	if err != nil {
 		return fmt.Errorf("list the ResourceQuotas: %w", err)
 	}
-	deployment, err := d.Client.Live.Deployments.Get(ctx, d.Namespace, release.WorkloadName(rollout))
+	deployment, err := d.Client.Live.Deployments.Get(ctx, d.Namespace, state.WorkloadName(rollout))
 	if deployment == nil || len(quotas.Items) == 0 {
 		return err
 	}

@@ -14,7 +14,8 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/plan/ack"
-	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/backend"
+	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/internal/plan/traffic"
 )
@@ -114,7 +115,7 @@ func (d *Doctor) routing(ctx context.Context, rollout *v1alpha1.Rollout) (*v1alp
 		return nil, nil
 	}
 	routing, routingErr := d.Client.Live.Routings.Get(ctx, d.Namespace, string(rollout.Spec.TrafficRoutingRef))
-	deployment, err := d.Client.Live.Deployments.Get(ctx, d.Namespace, release.WorkloadName(rollout))
+	deployment, err := d.Client.Live.Deployments.Get(ctx, d.Namespace, state.WorkloadName(rollout))
 	if routing == nil || deployment == nil {
 		// The Rollout has stalled on that.
 		return nil, cmp.Or(routingErr, err)
@@ -122,7 +123,7 @@ func (d *Doctor) routing(ctx context.Context, rollout *v1alpha1.Rollout) (*v1alp
 	routing.Spec.Traffic = slices.DeleteFunc(routing.Spec.Traffic, func(t v1alpha1.Traffic) bool {
 		service, serviceErr := d.Client.Live.Services.Get(ctx, d.Namespace, string(t.Service))
 		err = cmp.Or(err, serviceErr)
-		return service == nil || !release.Concerns(service, "", deployment)
+		return service == nil || !backend.Concerns(service, "", &deployment.Workload)
 	})
 	return routing, err
 }

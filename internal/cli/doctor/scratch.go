@@ -69,8 +69,8 @@ func (t trial) kind() write.Kind {
 	return write.HTTPRoute
 }
 
-// backend is a Service that the Gateway already leads to. A new one could lack what the gateway needs of it, and on AWS stop every route.
-type backend struct {
+// scratchBackend is a Service that the Gateway already leads to. A new one could lack what the gateway needs of it, and on AWS stop every route.
+type scratchBackend struct {
 	service string
 	port    int32
 	pods    []string
@@ -87,7 +87,7 @@ type scratch struct {
 	listener gatewayv1.Listener
 	host     string
 	// backends holds one for each kind of route, if there is one.
-	backends map[write.Kind]*backend
+	backends map[write.Kind]*scratchBackend
 }
 
 func (s *scratch) name(t trial) string {

@@ -10,7 +10,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
-	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/backend"
 	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -34,7 +34,7 @@ func (d *Doctor) writers(ctx context.Context, t v1alpha1.Traffic) error {
 			continue
 		}
 		for _, service := range services {
-			if service == split || (release.MarkedFor(split) != "" && release.MarkedFor(service) == release.MarkedFor(split)) {
+			if service == split || (backend.MarkedFor(split) != "" && backend.MarkedFor(service) == backend.MarkedFor(split)) {
 				d.repairs("Service "+service.Name, service)
 			}
 		}

@@ -11,8 +11,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/backend"
+	"sluice.dev/sluice/internal/plan/list"
 	"sluice.dev/sluice/internal/plan/names"
-	"sluice.dev/sluice/internal/plan/release"
 	"sluice.dev/sluice/internal/plan/revision"
 	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/internal/plan/traffic"
@@ -99,7 +100,7 @@ func (s Snapshot) name(p *Proposal) error {
 // exposing names the user's Services that select the pods, whether Sluice has pinned them or not.
 func (s Snapshot) exposing() (names []string) {
 	for _, service := range s.Services {
-		if release.MadeFor(service) == "" && release.Concerns(service, "", s.Deployment) {
+		if backend.MadeFor(service) == "" && backend.Concerns(service, "", &s.Deployment.Workload) {
 			names = append(names, service.Name)
 		}
 	}
@@ -156,18 +157,21 @@ func (s Snapshot) split(p *Proposal, service string, services []string) {
 		p.notef("Service %s also selects these pods, and will reach the stable ones until promotion.", text.List(others))
 	}
 	canary := traffic.CanaryService(t)
-	if slices.ContainsFunc(s.Services, func(other *corev1.Service) bool { return other.Name == canary && release.MadeFor(other) == "" }) {
+	if slices.ContainsFunc(s.Services, func(other *corev1.Service) bool { return other.Name == canary && backend.MadeFor(other) == "" }) {
 		p.notef("The Rollout will stall, because it needs the name of Service %s for its canary; rename or delete that.", canary)
 	}
 }
 
 // leaveSharedUnpinned finds the Services that a pin would cut another workload off from.
 func (s Snapshot) leaveSharedUnpinned(p *Proposal, split string, services []string) {
+	foreign := list.Filter(s.Pods, func(pod *workload.Pod) bool {
+		return !slices.ContainsFunc(s.History.ReplicaSets, func(rs *workload.ReplicaSet) bool { return rs.UID == workload.Owner(pod) })
+	})
 	for _, service := range s.Services {
 		if !slices.Contains(services, service.Name) || len(s.History.ReplicaSets) == 0 {
 			continue
 		}
-		switch pod := release.Stranger(service, s.Pods, s.History.ReplicaSets); {
+		switch pod := backend.ForeignPod(service, foreign); {
 		case pod == nil:
 		case service.Name == split:
 			p.notef("Service %s also selects pod %s of another workload, so a release will stall unless VirtualServices reach it only by subsets; narrow its spec.selector.", service.Name, pod.Name)

@@ -19,8 +19,9 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/plan/analysis"
-	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/backend"
 	"sluice.dev/sluice/internal/plan/revision"
+	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/traffic/istio"
 	"sluice.dev/sluice/internal/plan/traffic/policy"
 	"sluice.dev/sluice/internal/plan/traffic/route"
@@ -38,7 +39,7 @@ func (d *Dispatcher) Resync() {
 	for _, rollout := range list(d, d.cache.Rollouts, metav1.NamespaceAll) {
 		d.mark(d.rollouts, rollout.Namespace, rollout.Name)
 		follow(d, rollout, d.hurryAbort, d.markErrands, func(rollout *v1alpha1.Rollout) {
-			d.mark(d.revisions, rollout.Namespace, release.WorkloadName(rollout))
+			d.mark(d.revisions, rollout.Namespace, state.WorkloadName(rollout))
 		})
 	}
 	for _, routing := range list(d, d.cache.Routings, metav1.NamespaceAll) {
@@ -71,7 +72,7 @@ func (d *Dispatcher) releaseChanged(object metav1.Object) {
 		d.mark(d.rollouts, namespace, name)
 		d.markRoutings(kube.Naming(write.Rollout, namespace, name))
 		markIn(d, d.rollouts, d.cache.Rollouts, namespace, kube.Stalled)
-		d.markHistory(get(d, d.cache.Deployments, namespace, release.WorkloadName(object)))
+		d.markHistory(get(d, d.cache.Deployments, namespace, state.WorkloadName(object)))
 	case *v1alpha1.Component:
 		d.mark(d.components, namespace, name)
 		d.markRollouts(kube.Naming(write.Deployment, namespace, revision.DeploymentName(object)))
@@ -123,7 +124,7 @@ func (d *Dispatcher) policyChanged(changed *policy.Policy) {
 	for _, name := range changed.Services {
 		d.markRollouts(kube.Naming(write.Service, name.Namespace, name.Name))
 		if service := get(d, d.cache.Services, name.Namespace, name.Name); service != nil {
-			d.markRollouts(kube.For(release.MarkedFor(service)), kube.For(release.MadeFor(service)))
+			d.markRollouts(kube.For(backend.MarkedFor(service)), kube.For(backend.MadeFor(service)))
 		}
 	}
 }
@@ -159,7 +160,7 @@ func (d *Dispatcher) budgetChanged(budget *policyv1.PodDisruptionBudget) {
 
 // markAutoscalers has the demand measured for a Rollout's guarded HPAs. An HPA's status changes whenever its metrics do.
 func (d *Dispatcher) markAutoscalers(rollout *v1alpha1.Rollout) {
-	for _, hpa := range kube.Find(d.cache, d.cache.Autoscalers, kube.Naming(write.Deployment, rollout.Namespace, release.WorkloadName(rollout))) {
+	for _, hpa := range kube.Find(d.cache, d.cache.Autoscalers, kube.Naming(write.Deployment, rollout.Namespace, state.WorkloadName(rollout))) {
 		if q := d.queues.Load(); q != nil && hpa.Labels[v1alpha1.LabelGuarded] != "" {
 			q.demand.AddAfter(item{d.autoscalers, activities.Key{Namespace: hpa.Namespace, Name: hpa.Name}}, demandDelay)
 		}
@@ -200,7 +201,7 @@ func (d *Dispatcher) historyChanged(object metav1.Object) {
 		terms = append(terms, kube.Naming(write.Deployment, namespace, owner.Name))
 	}
 	for _, rollout := range d.markRollouts(terms...) {
-		d.markHistory(get(d, d.cache.Deployments, rollout.Namespace, release.WorkloadName(rollout)))
+		d.markHistory(get(d, d.cache.Deployments, rollout.Namespace, state.WorkloadName(rollout)))
 	}
 }
 
@@ -219,10 +220,10 @@ func (d *Dispatcher) podChanged(pod *workload.Pod) {
 
 func (d *Dispatcher) serviceChanged(service *corev1.Service) {
 	named := kube.Naming(write.Service, service.Namespace, service.Name)
-	d.markRollouts(named, kube.For(release.MarkedFor(service)), kube.For(release.MadeFor(service)))
+	d.markRollouts(named, kube.For(backend.MarkedFor(service)), kube.For(backend.MadeFor(service)))
 	markIn(d, d.rollouts, d.cache.Rollouts, service.Namespace, kube.Stalled)
 	for _, deployment := range kube.Find(d.cache, d.cache.Deployments, kube.SelectedBy(service)...) {
-		if release.Concerns(service, "", deployment) {
+		if backend.Concerns(service, "", &deployment.Workload) {
 			d.markRollouts(kube.Naming(write.Deployment, deployment.Namespace, deployment.Name))
 		}
 	}

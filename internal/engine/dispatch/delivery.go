@@ -15,7 +15,7 @@ import (
 	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/engine/reconcile"
-	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/state"
 )
 
 // Temporal may accept a signal and then hand out no task for it. That an item stays due does not show this, since its
@@ -193,10 +193,10 @@ func (d *Dispatcher) helpers(rollout *v1alpha1.Rollout) []item {
 		return item{area, activities.Key{Namespace: rollout.Namespace, Name: name}}
 	}
 	if !rollout.Status.Release.Active() {
-		return []item{named(d.revisions, release.WorkloadName(rollout))}
+		return []item{named(d.revisions, state.WorkloadName(rollout))}
 	}
 	items := []item{named(d.analyses, rollout.Name)}
-	for _, name := range release.RoutingNames(rollout) {
+	for _, name := range state.RoutingNames(rollout) {
 		items = append(items, named(d.routings, name))
 	}
 	return items

@@ -11,7 +11,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
-	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/backend"
 	"sluice.dev/sluice/internal/plan/traffic"
 	"sluice.dev/sluice/internal/plan/traffic/istio"
 	"sluice.dev/sluice/internal/plan/traffic/profile"
@@ -54,7 +54,7 @@ func (d *Dispatcher) routeChanged(changed *route.Route) {
 	markIn(d, d.rollouts, d.cache.Rollouts, changed.Namespace, kube.Stalled)
 	for _, name := range slices.Concat(changed.Services(changed), changed.Mirrors) {
 		if service := get(d, d.cache.Services, name.Namespace, name.Name); service != nil {
-			d.markRollouts(kube.For(release.MarkedFor(service)), kube.For(release.MadeFor(service)))
+			d.markRollouts(kube.For(backend.MarkedFor(service)), kube.For(backend.MadeFor(service)))
 		}
 	}
 }

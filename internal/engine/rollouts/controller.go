@@ -9,7 +9,8 @@ import (
 	"sluice.dev/sluice/internal/engine/metrics"
 	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/panics"
-	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/rollout"
+	"sluice.dev/sluice/internal/plan/state"
 )
 
 // Controller reconciles Rollouts.
@@ -26,57 +27,57 @@ type Controller struct {
 
 // Due decides on the cache alone whether a Rollout needs a workflow.
 func (c *Controller) Due(ctx context.Context, key reconcile.Key) (reconcile.Due, error) {
-	rollout, err := c.Cache.Rollouts.Get(ctx, key.Namespace, key.Name)
-	if err != nil || rollout == nil {
+	current, err := c.Cache.Rollouts.Get(ctx, key.Namespace, key.Name)
+	if err != nil || current == nil {
 		return reconcile.Due{}, err
 	}
-	s, err := c.snapshot(ctx, c.Cache.View, rollout)
+	s, err := c.snapshot(ctx, c.Cache.View, current)
 	if err != nil {
 		return reconcile.Due{}, err
 	}
-	plan := release.Decide(s, release.Everything, c.Now())
-	due := reconcile.Due{Now: s.NeedsHoldCheck() || !plan.Idle(rollout), At: plan.WakeAt}
-	if current := rollout.Status.Release; current.Active() {
-		due.Release = current.ID
+	plan := rollout.Decide(s, state.Everything, c.Now())
+	due := reconcile.Due{Now: plan.NeedsHoldCheck || !plan.Idle(current), At: plan.WakeAt}
+	if release := current.Status.Release; release.Active() {
+		due.Release = release.ID
 	}
 	return due, nil
 }
 
 // UnderWay reports whether the API server shows a release as under way. It is false if the API server does not answer.
 func (c *Controller) UnderWay(ctx context.Context, key reconcile.Key, id string) bool {
-	rollout, _ := c.Client.Live.Rollouts.Get(ctx, key.Namespace, key.Name)
-	return rollout != nil && rollout.Status.Release.Active() && rollout.Status.Release.ID == id
+	current, _ := c.Client.Live.Rollouts.Get(ctx, key.Namespace, key.Name)
+	return current != nil && current.Status.Release.Active() && current.Status.Release.ID == id
 }
 
 // ReconcileDirect aborts, sizes and repairs without Temporal.
 func (c *Controller) ReconcileDirect(ctx context.Context, key reconcile.Key) error {
-	return c.reconcileIn(ctx, key, release.SafetyOnly)
+	return c.reconcileIn(ctx, key, state.SafetyOnly)
 }
 
 // ReconcileDuringOutage is ReconcileDirect, and says in status that Temporal cannot be reached.
 func (c *Controller) ReconcileDuringOutage(ctx context.Context, key reconcile.Key) error {
-	return c.reconcileIn(ctx, key, release.Stranded)
+	return c.reconcileIn(ctx, key, state.TemporalDown)
 }
 
 // ReconcileWithoutTasks is ReconcileDirect, and says in status that Temporal delivers no tasks.
 func (c *Controller) ReconcileWithoutTasks(ctx context.Context, key reconcile.Key) error {
-	return c.reconcileIn(ctx, key, release.Undelivered)
+	return c.reconcileIn(ctx, key, state.TasksUndelivered)
 }
 
-func (c *Controller) reconcileIn(ctx context.Context, key reconcile.Key, scope release.Scope) error {
-	_, _, err := c.Converge(ctx, key, scope, func(*v1alpha1.Rollout) bool { return false })
+func (c *Controller) reconcileIn(ctx context.Context, key reconcile.Key, mode state.Mode) error {
+	_, _, err := c.Converge(ctx, key, mode, func(*v1alpha1.Rollout) bool { return false })
 	return err
 }
 
 // Stall says in status that the work on a Rollout has panicked. It reads as little as it can, so as not to meet the same
 // bug. The new status makes the Rollout due, so the first reconcile that succeeds replaces it.
 func (c *Controller) Stall(ctx context.Context, key reconcile.Key, cause *panics.Error) error {
-	rollout, err := c.Cache.Rollouts.Get(ctx, key.Namespace, key.Name)
-	if rollout == nil {
+	current, err := c.Cache.Rollouts.Get(ctx, key.Namespace, key.Name)
+	if current == nil {
 		return err
 	}
-	if plan := release.Panicked(rollout, cause, c.Now()); !plan.Idle(rollout) {
-		_, err = c.store(ctx, rollout, plan)
+	if plan := rollout.Panicked(current, cause, c.Now()); !plan.Idle(current) {
+		_, err = c.store(ctx, current, plan)
 	}
 	return err
 }

@@ -8,7 +8,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"sluice.dev/sluice/internal/adapter/kube"
-	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/backend"
+	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/traffic/policy"
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -17,15 +18,15 @@ import (
 //
 // They come from the cache, although copies are written. A write to one that has changed fails, and what a late create leaves is deleted at rest.
 // A DestinationRule whose subsets may be pinned is read from the view, as a Service is.
-func (c *Controller) readPolicies(ctx context.Context, view *kube.View, s release.Snapshot) ([]*policy.Policy, error) {
-	terms, twins := []kube.IndexKey{kube.For(s.WorkloadUID()), kube.WildcardSubsets}, s.TwinNames()
+func (c *Controller) readPolicies(ctx context.Context, view *kube.View, s state.Snapshot, uid types.UID) ([]*policy.Policy, error) {
+	keys, twins := []kube.IndexKey{kube.For(uid), kube.WildcardSubsets}, backend.TwinNames(s.Services)
 	for _, service := range s.Services {
-		terms = append(terms, kube.Naming(write.Service, service.Namespace, service.Name), kube.Naming(write.Service, metav1.NamespaceAll, service.Name))
+		keys = append(keys, kube.Naming(write.Service, service.Namespace, service.Name), kube.Naming(write.Service, metav1.NamespaceAll, service.Name))
 	}
 	for _, twin := range twins {
-		terms = append(terms, kube.Naming(write.Service, s.Rollout.Namespace, twin))
+		keys = append(keys, kube.Naming(write.Service, s.Rollout.Namespace, twin))
 	}
-	found := c.Cache.FindPolicies(terms...)
+	found := c.Cache.FindPolicies(keys...)
 	for _, original := range slices.Clone(found) {
 		for _, twin := range twins {
 			namesake, err := c.Cache.CopyOf(ctx, original, types.NamespacedName{Namespace: s.Rollout.Namespace, Name: twin})

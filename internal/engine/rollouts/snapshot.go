@@ -7,12 +7,17 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"k8s.io/apimachinery/pkg/types"
+
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/engine/reconcile"
-	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/backend"
+	"sluice.dev/sluice/internal/plan/list"
+	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/traffic"
 	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/workload/deployment"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
@@ -23,7 +28,7 @@ import (
 //
 // The hint is the Rollout as last seen. The snapshot is taken again until the
 // Rollout is the same before and after, and has no Rollout when that is gone.
-func (c *Controller) observe(ctx context.Context, view *kube.View, key reconcile.Key, hint *v1alpha1.Rollout) (s release.Snapshot, err error) {
+func (c *Controller) observe(ctx context.Context, view *kube.View, key reconcile.Key, hint *v1alpha1.Rollout) (s state.Snapshot, err error) {
 	err = c.Retry(ctx, reconcile.MaxPasses, func() error {
 		if hint != nil {
 			if s, err = c.snapshot(ctx, view, hint); err != nil {
@@ -32,63 +37,60 @@ func (c *Controller) observe(ctx context.Context, view *kube.View, key reconcile
 		}
 		rollout, err := c.Client.Live.Rollouts.Get(ctx, key.Namespace, key.Name)
 		if err != nil || rollout == nil {
-			s = release.Snapshot{}
+			s = state.Snapshot{}
 			return err
 		}
 		if hint == nil || hint.ResourceVersion != rollout.ResourceVersion {
 			hint = rollout
 			return reconcile.ErrAgain
 		}
-		return c.checkHold(ctx, &s)
+		return nil
 	})
 	return s, err
-}
-
-func (c *Controller) checkHold(ctx context.Context, s *release.Snapshot) error {
-	if !s.NeedsHoldCheck() {
-		return nil
-	}
-	hold, err := c.Client.CheckHold(ctx, s.Deployment.Namespace, s.Deployment.Name)
-	hold.Policies, s.Hold = s.Policies, &hold
-	return err
 }
 
 // snapshot reads what a Rollout writes from a view, and what it only looks at from the cache.
-func (c *Controller) snapshot(ctx context.Context, view *kube.View, rollout *v1alpha1.Rollout) (s release.Snapshot, err error) {
-	s = release.Snapshot{Rollout: rollout, Policies: c.Policies.Digest()}
-	namespace, name := rollout.Namespace, release.WorkloadName(rollout)
-	if s.Deployment, err = c.Cache.Deployments.Get(ctx, namespace, name); err != nil {
+func (c *Controller) snapshot(ctx context.Context, view *kube.View, rollout *v1alpha1.Rollout) (s state.Snapshot, err error) {
+	s = state.Snapshot{Rollout: rollout, Policies: c.Policies.Digest()}
+	namespace, name := rollout.Namespace, state.WorkloadName(rollout)
+	driver := &deployment.Driver{Orphans: c.Cache.Orphans(namespace, name)}
+	if driver.Deployment, err = c.Cache.Deployments.Get(ctx, namespace, name); err != nil {
 		return s, err
 	}
-	// The Deployment is intent too, so it is read after the targets. Until then the
-	// cached one says where to look.
+	// The Deployment is intent too, so it is read after the targets. Until then the cached one says where to look.
 	err = c.Retry(ctx, reconcile.MaxPasses, func() error {
-		guide := s.Deployment
-		if err := c.readTargets(ctx, view, &s); err != nil {
+		guide := driver.Deployment
+		if err := c.readTargets(ctx, view, &s, driver); err != nil {
 			return err
 		}
-		if s.Deployment, err = view.Deployments.Get(ctx, namespace, name); err != nil {
+		if driver.Deployment, err = view.Deployments.Get(ctx, namespace, name); err != nil {
 			return err
 		}
-		if d := s.Deployment; d != nil && d.UID == s.WorkloadUID() &&
-			(guide == nil || guide.UID != d.UID || !guide.Template.Equal(d.Template) || s.Applied != d.Annotations[v1alpha1.AnnotationApplied]) {
+		d := driver.Deployment
+		driver.UID = state.Identity(rollout, driver.Workload()).UID
+		if d == nil || d.UID != driver.UID {
+			return nil
+		}
+		if guide == nil || guide.UID != d.UID || !guide.Template.Equal(d.Template) || s.Applied != d.Annotations[v1alpha1.AnnotationApplied] {
 			return reconcile.ErrAgain
 		}
-		if s.Rival, err = rival(ctx, view, s); err != nil {
-			return err
-		}
-		return c.readSurroundings(ctx, &s)
+		s.Rival, err = rival(ctx, view, rollout, d.AdoptedBy())
+		return err
 	})
-	return s, err
+	if err == nil {
+		s.Pods, err = c.pods(ctx, s)
+	}
+	driver.History, driver.Pods, s.Driver = s.History, s.Pods, driver
+	return s, cmp.Or(err, c.readSurroundings(ctx, &s))
 }
 
-func (c *Controller) readTargets(ctx context.Context, view *kube.View, s *release.Snapshot) error {
-	rollout, d, identity := s.Rollout, s.Deployment, s.Identity()
-	services := c.serviceNames(ctx, *s)
-	s.Orphans = c.Cache.Orphans(rollout.Namespace, release.WorkloadName(rollout))
+func (c *Controller) readTargets(ctx context.Context, view *kube.View, s *state.Snapshot, guide *deployment.Driver) error {
+	rollout, w := s.Rollout, guide.Workload()
+	identity := state.Identity(rollout, w)
+	services := c.serviceNames(ctx, rollout, identity.UID, w)
 	reads := []func() error{
 		func() (err error) {
-			s.History, err = view.History(ctx, rollout.Namespace, identity, d)
+			s.History, err = view.History(ctx, rollout.Namespace, identity, guide.Deployment)
 			return err
 		},
 		func() (err error) {
@@ -97,10 +99,10 @@ func (c *Controller) readTargets(ctx context.Context, view *kube.View, s *releas
 		},
 		func() error { return c.readRoutes(ctx, view, s, services) },
 	}
-	if d != nil && d.Component() != nil {
+	if w != nil && w.Component() != nil {
 		// It is read before the Deployment, so a change that it has applied is there.
 		reads = append(reads, func() (err error) {
-			s.Component, err = view.Components.Get(ctx, rollout.Namespace, d.Component().Name)
+			s.Component, err = view.Components.Get(ctx, rollout.Namespace, w.Component().Name)
 			return err
 		})
 	}
@@ -108,17 +110,17 @@ func (c *Controller) readTargets(ctx context.Context, view *kube.View, s *releas
 	c.Parallel(len(reads), func(i int) { failures[i] = reads[i]() })
 	err := cmp.Or(failures...)
 	if err == nil {
-		s.BackendPolicies, err = c.readPolicies(ctx, view, *s)
+		s.BackendPolicies, err = c.readPolicies(ctx, view, *s, identity.UID)
 	}
 	return err
 }
 
-func (c *Controller) readRoutes(ctx context.Context, view *kube.View, s *release.Snapshot, services []string) (err error) {
+func (c *Controller) readRoutes(ctx context.Context, view *kube.View, s *state.Snapshot, services []string) (err error) {
 	rollout := s.Rollout
-	if s.Routings, err = view.Routings.GetAll(ctx, rollout.Namespace, release.RoutingNames(rollout)); err != nil {
+	if s.Routings, err = view.Routings.GetAll(ctx, rollout.Namespace, state.RoutingNames(rollout)); err != nil {
 		return err
 	}
-	refs := release.RouteRefs(rollout, s.Routings, services)
+	refs := state.RouteRefs(rollout, s.Routings, services)
 	if s.Routes, err = c.Cache.ReadRoutes(ctx, view, rollout.Namespace, refs); err != nil {
 		return err
 	}
@@ -133,53 +135,48 @@ func (c *Controller) readRoutes(ctx context.Context, view *kube.View, s *release
 	return err
 }
 
-func (c *Controller) serviceNames(ctx context.Context, s release.Snapshot) (names []string) {
-	terms := []kube.IndexKey{kube.For(s.WorkloadUID())}
-	if s.Deployment != nil {
-		terms = append(terms, kube.Selecting(s.Rollout.Namespace, s.Deployment.Template.Labels)...)
+func (c *Controller) serviceNames(ctx context.Context, rollout *v1alpha1.Rollout, uid types.UID, w *workload.Workload) (names []string) {
+	keys := []kube.IndexKey{kube.For(uid)}
+	if w != nil {
+		keys = append(keys, kube.Selecting(rollout.Namespace, w.Template.Labels)...)
 	}
-	for _, service := range kube.Find(c.Cache, c.Cache.Services, terms...) {
-		if release.Concerns(service, s.WorkloadUID(), s.Deployment) {
+	for _, service := range kube.Find(c.Cache, c.Cache.Services, keys...) {
+		if backend.Concerns(service, uid, w) {
 			names = append(names, service.Name)
 			// Any of them may be the one that a TrafficRouting splits, and the name of any twin may be taken.
-			if twin, _ := c.Cache.Services.Get(ctx, service.Namespace, release.CanaryOf(service)); twin != nil || s.Rollout.Spec.TrafficRoutingRef != "" {
-				names = append(names, release.CanaryOf(service))
+			if twin, _ := c.Cache.Services.Get(ctx, service.Namespace, backend.CanaryOf(service)); twin != nil || rollout.Spec.TrafficRoutingRef != "" {
+				names = append(names, backend.CanaryOf(service))
 			}
 		}
 	}
-	if t := release.Traffic(s.Rollout); t != nil {
+	if t := state.Traffic(rollout); t != nil {
 		names = append(names, string(t.Service), traffic.CanaryService(t))
 		// The API server is asked for the witness only when it matters.
-		witness, _ := c.Cache.Services.Get(ctx, s.Rollout.Namespace, release.WitnessService(t))
-		if current := s.Rollout.Status.Release; witness != nil || (current.Active() && current.Witnessed) {
-			names = append(names, release.WitnessService(t))
+		witness, _ := c.Cache.Services.Get(ctx, rollout.Namespace, backend.Witness(t))
+		if current := rollout.Status.Release; witness != nil || (current.Active() && current.Witnessed) {
+			names = append(names, backend.Witness(t))
 		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
 
-// rival returns the other Rollout that has adopted the Deployment. A mark whose Rollout is gone counts for nothing.
-func rival(ctx context.Context, view *kube.View, s release.Snapshot) (string, error) {
-	if s.Deployment == nil || s.Deployment.UID != s.WorkloadUID() || s.Deployment.AdoptedBy() == "" || s.Deployment.AdoptedBy() == s.Rollout.UID {
+// rival returns the other Rollout whose mark a workload carries. A mark whose Rollout is gone counts for nothing.
+func rival(ctx context.Context, view *kube.View, rollout *v1alpha1.Rollout, mark types.UID) (string, error) {
+	if mark == "" || mark == rollout.UID {
 		return "", nil
 	}
-	rollouts, err := view.Rollouts.List(ctx, s.Rollout.Namespace, nil)
-	for _, other := range rollouts {
-		if other.UID == s.Deployment.AdoptedBy() {
-			return other.Name, nil
-		}
+	rollouts, err := view.Rollouts.List(ctx, rollout.Namespace, nil)
+	if other := list.Find(rollouts, func(other *v1alpha1.Rollout) bool { return other.UID == mark }); other != nil {
+		return other.Name, nil
 	}
 	return "", err
 }
 
-func (c *Controller) readSurroundings(ctx context.Context, s *release.Snapshot) (err error) {
+func (c *Controller) readSurroundings(ctx context.Context, s *state.Snapshot) (err error) {
 	namespace := s.Rollout.Namespace
-	if s.Pods, err = c.pods(ctx, *s); err != nil {
-		return err
-	}
 	var services []kube.IndexKey
-	if t := release.Traffic(s.Rollout); t != nil {
+	if t := state.Traffic(s.Rollout); t != nil {
 		services = append(services, kube.Naming(write.Service, namespace, t.Service))
 	}
 	for _, service := range s.Services {
@@ -190,29 +187,29 @@ func (c *Controller) readSurroundings(ctx context.Context, s *release.Snapshot) 
 		}
 		s.Slices = append(s.Slices, endpoints.Slices...)
 		if len(c.Cache.Subscribers(namespace, service.Name)) > 0 {
-			s.Dialled = append(s.Dialled, service.Name)
+			s.XDSServices = append(s.XDSServices, service.Name)
 		}
 	}
-	s.Neighbours = kube.Find(c.Cache, c.Cache.Routings, services...)
+	s.OtherRoutings = kube.Find(c.Cache, c.Cache.Routings, services...)
 	s.Consumers = c.Cache.FindRoutes(services...)
 	s.JobsAllowed = c.JobsAllowed
 	if s.Templates, err = c.Cache.Templates.List(ctx, namespace, nil); err != nil {
 		return err
 	}
 	s.Monitors = kube.Find(c.Cache, c.Cache.Monitors, kube.Monitoring(namespace), kube.Monitoring(metav1.NamespaceAll))
-	s.Autoscalers = kube.Find(c.Cache, c.Cache.Autoscalers, kube.Naming(write.Deployment, namespace, release.WorkloadName(s.Rollout)))
+	s.Autoscalers = kube.Find(c.Cache, c.Cache.Autoscalers, kube.Naming(write.Deployment, namespace, state.WorkloadName(s.Rollout)))
 	s.Budgets, err = c.Cache.Budgets.List(ctx, namespace, nil)
 	return err
 }
 
 // pods returns those of the workload, and any others that its Services would select unpinned.
-func (c *Controller) pods(ctx context.Context, s release.Snapshot) ([]*workload.Pod, error) {
+func (c *Controller) pods(ctx context.Context, s state.Snapshot) ([]*workload.Pod, error) {
 	var pods []*workload.Pod
 	for _, rs := range s.ReplicaSets {
 		pods = append(pods, kube.Find(c.Cache, c.Cache.Pods, kube.For(rs.UID))...)
 	}
 	for _, service := range s.Services {
-		if selector := release.UsersSelector(service); len(selector) > 0 {
+		if selector := backend.UsersSelector(service); len(selector) > 0 {
 			selected, err := c.Cache.Pods.List(ctx, service.Namespace, selector)
 			if err != nil {
 				return nil, err

@@ -9,7 +9,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/engine/reconcile"
-	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/backend"
 	"sluice.dev/sluice/internal/plan/traffic"
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -75,7 +75,7 @@ func (c *Controller) readNeighbourhood(ctx context.Context, view *kube.View, s *
 		}
 		if canary, err := c.Cache.Services.Get(ctx, namespace, traffic.CanaryService(&t)); err != nil {
 			return err
-		} else if canary != nil && release.MadeFor(canary) == "" {
+		} else if canary != nil && backend.MadeFor(canary) == "" {
 			s.Taken = append(s.Taken, canary.Name)
 		}
 	}

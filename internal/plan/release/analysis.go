@@ -4,20 +4,25 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/analysis"
+	"sluice.dev/sluice/internal/plan/list"
+	"sluice.dev/sluice/internal/plan/stall"
+	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/traffic"
+	"sluice.dev/sluice/internal/plan/write"
 )
+
+// This package starts and stops each analysis's clock, and acts on its verdict. The Analysis workflow measures.
 
 // heldForLong is how many measurements in a row may say nothing before a release counts as stalled.
 const heldForLong = 3
 
 const reasonAnalysisInvalid = "AnalysisInvalid"
-
-// The planner starts and stops each analysis's clock, and acts on its verdict. The Analysis workflow measures.
 
 // Variables returns the built-in variables of a release's analysis.
 func Variables(rollout *v1alpha1.Rollout, release *v1alpha1.Release, role v1alpha1.AnalysisRole) analysis.Variables {
@@ -27,7 +32,7 @@ func Variables(rollout *v1alpha1.Rollout, release *v1alpha1.Release, role v1alph
 			canary.Service = stable.Service
 		}
 	}
-	return analysis.Builtin(rollout.Namespace, WorkloadName(rollout), stable, canary)
+	return analysis.Builtin(rollout.Namespace, state.WorkloadName(rollout), stable, canary)
 }
 
 // Use is one use of an AnalysisTemplate in a release.
@@ -51,178 +56,159 @@ func Uses(steps []v1alpha1.Step, analyses v1alpha1.Analyses) (uses []Use) {
 	return uses
 }
 
-// analysisProblem checks, before any traffic moves, that every analysis still to come can run.
-func (p *planner) analysisProblem(t *v1alpha1.Traffic, steps []v1alpha1.Step, analyses v1alpha1.Analyses) *problem {
+// AnalysisProblem checks, before any traffic moves, that every analysis still to come can run.
+func AnalysisProblem(s *state.State, t *v1alpha1.Traffic, steps []v1alpha1.Step, analyses v1alpha1.Analyses) *stall.Problem {
 	// The two sides need only differ.
 	release := &v1alpha1.Release{Traffic: t, From: v1alpha1.RevisionRef{Revision: "a", PodTemplateHash: "a"}, To: v1alpha1.RevisionRef{Revision: "b", PodTemplateHash: "b"}}
 	for _, use := range Uses(steps, analyses) {
-		template := named(p.Templates, string(use.Template))
+		template := list.Named(s.Templates, string(use.Template))
 		if template == nil {
-			return problemf("AnalysisTemplateNotFound", "AnalysisTemplate %s does not exist; create it, or correct the Rollout", use.Template)
+			return stall.Problemf("AnalysisTemplateNotFound", "AnalysisTemplate %s does not exist; create it, or correct the Rollout", use.Template)
 		}
-		if _, err := template.Bind(use.AnalysisRef, Variables(p.Rollout, release, use.Role), p.JobsAllowed); err != nil {
-			return problemf(reasonAnalysisInvalid, "%v", err)
+		if _, err := template.Bind(use.AnalysisRef, Variables(s.Rollout, release, use.Role), s.JobsAllowed); err != nil {
+			return stall.Problemf(reasonAnalysisInvalid, "%v", err)
 		}
 	}
 	return nil
 }
 
-func (p *planner) startAnalysis(role v1alpha1.AnalysisRole, ref *v1alpha1.AnalysisRef) {
+// StartAnalysis puts a new run in a role, if a template is named.
+func StartAnalysis(s *state.State, role v1alpha1.AnalysisRole, ref *v1alpha1.AnalysisRef) {
 	if ref == nil {
 		return
 	}
-	run := v1alpha1.AnalysisRun{AnalysisRef: *ref.DeepCopy(), Role: role, Release: p.Status.Release.ID, Verdict: v1alpha1.VerdictRunning}
+	run := v1alpha1.AnalysisRun{AnalysisRef: *ref.DeepCopy(), Role: role, Release: s.Status.Release.ID, Verdict: v1alpha1.VerdictRunning}
 	if role == v1alpha1.RoleStep {
-		run.Step = p.Status.Release.Step
+		run.Step = s.Status.Release.Step
 	}
-	p.Status.Analyses = append(slices.DeleteFunc(p.Status.Analyses, func(r v1alpha1.AnalysisRun) bool { return r.Role == role }), run)
+	s.Status.Analyses = append(slices.DeleteFunc(s.Status.Analyses, func(r v1alpha1.AnalysisRun) bool { return r.Role == role }), run)
 }
 
-// analysis returns the run in a role, if it judges the current or last release.
-func (p *planner) analysis(role v1alpha1.AnalysisRole) *v1alpha1.AnalysisRun {
-	if run := p.Status.Analysis(role); run != nil && p.Status.Release != nil && run.Release == p.Status.Release.ID {
-		return run
-	}
-	return nil
+func startStepAnalysis(r run) state.Decision {
+	StartAnalysis(r.State, v1alpha1.RoleStep, currentStep(r).Analysis)
+	return state.Decision{}
 }
 
-// keepClocks runs each analysis's clock for as long as the traffic that it judges is known to flow.
-func (p *planner) keepClocks() {
-	for i := range p.Status.Analyses {
-		run := &p.Status.Analyses[i]
-		running, template := run == p.analysis(run.Role) && p.flowing(run), named(p.Templates, string(run.Template))
+func announceAnalysis(r run) state.Decision {
+	return state.Decision{Events: r.Announce("AnalysisPassed", "%s has passed step %d", r.Release.To.Revision, r.At().Step)}
+}
+
+// KeepAnalysisClocks starts an analysis's clock once the proxies have confirmed its traffic, and stops it while the
+// canary has no ready pod. It returns when a check will have held the release for too long.
+func KeepAnalysisClocks(s *state.State) (limits []time.Time) {
+	r := runOf(s)
+	for i := range s.Status.Analyses {
+		judged := &s.Status.Analyses[i]
+		template := list.Named(s.Templates, string(judged.Template))
 		// After the promotion a check holds nothing up, and neither does one that `sluice promote --full` skips.
-		limited := template != nil && run.Role != v1alpha1.RoleAfterPromotion && !p.Rollout.Requests().PromoteFull
-		if !running {
-			if limited && run.Since != nil && p.canaryLost() {
-				template.Interrupt(run, p.now)
+		limited := template != nil && judged.Role != v1alpha1.RoleAfterPromotion && !s.Rollout.Requests().PromoteFull
+		if r.stage == nil || judged != s.Analysis(judged.Role) || !receivesTraffic(r, judged) {
+			if limited && judged.Since != nil && s.At().Course == v1alpha1.Stepping && s.InControl() && s.Workload.Replicas > 0 && !canaryRuns(r) {
+				template.Interrupt(judged, s.Now)
 			}
-			run.Since = nil
+			judged.Since = nil
 			continue
 		}
-		run.Since = cmp.Or(run.Since, new(metav1.NewMicroTime(p.now)))
+		judged.Since = cmp.Or(judged.Since, new(metav1.NewMicroTime(s.Now)))
 		if template != nil {
 			// An edit of the template may decide it without another measurement.
-			template.Judge(run)
+			template.Judge(judged)
 		}
 		if limited {
-			if next := template.LimitHolds(run, p.now); !next.IsZero() {
-				p.elapsed(next)
-			}
+			limits = append(limits, template.LimitHolds(judged, s.Now))
 		}
+	}
+	return limits
+}
+
+// receivesTraffic reports whether the pods that an analysis judges are known to get their requests.
+func receivesTraffic(r run, judged *v1alpha1.AnalysisRun) bool {
+	switch {
+	case judged.Role == v1alpha1.RoleAfterPromotion:
+		return r.Status.Standby != nil && r.InControl() && r.Workload.Replicas > 0 && Unfinished(judged)
+	case r.At().Course != v1alpha1.Stepping || !r.InControl() || !canaryRuns(r):
+		return false
+	case judged.Role == v1alpha1.RoleStep:
+		return stepIsAnalysis(r) && judged.Step == r.At().Step && (judged.Since != nil || routingInForce(r))
+	default:
+		// Between two weights, the canary has the one or the other.
+		return canaryHasTraffic(r) && (judged.Since != nil || routingInForce(r))
 	}
 }
 
-// canaryLost reports whether a canary that should have pods has no ready one.
-func (p *planner) canaryLost() bool {
-	release := p.Status.Release
-	return release.Active() && release.Unwind == nil && !release.Committed && p.inControl() && p.Deployment.Replicas > 0 && !p.canaryRuns()
+// Unfinished reports whether there is a run, and it has neither passed nor failed.
+func Unfinished(judged *v1alpha1.AnalysisRun) bool {
+	return judged != nil && judged.Verdict != v1alpha1.VerdictPassed && judged.Verdict != v1alpha1.VerdictFailed
+}
+
+func canaryRuns(r run) bool {
+	carried := r.Release.Carried
+	return r.Status.Pods != nil && r.Status.Pods.CanaryReady > 0 && (carried == nil || !carried.NoCanaryPod)
 }
 
 // keepWaivers acts on the waivers for the current step.
-func (p *planner) keepWaivers() {
-	release := p.Status.Release
-	for _, waiver := range p.Rollout.Requests().Waive {
-		run := p.analysis(waiver.Role)
-		if run == nil || waiver.Step != release.Step || release.Unwind != nil || release.Committed {
+func keepWaivers(r run) (events []write.Event) {
+	release := r.Release
+	for _, waiver := range r.Rollout.Requests().Waive {
+		judged := r.Analysis(waiver.Role)
+		if judged == nil || waiver.Step != r.At().Step || r.At().Course != v1alpha1.Stepping {
 			continue
 		}
-		if template := named(p.Templates, string(run.Template)); template != nil && template.Waive(run, waiver.Check) {
-			waived := fmt.Sprintf("%s/%s at step %d", run.Template, waiver.Check, waiver.Step)
+		if template := list.Named(r.Templates, string(judged.Template)); template != nil && template.Waive(judged, waiver.Check) {
+			waived := fmt.Sprintf("%s/%s at step %d", judged.Template, waiver.Check, waiver.Step)
 			release.Waived = append(release.Waived[:min(len(release.Waived), v1alpha1.MaxWaivers-1)], waived)
-			p.warn("CheckWaived", "The release of %s goes on without the answer of check %s, as requested", release.To.Revision, waived)
+			events = append(events, r.Warn("CheckWaived", "The release of %s goes on without the answer of check %s, as requested", release.To.Revision, waived)...)
 		}
 	}
+	return events
 }
 
-func (p *planner) flowing(run *v1alpha1.AnalysisRun) bool {
-	release := p.Status.Release
-	switch {
-	case run.Role == v1alpha1.RoleAfterPromotion:
-		return p.Status.Standby != nil && p.inControl() && p.Deployment.Replicas > 0 && run.Verdict != v1alpha1.VerdictPassed && run.Verdict != v1alpha1.VerdictFailed
-	case !release.Active() || release.Committed || release.Unwind != nil || !p.inControl() || !p.canaryRuns():
-		return false
-	case run.Role == v1alpha1.RoleStep:
-		return p.at(v1alpha1.StageAnalysing) && run.Step == release.Step && (run.Since != nil || p.landed())
+func analysisPassed(r run) verdict { return passed(r, r.Analysis(v1alpha1.RoleStep)) }
+
+// backgroundAllows is open while the background analysis lets a release leave its step. At the last it must have passed.
+func backgroundAllows(r run) verdict {
+	judged := r.Analysis(v1alpha1.RoleBackground)
+	if judged == nil || r.Rollout.Requests().PromoteFull || (!closing(r) && (judged.Since == nil || judged.Verdict == v1alpha1.VerdictRunning)) {
+		return open
+	}
+	return passed(r, judged)
+}
+
+// backgroundAllowsPodCounts is backgroundAllows for a release with no route, whose steps end with their pods.
+var backgroundAllowsPodCounts = unless(hasRoute, backgroundAllows)
+
+func passed(r run, judged *v1alpha1.AnalysisRun) verdict {
+	switch to := r.Release.To.Revision; {
+	case judged == nil || judged.Verdict == v1alpha1.VerdictPassed:
+		return open
+	case wantedCanary(r) == 0:
+		return stalled("AnalysisNoData", "Analysis %s has no pod of %s to judge. Scale the %s up, put a weight before the analysis, or run `sluice promote %s --full`",
+			judged.Template, to, r.Driver.Kind().Name, r.Rollout.Name)
+	case !canaryRuns(r):
+		return waiting("Analysis %s waits for a ready pod of %s", judged.Template, to)
+	case slices.ContainsFunc(judged.Checks, func(c v1alpha1.CheckStatus) bool { return c.Held >= heldForLong }):
+		return stalled("Analysis"+string(judged.Verdict), "Analysis %s holds the release, as its %s. The release goes on once the check can tell, "+
+			"and is aborted after its holdTimeout. To waive that check, run `sluice promote %s --step %d`", judged.Template, judged.Message, r.Rollout.Name, r.At().Step)
+	case judged.Message != "":
+		return waiting("Analysis %s: %s", judged.Template, judged.Message)
 	default:
-		// Between two weights, the canary has the one or the other.
-		return p.canaryHasTraffic() && (run.Since != nil || p.landed())
+		return closed
 	}
 }
 
-func (p *planner) canaryRuns() bool {
-	carried := p.Status.Release.Carried
-	return p.Status.Pods != nil && p.Status.Pods.CanaryReady > 0 && (carried == nil || !carried.NoCanaryPod)
-}
-
-// landed reports whether the cursor's routing is in force.
-func (p *planner) landed() bool {
-	return p.Status.Release.Traffic == nil || p.confirmed() || (p.overdue() && p.Rollout.Spec.Confirm.OnTimeout == v1alpha1.OnTimeoutProceed)
-}
-
-// failedAnalysis returns the step's or the background's run, if it has failed.
-func (p *planner) failedAnalysis() *v1alpha1.AnalysisRun {
-	for _, role := range []v1alpha1.AnalysisRole{v1alpha1.RoleStep, v1alpha1.RoleBackground} {
-		if run := p.analysis(role); run != nil && run.Verdict == v1alpha1.VerdictFailed {
-			return run
-		}
+// WarnUnfinished tells of an analysis that ends without having passed.
+func WarnUnfinished(s *state.State, role v1alpha1.AnalysisRole, why string) []write.Event {
+	if judged := s.Analysis(role); Unfinished(judged) {
+		return s.Warn("AnalysisUnfinished", "Analysis %s of %s has not passed, and ends because %s", judged.Template, s.Status.Release.To.Revision, why)
 	}
 	return nil
-}
-
-// passed reports whether a run has passed, and says what it waits for if not.
-func (p *planner) passed(run *v1alpha1.AnalysisRun) bool {
-	switch {
-	case run == nil || run.Verdict == v1alpha1.VerdictPassed:
-		return true
-	case p.wantedCanary() == 0:
-		p.stall("AnalysisNoData", "Analysis %s has no pod of %s to judge. Scale the Deployment up, put a weight before the analysis, or run `sluice promote %s --full`",
-			run.Template, p.Status.Release.To.Revision, p.Rollout.Name)
-	case !p.canaryRuns():
-		p.working("Analysis %s waits for a ready pod of %s", run.Template, p.Status.Release.To.Revision)
-	case slices.ContainsFunc(run.Checks, func(c v1alpha1.CheckStatus) bool { return c.Held >= heldForLong }):
-		p.stall("Analysis"+string(run.Verdict), "Analysis %s holds the release, as its %s. The release goes on once the check can tell, "+
-			"and is aborted after its holdTimeout. To waive that check, run `sluice promote %s --step %d`", run.Template, run.Message, p.Rollout.Name, p.Status.Release.Step)
-	case run.Message != "":
-		p.working("Analysis %s: %s", run.Template, run.Message)
-	}
-	return false
-}
-
-// backgroundAllows reports whether the background analysis lets a release leave its step. At the last it must have passed.
-func (p *planner) backgroundAllows() bool {
-	run := p.analysis(v1alpha1.RoleBackground)
-	switch {
-	case run == nil || p.Rollout.Requests().PromoteFull:
-		return true
-	case !closing(p.Status.Release) && (run.Since == nil || run.Verdict == v1alpha1.VerdictRunning):
-		return true
-	default:
-		return p.passed(run)
-	}
-}
-
-// warnUnfinished tells of an analysis that ends without having passed.
-func (p *planner) warnUnfinished(role v1alpha1.AnalysisRole, why string) {
-	if run := p.analysis(role); run != nil && run.Verdict != v1alpha1.VerdictPassed && run.Verdict != v1alpha1.VerdictFailed {
-		p.warn("AnalysisUnfinished", "Analysis %s of %s has not passed, and ends because %s", run.Template, p.Status.Release.To.Revision, why)
-	}
-}
-
-// reversal returns why the last release must be undone, if it must.
-func (p *planner) reversal() string {
-	run := p.analysis(v1alpha1.RoleAfterPromotion)
-	if run == nil || run.Verdict != v1alpha1.VerdictFailed || p.Named(p.Status.Release.From.Revision) == nil {
-		return ""
-	}
-	return "after promotion, in analysis " + string(run.Template) + ", " + run.Message
 }
 
 // AwaitsRun reports whether anything still depends on the run with an ID. A clock that has only stopped may start again.
 func AwaitsRun(rollout *v1alpha1.Rollout, id string) bool {
 	release := rollout.Status.Release
 	return release != nil && slices.ContainsFunc(rollout.Status.Analyses, func(run v1alpha1.AnalysisRun) bool {
-		current := release.Active() && release.Unwind == nil && !release.Committed && (run.Role == v1alpha1.RoleBackground || run.Step == release.Step)
+		current := release.Position().Course == v1alpha1.Stepping && (run.Role == v1alpha1.RoleBackground || run.Step == release.Step)
 		if run.Role == v1alpha1.RoleAfterPromotion {
 			current = rollout.Status.Standby != nil
 		}

@@ -2,14 +2,16 @@ package release
 
 import (
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/traffic"
 )
 
-// Capacity counts the Deployment's replicas, and the ready pods of a release's two sides.
+// Capacity counts the workload's replicas, and the ready pods of a release's two sides.
 type Capacity struct{ Replicas, Stable, Canary int32 }
 
 // Carry returns the canary's weight that is closest to the one wanted, among those that the ready pods
@@ -32,36 +34,35 @@ func (c Capacity) enoughStable() int32 { return max(c.Replicas-(c.Replicas+3)/4,
 func percentOf(part, whole int32) int32 { return int32(min(100*int64(part)/int64(whole), 100)) }
 
 // readyCanary counts the canary's pods that are available, and behind a route also listed in its Service's endpoints.
-func (p *planner) readyCanary() int32 {
-	release := p.Status.Release
-	canary := p.replicaSet(release.To)
+func readyCanary(r run) int32 {
+	release := r.Release
+	canary := r.PodSet(release.To)
 	if canary == nil {
 		return 0
 	}
 	ready := min(canary.Available, canary.Replicas)
 	if release.Traffic != nil {
-		listed, _ := p.endpoints(traffic.CanaryService(release.Traffic), release.To.PodTemplateHash)
+		listed, _ := r.Endpoints(traffic.CanaryService(release.Traffic), release.To.PodTemplateHash)
 		ready = min(ready, listed)
 	}
 	return ready
 }
 
-func (p *planner) capacity() Capacity {
-	return Capacity{Replicas: p.Deployment.Replicas, Stable: p.Status.Pods.StableReady, Canary: p.readyCanary()}
+func capacityOf(r run) Capacity {
+	return Capacity{Replicas: r.Workload.Replicas, Stable: r.Status.Pods.StableReady, Canary: readyCanary(r)}
 }
 
 // carried returns what the canary must get in place of what has been asked for, if the ready pods cannot carry that.
-func (p *planner) carried() *v1alpha1.Carried {
-	release := p.Status.Release
-	if !release.Routed || release.Committed || !p.inControl() || p.Deployment.Replicas == 0 {
+func carried(r run) *v1alpha1.Carried {
+	if !r.At().Routed() || r.At().Committed() || !r.InControl() || r.Workload.Replicas == 0 {
 		return nil
 	}
-	if release.Unwind != nil {
-		return p.carriedOnTheWayBack()
+	if r.At().Unwinding() {
+		return carriedOnTheWayBack(r)
 	}
-	capacity := p.capacity()
-	strategy, mirror := p.asked()
-	carried := v1alpha1.Carried{NoCanaryPod: capacity.Canary == 0 && capacity.Stable > 0 && hadTraffic(release, strategy.Weight)}
+	capacity := capacityOf(r)
+	strategy, mirror := asked(r)
+	carried := v1alpha1.Carried{NoCanaryPod: capacity.Canary == 0 && capacity.Stable > 0 && r.HadTraffic()}
 	// A version that no step has given a weight gets none, however few stable pods there are.
 	if strategy.Weight > 0 {
 		carried.Weight = capacity.Carry(strategy.Weight)
@@ -74,14 +75,14 @@ func (p *planner) carried() *v1alpha1.Carried {
 }
 
 // carriedOnTheWayBack leaves a canary that has a weight what the stable pods cannot take yet. The
-// Deployment's progress deadline ends that, unless there is no stable pod to send a request to.
-func (p *planner) carriedOnTheWayBack() *v1alpha1.Carried {
-	release, capacity := p.Status.Release, p.capacity()
-	if release.Carried == nil || release.Carried.Weight == 0 || p.Rollout.Requests().Force {
+// workload's progress deadline ends that, unless there is no stable pod to send a request to.
+func carriedOnTheWayBack(r run) *v1alpha1.Carried {
+	release, capacity := r.Release, capacityOf(r)
+	if release.Carried == nil || release.Carried.Weight == 0 || r.Rollout.Requests().Force {
 		return nil
 	}
 	weight := capacity.Carry(0)
-	if deadline := p.Deployment.ProgressDeadline; weight == 0 || (capacity.Stable > 0 && deadline > 0 && p.elapsed(release.Since.Add(deadline))) {
+	if deadline := r.Workload.ProgressDeadline; weight == 0 || (capacity.Stable > 0 && deadline > 0 && r.Reached(release.Since.Add(deadline))) {
 		return nil
 	}
 	return &v1alpha1.Carried{Weight: weight}
@@ -89,64 +90,89 @@ func (p *planner) carriedOnTheWayBack() *v1alpha1.Carried {
 
 // followCapacity records a change of what the ready pods can carry, and reports whether there is one.
 // The claim is made from that record alone, so two workers with different caches write the same.
-func (p *planner) followCapacity() bool {
-	release, carried := p.Status.Release, p.carried()
-	if equality.Semantic.DeepEqual(carried, release.Carried) {
+func followCapacity(r run) bool {
+	now := carried(r)
+	if equality.Semantic.DeepEqual(now, r.Release.Carried) {
 		return false
 	}
-	release.Carried = carried
-	p.working("%s", Title(&p.Status))
-	p.unconfirm()
+	r.Release.Carried = now
+	unconfirm(r)
 	return true
 }
 
 // routed returns what the routes are to give the canary.
-func (p *planner) routed() (strategy v1alpha1.Strategy, mirror int32) {
-	release := p.Status.Release
+func routed(r run) (strategy v1alpha1.Strategy, mirror int32) {
+	release := r.Release
 	if release.Carried == nil {
-		return p.asked()
+		return asked(r)
 	}
-	if release.Unwind == nil && !release.Carried.NoCanaryPod {
-		strategy, _ = p.asked()
+	if r.At().Forward() && !release.Carried.NoCanaryPod {
+		strategy, _ = asked(r)
 	}
 	strategy.Weight = release.Carried.Weight
 	return strategy, release.Carried.Mirror
 }
 
 // canaryHasTraffic reports whether requests are meant to reach the canary now.
-func (p *planner) canaryHasTraffic() bool {
-	if p.Status.Release.Traffic == nil {
-		return p.Status.ConfirmedWeight > 0
+func canaryHasTraffic(r run) bool {
+	if r.Release.Traffic == nil {
+		return r.Status.ConfirmedWeight > 0
 	}
-	strategy, mirror := p.routed()
+	strategy, mirror := routed(r)
 	return strategy.Weight > 0 || mirror > 0 || len(strategy.Matches) > 0
 }
 
-// shortage says which side lacks the pods for what has been asked for, if one does.
-func (p *planner) shortage() string {
-	release := p.Status.Release
-	if release.Carried == nil || !p.inControl() {
+// Shortage says which side lacks the pods for what has been asked for, if one does.
+func Shortage(s *state.State) string {
+	r, release := run{State: s, Release: s.Status.Release}, s.Status.Release
+	if !s.At().Active() || release.Carried == nil || !s.InControl() {
 		return ""
 	}
-	capacity, weight, asked := p.capacity(), release.Carried.Weight, p.Status.RequestedWeight
+	capacity, weight, asked := capacityOf(r), release.Carried.Weight, r.Status.RequestedWeight
 	switch {
 	case release.Carried.NoCanaryPod:
 		return "The canary has no ready pod, so the stable pods answer its requests until it has one again"
 	case weight > asked:
 		return fmt.Sprintf("%s has %d of %d pods ready, so %s gets %d%% and not %d%%", release.From.Revision, capacity.Stable, capacity.Replicas, release.To.Revision, weight, asked)
 	case weight < asked:
-		return fmt.Sprintf("%s has %d of %d pods ready, so it gets %d%% and not %d%%", release.To.Revision, capacity.Canary, p.wantedCanary(), weight, asked)
+		return fmt.Sprintf("%s has %d of %d pods ready, so it gets %d%% and not %d%%", release.To.Revision, capacity.Canary, wantedCanary(r), weight, asked)
 	default:
-		return fmt.Sprintf("%s has %d of %d pods ready, so it gets copies of only %d%%", release.To.Revision, capacity.Canary, p.wantedCanary(), release.Carried.Mirror)
+		return fmt.Sprintf("%s has %d of %d pods ready, so it gets copies of only %d%%", release.To.Revision, capacity.Canary, wantedCanary(r), release.Carried.Mirror)
 	}
 }
 
-// awaitStablePods reports a release that cannot take all traffic off its canary yet.
-func (p *planner) awaitStablePods() {
-	if release := p.Status.Release; p.Status.Pods.StableReady == 0 {
-		p.stall("StableUnavailable", "%s has no ready pod, so %s keeps all the traffic until it has one. "+
-			"`sluice abort %s --force` ends the release anyway, and requests then fail", release.From.Revision, release.To.Revision, p.Rollout.Name)
-		return
+// canaryHasPods is the capacity gate. It is open when the canary's pods are available, and behind a route also listed in its Service's endpoints.
+func canaryHasPods(r run) verdict {
+	to, wanted, ready := r.Release.To, wantedCanary(r), readyCanary(r)
+	if hasRoute(r) {
+		name := traffic.CanaryService(r.Release.Traffic)
+		if _, others := r.Endpoints(name, to.PodTemplateHash); others > 0 {
+			// The slice of the last release's Service of this name lists the stable pods until it has been collected.
+			return waiting("Waiting for Service %s to list only pods of %s", name, to.Revision)
+		}
 	}
-	p.working("%s. The rest returns as they get ready, or with `sluice abort %s --force`", p.shortage(), p.Rollout.Name)
+	if ready >= wanted {
+		return open
+	}
+	v := waiting("Waiting for the pods of %s: %d of %d ready", to.Revision, ready, wanted)
+	if canary := r.PodSet(to); canary != nil && canary.Failure != "" {
+		v.report.Message += "; " + canary.Failure
+		if canary.OverQuota && !strings.Contains(r.Rollout.Status.Message, canary.Failure) {
+			v.events = r.Warn("QuotaExceeded", "%s", v.report.Message)
+		}
+	}
+	return v
+}
+
+// stableTakesAllTraffic is the capacity gate of the way back.
+func stableTakesAllTraffic(r run) verdict {
+	switch release := r.Release; {
+	case release.Carried == nil:
+		return open
+	case r.Status.Pods.StableReady == 0:
+		return stalled("StableUnavailable", "%s has no ready pod, so %s keeps all the traffic until it has one. "+
+			"`sluice abort %s --force` ends the release anyway, and requests then fail", release.From.Revision, release.To.Revision, r.Rollout.Name)
+	default:
+		return waiting("%s. The rest returns as they get ready, or with `sluice abort %s --force`", Shortage(r.State), r.Rollout.Name)
+	}
 }

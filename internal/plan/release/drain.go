@@ -7,10 +7,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/backend"
+	"sluice.dev/sluice/internal/plan/list"
+	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/internal/plan/traffic"
 	"sluice.dev/sluice/internal/plan/workload"
-	"sluice.dev/sluice/internal/plan/write"
 )
 
 // Outgoing pods stay until the requests that they have been given can have finished. A release either waits
@@ -19,134 +21,101 @@ import (
 // shortDrain is the least that pods stay by default. Some proxies confirm a change a moment before all their workers have it.
 const shortDrain = 2 * time.Second
 
+// outgoing is the side of a release whose pods are to go.
+func outgoing(release *v1alpha1.Release) v1alpha1.RevisionRef {
+	if release.Unwind != nil {
+		return release.To
+	}
+	return release.From
+}
+
 // drainTime is how long a revision's pods stay after their last request was routed.
-func (p *planner) drainTime(ref v1alpha1.RevisionRef) time.Duration {
-	if written := p.Rollout.Spec.Confirm.Drain; written != "" {
+func drainTime(s *state.State, ref v1alpha1.RevisionRef) time.Duration {
+	if written := s.Rollout.Spec.Confirm.Drain; written != "" {
 		return written.Value()
 	}
-	if rs := p.replicaSet(ref); rs != nil {
-		return max(rs.Template.GracePeriod, shortDrain)
+	if set := s.PodSet(ref); set != nil {
+		return max(set.Template.GracePeriod, shortDrain)
 	}
 	return shortDrain
 }
 
-// drain reports whether the release may go on from its outgoing pods: they have had their time, or now drain in the background.
-func (p *planner) drain(outgoing v1alpha1.RevisionRef) bool {
-	since, wait := p.lastRouted(), p.drainTime(outgoing)
-	byDefault, hideable := p.Rollout.Spec.Confirm.Drain == "", p.worthHiding(outgoing)
+// drained is open when the outgoing pods have had their time, or can have the rest of it in the background.
+func drained(r run) verdict {
+	ref := outgoing(r.Release)
+	since, wait := lastRouted(r), drainTime(r.State, ref)
+	byDefault, hideable := r.Rollout.Spec.Confirm.Drain == "", worthHiding(r, ref)
 	if byDefault && !hideable {
 		wait = shortDrain
 	}
-	others := filter(p.Status.Draining, func(d v1alpha1.Drain) bool { return d.PodTemplateHash != outgoing.PodTemplateHash })
-	background := hideable && (byDefault || p.nextReleaseWaits()) && since.Add(wait).Sub(p.now) > shortDrain
-	if !background || len(others) == v1alpha1.MaxDrains {
-		return p.elapsed(since.Add(wait))
+	room := len(r.Status.Draining) < v1alpha1.MaxDrains || state.Drain(&r.Status, ref.PodTemplateHash) != nil
+	if hideable && room && (byDefault || nextReleaseWaits(r)) && since.Add(wait).Sub(r.Now) > shortDrain {
+		return verdict{drain: &v1alpha1.Drain{RevisionRef: ref, Since: metav1.NewMicroTime(since), Until: state.RoundUp(since.Add(wait))}}
 	}
-	drain := v1alpha1.Drain{RevisionRef: outgoing, Since: metav1.NewMicroTime(since), Until: roundedUp(since.Add(wait))}
-	p.Status.Draining = slices.Concat(others, []v1alpha1.Drain{drain})
-	p.Status.Release.Witnessed = p.Status.Release.Unwind == nil
-	p.announce("Draining", "The pods of %s get no new request, and stay for %s to finish those that they have", outgoing.Revision, wait)
-	// The drain is stored before anything is written for it.
-	return p.at(v1alpha1.StageDraining)
+	if unmanaged := unconfirmable(r); len(unmanaged) > 0 {
+		return waiting("%s, after allowing %s for %s, which Sluice does not manage", r.stage.title(&r.Status), r.Rollout.Spec.Confirm.Settle, text.List(unmanaged)).upTo(r, since.Add(wait))
+	}
+	return closed.upTo(r, since.Add(wait))
+}
+
+// unconfirmable names the routes that nothing can show to have left the old pods.
+func unconfirmable(r run) []string {
+	if !r.stage.drains || r.At().Unwinding() {
+		return nil
+	}
+	return backend.UnmanagedRoutes(r.State)
 }
 
 // lastRouted is the last moment at which a request may have been routed to the outgoing pods.
-func (p *planner) lastRouted() time.Time {
-	release, settle := p.Status.Release, p.Rollout.Spec.Confirm.Settle
-	var moments []time.Time
-	if p.at(v1alpha1.StageDraining) {
-		moments = append(moments, release.Since.Time)
-		if unmanaged := p.unmanagedRoutes(); len(unmanaged) > 0 && release.Unwind == nil {
-			moments = append(moments, release.Since.Add(settle.Value()))
-			p.working("%s, after allowing %s for %s, which Sluice does not manage", Title(&p.Status), settle, text.List(unmanaged))
-		}
+func lastRouted(r run) time.Time {
+	settle, moments := r.Rollout.Spec.Confirm.Settle.Value(), []time.Time{{}}
+	if r.stage.drains {
+		moments = append(moments, r.Release.Since.Time)
 	}
-	switch tally := p.tally(); {
+	if len(unconfirmable(r)) > 0 {
+		moments = append(moments, r.Release.Since.Add(settle))
+	}
+	switch tally := answerOf(r).tally; {
 	case tally == nil:
 	case tally.Result == v1alpha1.ResultConfirmed:
 		moments = append(moments, tally.Since.Time)
 	case tally.Result == v1alpha1.ResultUnverifiable && tally.Reason != traffic.ReasonRouteGone:
-		moments = append(moments, tally.Since.Add(settle.Value()))
+		moments = append(moments, tally.Since.Add(settle))
 	}
-	return slices.MaxFunc(append(moments, time.Time{}), time.Time.Compare)
+	return slices.MaxFunc(moments, time.Time.Compare)
 }
 
 // worthHiding reports whether some outgoing pods may have requests, and a pin can keep new ones from them.
-func (p *planner) worthHiding(outgoing v1alpha1.RevisionRef) bool {
-	release, rs := p.Status.Release, p.replicaSet(outgoing)
-	if !release.Routed || !p.canHidePods() || rs == nil {
-		return false
+func worthHiding(r run, ref v1alpha1.RevisionRef) bool {
+	set, unwind := r.PodSet(ref), r.Release.Unwind
+	served := unwind == nil || unwind.Reason == v1alpha1.UnwindRestored || r.HadTraffic()
+	return served && r.At().Routed() && canHidePods(r.State) && set != nil &&
+		slices.ContainsFunc(set.Pods, func(pod *workload.Pod) bool { return pod.IP != "" && pod.Trouble.Severity == workload.MayMend })
+}
+
+// nextReleaseWaits reports whether the workload has a template that will be released as soon as this release has ended.
+func nextReleaseWaits(r run) bool {
+	if r.Workload.Template.Digest() == r.Release.Template {
+		return r.At().Unwinding() && r.Rollout.Requests().Retry
 	}
-	served := release.Unwind == nil || release.Unwind.Reason == v1alpha1.UnwindRestored || hadTraffic(release, 0)
-	return served && slices.ContainsFunc(p.Pods, func(pod *workload.Pod) bool {
-		return workload.Owner(pod) == rs.UID && pod.IP != "" && pod.Trouble.Severity == workload.MayMend
-	})
+	return !r.Runs(*r.Status.Stable)
 }
 
-// nextReleaseWaits reports whether the Deployment has a template that will be released as soon as this release has ended.
-func (p *planner) nextReleaseWaits() bool {
-	if release := p.Status.Release; p.Deployment.Template.Digest() == release.Template {
-		return release.Unwind != nil && p.Rollout.Requests().Retry
+func recordDrain(r run, drain *v1alpha1.Drain) state.Decision {
+	if drain == nil {
+		return state.Decision{}
 	}
-	return !p.runs(*p.Status.Stable)
+	others := list.Filter(r.Status.Draining, func(d v1alpha1.Drain) bool { return d.PodTemplateHash != drain.PodTemplateHash })
+	r.Status.Draining, r.Release.Witnessed = append(others, *drain), r.At().Forward()
+	return state.Decision{Events: r.Announce("Draining", "The pods of %s get no new request, and stay for %s to finish those that they have",
+		drain.Revision, drainTime(r.State, drain.RevisionRef))}
 }
 
-func roundedUp(moment time.Time) metav1.Time {
-	return metav1.NewTime(moment.Add(time.Second - 1).Truncate(time.Second))
-}
-
-func drainOf(status *v1alpha1.RolloutStatus, hash string) *v1alpha1.Drain {
-	if at := slices.IndexFunc(status.Draining, func(d v1alpha1.Drain) bool { return d.PodTemplateHash == hash }); at >= 0 {
-		return &status.Draining[at]
-	}
-	return nil
-}
-
-// draining reports whether the pods with a hash must still stay.
-func (p *planner) draining(hash string) bool {
-	drain := drainOf(&p.Status, hash)
-	return drain != nil && (!p.elapsed(drain.Until.Time) || p.stillReleasing(drain.RevisionRef))
-}
-
-// endDrains forgets a drain once its pods have gone, or once no pin can hide them. Its
-// time follows confirm.drain, and begins again after the repair of a pin.
-func (p *planner) endDrains() {
-	var left []v1alpha1.Drain
-	for i, drain := range p.Status.Draining {
-		rs := p.replicaSet(drain.RevisionRef)
-		if rs == nil || !p.canHidePods() || p.isStable(rs) {
-			continue
-		}
-		since := slices.MaxFunc([]time.Time{drain.Since.Time, p.lastRepairSettled()}, time.Time.Compare)
-		p.Status.Draining[i].Until = roundedUp(since.Add(p.drainTime(drain.RevisionRef)))
-		release := p.Status.Release
-		releasedAgain := release.Active() && release.Unwind == nil && release.To.PodTemplateHash == rs.Hash
-		if (rs.Replicas > 0 && p.draining(rs.Hash)) || (!releasedAgain && !p.retired(rs)) {
-			left = append(left, p.Status.Draining[i])
-		}
-	}
-	p.Status.Draining = left
-}
-
-// stillReleasing reports whether the release that began a drain has yet to end. Its stages count on the pods being there.
-func (p *planner) stillReleasing(ref v1alpha1.RevisionRef) bool {
-	release := p.Status.Release
-	return release.Active() && release.Committed && release.From == ref && !p.at(v1alpha1.StageCleaningUp)
-}
-
-func (p *planner) drainingRevisions() string {
-	var names []string
-	for _, drain := range p.Status.Draining {
-		names = append(names, drain.Revision)
-	}
-	slices.Sort(names)
-	return text.List(names)
-}
-
-// holdResultForDrain keeps a release's result back while pods drain, where a tool may follow that
-// result with a server-side apply, which removes the pin. Hold mode Always cannot correct such a write, and refuses it.
-func (p *planner) holdResultForDrain(phase v1alpha1.Phase) {
-	if hold := p.Status.Hold; len(p.Status.Draining) > 0 && hold != nil && hold.Mode == v1alpha1.HoldAlways && slices.ContainsFunc(p.Rollout.ManagedFields, write.Applies) {
-		p.report(phase, "Draining", "Waiting for the pods of %s to drain, since an apply would be refused until then", p.drainingRevisions())
-	}
+// unlessRetiring checks some gates again just before pods go: a proxy may have joined, or a
+// route been overwritten and repaired, since the last stage. After that there is no point.
+func unlessRetiring(gates ...gate) gate {
+	return unless(func(r run) bool {
+		set := r.PodSet(outgoing(r.Release))
+		return set == nil || set.Replicas <= r.KeptPods(set) || (r.At().Unwinding() && !r.At().Routed())
+	}, gates...)
 }

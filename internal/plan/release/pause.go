@@ -1,58 +1,66 @@
 package release
 
 import (
+	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/state"
 )
 
-const reasonAwaitingPromotion = "AwaitingPromotion"
+// ReasonAwaitingPromotion is the reason of a Rollout that waits for `sluice promote`.
+const ReasonAwaitingPromotion = "AwaitingPromotion"
 
-func (p *planner) inTimedPause() bool {
-	release := p.Status.Release
-	return p.at(v1alpha1.StagePausing) && StepAt(release.Steps, release.Step).Pause.Duration != ""
+func inTimedPause(r run) bool { return stepIsPause(r) && currentStep(r).Pause.Duration != "" }
+
+// awaitsPerson reports whether the release waits, with no time limit, because the user has asked for that.
+func awaitsPerson(r run) bool { return stepIsPause(r) && !inTimedPause(r) }
+
+// startPause has status say so in the write that begins the pause.
+func startPause(r run) state.Decision {
+	keepPauseClock(r)
+	return pauseOver(r).decision()
 }
 
 // keepPauseClock stops the clock of a timed pause while the canary lacks pods, and starts it again once its traffic is confirmed.
-func (p *planner) keepPauseClock() {
-	release := p.Status.Release
-	if !p.inTimedPause() || !p.inControl() {
+func keepPauseClock(r run) {
+	release := r.Release
+	if !inTimedPause(r) || !r.InControl() {
 		return
 	}
-	hasPods := p.Deployment.Replicas > 0 && p.readyCanary() >= p.wantedCanary()
+	hasPods := r.Workload.Replicas > 0 && readyCanary(r) >= wantedCanary(r)
 	switch {
 	case !hasPods && release.StoppedAt == nil:
-		release.StoppedAt = new(metav1.NewMicroTime(p.now))
-	case hasPods && release.StoppedAt != nil && !p.lacksTraffic() && p.landed():
-		release.Since, release.StoppedAt = metav1.NewMicroTime(release.Since.Add(p.now.Sub(release.StoppedAt.Time))), nil
+		release.StoppedAt = new(metav1.NewMicroTime(r.Now))
+	case hasPods && release.StoppedAt != nil && !lacksTraffic(r) && routingInForce(r):
+		release.Since, release.StoppedAt = metav1.NewMicroTime(release.Since.Add(r.Now.Sub(release.StoppedAt.Time))), nil
 	}
 }
 
 // lacksTraffic reports whether the routes are to give the canary less than the step has asked for.
-func (p *planner) lacksTraffic() bool {
-	carried := p.Status.Release.Carried
-	return carried != nil && (carried.NoCanaryPod || carried.Weight < p.Status.RequestedWeight)
+func lacksTraffic(r run) bool {
+	carried := r.Release.Carried
+	return carried != nil && (carried.NoCanaryPod || carried.Weight < r.Status.RequestedWeight)
 }
 
-func (p *planner) pauseOver() bool {
-	release := p.Status.Release
-	duration, at := StepAt(release.Steps, release.Step).Pause.Duration, p.describe(p.Status.ConfirmedWeight)
-	switch end := release.Since.Add(duration.Value()); {
-	case p.Rollout.Requests().PromoteStep == release.Step:
-		return true
-	case duration == "":
-		p.report(v1alpha1.PhasePaused, reasonAwaitingPromotion, "Paused at %s until `sluice promote %s`", at, p.Rollout.Name)
-	case release.StoppedAt != nil && p.Deployment.Replicas == 0:
-		p.report(v1alpha1.PhasePaused, "PausedForDuration", "Paused at %s; Deployment %s is scaled to zero, and the pause counts only while %s has its traffic", at, p.Deployment.Name, release.To.Revision)
-	case release.StoppedAt != nil && end.After(release.StoppedAt.Time):
-		p.report(v1alpha1.PhasePaused, "PausedForDuration", "Paused at %s; %s of the pause are left, and count once %s has its pods and its traffic",
-			at, end.Sub(release.StoppedAt.Time).Round(time.Second), release.To.Revision)
-	case p.elapsed(end):
-		return true
-	default:
-		p.report(v1alpha1.PhasePaused, "PausedForDuration", "Paused at %s until %s", at, end.UTC().Format(time.RFC3339))
+func pauseOver(r run) verdict {
+	release, duration := r.Release, currentStep(r).Pause.Duration
+	paused := func(reason, format string, args ...any) verdict {
+		message := "Paused at " + describe(r, r.Status.ConfirmedWeight) + fmt.Sprintf(format, args...)
+		return verdict{closed: true, report: state.Report{Phase: v1alpha1.PhasePaused, Reason: reason, Message: message}}
 	}
-	return false
+	switch end := release.Since.Add(duration.Value()); {
+	case r.Rollout.Requests().PromoteStep == r.At().Step:
+		return open
+	case duration == "":
+		return paused(ReasonAwaitingPromotion, " until `sluice promote %s`", r.Rollout.Name)
+	case release.StoppedAt != nil && r.Workload.Replicas == 0:
+		return paused("PausedForDuration", "; %s is scaled to zero, and the pause counts only while %s has its traffic", r.WorkloadTitle(), release.To.Revision)
+	case release.StoppedAt != nil && end.After(release.StoppedAt.Time):
+		return paused("PausedForDuration", "; %s of the pause are left, and count once %s has its pods and its traffic", end.Sub(release.StoppedAt.Time).Round(time.Second), release.To.Revision)
+	default:
+		return paused("PausedForDuration", " until %s", end.UTC().Format(time.RFC3339)).upTo(r, end)
+	}
 }

@@ -7,23 +7,24 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/analysis"
+	"sluice.dev/sluice/internal/plan/list"
 	"sluice.dev/sluice/internal/plan/names"
 )
 
-// Before a release starts a pod, the Analysis workflow tries each of its Prometheus queries. The planner asks for that, and acts on the result.
+// Before a release starts a pod, the Analysis workflow tries each of its Prometheus queries. This package asks for that, and acts on the result.
 
 const (
 	// The time between two trials that fail grows from the one to the other. An edit of a template is tried at once.
 	minPreflightInterval, maxPreflightInterval = 5 * time.Second, 2 * time.Minute
-	// preflightPatience is how long a source may give no answer before the release counts as stalled.
-	preflightPatience = 30 * time.Second
+	// preflightTimeout is how long a source may give no answer before the release counts as stalled.
+	preflightTimeout = 30 * time.Second
 )
 
 // NextPreflight returns when a Rollout's queries are to be tried, if they are.
 func NextPreflight(rollout *v1alpha1.Rollout) (at time.Time, pending bool) {
 	release := rollout.Status.Release
 	switch {
-	case !beforeSteps(release) || release.Preflight == nil:
+	case !release.Position().BeforeSteps() || release.Preflight == nil:
 		return at, false
 	case release.Preflight.At == nil:
 		return at, true
@@ -37,7 +38,7 @@ func NextPreflight(rollout *v1alpha1.Rollout) (at time.Time, pending bool) {
 func PreflightDigest(release *v1alpha1.Release, templates []*analysis.Template) string {
 	var versions []string
 	for _, use := range Uses(release.Steps, release.Analysis) {
-		template := named(templates, string(use.Template))
+		template := list.Named(templates, string(use.Template))
 		if template != nil && slices.ContainsFunc(template.Checks, func(c *analysis.Check) bool { return c.Prometheus != nil }) {
 			versions = append(versions, fmt.Sprint(template.UID, "/", template.Generation))
 		}
@@ -48,33 +49,37 @@ func PreflightDigest(release *v1alpha1.Release, templates []*analysis.Template) 
 	return names.Digest(16, versions...)
 }
 
-func (p *planner) preflightPassed() bool {
-	release := p.Status.Release
-	if !beforeSteps(release) || p.Rollout.Requests().PromoteFull {
-		return true
+// pendingPreflight returns the digest of the templates that have yet to pass their trial, if any have.
+func pendingPreflight(r run) string {
+	if !r.At().BeforeSteps() || r.Rollout.Requests().PromoteFull {
+		return ""
 	}
-	digest, last := PreflightDigest(release, p.Templates), release.Preflight
-	return digest == "" || (last != nil && last.Digest == digest && last.At != nil && last.Failure == "")
+	digest, last := PreflightDigest(r.Release, r.Templates), r.Release.Preflight
+	if last != nil && last.Digest == digest && last.At != nil && last.Failure == "" {
+		return ""
+	}
+	return digest
 }
 
-// awaitPreflight reports whether the queries have passed their trial, and asks for one if they have had none.
-func (p *planner) awaitPreflight() bool {
-	if p.preflightPassed() {
-		return true
+// askForPreflight asks for a trial of templates that have had none, unless the release could not begin anyway.
+func askForPreflight(r run) {
+	if digest, last := pendingPreflight(r), r.Release.Preflight; digest != "" && (last == nil || last.Digest != digest) && r.InControl() && blocker(r) == nil {
+		r.Release.Preflight = &v1alpha1.Preflight{Digest: digest}
 	}
-	release := p.Status.Release
-	if digest := PreflightDigest(release, p.Templates); release.Preflight == nil || release.Preflight.Digest != digest {
-		release.Preflight = &v1alpha1.Preflight{Digest: digest}
-	}
-	switch last := release.Preflight; {
-	case last.Failure == "":
-		p.working("Trying the queries that will judge %s", release.To.Revision)
+}
+
+func queriesTried(r run) verdict {
+	const retrying = "%s. The release starts once the query is answered"
+	switch last, end := r.Release.Preflight, r.Release.Since.Add(preflightTimeout); {
+	case pendingPreflight(r) == "":
+		return open
+	case last == nil || last.Failure == "":
+		return waiting("Trying the queries that will judge %s", r.Release.To.Revision)
 	case last.Refused:
-		p.stall(reasonAnalysisInvalid, "%s. Correct the template; no traffic has moved", last.Failure)
-	case p.elapsed(release.Since.Add(preflightPatience)):
-		p.stall("AnalysisError", "%s. The release starts once the query is answered", last.Failure)
+		return stalled(reasonAnalysisInvalid, "%s. Correct the template; no traffic has moved", last.Failure)
+	case r.Reached(end):
+		return stalled("AnalysisError", retrying, last.Failure)
 	default:
-		p.working("%s. The release starts once the query is answered", last.Failure)
+		return waiting(retrying, last.Failure).upTo(r, end)
 	}
-	return false
 }

@@ -4,120 +4,89 @@ import (
 	"slices"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/backend"
+	"sluice.dev/sluice/internal/plan/list"
+	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/text"
+	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // commit is the point after which the release only goes forward.
-func (p *planner) commit() {
-	release := p.Status.Release
-	release.Committed, release.Carried = true, nil
-	p.warnUnfinished(v1alpha1.RoleBackground, "the release was promoted in full")
-	p.announce("Committed", "Promoting %s; the release can no longer be aborted", release.To.Revision)
-	if release.Traffic == nil {
-		p.handOver()
-		return
-	}
-	if !p.startOverlap() {
-		p.enter(v1alpha1.StageSwitching)
-	}
+func commit(r run) []write.Event {
+	at := r.At()
+	at.Course, r.Release.Carried = v1alpha1.Promoting, nil
+	r.Release.MoveTo(at)
+	return append(WarnUnfinished(r.State, v1alpha1.RoleBackground, "the release was promoted in full"),
+		r.Announce("Committed", "Promoting %s; the release can no longer be aborted", r.Release.To.Revision)...)
 }
 
-func (p *planner) handOver() {
-	release := p.Status.Release
-	p.Status.Stable, p.Status.PreviousRevision = new(release.To), release.From.Revision
+// servicesSwitched is open when the Services' endpoints hold new pods and no others.
+func servicesSwitched(r run) verdict {
+	var behind []string
+	for _, pinned := range backend.Pinned(r.State) {
+		matching, others := r.Endpoints(pinned.Name, r.Release.To.PodTemplateHash)
+		if others > 0 || (matching == 0 && r.Status.Pods.CanaryReady > 0 && pinned.Name == string(r.Release.Traffic.Service)) {
+			behind = append(behind, pinned.Name)
+		}
+	}
+	if len(behind) == 0 {
+		return open
+	}
+	slices.Sort(behind)
+	return waiting("Waiting for Service %s to list only pods of %s", text.List(behind), r.Release.To.Revision)
+}
+
+// makeStable also records which of the outgoing pods stay warm, if any do.
+func makeStable(r run) state.Decision {
+	status, release, spec := &r.Status, r.Release, r.Rollout.Spec.Standby
+	status.Stable, status.PreviousRevision, status.Standby = new(release.To), release.From.Revision, nil
 	if release.Undo {
-		p.Status.PreviousRevision = ""
+		status.PreviousRevision = ""
 	}
-	p.startStandby()
-	release.Witnessed = p.Status.Standby != nil
-	p.enter(v1alpha1.StageHandingOver)
-}
-
-// promote passes the gates that come after the commit.
-func (p *planner) promote() {
-	release := p.Status.Release
-	switch {
-	case p.at(v1alpha1.StageRegistering):
-		if p.overlapOver() && p.mayMove() {
-			p.enter(v1alpha1.StageSwitching)
-		}
-	case p.at(v1alpha1.StageSwitching):
-		if p.servicesSwitched() && p.mayMove() {
-			p.handOver()
-		}
-	case p.at(v1alpha1.StageHandingOver):
-		if p.keepOwnership() && p.mayMove() {
-			// The old pods have had no new request since the Services were switched.
-			switched := release.Since
-			p.enter(v1alpha1.StageDraining)
-			release.Since = switched
-		}
-	case p.at(v1alpha1.StageDraining):
-		if p.mayMove() && p.stillConfirmed() && p.drain(release.From) {
-			p.enter(v1alpha1.StageRetiring)
-		}
-	case p.at(v1alpha1.StageRetiring):
-		if (p.retiring(release.From) || (p.stillConfirmed() && p.drain(release.From))) && p.retire() && p.witnessReady() && p.mayMove() {
-			p.enter(pick(release.Traffic != nil, v1alpha1.StageReturning, v1alpha1.StageCleaningUp))
-		}
-	case p.at(v1alpha1.StageReturning, v1alpha1.StageRestoring):
-		if p.awaitProxies() && p.mayMove() {
-			p.enter(pick(p.at(v1alpha1.StageReturning), v1alpha1.StageRestoring, v1alpha1.StageCleaningUp))
-		}
-	default:
-		p.cleanUp()
-	}
-}
-
-func pick(condition bool, then, otherwise v1alpha1.Stage) v1alpha1.Stage {
-	if condition {
-		return then
-	}
-	return otherwise
-}
-
-// servicesSwitched reports whether the Services' endpoints hold new pods and no others.
-func (p *planner) servicesSwitched() bool {
-	release := p.Status.Release
-	var waiting []string
-	for _, service := range p.pinned() {
-		matching, others := p.endpoints(service.Name, release.To.PodTemplateHash)
-		if others > 0 || (matching == 0 && p.Status.Pods.CanaryReady > 0 && service.Name == string(release.Traffic.Service)) {
-			waiting = append(waiting, service.Name)
+	if old := r.PodSet(release.From); spec != nil && hasRoute(r) && old != nil && release.Reverses == "" && r.Driver.Replacement() == workload.AddsPods {
+		if pods := workload.PodCount(old.Replicas, &spec.Replicas); pods > 0 {
+			status.Standby = NewStandby(r.State, release.From, pods)
 		}
 	}
-	if len(waiting) > 0 {
-		slices.Sort(waiting)
-		p.working("Waiting for Service %s to list only pods of %s", text.List(waiting), release.To.Revision)
+	release.Witnessed = status.Standby != nil
+	return state.Decision{}
+}
+
+func handedOver(r run) verdict {
+	_, done := r.Driver.Promote(*r.Status.Stable)
+	return openIf(done)
+}
+
+// witnessListsPods is open when the witness Service, if the release needs one, lists the new pods.
+func witnessListsPods(r run) verdict {
+	t := r.Release.Traffic
+	if !r.Release.Witnessed || list.Named(r.Services, string(t.Service)) == nil || r.Status.Pods.CanaryReady == 0 {
+		return open
 	}
-	return len(waiting) == 0
+	listed, _ := r.Endpoints(backend.Witness(t), r.Release.To.PodTemplateHash)
+	return openIf(listed > 0)
 }
 
-// stillConfirmed looks again just before pods go: a proxy may have joined, or
-// the route been overwritten and repaired, since the commit.
-func (p *planner) stillConfirmed() bool {
-	return p.Status.Release.Traffic == nil || p.awaitProxies()
-}
-
-// retiring reports whether a revision's pods have been told to go. Until then, a repair still holds them.
-func (p *planner) retiring(ref v1alpha1.RevisionRef) bool {
-	rs := p.replicaSet(ref)
-	return rs == nil || rs.Replicas <= p.keptPods(rs)
-}
-
-func (p *planner) cleanUp() {
-	if !p.tidy() || !p.mayMove() {
-		return
-	}
-	release := p.Status.Release
+func finish(r run) state.Decision {
+	release := r.Release
 	release.Outcome = outcome(release)
-	p.enter(v1alpha1.StageFinished)
-	if release.Unwind == nil {
-		p.Status.ConfirmedWeight = 100
-		p.startAnalysis(v1alpha1.RoleAfterPromotion, release.Analysis.AfterPromotion)
-		p.announce("ReleaseSucceeded", "Release %s: %s is stable", release.ID, release.To.Revision)
-		return
+	if release.Unwind != nil {
+		r.Status.ConfirmedWeight = 0
+		return state.Decision{Events: r.Announce("ReleaseUnwound", "Release %s: %s has been removed", release.ID, release.To.Revision)}
 	}
-	p.Status.ConfirmedWeight = 0
-	p.announce("ReleaseUnwound", "Release %s: %s has been removed", release.ID, release.To.Revision)
+	r.Status.ConfirmedWeight = 100
+	StartAnalysis(r.State, v1alpha1.RoleAfterPromotion, release.Analysis.AfterPromotion)
+	return state.Decision{Events: r.Announce("ReleaseSucceeded", "Release %s: %s is stable", release.ID, release.To.Revision)}
+}
+
+func outcome(release *v1alpha1.Release) v1alpha1.Outcome {
+	switch {
+	case release.Unwind == nil:
+		return v1alpha1.OutcomeSucceeded
+	case release.Unwind.Reason == v1alpha1.UnwindTemplateChanged || release.Unwind.Reason == v1alpha1.UnwindRestored:
+		return v1alpha1.OutcomeSuperseded
+	default:
+		return v1alpha1.OutcomeAborted
+	}
 }

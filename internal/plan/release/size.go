@@ -1,10 +1,8 @@
 package release
 
 import (
-	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/utils/ptr"
-
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/workload"
 )
 
 // podsForWeight is the capacity that a weight needs behind a route. Any weight
@@ -13,8 +11,8 @@ func podsForWeight(replicas, weight int32) int32 {
 	return int32((int64(replicas)*int64(weight) + 99) / 100)
 }
 
-// podsForShare is the canary size that comes closest to a weight when pod counts
-// set the share. The stable side keeps its size, so the share stops at one half.
+// podsForShare is the canary size that comes closest to a weight when pod counts set the
+// share, and the canary adds pods. The stable side keeps its size, so the share stops at one half.
 func podsForShare(replicas, weight int32) int32 {
 	if weight == 0 || replicas == 0 {
 		return 0
@@ -24,15 +22,6 @@ func podsForShare(replicas, weight int32) int32 {
 	}
 	rest := int64(100 - weight)
 	return max(int32((2*int64(replicas)*int64(weight)+rest)/(2*rest)), 1)
-}
-
-func podsForStep(replicas int32, count *intstr.IntOrString) int32 {
-	pods, err := intstr.GetScaledValueFromIntOrPercent(count, int(replicas), true)
-	if err != nil {
-		// The API server admits only counts and percentages.
-		return 0
-	}
-	return int32(min(pods, int(replicas)))
 }
 
 // share is a part as a rounded percentage, which is 0 or 100 only when that is exact.
@@ -47,27 +36,27 @@ func share(part, rest int32) int32 {
 	return min(max(int32((200*int64(part)+total)/(2*total)), 1), 99)
 }
 
-// StepAt returns a release's step by number. The one after the last is the move to 100%.
-func StepAt(steps []v1alpha1.Step, number int32) v1alpha1.Step {
-	if int(number) > len(steps) {
-		return v1alpha1.Step{Weight: new(int32(100))}
-	}
-	return steps[number-1]
+func wantedCanary(r run) int32 {
+	shared, _ := sharedWeight(r)
+	return canarySize(r.Release, max(r.Status.RequestedWeight, shared), r.Workload.Replicas, r.Driver.Replacement())
 }
 
-// canarySize is how many pods the canary needs at the cursor. Before the first
+// canarySize is how many pods the canary needs at its position. Before the first
 // step it is sized for that step, so that its pods start only once.
-func canarySize(release *v1alpha1.Release, requested, replicas int32) int32 {
+func canarySize(release *v1alpha1.Release, requested, replicas int32, how workload.Replacement) int32 {
 	var weight, forWeight, forReplicas, latest int32
 	for number := int32(1); number <= max(release.Step, 1); number++ {
-		switch step := StepAt(release.Steps, number); {
+		switch step := v1alpha1.StepAt(release.Steps, number); {
 		case step.Weight != nil:
 			weight = *step.Weight
 			forWeight, latest = podsForWeight(replicas, weight), podsForShare(replicas, weight)
+			if how == workload.ReplacesPods {
+				latest = forWeight
+			}
 		case step.Mirror != nil:
 			forWeight = podsForWeight(replicas, min(max(weight, requested)+step.Mirror.Percent, 100))
 		case step.Replicas != nil:
-			forReplicas = podsForStep(replicas, step.Replicas)
+			forReplicas = workload.PodCount(replicas, step.Replicas)
 			latest = forReplicas
 		}
 	}
@@ -81,18 +70,8 @@ func canarySize(release *v1alpha1.Release, requested, replicas int32) int32 {
 // lastSizingStep is the latest step so far that is neither a pause nor an analysis, or 0.
 func lastSizingStep(release *v1alpha1.Release) int32 {
 	number := release.Step
-	for number > 0 && (StepAt(release.Steps, number).Pause != nil || StepAt(release.Steps, number).Analysis != nil) {
+	for number > 0 && (v1alpha1.StepAt(release.Steps, number).Pause != nil || v1alpha1.StepAt(release.Steps, number).Analysis != nil) {
 		number--
 	}
 	return number
-}
-
-// hadTraffic reports whether any proxy may have been told to send the canary requests.
-func hadTraffic(release *v1alpha1.Release, requested int32) bool {
-	for number := int32(1); number <= release.RoutedStep; number++ {
-		if step := StepAt(release.Steps, number); len(step.Match) > 0 || step.Mirror != nil || ptr.Deref(step.Weight, 0) > 0 {
-			return true
-		}
-	}
-	return requested > 0 || release.Joined
 }

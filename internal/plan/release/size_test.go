@@ -11,6 +11,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/traffic"
+	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/testing/proptest"
 )
 
@@ -35,9 +36,9 @@ func TestCanarySize(t *testing.T) {
 	} {
 		release := &v1alpha1.Release{Step: c.step}
 		require.NoError(t, yaml.Unmarshal([]byte(c.steps), &release.Steps))
-		assert.Equal(t, c.withoutRoute, canarySize(release, c.requested, c.replicas), "%+v", c)
+		assert.Equal(t, c.withoutRoute, canarySize(release, c.requested, c.replicas, workload.AddsPods), "%+v", c)
 		release.Traffic = &v1alpha1.Traffic{}
-		assert.Equal(t, c.withRoute, canarySize(release, c.requested, c.replicas), "%+v", c)
+		assert.Equal(t, c.withRoute, canarySize(release, c.requested, c.replicas, workload.AddsPods), "%+v", c)
 	}
 }
 
@@ -65,11 +66,19 @@ func TestMatchesAndMarksLastAndAMirrorDoesNot(t *testing.T) {
 		mark + ", {weight: 5}":                   "5% marked",
 		mark + ", {requestHeaderModifier: {}}":   "0%",
 	} {
-		strategy, mirror := splitAfter(v1alpha1.Strategy{}, *parse[[]v1alpha1.Step](t, "[%s]", steps))
+		var parsed []v1alpha1.Step
+		require.NoError(t, yaml.Unmarshal([]byte("["+steps+"]"), &parsed))
+		strategy, mirror := splitAfter(v1alpha1.Strategy{}, parsed)
 		got := traffic.Describe(strategy, mirror)
 		if !strategy.RequestHeaderModifier.IsZero() {
 			got += " marked"
 		}
 		assert.Equal(t, want, got, steps)
 	}
+}
+
+func TestPodsThatAreReplacedCanHaveAnyShare(t *testing.T) {
+	release := &v1alpha1.Release{Step: 1, Steps: []v1alpha1.Step{{Weight: new(int32(80))}}}
+	assert.EqualValues(t, 10, canarySize(release, 0, 10, workload.AddsPods))
+	assert.EqualValues(t, 8, canarySize(release, 0, 10, workload.ReplacesPods))
 }

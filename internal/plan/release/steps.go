@@ -1,264 +1,136 @@
 package release
 
 import (
-	"strings"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/backend"
+	"sluice.dev/sluice/internal/plan/list"
+	"sluice.dev/sluice/internal/plan/stall"
+	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/traffic"
+	"sluice.dev/sluice/internal/plan/traffic/route"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
-// runRelease keeps a release's objects as its cursor says, and moves the cursor
-// when the stage's gate is open.
-func (p *planner) runRelease() {
-	release := p.Status.Release
-	p.observe()
-	p.keepPauseClock()
-	p.keepRegisterClock()
-	p.keepWaivers()
-	if p.turnBack() || p.followSpec() || p.followRepairs() || p.followLane() || p.followCapacity() {
-		return
+// currentStep returns the step that a release is at. It is empty before the first, and once the release has left its steps.
+func currentStep(r run) v1alpha1.Step {
+	if at := r.At(); at.Course == v1alpha1.Stepping && at.Step > 0 {
+		return v1alpha1.StepAt(r.Release.Steps, at.Step)
 	}
-	p.upkeep()
-	p.working("%s", Title(&p.Status))
-	switch {
-	case p.busy():
-	case release.Unwind != nil:
-		p.unwind()
-	case release.Committed:
-		p.promote()
-	default:
-		p.step()
-	}
-	if p.Status.Phase == v1alpha1.PhaseProgressing && p.held() {
-		p.report(v1alpha1.PhasePaused, "PausedByRequest", "Paused at %d%% by request; continue with `sluice promote %s`",
-			p.Status.RequestedWeight, p.Rollout.Name)
-	}
+	return v1alpha1.Step{}
 }
 
-// beforeSteps reports whether a release is on its way to its first step, and has asked for no traffic yet.
-func beforeSteps(release *v1alpha1.Release) bool {
-	return release.Active() && release.Unwind == nil && release.Step == 0 && !release.Joined
+func hasRoute(r run) bool          { return r.Release.Traffic != nil }
+func stepIsPause(r run) bool       { return currentStep(r).Pause != nil }
+func stepIsAnalysis(r run) bool    { return currentStep(r).Analysis != nil }
+func stepNeedsPods(r run) bool     { return !stepIsPause(r) && !stepIsAnalysis(r) }
+func stepChangesRoutes(r run) bool { return hasRoute(r) && currentStep(r).Routes() }
+
+// closing reports whether a release is past its steps, on its way to 100%.
+func closing(r run) bool { return int(r.At().Step) > len(r.Release.Steps) }
+
+// skipsStep reports whether `sluice promote --full` ends the current step, whatever its gates say.
+func skipsStep(r run) bool {
+	return r.stage.part == Step && r.Rollout.Requests().PromoteFull && !closing(r)
+}
+
+func nextStep(r run) []write.Event {
+	release, at := r.Release, r.At()
+	at.Step++
+	if r.Rollout.Requests().PromoteFull {
+		at.Step = int32(len(release.Steps)) + 1
+	}
+	release.MoveTo(at)
+	if closing(r) {
+		return r.Announce("StepStarted", "Closing step: %s", titleOfStep(&r.Status))
+	}
+	return r.Announce("StepStarted", "Step %d/%d: %s", at.Step, len(release.Steps), titleOfStep(&r.Status))
+}
+
+func connect(r run) state.Decision {
+	at := r.At()
+	at.Exposure = v1alpha1.Connected
+	r.Release.MoveTo(at)
+	return state.Decision{}
+}
+
+// askForStep asks for a step's routing, now that there are pods for it.
+func askForStep(r run) state.Decision {
+	if step, at := currentStep(r), r.At(); step.Routes() {
+		at.RoutedStep = at.Step
+		r.Release.MoveTo(at)
+		askForWeight(r, ptr.Deref(step.Weight, r.Status.RequestedWeight))
+	}
+	return state.Decision{}
+}
+
+func askForWeight(r run, weight int32) {
+	r.Status.RequestedWeight = weight
+	r.Release.Carried = carried(r)
 }
 
 // followSpec takes over an edit of the steps or the analyses that comes before the first step, and reports whether there is one.
-// Tools write the Deployment before the Rollout, so a gate that is added together with a template arrives after its release has begun.
-func (p *planner) followSpec() bool {
-	release, spec := p.Status.Release, p.Rollout.Spec
-	if !beforeSteps(release) || release.Undo || (equality.Semantic.DeepEqual(release.Steps, spec.Steps) && equality.Semantic.DeepEqual(release.Analysis, spec.Analysis)) {
+// Tools write the workload before the Rollout, so a gate that is added together with a template arrives after its release has begun.
+func followSpec(r run) bool {
+	release, spec := r.Release, r.Rollout.Spec
+	if !r.At().BeforeSteps() || release.Undo || (equality.Semantic.DeepEqual(release.Steps, spec.Steps) && equality.Semantic.DeepEqual(release.Analysis, spec.Analysis)) {
 		return false
 	}
 	copied := spec.DeepCopy()
-	release.Steps, release.Analysis, p.Status.Analyses = copied.Steps, copied.Analysis, nil
-	p.startAnalysis(v1alpha1.RoleBackground, release.Analysis.Background)
-	p.working("%s", Title(&p.Status))
+	release.Steps, release.Analysis, r.Status.Analyses = copied.Steps, copied.Analysis, nil
+	StartAnalysis(r.State, v1alpha1.RoleBackground, release.Analysis.Background)
 	return true
 }
 
-// working reports what a release is doing or waiting for.
-func (p *planner) working(format string, args ...any) {
-	switch release := p.Status.Release; {
-	case release.Unwind == nil:
-		p.report(v1alpha1.PhaseProgressing, string(release.Stage), format, args...)
-	case release.Unwind.Reason == v1alpha1.UnwindHoldBypassed:
-		p.stallBypassed()
-	default:
-		p.report(v1alpha1.PhaseAborting, string(release.Unwind.Reason), format, args...)
-	}
-}
-
-// held reports whether `sluice pause` is in force.
-func (p *planner) held() bool {
-	release := p.Status.Release
-	return release.Active() && !release.Committed && release.Unwind == nil && p.Rollout.Requests().Pause
-}
-
-// mayMove reports whether the cursor may go forward now.
-func (p *planner) mayMove() bool { return !p.busy() && !p.held() && p.scope == Everything }
-
-func (p *planner) enter(stage v1alpha1.Stage) {
-	release := p.Status.Release
-	release.Tally = ""
-	if p.awaitsProxies() && stage != v1alpha1.StageWithdrawing {
-		release.Tally = p.Status.Confirmation.Message
-	}
-	release.Stage, release.Since, release.StoppedAt, release.RegisteringSince = stage, metav1.NewMicroTime(p.now), nil, nil
-	p.working("%s", Title(&p.Status))
-	if p.awaitsProxies() {
-		p.unconfirm()
-	}
-}
-
-// awaitsProxies reports whether the stage begins with a change of the routes.
-func (p *planner) awaitsProxies() bool {
-	return p.at(v1alpha1.StageConnecting, v1alpha1.StageJoining, v1alpha1.StageShifting, v1alpha1.StageReturning, v1alpha1.StageRestoring, v1alpha1.StageWithdrawing)
-}
-
-// step passes the gates that come before the commit.
-func (p *planner) step() {
-	release := p.Status.Release
-	if problem := p.blocker(); problem != nil {
-		p.stallOn(problem)
-		return
-	}
-	if !p.awaitPreflight() {
-		return
-	}
-	if failure := p.canaryFailure(); failure != nil && release.Reverses != "" {
-		p.stall(string(failure.Reason), "%s cannot take over again: %s", release.To.Revision, failure.Message)
-		return
-	}
-	if p.Deployment.Replicas == 0 && release.Replicas > 0 && !p.at(v1alpha1.StagePausing) && !p.Rollout.Requests().PromoteFull {
-		// With no pod to wait for, every step would count as done.
-		p.working("Deployment %s is scaled to zero; the release goes on once it is scaled up", p.Deployment.Name)
-		return
-	}
-	if p.Rollout.Requests().PromoteFull && release.Step > 0 && !closing(release) {
-		if p.mayMove() {
-			p.nextStep()
+// splitAfter returns what the canary gets once some steps have followed a strategy.
+func splitAfter(strategy v1alpha1.Strategy, steps []v1alpha1.Step) (_ v1alpha1.Strategy, mirror int32) {
+	for _, step := range list.Filter(steps, v1alpha1.Step.Routes) {
+		strategy.Weight = ptr.Deref(step.Weight, strategy.Weight)
+		strategy.RequestHeaderModifier = ptr.Deref(step.RequestHeaderModifier, strategy.RequestHeaderModifier)
+		if step.Match != nil {
+			strategy.Matches = step.Match
 		}
-		return
+		mirror = ptr.Deref(step.Mirror, v1alpha1.Mirror{}).Percent
 	}
-	switch {
-	case p.at(v1alpha1.StagePausing):
-		if p.pauseOver() && p.backgroundAllows() && p.mayMove() {
-			p.nextStep()
-		}
-	case p.at(v1alpha1.StageAnalysing):
-		run := p.analysis(v1alpha1.RoleStep)
-		if (release.Traffic == nil || p.awaitProxies()) && p.passed(run) && p.backgroundAllows() && p.mayMove() {
-			p.announce("AnalysisPassed", "%s has passed step %d", release.To.Revision, release.Step)
-			p.nextStep()
-		}
-	case p.at(v1alpha1.StageConnecting, v1alpha1.StageJoining, v1alpha1.StageShifting):
-		if p.awaitProxies() && p.awaitPolicies() && p.hasCapacity() && p.canaryRegistered() && p.backgroundAllows() && p.mayMove() {
-			p.announceTally()
-			if !p.joinLane() {
-				p.nextStep()
-			}
-		}
-	case p.awaitPolicies() && p.hasCapacity() && p.canaryRegistered() && (release.Traffic != nil || p.backgroundAllows()) && p.mayMove():
-		p.useCapacity()
-	}
+	return strategy, mirror
 }
 
-// closing reports whether a release is past its steps, on its way to 100%.
-func closing(release *v1alpha1.Release) bool { return int(release.Step) > len(release.Steps) }
-
-// useCapacity goes on from Preparing or Scaling: capacity first, then weight.
-func (p *planner) useCapacity() {
-	release := p.Status.Release
-	if release.Step == 0 && release.Traffic != nil {
-		release.Routed = true
-		p.enter(v1alpha1.StageConnecting)
-		return
+// asked returns what the position wants the canary to get. At the closing 100% it is the new version
+// for everyone, and a mark would send them all to the other canaries of a shared TrafficRouting.
+func asked(r run) (strategy v1alpha1.Strategy, mirror int32) {
+	if at := r.At(); int(at.RoutedStep) <= len(r.Release.Steps) {
+		if at.Exposure == v1alpha1.Joined {
+			strategy = ptr.Deref(sharedStrategy(r.State), strategy)
+		}
+		strategy, mirror = splitAfter(strategy, r.Release.Steps[:at.RoutedStep])
 	}
-	if release.Step > 0 {
-		if step := StepAt(release.Steps, release.Step); step.Routes() {
-			release.RoutedStep, p.Status.RequestedWeight = release.Step, ptr.Deref(step.Weight, p.Status.RequestedWeight)
-			release.Carried = p.carried()
-			if release.Traffic != nil {
-				p.enter(v1alpha1.StageShifting)
-				return
-			}
+	strategy.Weight = r.Status.RequestedWeight
+	return strategy, mirror
+}
+
+// StepsProblem checks, before any traffic moves, that the routes can express every step still to come.
+func StepsProblem(s *state.State, t *v1alpha1.Traffic, steps []v1alpha1.Step) *stall.Problem {
+	var checked []string
+	routing := state.RoutingName(s.Rollout)
+	for number := int(s.At().RoutedStep); number <= len(steps); number++ {
+		strategy, mirror := splitAfter(ptr.Deref(sharedStrategy(s), v1alpha1.Strategy{}), steps[:number])
+		// Any weight above zero can be expressed if one can.
+		strategy.Weight = min(strategy.Weight, 1)
+		if (route.Split{Strategy: strategy, Mirror: mirror}).Plain() || slices.Contains(checked, route.Digest(strategy, mirror)) {
+			continue
+		}
+		checked = append(checked, route.Digest(strategy, mirror))
+		switch found := stall.ProblemOf(traffic.Check(routing, t, s.Routes, strategy, mirror, backend.SplitSubsets(s, t)...)); {
+		case found == nil:
+		case number == 0:
+			return stall.Problemf(found.Reason, "The spec.strategy of TrafficRouting %s cannot be routed. %s", routing, found.Message)
+		default:
+			return stall.Problemf(found.Reason, "Step %d cannot be routed. %s", number, found.Message)
 		}
 	}
-	p.nextStep()
-}
-
-func (p *planner) nextStep() {
-	release := p.Status.Release
-	if closing(release) {
-		p.commit()
-		return
-	}
-	release.Step++
-	if p.Rollout.Requests().PromoteFull {
-		release.Step = int32(len(release.Steps)) + 1
-	}
-	step := StepAt(release.Steps, release.Step)
-	if closing(release) {
-		p.announce("StepStarted", "Closing step: %s", DescribeStep(step, release.To.Revision))
-	} else {
-		p.announce("StepStarted", "Step %d/%d: %s", release.Step, len(release.Steps), DescribeStep(step, release.To.Revision))
-	}
-	if step.Analysis != nil {
-		p.startAnalysis(v1alpha1.RoleStep, step.Analysis)
-		p.enter(v1alpha1.StageAnalysing)
-		return
-	}
-	if step.Pause != nil {
-		p.enter(v1alpha1.StagePausing)
-		p.keepPauseClock()
-		p.pauseOver()
-		return
-	}
-	p.enter(v1alpha1.StageScaling)
-}
-
-// hasCapacity reports whether the canary's pods are available, and behind a route
-// also listed in its Service's endpoints.
-func (p *planner) hasCapacity() bool {
-	release, wanted, ready := p.Status.Release, p.wantedCanary(), p.readyCanary()
-	if release.Traffic != nil {
-		if _, others := p.endpoints(traffic.CanaryService(release.Traffic), release.To.PodTemplateHash); others > 0 {
-			// The slice of the last release's Service of this name lists the stable pods until it has been collected.
-			p.working("Waiting for Service %s to list only pods of %s", traffic.CanaryService(release.Traffic), release.To.Revision)
-			return false
-		}
-	}
-	if ready >= wanted {
-		return true
-	}
-	p.working("Waiting for the pods of %s: %d of %d ready", release.To.Revision, ready, wanted)
-	if canary := p.replicaSet(release.To); canary != nil && canary.Failure != "" {
-		p.working("%s; %s", p.Status.Message, canary.Failure)
-		if canary.OverQuota && !strings.Contains(p.Rollout.Status.Message, canary.Failure) {
-			p.warn("QuotaExceeded", "%s", p.Status.Message)
-		}
-	}
-	return false
-}
-
-// awaitProxies reports whether the release may go on from its last routing change.
-// Aborting on a timeout or a rejection is turnBack's business.
-func (p *planner) awaitProxies() bool {
-	if p.confirmed() {
-		return true
-	}
-	confirm, tally := p.Rollout.Spec.Confirm, p.Status.Confirmation
-	switch {
-	case p.rejected():
-		p.stall(string(v1alpha1.UnwindRejected), "%s", tally.Message)
-	case p.overdue() && confirm.OnTimeout == v1alpha1.OnTimeoutProceed:
-		return true
-	case p.overdue():
-		p.stall(string(v1alpha1.UnwindConfirmTimeout), "Unconfirmed after %s: %s", confirm.Timeout, tally.Message)
-	case p.tally() != nil:
-		p.working("%s: %s", Title(&p.Status), p.waitingFor())
-	}
-	return false
-}
-
-func (p *planner) waitingFor() string {
-	tally := p.Status.Confirmation
-	if tally.Result == v1alpha1.ResultUnverifiable {
-		return "allowing " + string(p.Rollout.Spec.Confirm.Settle) + " to settle. " + tally.Message
-	}
-	return tally.Message
-}
-
-func (p *planner) announceTally() {
-	tally := p.Status.Confirmation
-	switch tally.Result {
-	case v1alpha1.ResultConfirmed:
-		p.announce("WeightConfirmed", "%s to %s: %s", p.describe(p.Status.ConfirmedWeight), p.Status.Release.To.Revision, tally.Message)
-	case v1alpha1.ResultUnverifiable:
-		p.warn("WeightUnverified", "%s to %s: %s", p.describe(p.Status.RequestedWeight), p.Status.Release.To.Revision, tally.Message)
-	default:
-		p.warn(string(v1alpha1.UnwindConfirmTimeout), "Going on as confirm.onTimeout says, at %d%%: %s", p.Status.RequestedWeight, tally.Message)
-	}
+	return nil
 }

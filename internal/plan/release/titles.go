@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/text"
 )
 
@@ -72,58 +73,58 @@ func tested(matches []v1alpha1.Match) []string {
 
 // Title puts a release's stage in words, for status and for Temporal's UI.
 func Title(status *v1alpha1.RolloutStatus) string {
-	release := status.Release
-	canary, outgoing := release.To.Revision, release.From
-	if release.Unwind != nil {
-		outgoing = release.To
+	if row := rowOf(status.Release.Position()); row >= 0 {
+		return stages[row].title(status)
 	}
-	switch release.Stage {
-	case v1alpha1.StagePreparing:
-		return "Start " + canary
-	case v1alpha1.StageConnecting:
-		return "Connect " + canary + " at 0%"
-	case v1alpha1.StageJoining:
-		return "Route to " + canary + " by TrafficRouting " + string(release.TrafficRouting)
-	case v1alpha1.StageScaling, v1alpha1.StageShifting, v1alpha1.StageAnalysing, v1alpha1.StagePausing:
-		step := StepAt(release.Steps, release.Step)
-		if release.Stage == v1alpha1.StageScaling && step.Weight != nil {
-			return fmt.Sprintf("Scale %s for %d%%", canary, *step.Weight)
-		}
-		if release.Stage == v1alpha1.StageScaling && step.Routes() {
-			return fmt.Sprintf("Scale %s for step %d", canary, release.Step)
-		}
-		return DescribeStep(step, canary)
-	case v1alpha1.StageRegistering:
-		return "Add the pods of " + canary + " to the load balancer"
-	case v1alpha1.StageSwitching:
-		return "Point the Services at " + canary
-	case v1alpha1.StageHandingOver:
-		return "Hand " + canary + " to the Deployment"
-	case v1alpha1.StageWithdrawing:
-		return "Take all traffic off " + canary
-	case v1alpha1.StageDraining:
-		return "Drain " + outgoing.Revision
-	case v1alpha1.StageRetiring:
-		return retiringTitle(status, outgoing)
-	case v1alpha1.StageReturning:
-		return "Reach " + canary + " through Service " + string(release.Traffic.Service)
-	case v1alpha1.StageRestoring:
-		return "Restore the routes"
-	case v1alpha1.StageCleaningUp:
-		return "Clean up"
+	return string(status.Release.Stage)
+}
+
+func titled(title string) func(*v1alpha1.RolloutStatus) string {
+	return func(*v1alpha1.RolloutStatus) string { return title }
+}
+
+func titleOfCanary(format string) func(*v1alpha1.RolloutStatus) string {
+	return func(status *v1alpha1.RolloutStatus) string { return fmt.Sprintf(format, status.Release.To.Revision) }
+}
+
+func titleOfJoining(status *v1alpha1.RolloutStatus) string {
+	return fmt.Sprintf("Route to %s by TrafficRouting %s", status.Release.To.Revision, status.Release.TrafficRouting)
+}
+
+func titleOfStep(status *v1alpha1.RolloutStatus) string {
+	return DescribeStep(v1alpha1.StepAt(status.Release.Steps, status.Release.Step), status.Release.To.Revision)
+}
+
+func titleOfScaling(status *v1alpha1.RolloutStatus) string {
+	switch release := status.Release; {
+	case v1alpha1.StepAt(release.Steps, release.Step).Weight != nil:
+		return fmt.Sprintf("Scale %s for %d%%", release.To.Revision, *v1alpha1.StepAt(release.Steps, release.Step).Weight)
+	case v1alpha1.StepAt(release.Steps, release.Step).Routes():
+		return fmt.Sprintf("Scale %s for step %d", release.To.Revision, release.Step)
 	default:
-		return fmt.Sprintf("%s: %s", canary, release.Outcome)
+		return titleOfStep(status)
 	}
 }
 
-// retiringTitle says what becomes of the pods that no longer get traffic.
-func retiringTitle(status *v1alpha1.RolloutStatus, outgoing v1alpha1.RevisionRef) string {
-	switch {
-	case status.Standby != nil && status.Standby.RevisionRef == outgoing:
-		return "Keep pods of " + outgoing.Revision + " on standby"
-	case drainOf(status, outgoing.PodTemplateHash) != nil:
-		return "Leave the pods of " + outgoing.Revision + " to drain"
+func titleOfDraining(status *v1alpha1.RolloutStatus) string {
+	return "Drain " + outgoing(status.Release).Revision
+}
+
+func titleOfRetiring(status *v1alpha1.RolloutStatus) string {
+	switch ref := outgoing(status.Release); {
+	case status.Standby != nil && status.Standby.RevisionRef == ref:
+		return "Keep pods of " + ref.Revision + " on standby"
+	case state.Drain(status, ref.PodTemplateHash) != nil:
+		return "Leave the pods of " + ref.Revision + " to drain"
 	default:
-		return "Remove the pods of " + outgoing.Revision
+		return "Remove the pods of " + ref.Revision
 	}
+}
+
+func titleOfReturning(status *v1alpha1.RolloutStatus) string {
+	return fmt.Sprintf("Reach %s through Service %s", status.Release.To.Revision, status.Release.Traffic.Service)
+}
+
+func titleOfOutcome(status *v1alpha1.RolloutStatus) string {
+	return fmt.Sprintf("%s: %s", status.Release.To.Revision, status.Release.Outcome)
 }

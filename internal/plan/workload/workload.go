@@ -1,5 +1,5 @@
-// Package workload holds what Sluice knows of Deployments, ReplicaSets and Pods:
-// compact views that informers can cache and planners can read.
+// Package workload holds compact views of workloads and their pods, which informers can
+// cache and planners can read, and the Driver that each kind of workload implements.
 package workload
 
 import (
@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -30,19 +29,12 @@ const ChangeCauseAnnotation = "kubernetes.io/change-cause"
 
 // Deployment is a view of a Deployment.
 type Deployment struct {
-	metav1.ObjectMeta
-	Replicas        int32
-	Paused          bool
+	Workload
 	MinReadySeconds int32
-	// ProgressDeadline is the user's, also while Sluice has switched it off, as DeadlineOff says.
-	ProgressDeadline time.Duration
-	DeadlineOff      bool
+	// DeadlineOff is true while Sluice has switched the progress deadline off.
+	DeadlineOff bool
 	// DeadlineFree is true where a tool that waits applies the Deployment, and none would take another deadline for drift.
 	DeadlineFree bool
-	// AppliedAt is when Helm or Flux last changed it, if either has.
-	AppliedAt time.Time
-	Selector  metav1.LabelSelector
-	Template  Template
 	// Observed is true when the Deployment controller has seen this generation.
 	Observed  bool
 	Available int32
@@ -61,10 +53,12 @@ func DecodeDeployment(object map[string]any) (*Deployment, error) {
 		seconds = users
 	}
 	view := &Deployment{
-		ObjectMeta: compact(d.ObjectMeta), Replicas: ptr.Deref(d.Spec.Replicas, 1), Paused: d.Spec.Paused,
-		MinReadySeconds: d.Spec.MinReadySeconds, Selector: ptr.Deref(d.Spec.Selector, metav1.LabelSelector{}),
-		ProgressDeadline: time.Duration(seconds) * time.Second, DeadlineOff: off, DeadlineFree: deadlineFree(d.ManagedFields),
-		Template: template, Observed: d.Status.ObservedGeneration >= d.Generation, Available: d.Status.AvailableReplicas,
+		Workload: Workload{
+			ObjectMeta: compact(d.ObjectMeta), Replicas: ptr.Deref(d.Spec.Replicas, 1), Paused: d.Spec.Paused, Template: template,
+			Selector: ptr.Deref(d.Spec.Selector, metav1.LabelSelector{}), ProgressDeadline: time.Duration(seconds) * time.Second,
+		},
+		MinReadySeconds: d.Spec.MinReadySeconds, DeadlineOff: off, DeadlineFree: deadlineFree(d.ManagedFields),
+		Observed: d.Status.ObservedGeneration >= d.Generation, Available: d.Status.AvailableReplicas,
 	}
 	view.ManagedFields = d.ManagedFields
 	for _, entry := range d.ManagedFields {
@@ -80,29 +74,6 @@ func deadlineFree(managers []metav1.ManagedFieldsEntry) bool {
 		return write.IsHelm(entry) || (write.IsFlux(entry) && !write.Owns(entry, "spec", "progressDeadlineSeconds"))
 	})
 }
-
-// AdoptedBy is the UID of the Rollout whose mark the Deployment carries, if any.
-func (d *Deployment) AdoptedBy() types.UID { return types.UID(d.Labels[v1alpha1.LabelRolloutUID]) }
-
-// Component returns the reference to the Component that applies the Deployment, or nil.
-func (d *Deployment) Component() *metav1.OwnerReference {
-	if owner := metav1.GetControllerOfNoCopy(d); owner != nil && owner.Kind == "Component" && strings.HasPrefix(owner.APIVersion, v1alpha1.GroupVersion.Group+"/") {
-		return owner
-	}
-	return nil
-}
-
-// Identity is what finds the Deployment's history, even after it has been deleted.
-func (d *Deployment) Identity() v1alpha1.AdoptedWorkload {
-	identity := v1alpha1.AdoptedWorkload{Name: d.Name, UID: d.UID}
-	if component := d.Component(); component != nil {
-		identity.ComponentUID = component.UID
-	}
-	return identity
-}
-
-// Lifted reports whether a person has exempted the Deployment from the hold.
-func (d *Deployment) Lifted() bool { return d.Labels[v1alpha1.LabelHold] == v1alpha1.HoldLifted }
 
 // ReplicaSet is a view of a ReplicaSet.
 type ReplicaSet struct {

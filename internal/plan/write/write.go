@@ -127,6 +127,11 @@ func Fence(kind Kind, seen metav1.Object) []Request {
 	return []Request{Patch(kind, seen, Fields{"labels": Fields{v1alpha1.LabelFence: "up"}}, nil, "fence off older writes"), off}
 }
 
+// TakeBack gives an object its owner, and the label with that owner's new UID, after a restore from a backup.
+func TakeBack(kind Kind, seen metav1.Object, label string, uid types.UID, owner []metav1.OwnerReference) Request {
+	return Patch(kind, seen, Fields{"labels": Fields{label: string(uid)}, "ownerReferences": owner}, nil, "take it back after a restore")
+}
+
 // Delete removes the very object that was seen.
 func Delete(kind Kind, seen metav1.Object, why string) Request {
 	return about(VerbDelete, kind, seen, why)

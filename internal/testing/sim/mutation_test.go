@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"encoding/json"
 	"os"
 	"os/exec"
@@ -26,9 +27,9 @@ func TestTheSimulatorCatchesAMissingRule(t *testing.T) {
 		breaks string
 	}{
 		"the fence":             {[]cut{{"write/write.go", `fenced["resourceVersion"] = version`, ""}}, audit.NoWriteUndoesANewer},
-		"the confirmation gate": {[]cut{{"release/steps.go", "if p.confirmed() {", "if p.tally() != nil {"}}, StepsAreConfirmed},
+		"the confirmation gate": {[]cut{{"release/confirm.go", "case !hasRoute(r) || a.confirmed ||", "case !hasRoute(r) || a.tally != nil ||"}}, StepsAreConfirmed},
 		"the capacity rule": {[]cut{
-			{"release/steps.go", "if ready >= wanted {", "if ready >= min(wanted, 1) {"},
+			{"release/capacity.go", "if ready >= wanted {", "if ready >= min(wanted, 1) {"},
 			{"release/capacity.go", "if c.Replicas == 0 || c.Stable+c.Canary == 0 {", "if c.Replicas >= 0 {"},
 		}, audit.WeightHasCapacity},
 	} {
@@ -47,7 +48,7 @@ func overlay(t *testing.T, cuts []cut) string {
 	for _, c := range cuts {
 		original, err := filepath.Abs(filepath.Join("../../plan", c.file))
 		require.NoError(t, err)
-		source, err := os.ReadFile(original)
+		source, err := os.ReadFile(cmp.Or(replaced[original], original))
 		require.NoError(t, err)
 		require.Equal(t, 1, strings.Count(string(source), c.rule), "%s must have %q once", c.file, c.rule)
 		replaced[original] = filepath.Join(dir, filepath.Base(c.file))

@@ -16,7 +16,7 @@ import (
 	"sluice.dev/sluice/internal/engine/revisions"
 	"sluice.dev/sluice/internal/engine/rollouts"
 	"sluice.dev/sluice/internal/engine/routes"
-	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
@@ -217,7 +217,7 @@ func (w *worker) advance(ctx context.Context, key reconcile.Key) error {
 		return fmt.Sprint(rollout.Status.Release.ID, rollout.Status.Release.Stage, rollout.Status.Release.Step)
 	}
 	from := stage(viewOf[*v1alpha1.Rollout](w.api.get(write.Rollout, key.Name)))
-	_, _, err := w.rollouts.Converge(ctx, key, release.Everything, func(rollout *v1alpha1.Rollout) bool { return stage(rollout) != from })
+	_, _, err := w.rollouts.Converge(ctx, key, state.Everything, func(rollout *v1alpha1.Rollout) bool { return stage(rollout) != from })
 	return err
 }
 

@@ -1,0 +1,69 @@
+package rollouts
+
+import (
+	"context"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/rollout"
+	"sluice.dev/sluice/internal/plan/state"
+	"sluice.dev/sluice/internal/plan/workload"
+)
+
+// decide returns a snapshot and its plan.
+//
+// While a release stays at its stage, the targets of writes may come from the cache, because a stale one only makes
+// its write fail. Nothing protects a gate in that way. So the cache only gives a guess, and a plan that moves the
+// release is made again from what the stage table says must be live. Outside a release everything is read live.
+func (l *loop) decide(ctx context.Context) (state.Snapshot, rollout.Plan, error) {
+	hint := l.rollout
+	if l.cacheBehind || hint == nil || !hint.Status.Release.Active() {
+		return l.decideFrom(ctx, l.Client.Live, hint)
+	}
+	s, err := l.snapshot(ctx, l.Cache.View, hint)
+	if err != nil {
+		return s, rollout.Plan{}, err
+	}
+	guess := rollout.Decide(s, l.mode, l.Now())
+	// A new generation may come from an apply that has changed the workload too, and whose wait trusts the next status.
+	fresh := l.fresh && hint.Status.ObservedGeneration == hint.Generation
+	if guess.Live == state.LiveRollout || (guess.Live == 0 && len(guess.Writes) == 0 && fresh) {
+		return s, guess, nil
+	}
+	s, plan, err := l.decideFrom(ctx, l.viewFor(guess.Live, hint.Status.Release.To.PodTemplateHash), hint)
+	if err != nil || s.Rollout == nil || guess.Live == state.LiveEverything || (s.Rollout.Status.Release.Active() && plan.Live&^guess.Live == 0) {
+		return s, plan, err
+	}
+	// The guess was wrong, and the plan rests on objects that have come from the cache.
+	return l.decideFrom(ctx, l.Client.Live, s.Rollout)
+}
+
+// viewFor reads the workload and some other objects from the API server, and all else from the cache.
+func (c *Controller) viewFor(wanted state.Live, canary string) *kube.View {
+	view, live := *c.Cache.View, c.Client.Live
+	view.Deployments = live.Deployments
+	switch wanted {
+	case state.LiveCanary:
+		view.ReplicaSets = view.ReplicaSets.RefreshedBy(live.ReplicaSets, func(rs *workload.ReplicaSet) bool { return rs.Hash == canary })
+	case state.LiveRoutes:
+		view.Routings, view.Routes = live.Routings, live.Routes
+	case 0:
+	default:
+		return live
+	}
+	return &view
+}
+
+func (l *loop) decideFrom(ctx context.Context, view *kube.View, hint *v1alpha1.Rollout) (state.Snapshot, rollout.Plan, error) {
+	s, err := l.observe(ctx, view, l.key, hint)
+	if err != nil || s.Rollout == nil {
+		return s, rollout.Plan{}, err
+	}
+	plan := rollout.Decide(s, l.mode, l.Now())
+	if !plan.NeedsHoldCheck {
+		return s, plan, nil
+	}
+	hold, err := l.Client.CheckHold(ctx, l.key.Namespace, state.WorkloadName(s.Rollout))
+	hold.Policies, s.Hold = s.Policies, &hold
+	return s, rollout.Decide(s, l.mode, l.Now()), err
+}

@@ -1,0 +1,106 @@
+package backend
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/list"
+	"sluice.dev/sluice/internal/plan/state"
+	"sluice.dev/sluice/internal/plan/text"
+	"sluice.dev/sluice/internal/plan/traffic"
+)
+
+// Warnings returns what a user should know of the Services and routes.
+func Warnings(s *state.State) []string { return append(releaseWarnings(s), serviceWarnings(s)...) }
+
+func releaseWarnings(s *state.State) (warnings []string) {
+	if !s.At().Active() {
+		return nil
+	}
+	if service := list.Find(usersServices(s), func(service *corev1.Service) bool { return pinsSubsets(s, service) }); service != nil {
+		warnings = append(warnings, fmt.Sprintf("Service %s also selects another workload's pods, so its subsets are pinned in its place; requests that name no subset reach the canary by pod count", service.Name))
+	}
+	if routes := UnmanagedRoutes(s); len(routes) > 0 {
+		warnings = append(warnings, fmt.Sprintf("%s reaches these pods outside the split and cannot be confirmed; the old pods stay for confirm.settle after promotion", text.List(routes)))
+	}
+	return warnings
+}
+
+func serviceWarnings(s *state.State) (warnings []string) {
+	pins := s.Rollout.Spec.Traffic != nil || s.Rollout.Spec.TrafficRoutingRef != ""
+	for _, service := range exposing(s) {
+		if problem := sharedProblem(s, service); problem != nil && pins && !s.At().Active() {
+			warnings = append(warnings, "The next release will stall. "+problem.Message)
+		}
+	}
+	for _, service := range s.Services {
+		switch {
+		case MadeFor(service) == s.WorkloadUID && !s.At().Active():
+			if r := routeNaming(s, service.Name); r != nil {
+				warnings = append(warnings, fmt.Sprintf("%s names Service %s, which therefore stays between releases and leads to the stable pods",
+					r.SeenFrom(s.Rollout.Namespace).Ref(), service.Name))
+			}
+		case !marked(s, service):
+		case deferred(service):
+			warnings = append(warnings, deferralWarning(s, service))
+		case isLifted(service):
+			warnings = append(warnings, liftedWarning("Service "+service.Name))
+		}
+	}
+	for _, rule := range usersRules(s) {
+		if marksRule(s, rule) && rule.Labels[v1alpha1.LabelHold] == v1alpha1.HoldLifted {
+			warnings = append(warnings, liftedWarning(rule.Title(s.Rollout.Namespace)))
+		}
+	}
+	for _, r := range s.Routes {
+		if r.Labels[v1alpha1.LabelHold] == v1alpha1.HoldLifted {
+			warnings = append(warnings, liftedWarning(r.Ref().String()))
+		}
+	}
+	return warnings
+}
+
+func liftedWarning(object string) string {
+	return fmt.Sprintf("%s has the label %s=%s, so no admission policy protects it; remove the label", object, v1alpha1.LabelHold, v1alpha1.HoldLifted)
+}
+
+func deferralWarning(s *state.State, service *corev1.Service) string {
+	edit := "selector " + UsersSelector(service).String()
+	if selects(service, parsePairs(service.Annotations[v1alpha1.AnnotationPodLabels])) {
+		edit = "target ports " + service.Annotations[v1alpha1.AnnotationDeferredPorts]
+	}
+	return fmt.Sprintf("Service %s differs from its manifest, whose %s may not reach the pods that serve. The edit applies when pods that it fits are promoted. "+
+		"If you know that it does reach them, label the Service %s=%s", service.Name, text.Line(edit, 300), v1alpha1.LabelHold, v1alpha1.HoldLifted)
+}
+
+// UnmanagedRoutes names the routes that reach the pods past the canary's split.
+func UnmanagedRoutes(s *state.State) []string {
+	t := s.Status.Release.Traffic
+	if t == nil {
+		return nil
+	}
+	var names []string
+	confined := list.Filter(usersServices(s), func(service *corev1.Service) bool {
+		return PinnedFor(service) == s.WorkloadUID || pinsSubsets(s, service)
+	})
+	for _, consumer := range s.Consumers {
+		ref := consumer.SeenFrom(s.Rollout.Namespace).Ref()
+		managed := slices.Contains(t.Routes, ref)
+		if slices.ContainsFunc(confined, func(service *corev1.Service) bool {
+			split := managed && service.Name == string(t.Service)
+			return !split && consumer.LeadsTo(service.Namespace, service.Name)
+		}) {
+			names = append(names, ref.String())
+		}
+	}
+	for _, service := range confined {
+		if slices.Contains(s.XDSServices, service.Name) && (service.Name != string(t.Service) || len(traffic.Meshes(t.Routes)) == 0) {
+			names = append(names, "xDS for Service "+service.Name)
+		}
+	}
+	slices.Sort(names)
+	return names
+}

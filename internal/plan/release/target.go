@@ -1,0 +1,161 @@
+package release
+
+import (
+	"slices"
+	"strconv"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/backend"
+	"sluice.dev/sluice/internal/plan/neighbour"
+	"sluice.dev/sluice/internal/plan/state"
+	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/write"
+)
+
+// target is how a stage wants the objects to be. The zero value keeps none of them.
+type target struct {
+	claim  v1alpha1.ClaimState
+	pin    pin
+	canary sizing
+	twins  twins
+}
+
+// pin is which pods the user's Services select.
+type pin int
+
+const (
+	oldPods pin = iota + 1
+	// bothSides lifts the pin from the Services of a load balancer that registers pods itself.
+	bothSides
+	// switchToNewPods is newPods, for Services that may come from bothSides.
+	switchToNewPods
+	newPods
+	// newPodsWhileOthersStay is newPods for as long as old pods drain or are on standby, and then no pin.
+	newPodsWhileOthersStay
+)
+
+// sizing is how many pods the canary has. The stable side keeps the workload's replicas until the hand-over.
+type sizing int
+
+const (
+	// startCanary is sizeCanary, once nothing speaks against starting pods.
+	startCanary sizing = iota + 1
+	// sizeCanary is as many as the steps so far need.
+	sizeCanary
+	// freezeCanary is as many as it has.
+	freezeCanary
+)
+
+// twins is which Services of its own the canary has.
+type twins int
+
+const (
+	canaryTwins twins = iota + 1
+	withWitness
+)
+
+// reachTarget returns the writes that bring the objects to the stage's target. It runs in
+// every decision, so it is also what repairs drift and follows the replica count.
+func reachTarget(r run) (writes []write.Request) {
+	s, want := r.State, r.stage.target
+	if r.Release.Unwind == nil && r.Rollout.DeletionTimestamp == nil {
+		writes = KeepFinalizer(s)
+	}
+	writes = slices.Concat(writes, KeepRevisions(s), neighbour.Keep(s))
+	if want == (target{}) {
+		return writes
+	}
+	writes = slices.Concat(writes, keepClaim(r), backend.Keep(s, pinOf(r)))
+	if want.twins != 0 && hasRoute(r) {
+		writes = slices.Concat(writes, backend.KeepGrant(s, r.Release.Traffic), backend.KeepTwins(s))
+	}
+	if want.twins == withWitness && r.Release.Witnessed {
+		writes = append(writes, backend.KeepWitness(s)...)
+	}
+	if r.At().Forward() {
+		writes = append(writes, backend.KeepPolicies(s)...)
+	}
+	return append(writes, keepPods(r, len(writes) == 0)...)
+}
+
+// KeepFinalizer adds the Rollout's finalizer, if it lacks that.
+func KeepFinalizer(s *state.State) []write.Request {
+	if finalizers, missing := write.Finalizers(s.Rollout, v1alpha1.FinalizerHandBack, true); missing {
+		return []write.Request{write.Patch(write.Rollout, s.Rollout, write.Fields{"finalizers": finalizers}, nil, "add the finalizer")}
+	}
+	return nil
+}
+
+func pinOf(r run) backend.Pin {
+	release, want := r.Release, r.stage.target.pin
+	pin := backend.Pin{Overlap: want == bothSides, AfterOverlap: release.Overlapped && (want == bothSides || want == switchToNewPods)}
+	switch {
+	case !hasRoute(r):
+	case want == newPodsWhileOthersStay:
+		if len(r.Status.Draining) > 0 || slices.ContainsFunc(r.Managed(workload.BySluice), workload.HasPods) {
+			pin.Hash = release.To.PodTemplateHash
+		}
+	case !r.InControl():
+		// A workload that rolls by itself, or its successor, starts pods that a pin would hide.
+		// But pods that a deleted one has orphaned go on serving, and the canary's must not join them.
+		if (r.Workload == nil || r.Workload.DeletionTimestamp != nil) && r.Status.Stable != nil {
+			pin.Hash = r.Status.Stable.PodTemplateHash
+		}
+	case want == oldPods || want == bothSides:
+		pin.Hash = release.From.PodTemplateHash
+	default:
+		pin.Hash = release.To.PodTemplateHash
+	}
+	return pin
+}
+
+// keepPods holds the workload and sizes the pod sets that Sluice manages. The other objects may or may not be as they should be.
+func keepPods(r run, othersReady bool) (writes []write.Request) {
+	to := r.Release.To
+	if r.InControl() {
+		promotion, _ := r.Driver.Promote(*r.Status.Stable)
+		writes = append(r.Driver.Hold(r.Rollout.UID, true), promotion...)
+	}
+	ready := othersReady && len(writes) == 0
+	if r.PodSet(to) == nil && r.stage.target.canary != freezeCanary && r.Status.Stable.PodTemplateHash != to.PodTemplateHash {
+		writes = append(writes, r.Driver.Create(to)...)
+	}
+	for _, set := range r.Managed(workload.BySluice) {
+		switch kept := r.KeptPods(set); {
+		case slices.ContainsFunc(writes, func(w write.Request) bool { return w.UID == set.UID }):
+			// The driver is giving it to the workload, and a second write would conflict with that.
+		case r.InControl() && r.Workload.Replicas == 0 && set.Replicas > 0:
+			writes = append(writes, scale(r.State, set, 0)...)
+		case set.Hash == to.PodTemplateHash:
+			writes = append(writes, keepCanary(r, set, ready)...)
+		case !r.InRelease(set) && set.Replicas > kept:
+			// A standby or a drain has ended during the release, whose own pin hides these pods.
+			writes = append(writes, scale(r.State, set, kept)...)
+		}
+	}
+	return writes
+}
+
+func keepCanary(r run, canary *workload.PodSet, othersReady bool) []write.Request {
+	if r.stage.target.canary == freezeCanary {
+		return scale(r.State, canary, canary.Replicas)
+	}
+	size := max(wantedCanary(r), r.KeptPods(canary))
+	if hasRoute(r) && (r.Release.Undo || r.HadTraffic()) {
+		size = max(size, canary.Replicas)
+	}
+	// No pod starts before the Services have been pinned and its revision is safe.
+	if r.stage.target.canary == startCanary && size > canary.Replicas && (!othersReady || check(r, noProblem, queriesTried).closed) {
+		return nil
+	}
+	return scale(r.State, canary, size)
+}
+
+// scale stamps a pod set with the step too. Each step counts on the pods that it finds, so an earlier step's shrink must not land later.
+func scale(s *state.State, set *workload.PodSet, replicas int32) []write.Request {
+	intent := s.Intent()
+	if intent != "" {
+		intent += "/" + strconv.Itoa(int(lastSizingStep(s.Status.Release)))
+	}
+	return s.Driver.Scale(set, replicas, intent)
+}

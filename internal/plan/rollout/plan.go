@@ -1,0 +1,91 @@
+// Package rollout decides what to do about a Rollout. It adopts a workload, keeps it in order at rest, starts its releases
+// and hands it back, and it leaves a release under way to package release. It takes a snapshot and the time, and returns a plan.
+package rollout
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/equality"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/panics"
+	"sluice.dev/sluice/internal/plan/backend"
+	"sluice.dev/sluice/internal/plan/neighbour"
+	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/stall"
+	"sluice.dev/sluice/internal/plan/state"
+)
+
+// Plan is what to do next.
+type Plan struct {
+	state.Decision
+	// Status is to be stored when there are no writes, or when they fail.
+	Status v1alpha1.RolloutStatus
+	// NeedsHoldCheck is true when the plan must not be carried out before a dry-run write has filled in the snapshot's Hold.
+	NeedsHoldCheck bool
+}
+
+// Idle reports whether the plan leaves a Rollout as it is.
+func (p Plan) Idle(rollout *v1alpha1.Rollout) bool {
+	return len(p.Writes) == 0 && equality.Semantic.DeepEqual(p.Status, rollout.Status)
+}
+
+// Decide returns the plan for a Rollout.
+func Decide(snapshot state.Snapshot, mode state.Mode, now time.Time) Plan {
+	s := state.New(snapshot, mode, now)
+	needsHoldCheck := s.Hold == nil && holdUnchecked(s)
+	release.Expire(s)
+	var d state.Decision
+	switch restore := reclaim(s); {
+	case s.At().Active():
+		if len(restore) > 0 {
+			s.Mode = max(s.Mode, state.SafetyOnly)
+		}
+		d = release.Decide(s)
+		d.Writes = append(restore, d.Writes...)
+	case len(restore) > 0:
+		d = state.Decision{Writes: restore, Report: progressing("Restoring", "Taking back the objects of %s", s.WorkloadTitle())}
+	case s.Leaving() || (s.Status.Workload != nil && s.WorkloadGone()):
+		d = handBack(s)
+	default:
+		d = atRest(s)
+	}
+	limits := release.KeepAnalysisClocks(s)
+	d.WakeAt = s.Earliest(slices.Concat([]time.Time{d.WakeAt}, limits, release.LeftoverDeadlines(s), neighbour.Deadlines(s), backend.Deadlines(s))...)
+	d = summarise(s, d)
+	switch stored := s.Rollout.Status; {
+	case s.Status.RequestedWeight == stored.RequestedWeight && equality.Semantic.DeepEqual(s.Status.Release, stored.Release):
+		d.Live = 0
+	case d.Live == 0:
+		d.Live = state.LiveEverything
+	}
+	if len(d.Writes) == 0 {
+		d.Writes = keepMarker(s)
+	}
+	return Plan{Decision: d, Status: s.Status, NeedsHoldCheck: needsHoldCheck}
+}
+
+func progressing(reason, format string, args ...any) state.Report {
+	return state.Reportf(v1alpha1.PhaseProgressing, reason, format, args...)
+}
+
+// Refused returns the status to store when one of a plan's writes keeps failing.
+func Refused(rollout *v1alpha1.Rollout, plan Plan, cause error, now time.Time) Plan {
+	status, stored := *plan.Status.DeepCopy(), rollout.Status.DeepCopy()
+	status.Conditions, status.Outbox = stored.Conditions, stored.Outbox
+	return stallPlan(rollout, status, stall.Problemf(release.ReasonWriteRefused, "%v", cause), now)
+}
+
+// Panicked returns the status to store when the work on a Rollout panics. The position stays, so a release goes on once the cause has gone.
+func Panicked(rollout *v1alpha1.Rollout, cause *panics.Error, now time.Time) Plan {
+	status := *rollout.Status.DeepCopy()
+	status.ObservedGeneration = rollout.Generation
+	return stallPlan(rollout, status, stall.Problemf(panics.Reason, "This Rollout has run into %v", cause), now)
+}
+
+func stallPlan(rollout *v1alpha1.Rollout, status v1alpha1.RolloutStatus, problem *stall.Problem, now time.Time) Plan {
+	s := &state.State{Snapshot: state.Snapshot{Rollout: rollout}, Status: status, Now: now}
+	events := report(s, state.Stalled(problem))
+	return Plan{Decision: state.Decision{Events: events}, Status: s.Status}
+}

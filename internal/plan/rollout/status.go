@@ -1,0 +1,135 @@
+package rollout
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/backend"
+	"sluice.dev/sluice/internal/plan/list"
+	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/state"
+	"sluice.dev/sluice/internal/plan/text"
+	"sluice.dev/sluice/internal/plan/write"
+)
+
+// maxWarnings is how many status holds.
+const maxWarnings = 16
+
+// summarise fills in the parts of status that follow from the rest.
+func summarise(s *state.State, d state.Decision) state.Decision {
+	status := &s.Status
+	status.ObservedGeneration, status.Step = s.Rollout.Generation, ""
+	if s.Workload != nil {
+		status.ObservedTemplate = s.Workload.Template.Digest()
+		if meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionRecorded) != nil && s.Driver.Recorded() {
+			meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionRecorded)
+		}
+	}
+	if last := status.Release; last != nil {
+		status.Step = fmt.Sprintf("%d/%d", min(int(last.Step), len(last.Steps)), len(last.Steps))
+	}
+	if !s.At().Active() {
+		status.Pods = nil
+	}
+	status.Warnings = warnings(s)
+	said := d.Report
+	if mismatch := strings.HasSuffix(said.Reason, "NotFound") || strings.Contains(said.Reason, "Misses"); mismatch && stalledFor(s) != said.Reason {
+		// A mismatch this young may be half of a correct change, and calling it a stall would fail the wait that follows the apply.
+		if end := backend.LastApplied(s).Add(state.ApplyWait); !s.Reached(end) {
+			said.Phase, d.WakeAt = v1alpha1.PhaseProgressing, s.Earliest(d.WakeAt, end)
+		}
+	}
+	const meanwhile = "abort, scaling and repair still work. Stopped at: %s"
+	switch moving := said.Phase == v1alpha1.PhaseProgressing || said.Phase == v1alpha1.PhaseAborting; {
+	case s.Mode == state.TasksUndelivered && (moving || said.Phase == v1alpha1.PhasePaused):
+		said = state.Reportf(said.Phase, "TasksUndelivered",
+			"Temporal has accepted this Rollout's work but has not delivered it to a worker. It goes on by itself once that happens; "+meanwhile, said.Message)
+	case s.Mode == state.TemporalDown && moving:
+		said = state.Reportf(said.Phase, "TemporalUnreachable", "The worker cannot reach Temporal, and goes on by itself once it can; "+meanwhile, said.Message)
+	}
+	d.Events = append(d.Events, report(s, said)...)
+	return d
+}
+
+// report puts a report into status, with the conditions and the notices that follow. It returns a warning for a new stall.
+func report(s *state.State, said state.Report) []write.Event {
+	s.Status.Phase, s.Status.Message = said.Phase, text.Line(said.Message, 1024)
+	setConditions(s, said.Reason)
+	post(s)
+	if said.Phase == v1alpha1.PhaseStalled && stalledFor(s) != said.Reason {
+		return s.Warn(said.Reason, "%s", s.Status.Message)
+	}
+	return nil
+}
+
+// stalledFor returns the reason of the stored Stalled condition, if any.
+func stalledFor(s *state.State) string {
+	if condition := meta.FindStatusCondition(s.Rollout.Status.Conditions, v1alpha1.ConditionStalled); condition != nil {
+		return condition.Reason
+	}
+	return ""
+}
+
+// setConditions follows Flux and kstatus: Reconciling and Stalled are present only while true.
+func setConditions(s *state.State, reason string) {
+	status := &s.Status
+	set := func(kind string, holds bool, reason, message string) {
+		value := metav1.ConditionFalse
+		if holds {
+			value = metav1.ConditionTrue
+		}
+		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
+			Type: kind, Status: value, Reason: reason, Message: message,
+			ObservedGeneration: s.Rollout.Generation, LastTransitionTime: metav1.NewTime(s.Now.Truncate(time.Second)),
+		})
+	}
+	abnormal := func(kind string, holds bool) {
+		if holds {
+			set(kind, true, reason, status.Message)
+		} else {
+			meta.RemoveStatusCondition(&status.Conditions, kind)
+		}
+	}
+	ready := status.Phase == v1alpha1.PhaseHealthy
+	stalled := status.Phase == v1alpha1.PhaseStalled || status.Phase == v1alpha1.PhaseAborted
+	set(v1alpha1.ConditionReady, ready, reason, status.Message)
+	abnormal(v1alpha1.ConditionReconciling, !ready && !stalled)
+	abnormal(v1alpha1.ConditionStalled, stalled)
+	if tally := status.Confirmation; tally != nil {
+		set(v1alpha1.ConditionVerified, tally.Result == v1alpha1.ResultConfirmed, tally.Reason, tally.Message)
+	} else {
+		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionVerified)
+	}
+}
+
+func warnings(s *state.State) (warnings []string) {
+	if hold := s.Status.Hold; hold != nil && !hold.Enforced {
+		warnings = append(warnings, "No admission policy enforces the hold, so an unpause would ship a template past its steps; run `sluice install --crds`")
+	}
+	if outbox := s.Status.Outbox; outbox != nil {
+		for _, delivery := range list.Filter(outbox.Receivers, func(d v1alpha1.Delivery) bool { return d.Failure != "" }) {
+			warnings = append(warnings, fmt.Sprintf("Receiver %s cannot be notified: %s", delivery.Name, delivery.Failure))
+		}
+	}
+	if run := s.Analysis(v1alpha1.RoleAfterPromotion); release.Unfinished(run) && run.Since == nil {
+		warnings = append(warnings, fmt.Sprintf("The standby ended before analysis %s had passed", run.Template))
+	}
+	if s.WorkloadGone() {
+		return warnings
+	}
+	for _, set := range s.PodSets {
+		if set.OverQuota && !s.Draining(set.Hash) {
+			warnings = append(warnings, fmt.Sprintf("%s cannot create its pods: %s", set.Title, set.Failure))
+		}
+	}
+	if shortage := release.Shortage(s); shortage != "" && s.At().Forward() {
+		warnings = append(warnings, shortage)
+	}
+	warnings = append(warnings, backend.Warnings(s)...)
+	return warnings[:min(len(warnings), maxWarnings)]
+}
