@@ -56,6 +56,10 @@ type Set struct {
 
 const maxPasses = reconcile.MaxPasses
 
+// inlineWait is how long an activity waits for a change itself. Most come within
+// seconds; for the others the workflow waits, which costs nothing.
+const inlineWait = 10 * time.Second
+
 // beatEvery is about half the workflows' heartbeat timeout. Beats are much of what a wait costs Temporal.
 const beatEvery = 1200 * time.Millisecond
 

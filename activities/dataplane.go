@@ -46,7 +46,7 @@ func (d *Dataplanes) SyncDataplanes(ctx context.Context, key Key) (synced Synced
 	watching := d.Waiters.Watch(key)
 	changes, leave := watching.Changes, watching.Close
 	defer func() { leave(synced.Again) }()
-	for began := time.Now(); time.Since(began) < patience && ctx.Err() == nil && !stopping(ctx); {
+	for began := time.Now(); time.Since(began) < inlineWait && ctx.Err() == nil && !stopping(ctx); {
 		if d.batch(ctx, key, &synced) {
 			continue
 		}

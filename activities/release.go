@@ -4,15 +4,12 @@ import (
 	"context"
 	"time"
 
+	"go.uber.org/zap"
+
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/plan/release"
 	"sluice.dev/sluice/internal/plan/state"
 )
-
-// patience is how long an activity waits for a gate itself. Most open within
-// seconds; for the others the workflow waits, which costs nothing.
-const patience = 10 * time.Second
 
 // ReleaseKey names a release.
 type ReleaseKey struct {
@@ -20,117 +17,114 @@ type ReleaseKey struct {
 	Release string `json:"release"`
 }
 
-// Cursor is a point in a release.
-type Cursor struct {
-	Stage     v1alpha1.Stage `json:"stage"`
-	Step      int32          `json:"step,omitempty"`
-	Unwinding bool           `json:"unwinding,omitempty"`
+// StepKey names a step of a release. It only says where the activity must stop: what to do comes from status.
+type StepKey struct {
+	ReleaseKey
+	Step int32 `json:"step"`
 }
 
-// Position is where a release stands, in words too.
-type Position struct {
-	Cursor
+// Progress is where a release stands after an activity.
+type Progress struct {
+	Part release.Part `json:"part"`
+	Step int32        `json:"step,omitempty"`
+	// Ended is true once nothing is left to do.
+	Ended bool `json:"ended,omitempty"`
 	// Title names the stage, and Message says what it waits for.
 	Title   string `json:"title,omitempty"`
 	Message string `json:"message,omitempty"`
-	// Tally is the proxies' answer that ended the previous stage, if one did.
-	Tally string `json:"tally,omitempty"`
-	// Cause is why the release unwinds.
+	// Answer is what the proxies said to the last change, if that is what has ended the activity.
+	Answer string `json:"answer,omitempty"`
+	// Cause is why the release has been turned back.
 	Cause   string           `json:"cause,omitempty"`
 	Outcome v1alpha1.Outcome `json:"outcome,omitempty"`
-	// Steps are the release's steps in words. They are given once, when the first begins and they can no longer change.
-	Steps []string `json:"finalSteps,omitempty"`
-	// WaitFor is how long until the stage has to be looked at again, if nothing changes.
+	// Steps are the release's steps in words, and Revision is what it releases. Only Start gives them.
+	Steps    []string `json:"steps,omitempty"`
+	Revision string   `json:"revision,omitempty"`
+	// WaitFor is how long until the release has to be looked at again, if nothing changes.
 	WaitFor time.Duration `json:"waitFor,omitempty"`
 }
 
-// Outline is a release's steps in words, and its position.
-type Outline struct {
-	Steps    []string `json:"steps"`
-	Position Position `json:"position"`
+// Start pins the Services, starts the canary and connects it with no traffic. For a release that is past that, it only says where it stands.
+func (r *Rollouts) Start(ctx context.Context, key ReleaseKey) (Progress, error) {
+	return r.advance(ctx, key, release.Start, 0)
 }
 
-// ReadCursor tells a run of the Release workflow where to start.
-func (r *Rollouts) ReadCursor(ctx context.Context, key ReleaseKey) (Outline, error) {
-	leave := r.Waiters.Watch(key.Key).Close
-	defer leave(true)
-	rollout, err := r.Client.Live.Rollouts.Get(ctx, key.Namespace, key.Name)
-	if err != nil {
-		return Outline{}, err
+// Step gets the pods for a step, and has the proxies confirm its routing. Or it waits for its pause or its analysis.
+func (r *Rollouts) Step(ctx context.Context, key StepKey) (Progress, error) {
+	return r.advance(ctx, key.ReleaseKey, release.Step, key.Step)
+}
+
+// Promote makes the canary stable, retires the old pods and restores the routes.
+func (r *Rollouts) Promote(ctx context.Context, key ReleaseKey) (Progress, error) {
+	return r.advance(ctx, key, release.Promote, 0)
+}
+
+// Abort takes all traffic off the canary, and retires its pods.
+func (r *Rollouts) Abort(ctx context.Context, key ReleaseKey) (Progress, error) {
+	return r.advance(ctx, key, release.Abort, 0)
+}
+
+// Finish removes what the release has made, and reports the result in status.
+func (r *Rollouts) Finish(ctx context.Context, key ReleaseKey) (Progress, error) {
+	return r.advance(ctx, key, release.Finish, 0)
+}
+
+// advance works on one part of a release until it has left that, or until a wait is long enough to be the workflow's.
+func (r *Rollouts) advance(ctx context.Context, key ReleaseKey, part release.Part, step int32) (progress Progress, _ error) {
+	left := func(rollout *v1alpha1.Rollout) bool {
+		now := progressOf(rollout, key)
+		return now.Ended || now.Part != part || (part == release.Step && now.Step != step)
 	}
-	outline := Outline{Position: positionOf(rollout, key)}
-	if outline.Position.Stage != v1alpha1.StageFinished {
-		outline.Steps = describeSteps(rollout.Status.Release)
-	}
-	return outline, nil
-}
-
-func describeSteps(current *v1alpha1.Release) (steps []string) {
-	for number := range int32(len(current.Steps)) + 1 {
-		steps = append(steps, release.DescribeStep(v1alpha1.StepAt(current.Steps, number+1), current.To.Revision))
-	}
-	return steps
-}
-
-// Note does nothing. Its summary is a line of a release's story.
-func Note(context.Context) error { return nil }
-
-// AdvanceInput names a release, and the point at which its workflow believes it to be.
-type AdvanceInput struct {
-	ReleaseKey
-	From Cursor `json:"from"`
-}
-
-// Advance works on a release's stage until the cursor has left it, or until the
-// wait is long enough to be the workflow's.
-func (r *Rollouts) Advance(ctx context.Context, in AdvanceInput) (at Position, err error) {
-	changes, leave := watch(ctx, &r.Waiters, in.Key)
-	defer func() { leave(err == nil && at.Cursor != in.From && at.Stage != v1alpha1.StageFinished) }()
-
-	moved := func(rollout *v1alpha1.Rollout) bool { return positionOf(rollout, in.ReleaseKey).Cursor != in.From }
-	deadline := time.Now().Add(patience)
+	var moved bool
+	changes, done := watch(ctx, &r.Waiters, key.Key)
+	defer func() { done(moved && !progress.Ended) }()
+	var deadline time.Time
 	for {
-		rollout, wakeAt, err := r.Converge(ctx, in.Key, state.Everything, moved)
+		rollout, wakeAt, err := r.Converge(ctx, key.Key, state.Everything, left)
 		if err != nil {
-			return Position{}, err
+			return Progress{}, err
 		}
-		at = positionOf(rollout, in.ReleaseKey)
-		if in.From.Step == 0 && at.Step > 0 {
-			at.Steps = describeSteps(rollout.Status.Release)
+		// Each stage may wait for as long.
+		if progressOf(rollout, key).Title != progress.Title {
+			deadline = time.Now().Add(inlineWait)
 		}
-		if at.Cursor != in.From {
-			return at, nil
+		progress, moved = progressOf(rollout, key), left(rollout)
+		if part == release.Start && !progress.Ended {
+			progress.Steps, progress.Revision = release.DescribeSteps(rollout.Status.Release), rollout.Status.Release.To.Revision
 		}
-		if rollout.Status.Phase == v1alpha1.PhasePaused || !r.await(ctx, in.Key, changes, wakeAt, deadline) {
+		if progress.Ended {
+			r.reportResult(ctx, key.Key)
+		}
+		if moved {
+			return progress, nil
+		}
+		if rollout.Status.Phase == v1alpha1.PhasePaused || !changes.AwaitDue(ctx, wakeAt, deadline, r.dueDuring(ctx, key.Key, key.Release)) {
 			if !wakeAt.IsZero() {
-				at.WaitFor = max(time.Until(wakeAt), time.Millisecond)
+				progress.WaitFor = max(time.Until(wakeAt), time.Millisecond)
 			}
-			return at, ctx.Err()
+			return progress, ctx.Err()
 		}
 	}
 }
 
-// await reports whether there came to be something to do before the deadline.
-func (r *Rollouts) await(ctx context.Context, key Key, changes *reconcile.Watch, wakeAt, deadline time.Time) bool {
-	return changes.AwaitDue(ctx, wakeAt, deadline, func() reconcile.Due {
-		due, err := r.Due(ctx, key)
-		// A Rollout that has gone names no release.
-		due.Now = due.Now || err != nil || due.Release == ""
-		return due
-	})
+// reportResult spares the Rollout workflow an activity. If it fails, the dispatcher wakes that workflow after all.
+func (r *Rollouts) reportResult(ctx context.Context, key Key) {
+	if _, _, err := r.Converge(ctx, key, state.NoNewRelease, releasing); err != nil {
+		r.Log.Warn("Cannot report a release's result yet", zap.Stringer("object", key), zap.Error(err))
+	}
 }
 
-func positionOf(rollout *v1alpha1.Rollout, key ReleaseKey) Position {
+func progressOf(rollout *v1alpha1.Rollout, key ReleaseKey) Progress {
 	if rollout == nil || rollout.Status.Release == nil || rollout.Status.Release.ID != key.Release {
-		return Position{Cursor: Cursor{Stage: v1alpha1.StageFinished}, Title: "The Rollout no longer records this release"}
+		return Progress{Part: release.Finish, Ended: true, Title: "The Rollout no longer records this release"}
 	}
 	current := rollout.Status.Release
-	at := Position{
-		Cursor: Cursor{Stage: current.Stage, Step: current.Step, Unwinding: current.Unwind != nil},
-		Title:  release.Title(&rollout.Status), Message: rollout.Status.Message, Tally: current.Tally, Outcome: current.Outcome,
+	progress := Progress{
+		Part: release.PartOf(current.Position()), Step: current.Step, Ended: !current.Active(),
+		Title: release.Title(&rollout.Status), Message: rollout.Status.Message, Answer: current.Tally, Outcome: current.Outcome,
 	}
 	if current.Unwind != nil {
-		at.Cause = current.Unwind.Message
+		progress.Cause = current.Unwind.Message
 	}
-	return at
+	return progress
 }

@@ -9,8 +9,8 @@ import (
 // Revisions holds the Revision workflow's activity for adopted Deployments.
 type Revisions struct{ *revisions.Deployments }
 
-// KeepTemplates gives each template of an adopted Deployment a revision, and collects garbage.
-func (r *Revisions) KeepTemplates(ctx context.Context, key Key) (revisions.Result, error) {
+// SyncRevisions gives each template of an adopted Deployment a revision, and collects garbage.
+func (r *Revisions) SyncRevisions(ctx context.Context, key Key) (revisions.Result, error) {
 	_, done := watch(ctx, &r.Waiters, key)
 	defer done(false)
 	return r.Sync(ctx, key)
@@ -19,8 +19,8 @@ func (r *Revisions) KeepTemplates(ctx context.Context, key Key) (revisions.Resul
 // Components holds its activity for Components.
 type Components struct{ *revisions.Components }
 
-// KeepComponent creates a revision of a changed manifest, applies the revision that should run, and collects garbage.
-func (c *Components) KeepComponent(ctx context.Context, key Key) (revisions.Result, error) {
+// SyncComponent creates a revision of a changed manifest, applies the revision that should run, and collects garbage.
+func (c *Components) SyncComponent(ctx context.Context, key Key) (revisions.Result, error) {
 	_, done := watch(ctx, &c.Waiters, key)
 	defer done(false)
 	return c.Sync(ctx, key)

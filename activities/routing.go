@@ -8,67 +8,62 @@ import (
 	"sluice.dev/sluice/internal/engine/routes"
 )
 
-// pollFor is how long one poll lasts at most. The next one goes on where it stopped.
-const pollFor = 4 * time.Minute
-
-// Routings holds the activities of the TrafficRouting workflow.
-type Routings struct{ *routes.Controller }
-
-// Tally is the verdict of FollowClaims.
-type Tally struct {
-	Gone bool `json:"gone,omitempty"`
-	// Claims is the claims in words. With none, there was nothing to confirm.
-	Claims  string `json:"claims,omitempty"`
-	Message string `json:"message,omitempty"`
-	// Next is what another activity should do at once, if anything.
-	Next Follow `json:"next,omitempty"`
-}
-
-// Follow says how FollowClaims begins.
-type Follow string
-
-// The values of Follow. With none it begins with the routes, and returns early if the proxies take long.
 const (
-	// FollowProxies goes on asking proxies that lag.
-	FollowProxies Follow = "proxies"
-	// FollowChange first waits a while for the next change, which then needs no signal.
-	FollowChange Follow = "change"
+	// followFor is how long one activity goes on from one change of the claims to the next.
+	followFor = 3 * time.Minute
+	// lagWait is how long an activity asks proxies that an earlier one has found lagging, before it reports again.
+	lagWait = 20 * time.Second
 )
 
-// FollowInput names a TrafficRouting.
-type FollowInput struct {
+// Routings holds the activity of the TrafficRouting workflow.
+type Routings struct{ *routes.Controller }
+
+// RoutesInput names a TrafficRouting.
+type RoutesInput struct {
 	Key
-	Follow Follow `json:"follow,omitempty"`
+	// Resumed is true if the last activity has left proxies lagging. Acked then holds the IDs of the acks so far.
+	Resumed bool     `json:"resumed,omitempty"`
+	Acked   []string `json:"acked,omitempty"`
 }
 
-// FollowClaims writes a TrafficRouting's claims into its routes, and asks the proxies to confirm them.
-func (r *Routings) FollowClaims(ctx context.Context, in FollowInput) (tally Tally, _ error) {
+// RoutesResult is what has come of SyncRoutes.
+type RoutesResult struct {
+	Gone bool `json:"gone,omitempty"`
+	// Answers holds, for each change that the proxies have answered, the claims and that answer in words.
+	Answers []string `json:"answers,omitempty"`
+	// Lag is set if the last change still waits for proxies.
+	Lag *routes.Lag `json:"lag,omitempty"`
+}
+
+// SyncRoutes writes a TrafficRouting's claims into its routes, and asks the proxies to confirm them. The next
+// change of a release usually follows within seconds, so it waits for that, and does the same again.
+func (r *Routings) SyncRoutes(ctx context.Context, in RoutesInput) (result RoutesResult, _ error) {
 	changes, done := watch(ctx, &r.Waiters, in.Key)
-	defer func() { done(tally.Next != "") }()
-	poll := routes.Poll{Watch: changes, Limit: patience}
-	switch {
-	case in.Follow == FollowChange && !r.awaitChange(ctx, in.Key, changes):
-		return Tally{}, ctx.Err()
-	case in.Follow == FollowProxies:
-		poll.Limit, poll.Since = pollFor, time.Now()
+	defer func() { done(result.Lag != nil) }()
+	poll := routes.Poll{Watch: changes, Limit: inlineWait}
+	if in.Resumed {
+		poll.Limit, poll.Resumed, poll.Acked = lagWait, true, in.Acked
 	}
-	result, err := r.Confirm(ctx, in.Key, poll)
-	tally = Tally{Gone: result.Gone, Claims: result.Claims, Message: result.Answer}
-	switch {
-	case result.Lagging:
-		tally.Next = FollowProxies
-	case result.Stored:
-		tally.Next = FollowChange
+	for began := time.Now(); ; poll = (routes.Poll{Watch: changes, Limit: inlineWait}) {
+		confirmed, err := r.Confirm(ctx, in.Key, poll)
+		result.Gone, result.Lag = confirmed.Gone, confirmed.Lag
+		// If the poll has stored nothing, it was only the cache that was behind, and that would wake it again.
+		if err != nil || confirmed.Stored == "" {
+			return result, err
+		}
+		result.Answers = append(result.Answers, confirmed.Answer)
+		if time.Since(began) > followFor || !r.awaitChange(ctx, in.Key, confirmed.Stored, changes) {
+			return result, ctx.Err()
+		}
 	}
-	return tally, err
 }
 
-func (r *Routings) awaitChange(ctx context.Context, key Key, changes *reconcile.Watch) bool {
+func (r *Routings) awaitChange(ctx context.Context, key Key, stored string, changes *reconcile.Watch) bool {
 	ask := func() reconcile.Due {
-		due, err := r.Due(ctx, key)
+		due, err := r.DueAfter(ctx, key, stored)
 		due.Now = due.Now || err != nil
 		return due
 	}
 	due := ask()
-	return due.Now || changes.AwaitDue(ctx, due.At, time.Now().Add(patience), ask)
+	return due.Now || changes.AwaitDue(ctx, due.At, time.Now().Add(inlineWait), ask)
 }

@@ -1,6 +1,7 @@
 package workflows
 
 import (
+	"cmp"
 	"strings"
 
 	"go.temporal.io/sdk/workflow"
@@ -14,24 +15,34 @@ var analyses *activities.Analyses
 // Analysis takes the measurements of a Rollout's analyses, each when it is due. The counts are in the Rollout's status.
 func Analysis(ctx workflow.Context, key activities.Key) error {
 	return serve(ctx, key, func() (next, error) {
-		measured, err := call[activities.Measured](ctx, "Measure", analyses.Measure, key)
-		for _, taken := range measured.Taken {
-			note(ctx, taken)
-		}
+		measured, err := retryOnConflict[activities.Measured](ctx, "Measure", analyses.Measure, key)
 		lines := make([]string, len(measured.Lines))
 		for i, line := range measured.Lines {
 			lines[i] = "- " + text.Markdown(line)
 		}
 		workflow.SetCurrentDetails(ctx, strings.Join(lines, "\n"))
-		then := wait
+		if err != nil {
+			return wait, err
+		}
+		summary := "Wait for changes"
 		if measured.WaitFor > 0 {
-			if _, err = sleep(ctx, measured.WaitFor, "Wait for the next measurement"); err == nil {
-				then = again
-			}
+			summary = "Wait for the next measurement"
 		}
-		if then == again && workflow.GetInfo(ctx).GetCurrentHistoryLength() > shortHistory {
-			then = renew
+		switch woken, err := sleep(ctx, cmp.Or(measured.WaitFor, linger), afterMeasurements(summary, measured.Taken)); {
+		case err != nil || (!woken && measured.WaitFor == 0):
+			return end, err
+		case workflow.GetInfo(ctx).GetCurrentHistoryLength() > shortHistory:
+			return renew, nil
+		default:
+			return again, nil
 		}
-		return then, err
 	})
+}
+
+// afterMeasurements adds what has been measured to a summary, which is what the UI's timeline shows.
+func afterMeasurements(summary string, taken []string) string {
+	if len(taken) == 0 {
+		return summary
+	}
+	return summary + " (after " + strings.Join(taken, "; ") + ")"
 }

@@ -13,7 +13,7 @@ var gateways *activities.Gateways
 // GatewaySync pushes to a GatewayProxy's instances or probes them, and attributes the results.
 func GatewaySync(ctx workflow.Context, key activities.Key) error {
 	return serve(ctx, key, func() (next, error) {
-		round, err := call[activities.Round](ctx, "Sync the instances", gateways.SyncGateway, key)
+		round, err := retryOnConflict[activities.Round](ctx, "Sync the instances", gateways.SyncGateway, key)
 		switch {
 		case round.Gone:
 			return end, nil

@@ -8,10 +8,8 @@ package workflows
 import (
 	"time"
 
-	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
-	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/internal/plan/text"
 )
 
@@ -26,26 +24,6 @@ const linger = time.Minute
 
 // shortHistory bounds the run of a workflow that may be busy for days.
 const shortHistory = 500
-
-// call runs an activity. It retries only briefly: after that the dispatcher tries
-// again, with backoff, and a change that would fix the error is not kept waiting.
-func call[T any](ctx workflow.Context, summary string, activity, input any) (T, error) {
-	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
-		Summary:             text.Markdown(summary),
-		StartToCloseTimeout: 5 * time.Minute,
-		HeartbeatTimeout:    2500 * time.Millisecond,
-		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 100 * time.Millisecond, MaximumAttempts: 3},
-	})
-	var result T
-	err := workflow.ExecuteActivity(ctx, activity, input).Get(ctx, &result)
-	return result, err
-}
-
-// note puts a line on the UI's timeline, which shows the summaries of activities but not of markers. Nothing waits for it.
-func note(ctx workflow.Context, line string) {
-	options := workflow.ActivityOptions{ScheduleToCloseTimeout: time.Minute, Summary: text.Markdown(line)}
-	workflow.ExecuteActivity(workflow.WithActivityOptions(ctx, options), activities.Note)
-}
 
 // forgetWakes drops the signals received so far. The look that follows covers them all.
 func forgetWakes(ctx workflow.Context) {

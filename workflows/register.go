@@ -1,11 +1,9 @@
 package workflows
 
 import (
-	"go.temporal.io/sdk/activity"
 	"go.temporal.io/sdk/worker"
 
 	"sluice.dev/sluice/activities"
-	"sluice.dev/sluice/api/v1alpha1"
 )
 
 // Register registers the workflows, with a worker or a replayer.
@@ -24,24 +22,18 @@ func Register(registry interface{ RegisterWorkflow(workflow any) }) {
 // RegisterActivities registers the activities under the names that the workflows call.
 func RegisterActivities(registry worker.ActivityRegistry, all activities.Set) {
 	rollouts := all.Rollouts
-	registry.RegisterActivity(rollouts.Tend)
-	registry.RegisterActivity(rollouts.ReadCursor)
-	registry.RegisterActivity(activities.Note)
-	registry.RegisterActivity(all.Routings.FollowClaims)
-	registry.RegisterActivity(all.Revisions.KeepTemplates)
-	registry.RegisterActivity(all.Components.KeepComponent)
+	registry.RegisterActivity(rollouts.ReconcileRollout)
+	registry.RegisterActivity(rollouts.Start)
+	registry.RegisterActivity(rollouts.Step)
+	registry.RegisterActivity(rollouts.Promote)
+	registry.RegisterActivity(rollouts.Abort)
+	registry.RegisterActivity(rollouts.Finish)
+	registry.RegisterActivity(all.Routings.SyncRoutes)
+	registry.RegisterActivity(all.Revisions.SyncRevisions)
+	registry.RegisterActivity(all.Components.SyncComponent)
 	registry.RegisterActivity(all.Dataplanes.SyncDataplanes)
 	registry.RegisterActivity(all.Distributions.TallyReports)
 	registry.RegisterActivity(all.Gateways.SyncGateway)
 	registry.RegisterActivity(all.Analyses.Measure)
 	registry.RegisterActivity(all.Notifications.Notify)
-	// One activity serves every stage, under the stage's name, which is what the UI lists.
-	for _, stage := range []v1alpha1.Stage{
-		v1alpha1.StagePreparing, v1alpha1.StageConnecting, v1alpha1.StageJoining,
-		v1alpha1.StageScaling, v1alpha1.StageShifting, v1alpha1.StageAnalysing, v1alpha1.StagePausing, v1alpha1.StageRegistering,
-		v1alpha1.StageSwitching, v1alpha1.StageHandingOver, v1alpha1.StageWithdrawing, v1alpha1.StageDraining, v1alpha1.StageRetiring,
-		v1alpha1.StageReturning, v1alpha1.StageRestoring, v1alpha1.StageCleaningUp,
-	} {
-		registry.RegisterActivityWithOptions(rollouts.Advance, activity.RegisterOptions{Name: string(stage)})
-	}
 }

@@ -30,12 +30,12 @@ type HistoryKey struct {
 // Revision keeps the history of an adopted Deployment or a Component: it calls the
 // hook, creates and records revisions, and collects garbage.
 func Revision(ctx workflow.Context, key HistoryKey) error {
-	var keep any = deployments.KeepTemplates
+	var keep any = deployments.SyncRevisions
 	if key.Kind == OwnerComponent {
-		keep = components.KeepComponent
+		keep = components.SyncComponent
 	}
 	return serve(ctx, key, func() (next, error) {
-		record, err := call[revisions.Result](ctx, "Keep the history of "+key.Name, keep, key.Key)
+		record, err := retryOnConflict[revisions.Result](ctx, "Keep the history of "+key.Name, keep, key.Key)
 		var news []string
 		for _, line := range [][2]string{
 			{"Created ", text.List(record.Created)}, {"Applied ", record.Applied},

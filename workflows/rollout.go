@@ -14,21 +14,21 @@ import (
 // rollouts stands in for the activities' receiver, of which only method names are used.
 var rollouts *activities.Rollouts
 
-// Rollout adopts a Deployment, keeps it in order, starts its releases and hands it back.
+// Rollout adopts a workload, keeps it in order, starts its releases and hands it back.
 func Rollout(ctx workflow.Context, key activities.Key) error {
 	return serve(ctx, key, func() (next, error) {
-		standing, err := call[activities.Standing](ctx, "Look after "+key.Name, rollouts.Tend, key)
+		result, err := retryOnConflict[activities.RolloutResult](ctx, "Reconcile "+key.Name, rollouts.ReconcileRollout, key)
 		if err != nil {
 			return wait, err
 		}
-		if standing.Gone {
+		if result.Gone {
 			return end, nil
 		}
-		workflow.SetCurrentDetails(ctx, fmt.Sprintf("**%s**: %s", standing.Phase, text.Markdown(standing.Message)))
-		if standing.Release == "" {
+		workflow.SetCurrentDetails(ctx, fmt.Sprintf("**%s**: %s", result.Phase, text.Markdown(result.Message)))
+		if result.Release == "" {
 			return wait, nil
 		}
-		return wait, startRelease(ctx, ClusterName(standing.Cluster), activities.ReleaseKey{Key: key, Release: standing.Release}, standing.Title)
+		return wait, startRelease(ctx, ClusterName(result.Cluster), activities.ReleaseKey{Key: key, Release: result.Release}, result.Title)
 	})
 }
 

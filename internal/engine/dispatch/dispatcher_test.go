@@ -175,12 +175,12 @@ func TestAnActivitysPanicStallsItsObjectAndKeepsItsValueFromTemporal(t *testing.
 		stalled = append(stalled, key)
 		panic("and so does the report")
 	}
-	advance := func(context.Context, activities.AdvanceInput) error { panic("hunter2") }
+	advance := func(context.Context, activities.StepKey) error { panic("hunter2") }
 	env := new(testsuite.WorkflowTestSuite).NewTestActivityEnvironment()
 	env.SetWorkerOptions(worker.Options{Interceptors: []interceptor.WorkerInterceptor{d.Interceptor(workflows.ReleasesQueue)}})
 	env.RegisterActivity(advance)
 
-	_, err := env.ExecuteActivity(advance, activities.AdvanceInput{ReleaseKey: activities.ReleaseKey{Key: web}})
+	_, err := env.ExecuteActivity(advance, activities.StepKey{ReleaseKey: activities.ReleaseKey{Key: web}})
 	require.ErrorContains(t, err, "a bug in Sluice")
 	assert.NotContains(t, err.Error(), "hunter2")
 	assert.Equal(t, []activities.Key{web}, stalled)

@@ -50,7 +50,7 @@ func (a *activityInterceptor) ExecuteActivity(ctx context.Context, in *intercept
 		next.area.waiters.Reserve(key, time.Second)
 		return nil, temporal.NewNonRetryableApplicationError(caught.Error(), panics.Reason, nil)
 	}
-	return result, err
+	return result, activities.Classify(err)
 }
 
 // areaOf returns the area that a workflow works for.

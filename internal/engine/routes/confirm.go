@@ -3,6 +3,8 @@ package routes
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"time"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -33,45 +35,45 @@ type Poll struct {
 	Watch *reconcile.Watch
 	// Limit is how long to wait for proxies that lag.
 	Limit time.Duration
-	// Acked holds the IDs of acks that an earlier poll has collected. Those proxies are not asked again.
-	Acked []string
-	// Since is when that poll began.
-	Since time.Time
-}
-
-// An Ack is one proxy's answer for one route.
-type Ack struct {
-	// ID identifies the proxy, the route and the change, so an ack cannot count for another.
-	ID        string `json:"id"`
-	Proxy     string `json:"proxy"`
-	Confirmed bool   `json:"confirmed,omitempty"`
+	// Resumed is true if an earlier poll has left proxies lagging. Those whose IDs are in Acked are not asked again.
+	Resumed bool
+	Acked   []string
 }
 
 // Result is what has come of a poll.
 type Result struct {
 	// Gone is true if the TrafficRouting no longer exists.
 	Gone bool
-	// Claims is the claims in words. With none, there was nothing to confirm.
-	Claims string
-	// Answer is the proxies' final answer in words, once there is one.
+	// Answer is the claims and the proxies' final answer in words, once there is one.
 	Answer string
-	// Stored is true if the poll has changed the status.
-	Stored bool
-	// Lagging is true if the limit came before the answer. Acks then holds the last round's.
-	Lagging bool
-	Acks    []Ack
+	// Stored is the resourceVersion with which the poll has last changed the status, if it has.
+	Stored string
+	// Lag is set if the limit came before the answer.
+	Lag *Lag
+}
+
+// Lag is a change that some proxies have yet to confirm.
+type Lag struct {
+	// Claims is the change in words, and Generation is the TrafficRouting's.
+	Claims     string `json:"claims"`
+	Generation int64  `json:"generation"`
+	// Acked holds the IDs of the acks that this poll has collected. Each is for one proxy, route and change, and counts for no other.
+	Acked []string `json:"acked,omitempty"`
+	// Missing names some of the proxies that lag.
+	Missing []string `json:"missing,omitempty"`
 }
 
 // Confirm writes a TrafficRouting's claims into its routes, repairs drift or restores them. It then asks
 // every proxy until all have confirmed that, and keeps the tally in status meanwhile.
-func (c *Controller) Confirm(ctx context.Context, key reconcile.Key, how Poll) (result Result, _ error) {
+func (c *Controller) Confirm(ctx context.Context, key reconcile.Key, how Poll) (Result, error) {
 	c.polls.Add(1)
 	defer c.polls.Add(-1)
 	began := c.Now()
-	p := &poll{Controller: c, key: key, watch: how.Watch, started: cmp.Or(how.Since, began), acked: map[string]bool{}}
+	p := &poll{Controller: c, key: key, watch: how.Watch, started: began, acked: map[string]bool{}}
 	for _, id := range how.Acked {
 		p.acked[id] = true
 	}
+	var claims string
 	for c.Now().Sub(began) < how.Limit && ctx.Err() == nil && (how.Watch == nil || !how.Watch.Stopped()) {
 		read := c.Now()
 		l, err := c.render(ctx, key)
@@ -81,21 +83,26 @@ func (c *Controller) Confirm(ctx context.Context, key reconcile.Key, how Poll) (
 		if p.generation != l.Routing.Generation {
 			p.generation, p.rendered = l.Routing.Generation, read
 		}
-		result.Claims = describeClaims(l.Claims())
-		if !how.Since.IsZero() && c.unchangedForLong(l.Routing) {
-			return result, nil
+		claims = describeClaims(l.Claims())
+		if how.Resumed && c.unchangedForLong(l.Routing) {
+			return Result{}, nil
 		}
-		if result.Answer, err = p.run(ctx, l); err != nil && !kube.Outdated(err) {
+		answer, err := p.run(ctx, l)
+		if err != nil && !kube.Outdated(err) {
 			// A tally whose answer was lost may have been stored, and a report of failure would wipe it.
 			return Result{}, err
 		}
-		if result.Answer != "" {
-			result.Stored = p.stored
-			return result, nil
+		if answer != "" {
+			return Result{Answer: claims + ": " + answer, Stored: p.stored}, nil
 		}
 	}
-	result.Lagging, result.Acks = true, p.acks
-	return result, ctx.Err()
+	lag := &Lag{Claims: cmp.Or(claims, "the routes"), Generation: p.generation, Missing: p.missing}
+	for _, id := range slices.Sorted(maps.Keys(p.acked)) {
+		if p.acked[id] && !slices.Contains(how.Acked, id) {
+			lag.Acked = append(lag.Acked, id)
+		}
+	}
+	return Result{Lag: lag}, ctx.Err()
 }
 
 // unchangedForLong reports whether a TrafficRouting has had the same claims, and the same result, for longLag.
@@ -130,11 +137,11 @@ type poll struct {
 	// rendered is when it began on the generation that it asks about.
 	rendered   time.Time
 	generation int64
-	// acked holds the IDs of the questions that need not be asked again, and acks the answers of the last round.
-	acked map[string]bool
-	acks  []Ack
-	// stored is true once it has changed the status.
-	stored bool
+	// acked holds the IDs of the questions that need not be asked again, and missing the proxies that lagged in the last round.
+	acked   map[string]bool
+	missing []string
+	// stored is the resourceVersion of its last change of the status.
+	stored string
 }
 
 func (p *poll) age() time.Duration { return p.Now().Sub(p.started) }
@@ -161,6 +168,7 @@ func (p *poll) run(ctx context.Context, l observation) (_ string, err error) {
 			break
 		}
 		status := traffic.Status(l.Snapshot, l.probes, replies, p.Now())
+		p.missing = laggingIn(status)
 		// A gateway that seems to block the probe may only be slow, and gets the benefit of the doubt.
 		final := !traffic.AwaitsReplies(l.probes, status) && (!traffic.SeemsBlocked(status) || p.age() > time.Minute)
 		// A tally of this generation may be a confirmation that no longer holds.
@@ -170,7 +178,9 @@ func (p *poll) run(ctx context.Context, l observation) (_ string, err error) {
 				return "", err
 			}
 			p.Metrics.TallyStored(l.Routing.Status, status, p.rendered)
-			p.stored, l.Routing = p.stored || stored != l.Routing, stored
+			if stored != l.Routing {
+				p.stored, l.Routing = stored.ResourceVersion, stored
+			}
 			if final {
 				return status.Message, nil
 			}
@@ -198,17 +208,24 @@ func (p *poll) awaitOvertaking(ctx context.Context, asked observation) {
 
 func (p *poll) round(ctx context.Context, questions []traffic.Question) []traffic.Reply {
 	replies := make([]traffic.Reply, len(questions))
-	p.acks = make([]Ack, len(questions))
+	ids := make([]string, len(questions))
 	p.Parallel(len(questions), func(i int) {
-		id := names.Digest(16, questions[i].Key())
-		replies[i].Result = traffic.Current
-		if !p.acked[id] {
+		ids[i], replies[i].Result = names.Digest(16, questions[i].Key()), traffic.Current
+		if !p.acked[ids[i]] {
 			replies[i] = p.Ask(ctx, questions[i])
 		}
-		p.acks[i] = Ack{ID: id, Proxy: questions[i].Proxy, Confirmed: replies[i].Result == traffic.Current}
 	})
-	for _, ack := range p.acks {
-		p.acked[ack.ID] = ack.Confirmed
+	for i, id := range ids {
+		p.acked[id] = replies[i].Result == traffic.Current
 	}
 	return replies
+}
+
+func laggingIn(status v1alpha1.TrafficRoutingStatus) (proxies []string) {
+	if status.Confirmation != nil {
+		for _, lagging := range status.Confirmation.Lagging {
+			proxies = append(proxies, lagging.Name)
+		}
+	}
+	return proxies
 }

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
@@ -56,6 +57,16 @@ func (c *Controller) store(ctx context.Context, routing *v1alpha1.TrafficRouting
 	next := *routing
 	next.Status = status
 	return kube.UpdateStatus(ctx, c.Client, write.TrafficRouting, &next)
+}
+
+// DueAfter is Due, but finds nothing due while the cache has yet to show a resourceVersion of the TrafficRouting.
+func (c *Controller) DueAfter(ctx context.Context, key reconcile.Key, version string) (reconcile.Due, error) {
+	if cached, _ := c.Cache.Routings.Get(ctx, key.Namespace, key.Name); cached != nil {
+		if order, err := resourceversion.CompareResourceVersion(cached.ResourceVersion, version); err == nil && order < 0 {
+			return reconcile.Due{}, nil
+		}
+	}
+	return c.Due(ctx, key)
 }
 
 // Due decides on the cache alone whether a TrafficRouting needs its workflow.

@@ -6,6 +6,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/backend"
+	"sluice.dev/sluice/internal/plan/list"
 	"sluice.dev/sluice/internal/plan/neighbour"
 	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/workload"
@@ -111,29 +112,30 @@ func pinOf(r run) backend.Pin {
 
 // keepPods holds the workload and sizes the pod sets that Sluice manages. The other objects may or may not be as they should be.
 func keepPods(r run, othersReady bool) (writes []write.Request) {
-	to := r.Release.To
 	if r.InControl() {
 		promotion, _ := r.Driver.Promote(*r.Status.Stable)
 		writes = append(r.Driver.Hold(r.Rollout.UID, true), promotion...)
 	}
-	ready := othersReady && len(writes) == 0
-	if r.PodSet(to) == nil && r.stage.target.canary != freezeCanary && r.Status.Stable.PodTemplateHash != to.PodTemplateHash {
-		writes = append(writes, r.Driver.Create(to)...)
+	// A second write to a pod set would conflict with the first.
+	free := func(set *workload.PodSet) bool {
+		return set.Manager == workload.BySluice && !slices.ContainsFunc(writes, func(w write.Request) bool { return w.UID == set.UID })
 	}
-	for _, set := range r.Managed(workload.BySluice) {
-		switch kept := r.KeptPods(set); {
-		case slices.ContainsFunc(writes, func(w write.Request) bool { return w.UID == set.UID }):
-			// The driver is giving it to the workload, and a second write would conflict with that.
-		case r.InControl() && r.Workload.Replicas == 0 && set.Replicas > 0:
+	for _, set := range list.Filter(r.PodSets, free) {
+		if r.InControl() && r.Workload.Replicas == 0 && set.Replicas > 0 {
 			writes = append(writes, scale(r.State, set, 0)...)
-		case set.Hash == to.PodTemplateHash:
-			writes = append(writes, keepCanary(r, set, ready)...)
-		case !r.InRelease(set) && set.Replicas > kept:
+		} else if !r.InRelease(set) && set.Replicas > r.KeptPods(set) {
 			// A standby or a drain has ended during the release, whose own pin hides these pods.
-			writes = append(writes, scale(r.State, set, kept)...)
+			writes = append(writes, scale(r.State, set, r.KeptPods(set))...)
 		}
 	}
-	return writes
+	switch to, canary := r.Release.To, r.PodSet(r.Release.To); {
+	case canary == nil && r.At().Forward() && r.Status.Stable.PodTemplateHash != to.PodTemplateHash:
+		return append(writes, r.Driver.Create(to)...)
+	case canary != nil && free(canary):
+		return append(writes, keepCanary(r, canary, othersReady && len(writes) == 0)...)
+	default:
+		return writes
+	}
 }
 
 func keepCanary(r run, canary *workload.PodSet, othersReady bool) []write.Request {

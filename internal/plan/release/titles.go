@@ -13,6 +13,14 @@ import (
 	"sluice.dev/sluice/internal/plan/text"
 )
 
+// DescribeSteps puts a release's steps in words, with the closing move to 100%.
+func DescribeSteps(release *v1alpha1.Release) (steps []string) {
+	for number := range int32(len(release.Steps)) + 1 {
+		steps = append(steps, DescribeStep(v1alpha1.StepAt(release.Steps, number+1), release.To.Revision))
+	}
+	return steps
+}
+
 // DescribeStep puts a step in words.
 func DescribeStep(step v1alpha1.Step, canary string) string {
 	switch {

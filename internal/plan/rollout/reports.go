@@ -3,6 +3,7 @@ package rollout
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 
@@ -17,8 +18,15 @@ import (
 	"sluice.dev/sluice/internal/plan/write"
 )
 
-// ReasonAwaitingRevision is the reason of a Rollout whose template the Revision workflow has yet to record.
-const ReasonAwaitingRevision = "AwaitingRevision"
+// reasonAwaitingRevision is the reason of a Rollout whose template the Revision workflow has yet to record.
+const reasonAwaitingRevision = "AwaitingRevision"
+
+// ExpectsMore reports whether a Rollout at rest will have more work in a moment: its template is being recorded, or drained pods are shutting down.
+func ExpectsMore(status v1alpha1.RolloutStatus, now time.Time) bool {
+	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
+	return !status.Release.Active() && ((ready != nil && ready.Reason == reasonAwaitingRevision) ||
+		slices.ContainsFunc(status.Draining, func(drain v1alpha1.Drain) bool { return !now.Before(drain.Until.Time) }))
+}
 
 // awaitRevision passes on what that workflow has reported, if anything.
 func awaitRevision(s *state.State) state.Report {
@@ -26,7 +34,7 @@ func awaitRevision(s *state.State) state.Report {
 		// Its message may quote the template, and this one reaches Temporal's history.
 		return state.Stalled(stall.Problemf(failure.Reason, "The template has no revision; the condition %s says why", v1alpha1.ConditionRecorded))
 	}
-	return progressing(ReasonAwaitingRevision, "Recording the template as a revision")
+	return progressing(reasonAwaitingRevision, "Recording the template as a revision")
 }
 
 func aborted(s *state.State, t *v1alpha1.Traffic) state.Report {

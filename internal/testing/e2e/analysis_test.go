@@ -108,7 +108,7 @@ func TestASourceThatSaysNothingUsefulPassesNothingAndShowsNoSecret(t *testing.T)
 	require.NoError(t, err)
 	defer temporal.Close()
 	history := w.history(temporal, cluster.AnalysisID(activities.Key{Namespace: w.namespace, Name: "web"}))
-	assert.Contains(t, w.story(history), "up: Passed, 1 is within bounds")
+	assert.Contains(t, strings.Join(w.story(history), "\n"), "(after up: Passed, 1 is within bounds)")
 	assert.NotContains(t, visible+history.String()+w.logOf(worker), token)
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -61,13 +62,10 @@ func TestHistoriesTellTheStoryAndHoldNoManifest(t *testing.T) {
 		assert.EqualValues(t, outcome, result.Outcome)
 	}
 	assert.Equal(t, []string{
-		"Find where the release stands", "Start web-v2", "Connect web-v2 at 0%", "2/2 proxies confirmed",
-		"Scale web-v2 for 25%", "Shift 25% to web-v2", "2/2 proxies confirmed", "Pause for 1s", "Pause until promoted",
-		"Scale web-v2 for 100%", "Shift 100% to web-v2", "2/2 proxies confirmed",
-		"Point the Services at web-v2", "Hand web-v2 to the Deployment", "Drain web-v1", "Remove the pods of web-v1",
-		"Reach web-v2 through Service web", "2/2 proxies confirmed", "Restore the routes", "2/2 proxies confirmed", "Clean up",
+		"Start the canary", "Shift 25% to web-v2 (after 2/2 proxies confirmed)", "Pause for 1s (after 2/2 proxies confirmed)", "Pause for 1s", "Pause until promoted",
+		"Shift 100% to web-v2", "Promote web-v2 (after 2/2 proxies confirmed)", "Clean up (after 2/2 proxies confirmed)",
 	}, w.story(w.history(temporal, ids["release-promoted"])))
-	assert.Subset(t, w.story(w.history(temporal, ids["release-aborted"])), []string{"Turned back: an abort was requested", "Take all traffic off web-v3"})
+	assert.Contains(t, w.story(w.history(temporal, ids["release-aborted"])), "Abort web-v3: an abort was requested")
 
 	for name, id := range ids {
 		history := w.history(temporal, id)
@@ -76,6 +74,31 @@ func TestHistoriesTellTheStoryAndHoldNoManifest(t *testing.T) {
 		w.record(name, id, history)
 	}
 	assert.NotContains(t, w.logOf(worker), templateSecret)
+}
+
+func TestAReleaseInThreeStepsTakesAtMostFifteenActivities(t *testing.T) {
+	t.Parallel()
+	w := adopted(t, setup{steps: "{weight: 10}, {weight: 25}, {weight: 50}"})
+	temporal, err := box.DialTemporal(w.ctx)
+	require.NoError(t, err)
+	defer temporal.Close()
+	began := time.Now()
+	w.start("web:v2")
+	w.awaitStable("web-v2")
+	require.NoError(t, temporal.GetWorkflow(w.ctx, w.releaseWorkflow(), "").Get(w.ctx, nil))
+
+	key := activities.Key{Namespace: w.namespace, Name: "web"}
+	var scheduled []string
+	for _, id := range []string{w.releaseWorkflow(), cluster.RolloutID(key), cluster.TrafficRoutingID(key), cluster.RevisionID(workflows.HistoryKey{Kind: workflows.OwnerDeployment, Key: key})} {
+		for _, event := range w.history(temporal, id).GetEvents() {
+			if activity := event.GetActivityTaskScheduledEventAttributes(); activity != nil && event.GetEventTime().AsTime().After(began) {
+				scheduled = append(scheduled, activity.GetActivityType().GetName())
+			}
+		}
+	}
+	t.Logf("%d activities: %v", len(scheduled), scheduled)
+	assert.Subset(t, scheduled, []string{"Start", "Step", "Promote", "Finish", "SyncRoutes"})
+	assert.LessOrEqual(t, len(scheduled), 15)
 }
 
 func (w *world) history(temporal client.Client, id string) *historypb.History {

@@ -16,6 +16,7 @@ import (
 	"sluice.dev/sluice/internal/engine/revisions"
 	"sluice.dev/sluice/internal/engine/rollouts"
 	"sluice.dev/sluice/internal/engine/routes"
+	"sluice.dev/sluice/internal/plan/release"
 	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -208,16 +209,16 @@ func (w *worker) rolloutDue(ctx context.Context, key reconcile.Key) (reconcile.D
 	return w.rollouts.Due(ctx, key)
 }
 
-// advance ends, as an activity does, when the release has moved on.
+// advance ends, as an activity does, when the release has left its part or its step.
 func (w *worker) advance(ctx context.Context, key reconcile.Key) error {
-	stage := func(rollout *v1alpha1.Rollout) string {
-		if rollout == nil || rollout.Status.Release == nil {
+	part := func(rollout *v1alpha1.Rollout) string {
+		if rollout == nil || !rollout.Status.Release.Active() {
 			return ""
 		}
-		return fmt.Sprint(rollout.Status.Release.ID, rollout.Status.Release.Stage, rollout.Status.Release.Step)
+		return fmt.Sprint(rollout.Status.Release.ID, release.PartOf(rollout.Status.Release.Position()), rollout.Status.Release.Step)
 	}
-	from := stage(viewOf[*v1alpha1.Rollout](w.api.get(write.Rollout, key.Name)))
-	_, _, err := w.rollouts.Converge(ctx, key, state.Everything, func(rollout *v1alpha1.Rollout) bool { return stage(rollout) != from })
+	from := part(viewOf[*v1alpha1.Rollout](w.api.get(write.Rollout, key.Name)))
+	_, _, err := w.rollouts.Converge(ctx, key, state.Everything, func(rollout *v1alpha1.Rollout) bool { return part(rollout) != from })
 	return err
 }
 
