@@ -9,30 +9,42 @@ import (
 
 	yaml "go.yaml.in/yaml/v3"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
 )
 
-// json reads a stream of JSON objects, and reports whether the file is one.
-// A YAML parser would refuse such a stream, and some of JSON's escapes.
+// json reads a stream of JSON objects, and reports whether the file is one. Like kubectl, it leaves anything
+// else to the YAML parser, which would refuse such a stream and some of JSON's escapes.
 func (p *parser) json(data []byte) bool {
-	if !bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+	if !utilyaml.IsJSONBuffer(data) {
 		return false
 	}
-	var spans [][2]int
-	for stream := json.NewDecoder(bytes.NewReader(data)); ; {
-		var value length
-		if err := stream.Decode(&value); errors.Is(err, io.EOF) {
+	var values []item
+	stream := json.NewDecoder(bytes.NewReader(data))
+	counted, offset := 0, 0
+	for {
+		var size length
+		err := stream.Decode(&size)
+		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
-			// YAML's flow style starts with a brace too.
+		}
+		if err != nil && len(values) < 2 {
+			// YAML's flow style starts with a brace too, and its first document may be valid JSON.
 			return false
 		}
-		spans = append(spans, [2]int{int(stream.InputOffset()) - int(value), int(stream.InputOffset())})
+		if err != nil {
+			rest := bytes.TrimLeft(data[stream.InputOffset():], " \t\r\n")
+			p.fail(1+countLines(data[:len(data)-len(rest)]), fmt.Errorf("the object that starts here is not valid JSON: %w", err))
+			break
+		}
+		end := int(stream.InputOffset())
+		start := end - int(size)
+		offset += countLines(data[counted:start])
+		counted = start
+		values = append(values, item{data[start:end], offset})
 	}
-	counted, offset := 0, 0
-	for _, span := range spans {
-		offset, counted = offset+bytes.Count(data[counted:span[0]], []byte("\n")), span[0]
-		if text := data[span[0]:span[1]]; !p.inPieces(cutJSON(text), offset, (*parser).wholeJSON) {
-			p.wholeJSON(text, offset)
+	for _, value := range values {
+		if !p.inPieces(cutJSON(value.text), value.offset, (*parser).wholeJSON) {
+			p.wholeJSON(value.text, value.offset)
 		}
 	}
 	return true
@@ -51,11 +63,11 @@ func (p *parser) wholeJSON(text []byte, offset int) {
 		p.budget = -1
 		return
 	}
-	p.decode(resent(text), node, offset)
+	p.decode(normalizeNumbers(text), node, offset)
 }
 
-// resent returns JSON as kubectl sends it on, with 20.0 as the whole number that it is.
-func resent(text []byte) []byte {
+// normalizeNumbers rewrites 20.0 as 20, as kubectl does before it sends an object.
+func normalizeNumbers(text []byte) []byte {
 	var value any
 	if utiljson.Unmarshal(text, &value) != nil {
 		return text
@@ -82,7 +94,7 @@ func (l *locator) next(depth int) (*yaml.Node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("not valid JSON: %w", err)
 	}
-	l.line += bytes.Count(l.data[l.counted:l.InputOffset()], []byte("\n"))
+	l.line += countLines(l.data[l.counted:l.InputOffset()])
 	l.counted = l.InputOffset()
 	node := &yaml.Node{Kind: yaml.MappingNode, Line: l.line}
 	switch token {

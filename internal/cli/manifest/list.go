@@ -44,11 +44,13 @@ func (p *parser) inPieces(l list, offset int, read func(p *parser, text []byte, 
 	trial := &parser{reader: &reader{visit: func(Object) {}}, budget: p.budget}
 	trial.onEmptyList = func(o Object) { isList = o.line("items") == l.line }
 	read(trial, l.rest, 0)
-	if trial.onEmptyList = nil; !isList {
+	trial.onEmptyList = nil
+	if !isList {
 		return false
 	}
 	budget := trial.budget
-	if readItems(trial); len(trial.problems) > 0 {
+	readItems(trial)
+	if len(trial.problems) > 0 {
 		return false
 	}
 	p.budget = budget
@@ -69,7 +71,7 @@ func cutYAML(text []byte) list {
 	if key == nil || oddBreak.Match(text) {
 		return list{}
 	}
-	l := list{line: bytes.Count(text[:key[1]], []byte("\n")), before: "kind: List\nitems:\n", extra: len("kindListitems") + 2}
+	l := list{line: countLines(text[:key[1]]), before: "kind: List\nitems:\n", extra: len("kindListitems") + 2}
 	start, end, offset, indent := key[1], key[1], l.line, -1
 	for line := range bytes.Lines(text[key[1]:]) {
 		content := bytes.TrimLeft(line, " \t\r\n")
@@ -81,7 +83,9 @@ func cutYAML(text []byte) list {
 		} else if !blank && (depth == 0 || indent < 0) {
 			break
 		}
-		if end, offset = end+len(line), offset+1; indent >= 0 {
+		end += len(line)
+		offset++
+		if indent >= 0 {
 			l.items[len(l.items)-1].text = text[start:end]
 		}
 	}
@@ -101,7 +105,7 @@ func cutJSON(text []byte) list {
 	var start, end, line int
 	eachValue(text, func(key json.Token, keyEnd, from, to int) {
 		if key == "items" {
-			start, end, line = from, to, 1+bytes.Count(text[:keyEnd], []byte("\n"))
+			start, end, line = from, to, 1+countLines(text[:keyEnd])
 		}
 	})
 	if text[start] != '[' || start == end {
@@ -110,7 +114,7 @@ func cutJSON(text []byte) list {
 	l.rest, l.line = slices.Concat(text[:start], []byte("null"), text[end:]), line
 	counted, offset := 0, 0
 	eachValue(text[start:end], func(_ json.Token, _, from, to int) {
-		offset, counted = offset+bytes.Count(text[counted:start+from], []byte("\n")), start+from
+		offset, counted = offset+countLines(text[counted:start+from]), start+from
 		l.items = append(l.items, item{text[start+from : start+to], offset})
 	})
 	return l
@@ -127,7 +131,8 @@ func eachValue(text []byte, visit func(key json.Token, keyEnd, from, to int)) {
 		}
 		var value length
 		keyEnd := int(decoder.InputOffset())
-		if err = decoder.Decode(&value); err == nil {
+		err = decoder.Decode(&value)
+		if err == nil {
 			visit(key, keyEnd, int(decoder.InputOffset())-int(value), int(decoder.InputOffset()))
 		}
 	}

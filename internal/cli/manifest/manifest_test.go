@@ -20,6 +20,8 @@ const clean = "kind: A\nspec:\n  ready: yes\n  items:\n  - x: 1\n  - x: 2\n"
 func TestFilesAsPeopleSaveThemGiveTheSameObjectAndTheirOwnLines(t *testing.T) {
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	require.NoError(t, err)
+	wideCRLF, err := unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewEncoder().String(strings.ReplaceAll("# a\n---\n---\n"+clean, "\n", "\r\n"))
+	require.NoError(t, err)
 	want := map[string]any{"kind": "A", "spec": map[string]any{"ready": true, "items": []any{map[string]any{"x": int64(1)}, map[string]any{"x": int64(2)}}}}
 	for name, c := range map[string]struct {
 		text string
@@ -29,6 +31,9 @@ func TestFilesAsPeopleSaveThemGiveTheSameObjectAndTheirOwnLines(t *testing.T) {
 		"CRLF":            {strings.ReplaceAll("---\n"+clean, "\n", "\r\n"), 7},
 		"BOM":             {"\ufeff---\n" + clean, 7},
 		"UTF-16":          {wide, 6},
+		"UTF-16 and CRLF": {wideCRLF, 9},
+		"JSON with a BOM": {"\ufeff{\"kind\": \"A\", \"spec\": {\"ready\": true,\r\n\"items\": [{\"x\": 1}, {\"x\": 2}]}}\r\n", 2},
+		"long last line":  {strings.TrimSuffix(clean, "  - x: 2\n") + fmt.Sprintf("%-4096s", "  - x: 2"), 6},
 		"empty documents": {"---\n# nothing\n--- # more\nnull\n---\n" + clean + "...\n---", 11},
 		"JSON":            {"{\n\t\"kind\": \"A\", \"spec\": {\"ready\": true,\n\t\"items\": [{\"x\": 1},\n{\"x\": 2.0}]}}", 4},
 		"flow style":      {"{kind: A, spec: {ready: on, items: [{x: 1},\n {x: 2}]}}", 2},
@@ -52,6 +57,14 @@ func TestWhatCannotBeReadIsNamed(t *testing.T) {
 	}
 	for name, c := range map[string]struct{ text, saying string }{
 		"syntax":         {"kind: A\n---\na: 1\n\tb: 2\n", "indent with spaces"},
+		"tab":            {"kind: A\n---\na:\n\tb: 2\n", `f:4: not valid YAML: found character that cannot start any token (the line begins with "\tb: ")`},
+		"pasted space":   {"kind: A\nm:\n  a: 1\n  b:\u00a0hunter2\n  c: 3\n", `f:4: not valid YAML: could not find expected ':' (the line begins with "  b:\u00a0")`},
+		"Markdown":       {"```yaml\nkind: A\n```\n", "f:1: not valid YAML: found character that cannot start any token (the line begins with \"```\")"},
+		"Latin-1":        {"kind: A\n---\na: caf\xe9 noir\n", "f:3: not valid UTF-8"},
+		"UTF-16, no BOM": {"a\x00:\x00 \x001\x00", "write UTF-8"},
+		"CR alone":       {"kind: A\r---\rkind: B\r", "f:2: kubectl would not read this document"},
+		"JSON":           {"{\"kind\": \"A\",\n\"a\": [1}", "did not find expected ',' or ']'"},
+		"JSON stream":    {"{}\n{}\n\n{\"a\" 1}", "f:4: the object that starts here is not valid JSON: invalid character '1'"},
 		"no object":      {"kind: A\n---\n- a\n", "f:3: this is not a Kubernetes object"},
 		"Helm":           {"a: {{ .Values.a }}\nb: {{- x }}", "helm template"},
 		"lost document":  {"kind: A\n--- {kind: B}\n", "f:2: kubectl would not read this document"},

@@ -4,16 +4,13 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"regexp"
-	"strconv"
 	"strings"
 
 	yaml "go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
-	kubeyaml "sigs.k8s.io/yaml"
 )
 
 const (
@@ -27,9 +24,6 @@ var (
 	errTooLarge = fmt.Errorf("the file is larger than %d MiB; split it", MaxBytes>>20)
 	errAliases  = fmt.Errorf("aliases expand the file to more than %d MiB; use fewer", MaxBytes>>20)
 	errTooDeep  = fmt.Errorf("the document is nested more than %d levels deep; flatten it, or remove an alias that holds itself", MaxDepth)
-
-	separator  = regexp.MustCompile(`^---\s*(#.*\s*)?$`)
-	syntaxLine = regexp.MustCompile(`^yaml: (?:line (\d+): )?`)
 )
 
 // Input is what some files hold.
@@ -59,6 +53,9 @@ type parser struct {
 }
 
 // Parse reads YAML or JSON. A broken document does not hide those after it.
+//
+// It uses the parts of kubectl's YAMLOrJSONDecoder one by one. The whole decoder tells no line
+// numbers, and expands a document's aliases before their size can be checked.
 func Parse(file string, data []byte) (input Input) {
 	in := &reader{visit: input.Add}
 	in.parse(file, data)
@@ -72,109 +69,21 @@ func (in *reader) parse(file string, data []byte) {
 		p.fail(0, errTooLarge)
 		return
 	}
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.UTF8Validator), data)
 	if err != nil {
-		p.fail(0, fmt.Errorf("%w; save the file as UTF-8", err))
+		p.fail(1+countLines(text), errors.New("not valid UTF-8; save the file as UTF-8"))
 		return
 	}
-	if p.json(data) {
-		return
+	if !p.json(text) {
+		p.yamlDocuments(text)
 	}
-	// kubectl cuts a file at these lines before it parses anything.
-	start, end, offset, lines := 0, 0, 0, 0
-	for line := range bytes.Lines(data) {
-		if lines++; bytes.HasPrefix(line, []byte("---")) && separator.Match(line) {
-			p.yaml(data[start:end], offset)
-			start, offset = end+len(line), lines
-		}
-		end += len(line)
-	}
-	p.yaml(data[start:], offset)
 }
 
 func (p *parser) fail(line int, err error) {
 	p.problems = append(p.problems, Remark{File: p.file, Line: line, Message: err.Error()})
 }
 
-func (p *parser) yaml(text []byte, offset int) {
-	if !p.inPieces(cutYAML(text), offset, (*parser).wholeYAML) {
-		p.wholeYAML(text, offset)
-	}
-}
-
-func (p *parser) wholeYAML(text []byte, offset int) {
-	if p.budget < 0 || len(bytes.TrimSpace(text)) == 0 {
-		return
-	}
-	var document, next yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	if err := decoder.Decode(&document); err != nil {
-		if !errors.Is(err, io.EOF) {
-			p.failSyntax(text, offset, err)
-		}
-		return
-	}
-	node := document.Content[0]
-	if err := decoder.Decode(&next); err == nil {
-		p.fail(offset+next.Line, errors.New("kubectl would not read this document; start it with a line of --- alone, and end lines with LF or CRLF"))
-	} else if !errors.Is(err, io.EOF) {
-		p.failSyntax(text, offset, err)
-		return
-	}
-	if err := p.weigh(node, 0); err != nil {
-		p.fail(offset+node.Line, err)
-		return
-	}
-	encoded, err := kubeyaml.YAMLToJSON(text)
-	if err != nil {
-		p.failSyntax(text, offset, err)
-		return
-	}
-	p.decode(encoded, node, offset)
-}
-
-func (p *parser) failSyntax(text []byte, offset int, err error) {
-	line, message, advice := 1, err.Error(), "correct the indentation or the quotes near here"
-	if found := syntaxLine.FindStringSubmatch(message); found != nil {
-		line, _ = strconv.Atoi(found[1])
-		message = message[len(found[0]):]
-	}
-	switch {
-	case strings.Contains(message, "UTF-8") || strings.Contains(message, "control characters"):
-		advice = "save the file as UTF-8 text"
-	case strings.Contains(message, "alias") || strings.Contains(message, "anchor"):
-		advice = "write the value out"
-	case bytes.Contains(text, []byte("{{ .")) || bytes.Contains(text, []byte("{{-")):
-		advice = "if it is a Helm template, pipe in what `helm template` prints"
-	case bytes.Contains(text, []byte("\u00a0")):
-		advice = "replace the non-breaking spaces with plain ones"
-	case bytes.Contains(text, []byte("\n\t")):
-		advice = "indent with spaces, not tabs"
-	case bytes.Contains(text, []byte("```")):
-		advice = "remove the Markdown fence"
-	}
-	p.fail(offset+max(line, 1), fmt.Errorf("not valid YAML: %s; %s", message, advice))
-}
-
-// weigh charges a node to the budget as if its aliases were written out. The YAML
-// library's own guard counts nodes, and would let one long string be repeated.
-func (p *parser) weigh(node *yaml.Node, depth int) error {
-	if node.Alias != nil {
-		node = node.Alias
-	}
-	if p.budget -= max(len(node.Value), 1); p.budget < 0 {
-		return errAliases
-	}
-	if depth > MaxDepth {
-		return errTooDeep
-	}
-	for _, child := range node.Content {
-		if err := p.weigh(child, depth+1); err != nil {
-			return err
-		}
-	}
-	return nil
-}
+func countLines(text []byte) int { return bytes.Count(text, []byte("\n")) }
 
 func (p *parser) decode(encoded []byte, node *yaml.Node, offset int) {
 	var value any
