@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -8,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/google/cel-go/cel"
+	"github.com/google/cel-go/interpreter"
 )
 
 var environment = sync.OnceValues(func() (*cel.Env, error) {
@@ -15,10 +17,11 @@ var environment = sync.OnceValues(func() (*cel.Env, error) {
 		cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true))
 })
 
+// CEL exports no types for these errors, so they are recognised by their text.
 var (
 	nullBranch = regexp.MustCompile(`'_\?_:_' applied to '\((bool|dyn), (null, .*|.*, null)\)'`)
-	// Other errors of CEL may quote their operands.
-	plainFailure = regexp.MustCompile(`^(no such overload|division by zero|modulus by zero|index out of bounds|type conversion error|a pattern is over \d+ bytes|operation cancelled: actual cost limit exceeded)`)
+	// plainFailure matches the errors that are safe to show. Any other may quote its operands.
+	plainFailure = regexp.MustCompile(`^(no such overload|division by zero|modulus by zero|index out of bounds|type conversion error|a pattern is over \d+ bytes)`)
 )
 
 func compileExpression(expression string) (cel.Program, error) {
@@ -45,6 +48,9 @@ func compileExpression(expression string) (cel.Program, error) {
 
 // failure says why an expression has failed, in words that hold nothing of the answer.
 func failure(expression string, err error) string {
+	if cancelled, ok := errors.AsType[interpreter.EvalCancelledError](err); ok && cancelled.Cause == interpreter.CostLimitExceeded {
+		return "operation cancelled: actual cost limit exceeded"
+	}
 	key, missing := strings.CutPrefix(err.Error(), "no such key: ")
 	switch plain := plainFailure.FindString(err.Error()); {
 	case missing && strings.Contains(expression, key):

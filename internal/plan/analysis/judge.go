@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/google/cel-go/common/types"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"sluice.dev/sluice/api/v1alpha1"
 )
@@ -41,7 +43,7 @@ func Number(value float64) Reading {
 // ReadHTTP returns the reading of an answer to an HTTP check. It quotes nothing of the body, and stops when the context ends.
 func (c *Check) ReadHTTP(ctx context.Context, status int, body []byte, v Variables) Reading {
 	var parsed any
-	body = bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff")))
+	body, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
 	switch {
 	case slices.Contains(c.HTTP.FailOn, int32(status)):
 		return NewVerdict(v1alpha1.VerdictFailed, "the answer is %d", status)
@@ -49,9 +51,9 @@ func (c *Check) ReadHTTP(ctx context.Context, status int, body []byte, v Variabl
 		return NewVerdict(v1alpha1.VerdictError, "the source answers %d", status)
 	case c.program == nil:
 		return NewVerdict(v1alpha1.VerdictPassed, "the answer is %d", status)
-	case len(body) == 0:
+	case err == nil && len(bytes.TrimSpace(body)) == 0:
 		return NewVerdict(v1alpha1.VerdictNoData, "the answer is empty")
-	case json.Unmarshal(body, &parsed) != nil:
+	case err != nil || json.Unmarshal(body, &parsed) != nil:
 		return NewVerdict(v1alpha1.VerdictError, "the answer is not JSON")
 	}
 	result, _, err := c.program.ContextEval(ctx, map[string]any{"body": parsed, "vars": map[string]string(v)})
@@ -62,7 +64,8 @@ func (c *Check) ReadHTTP(ctx context.Context, status int, body []byte, v Variabl
 		return NewVerdict(v1alpha1.VerdictError, "the expression fails on the answer: %s", failure(c.expression(), err))
 	}
 	if optional, ok := result.(*types.Optional); ok {
-		if result = types.NullValue; optional.HasValue() {
+		result = types.NullValue
+		if optional.HasValue() {
 			result = optional.GetValue()
 		}
 	}
@@ -94,7 +97,8 @@ func (c *Check) Judge(canary, stable Reading) Reading {
 		return Reading{Verdict: v1alpha1.VerdictError, Message: "for the stable side, " + stable.Message, Refused: stable.Refused}
 	default:
 		allowance := math.Abs(stable.Value)*c.Compare.Percent/100 + c.Compare.Margin
-		if basis = fmt.Sprintf(", by the stable side's %.6g", stable.Value); c.Compare.Worse == "Lower" {
+		basis = fmt.Sprintf(", by the stable side's %.6g", stable.Value)
+		if c.Compare.Worse == "Lower" {
 			low = new(stable.Value - allowance)
 		} else {
 			high = new(stable.Value + allowance)
