@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/hbollon/go-edlib"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"sluice.dev/sluice/internal/cli/manifest"
@@ -73,37 +74,16 @@ func suggest(word string, known []string) string {
 	return "use one of " + strings.Join(known, ", ")
 }
 
-// nearest returns the known word that another is a slip for, if there is one.
+// nearest returns the known word that a word is most likely a typo of, if there is one. Two swapped letters count as one mistake.
 func nearest(word string, known []string) (best string) {
 	least := min(len(word)/3, 2) + 1
 	for _, candidate := range known {
 		if len(word) > len(candidate)+least {
 			continue
 		}
-		if d := distance(strings.ToLower(word), strings.ToLower(candidate)); d < least {
+		if d := edlib.OSADamerauLevenshteinDistance(strings.ToLower(word), strings.ToLower(candidate)); d < least {
 			best, least = candidate, d
 		}
 	}
 	return best
-}
-
-// distance counts the insertions, deletions, replacements and swaps between two words.
-func distance(a, b string) int {
-	d := make([][]int, len(a)+1)
-	for i := range d {
-		d[i] = make([]int, len(b)+1)
-		for j := range d[i] {
-			switch {
-			case i == 0 || j == 0:
-				d[i][j] = i + j
-			case a[i-1] == b[j-1]:
-				d[i][j] = d[i-1][j-1]
-			case i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1]:
-				d[i][j] = 1 + min(d[i-2][j-2], d[i-1][j], d[i][j-1])
-			default:
-				d[i][j] = 1 + min(d[i-1][j-1], d[i-1][j], d[i][j-1])
-			}
-		}
-	}
-	return d[len(a)][len(b)]
 }
