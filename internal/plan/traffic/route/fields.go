@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"sluice.dev/sluice/internal/plan/names"
@@ -13,21 +14,20 @@ import (
 // Fields is an unstructured part of a route.
 type Fields = map[string]any
 
-// Map returns the object at a path, or nil.
+// Map returns the object at a path, or nil. It is not a copy, so a change to it changes the route.
 func Map(fields Fields, path ...string) Fields {
-	for _, name := range path {
-		fields, _ = fields[name].(Fields)
-	}
-	return fields
+	value, _, _ := unstructured.NestedFieldNoCopy(fields, path...)
+	object, _ := value.(Fields)
+	return object
 }
 
 // String returns the text in a field, or nothing.
 func String(fields Fields, name string) string {
-	text, _ := fields[name].(string)
+	text, _, _ := unstructured.NestedString(fields, name)
 	return text
 }
 
-// List returns the objects in a field. They are shared with it, and the list is not.
+// List returns the objects in a field as a new slice. The objects themselves are not copied, as they would be by unstructured.NestedSlice.
 func List(fields Fields, name string) []Fields {
 	items, _ := fields[name].([]any)
 	list := make([]Fields, 0, len(items))
@@ -39,7 +39,7 @@ func List(fields Fields, name string) []Fields {
 	return list
 }
 
-// SetList stores objects in a field or, with none, removes it.
+// SetList stores objects in a field without copying them. With no objects, it removes the field.
 func SetList(fields Fields, name string, list []Fields) {
 	if len(list) == 0 {
 		delete(fields, name)
@@ -80,10 +80,10 @@ func Digest(values ...any) string {
 	return names.Digest(10, string(encoded))
 }
 
-// AsStored returns the stored rule that has all that a rendered one has, or else the rendered one.
-// An admission policy may add fields to every rule, and would again on every write.
+// AsStored returns the stored rule that contains a rendered rule, or else the rendered rule. An admission policy
+// may add fields to every rule. Without this, Sluice would remove them and the policy add them again, for ever.
 func AsStored(rule Fields, stored []Fields) Fields {
-	// Not so a backend's filters, which may be those of an earlier step.
+	// A backend's filters must be equal, because an extra one may be left from an earlier step.
 	sameFilters := func(a, b Fields) bool { return reflect.DeepEqual(a["filters"], b["filters"]) }
 	if at := slices.IndexFunc(stored, func(s Fields) bool {
 		return contains(s, rule) && slices.EqualFunc(List(s, "backendRefs"), List(rule, "backendRefs"), sameFilters)

@@ -56,24 +56,26 @@ func (w Weights) Scale(list []Fields, splits []Split, was Record, key string) in
 	if slices.ContainsFunc(w.Classes, func(c Class) bool { return c.Profile.DividesWeights }) {
 		return max(min(largestScale, limit/greatest), 1)
 	}
-	// Scales that leave whole percentages come first. With 1, the weights are the user's own, which the gateway has taken.
-	for _, step := range []func(scale int64) bool{
-		func(scale int64) bool { return w.splitsExactly(list, splits, scale) },
-		func(scale int64) bool { return least*scale >= 100 },
-	} {
-		for _, ceiling := range []int64{profile.SafeWeight, limit} {
-			for _, scale := range []int64{100, 10, 1, 50, 25, 20, 5, 4, 2, max(ceiling/greatest, 1)} {
-				if (scale == 1 || greatest*scale <= ceiling) && step(scale) {
-					return scale
-				}
-			}
-		}
+	candidates := slices.Concat(scalesUpTo(profile.SafeWeight/greatest), scalesUpTo(limit/greatest))
+	if at := slices.IndexFunc(candidates, func(scale int64) bool { return w.splitsExactly(list, splits, scale) }); at >= 0 {
+		return candidates[at]
+	}
+	// No scale gives whole percentages, so the shares will be rounded.
+	if at := slices.IndexFunc(candidates, func(scale int64) bool { return least*scale >= 100 }); at >= 0 {
+		return candidates[at]
 	}
 	// A release that began with larger weights goes on with them, unless the gateway is known not to take them.
 	if last := was.ScaleOf(key); last > 100 && greatest*last <= w.Max && !slices.ContainsFunc(w.Classes, func(c Class) bool { return c.Profile.MaxWeight > 0 }) {
 		return last
 	}
 	return 1
+}
+
+// scalesUpTo lists the scales to try, with the most readable first. It always
+// includes 1, which leaves the user's own weights that the gateway has already accepted.
+func scalesUpTo(largest int64) []int64 {
+	largest = max(largest, 1)
+	return slices.DeleteFunc([]int64{100, 10, 1, 50, 25, 20, 5, 4, 2, largest}, func(scale int64) bool { return scale > largest })
 }
 
 func (w Weights) splitsExactly(list []Fields, splits []Split, scale int64) bool {
