@@ -28,8 +28,9 @@ const (
 
 // lead runs a function unless another worker is seen to hold and renew the Lease, until the context ends.
 //
-// The Lease only saves duplicate signals; safety rests on fenced writes. So a worker
-// need not wait for an election, and one that loses it goes on instead of exiting.
+// The Lease only saves duplicate signals; safety rests on fenced writes. So a worker runs the function whenever it is in doubt.
+// The elector's callbacks do the opposite: they stop every worker while the Lease cannot be read or written, and start
+// a successor only after the Lease has expired. The elector therefore only keeps the Lease, and follow decides who works.
 func lead(ctx context.Context, config *rest.Config, namespace string, describe func() install.Worker, whileLeading func(context.Context), log *zap.Logger) error {
 	leases, err := typedcoordinationv1.NewForConfig(config)
 	if err != nil {
