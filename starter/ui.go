@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/contrib/envconfig"
 
 	"sluice.dev/sluice/activities"
+	"sluice.dev/sluice/internal/adapter/temporalui"
 	"sluice.dev/sluice/internal/plan/write"
 	"sluice.dev/sluice/workflows"
 )
@@ -48,7 +49,7 @@ or a development server's, going by TEMPORAL_ADDRESS or the Temporal profile.`,
 				}
 				id = workflows.ClusterName(rollout.Status.Cluster).LatestID(key)
 			}
-			link, err := workflows.Link(cmp.Or(address, os.Getenv("SLUICE_UI_ADDRESS")), temporal.HostPort, temporal.Namespace, id)
+			link, err := temporalui.Link(cmp.Or(address, os.Getenv("SLUICE_UI_ADDRESS")), temporal.HostPort, temporal.Namespace, id)
 			if err != nil {
 				return usageError(err.Error())
 			}

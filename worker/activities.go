@@ -16,6 +16,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/adapter/probe"
+	"sluice.dev/sluice/internal/adapter/temporalui"
 	"sluice.dev/sluice/internal/cli/install"
 	"sluice.dev/sluice/internal/engine/revisions"
 	"sluice.dev/sluice/internal/engine/rollouts"
@@ -78,10 +79,10 @@ func newRoutes(c *activities.Cluster) *routes.Controller {
 // newLink returns the function that finds a release in Temporal's UI. It gives nothing where the UI's address is not known.
 func newLink(ui string, self install.Worker) (_ func(activities.ReleaseKey) string, err error) {
 	if ui != "" {
-		_, err = workflows.Link(ui, "", "", "")
+		_, err = temporalui.Link(ui, "", "", "")
 	}
 	return func(key activities.ReleaseKey) string {
-		link, _ := workflows.Link(ui, self.Temporal.Address, self.Temporal.Namespace, workflows.ClusterName(self.Cluster).LatestID(key))
+		link, _ := temporalui.Link(ui, self.Temporal.Address, self.Temporal.Namespace, workflows.ClusterName(self.Cluster).LatestID(key))
 		return link
 	}, err
 }

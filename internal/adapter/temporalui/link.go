@@ -1,4 +1,5 @@
-package workflows
+// Package temporalui builds links to pages of Temporal's UI.
+package temporalui
 
 import (
 	"cmp"
@@ -7,26 +8,28 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
-
-	"go.temporal.io/sdk/client"
 )
 
-// Link returns the page of a workflow in Temporal's UI or, with no ID, the list. Without the UI's address it guesses from the server's.
+// These are the defaults of Temporal's clients.
+const defaultServer, defaultNamespace = "localhost:7233", "default"
+
+// Link returns the page of a workflow in Temporal's UI or, with no ID, the list. Without the UI's address it derives one from the server's.
 func Link(ui, server, namespace, workflowID string) (string, error) {
 	if ui == "" {
-		ui = guessUI(cmp.Or(server, client.DefaultHostPort))
+		ui = defaultAddress(cmp.Or(server, defaultServer))
 	}
 	if base, err := url.Parse(ui); err != nil || (base.Scheme != "http" && base.Scheme != "https") || base.Host == "" {
 		return "", errors.New("give the address of Temporal's UI as an http or https URL, with --ui-address or SLUICE_UI_ADDRESS")
 	}
-	link := strings.TrimRight(ui, "/") + "/namespaces/" + url.PathEscape(cmp.Or(namespace, client.DefaultNamespace)) + "/workflows"
+	link := strings.TrimRight(ui, "/") + "/namespaces/" + url.PathEscape(cmp.Or(namespace, defaultNamespace)) + "/workflows"
 	if workflowID != "" {
 		link += "/" + url.PathEscape(workflowID)
 	}
 	return link, nil
 }
 
-func guessUI(server string) string {
+// defaultAddress returns the address of Temporal Cloud's UI or, for any other server, that of a development server's UI.
+func defaultAddress(server string) string {
 	host, port, err := net.SplitHostPort(server)
 	number, _ := strconv.Atoi(port)
 	switch {
