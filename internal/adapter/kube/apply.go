@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"sluice.dev/sluice/internal/adapter/redact"
 	"sluice.dev/sluice/internal/plan/revision"
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -67,11 +68,12 @@ func (c *Client) Apply(ctx context.Context, kind write.Kind, object *unstructure
 	}
 	stored, err := c.Dynamic.Resource(kind.GroupVersionResource).Namespace(object.GetNamespace()).Apply(ctx, object.GetName(), object, options)
 	if err != nil && (strings.Contains(err.Error(), "failed to create typed patch object") || strings.Contains(err.Error(), "failed to convert new object")) {
-		// The API server reports an unknown field or a malformed value as its own error.
+		// The API server reports an unknown field or a malformed value as a 500 with no reason or cause.
+		// Only the message tells it from a failure that is worth a retry.
 		err = apierrors.NewBadRequest(err.Error())
 	}
 	if err != nil {
-		return nil, fmt.Errorf("apply %s %s: %w", kind.Name, object.GetName(), withhold(err, kind))
+		return nil, fmt.Errorf("apply %s %s: %w", kind.Name, object.GetName(), redact.APIError(err, kind))
 	}
 	return stored, nil
 }

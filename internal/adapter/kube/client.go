@@ -22,6 +22,7 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 
+	"sluice.dev/sluice/internal/adapter/redact"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
@@ -59,7 +60,7 @@ func NewClient(config *rest.Config, manager string) (*Client, error) {
 func (c *Client) Do(ctx context.Context, w write.Request) error {
 	err := c.do(ctx, w)
 	if holdsTemplate(w.Kind) {
-		err = withhold(err, w.Kind)
+		err = redact.APIError(err, w.Kind)
 	}
 	if err != nil {
 		return fmt.Errorf("%s %s %s/%s to %s: %w", w.Verb, w.Kind.Name, w.Namespace, w.Name, w.Why, err)
@@ -135,7 +136,7 @@ func UpdateStatus[T any](ctx context.Context, c *Client, kind write.Kind, object
 	stored, err := c.Dynamic.Resource(kind.GroupVersionResource).Namespace(sent.GetNamespace()).
 		UpdateStatus(ctx, sent, metav1.UpdateOptions{FieldManager: c.manager})
 	if holdsTemplate(kind) {
-		err = withhold(err, kind)
+		err = redact.APIError(err, kind)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("update the status of %s %s/%s: %w", kind.Name, sent.GetNamespace(), sent.GetName(), err)
@@ -153,6 +154,7 @@ func Outdated(err error) bool {
 func Refused(err error) bool {
 	if apierrors.IsForbidden(err) && (strings.Contains(err.Error(), "not yet ready to handle request") || strings.Contains(err.Error(), "cannot find RESTMapping")) {
 		// Admission plugins say so for up to half a minute after the API server has started.
+		// They answer with a plain 403 that has no cause, so only the message tells it from a lasting refusal.
 		return false
 	}
 	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err) || apierrors.IsRequestEntityTooLargeError(err)

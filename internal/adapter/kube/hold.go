@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/adapter/redact"
 	"sluice.dev/sluice/internal/plan/names"
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -28,11 +29,12 @@ func (c *Client) CheckHold(ctx context.Context, namespace, name string) (v1alpha
 	result, err := c.Dynamic.Resource(write.Deployment.GroupVersionResource).Namespace(namespace).Patch(ctx, name, types.MergePatchType,
 		[]byte(attempt), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: "sluice-hold-check"})
 	if Refused(err) {
-		// Whatever else refuses the attempt proves no hold, and staying paused is safe either way.
+		// A refusal by anything but Sluice's policy proves no hold, and staying paused is safe either way.
+		// The API server gives every policy's refusal the same form, so only the message tells whose it is.
 		return v1alpha1.Hold{Mode: v1alpha1.HoldAlways, Enforced: strings.Contains(err.Error(), "Sluice holds this Deployment")}, nil
 	}
 	if err != nil {
-		return v1alpha1.Hold{}, fmt.Errorf("check the hold on Deployment %s/%s: %w", namespace, name, withhold(err, write.Deployment))
+		return v1alpha1.Hold{}, fmt.Errorf("check the hold on Deployment %s/%s: %w", namespace, name, redact.APIError(err, write.Deployment))
 	}
 	if paused, _, _ := unstructured.NestedBool(result.Object, "spec", "paused"); paused {
 		return v1alpha1.Hold{Mode: v1alpha1.HoldOnChange, Enforced: true}, nil

@@ -13,6 +13,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/egress"
+	"sluice.dev/sluice/internal/adapter/redact"
 	"sluice.dev/sluice/internal/plan/analysis"
 )
 
@@ -28,7 +29,7 @@ func (s Sender) Read(ctx context.Context, check *analysis.Check, request analysi
 	} else {
 		reading = check.ReadHTTP(ctx, status, body, v)
 	}
-	reading.Message = credentials.redact(reading.Message)
+	reading.Message = redact.Secrets(reading.Message, credentials.Secrets...)
 	return reading
 }
 

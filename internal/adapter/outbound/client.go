@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"regexp"
-	"slices"
 	"strings"
 	"syscall"
 
@@ -42,17 +41,6 @@ type Credentials struct {
 	TLS    *tls.Config
 	// Secrets are the values to keep out of any text that the source sends back.
 	Secrets []string
-}
-
-func (c Credentials) redact(text string) string {
-	var pairs []string
-	// Longest first, as one may be part of another.
-	for _, secret := range slices.SortedFunc(slices.Values(c.Secrets), func(a, b string) int { return len(b) - len(a) }) {
-		if secret != "" {
-			pairs = append(pairs, secret, "[secret]")
-		}
-	}
-	return strings.NewReplacer(pairs...).Replace(text)
 }
 
 func (s Sender) client(purpose egress.Purpose, credentials Credentials) *http.Client {

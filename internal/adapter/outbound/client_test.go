@@ -77,7 +77,3 @@ func TestOnlyHTTPIsSpoken(t *testing.T) {
 		require.ErrorContains(t, only("b.test").Notify(t.Context(), v1alpha1.ReceiverSlack, address, "", Message{}), "must start with http", address)
 	}
 }
-
-func TestRedacting(t *testing.T) {
-	assert.Equal(t, "a [secret] b [secret]", Credentials{Secrets: []string{"", "key", "key-and-more"}}.redact("a key-and-more b key"))
-}

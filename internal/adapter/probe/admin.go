@@ -19,6 +19,7 @@ import (
 	"time"
 
 	"sluice.dev/sluice/internal/adapter/egress"
+	"sluice.dev/sluice/internal/adapter/redact"
 	"sluice.dev/sluice/internal/plan/apisix"
 	"sluice.dev/sluice/internal/plan/text"
 )
@@ -142,7 +143,7 @@ func (r adminAnswer) failure() error {
 }
 
 func (a Admin) clean(words string) string {
-	return text.Line(strings.ReplaceAll(words, a.Key, "[key]"), 1024)
+	return text.Line(redact.Secrets(words, a.Key), 1024)
 }
 
 func (a Admin) send(ctx context.Context, method, path, stamp string, body any) (got adminAnswer, _ error) {

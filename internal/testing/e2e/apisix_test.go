@@ -192,7 +192,7 @@ func TestEachWayThatAnAPISIXInstanceFailsIsNamedAndRecoveredFrom(t *testing.T) {
 		})))
 	}
 	edit(c)
-	w.awaitEvents(a.host+": answers 400, and not in APISIX's JSON", b.host+": answers 400: odd [key]")
+	w.awaitEvents(a.host+": answers 400, and not in APISIX's JSON", b.host+": answers 400: odd [secret]")
 	w.awaitProxy(v1alpha1.ConditionSynced, "False/SyncFailed")
 	visible := w.kubectl("get", "gatewayproxies,httproutes,events", "-o", "yaml")
 	a.fault.Store(nil)

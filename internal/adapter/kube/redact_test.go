@@ -3,16 +3,16 @@ package kube
 import (
 	"errors"
 	"fmt"
-	"strings"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"sluice.dev/sluice/internal/adapter/redact"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
@@ -30,6 +30,8 @@ func TestARefusalKeepsOnlyWordsOfAKnownOrigin(t *testing.T) {
 	webhook := &apierrors.StatusError{ErrStatus: metav1.Status{
 		Code: 422, Reason: "zq7", Message: `admission webhook "a.test" denied the request: exceeded quota zq7`, Details: &metav1.StatusDetails{Causes: []metav1.StatusCause{{Field: "zq7"}}},
 	}}
+	omitted := regexp.MustCompile(` \(the rest is withheld[^)]*\)`)
+	shorten := func(err error) string { return omitted.ReplaceAllString(err.Error(), "…") }
 	const no, bad = `jobs.batch "web" is forbidden: `, `Job "web" is invalid: spec.a: `
 	for _, c := range []struct {
 		refusal error
@@ -51,14 +53,14 @@ func TestARefusalKeepsOnlyWordsOfAKnownOrigin(t *testing.T) {
 		{forbid("not yet ready to handle request"), no + "not yet ready to handle request"},
 		{apierrors.NewAlreadyExists(jobs, "web"), `jobs.batch "web" already exists`},
 	} {
-		err := withhold(c.refusal, write.Job)
-		assert.Equal(t, c.want, strings.ReplaceAll(err.Error(), withheldText, "…"))
+		err := redact.APIError(c.refusal, write.Job)
+		assert.Equal(t, c.want, shorten(err))
 		assert.NotContains(t, Summary(err), "zq7")
 		assert.Equal(t, fmt.Sprint(Refused(c.refusal), Outdated(c.refusal)), fmt.Sprint(Refused(err), Outdated(err)), c.want)
 	}
-	require.EqualError(t, withhold(invalid(field.Invalid(path, 1, "a CRD's rule says zq7")), write.Component), bad+"Invalid value"+withheldText)
+	assert.Equal(t, bad+"Invalid value…", shorten(redact.APIError(invalid(field.Invalid(path, 1, "a CRD's rule says zq7")), write.Component)))
 
 	unreachable := errors.New("connection refused")
-	assert.Same(t, unreachable, withhold(unreachable, write.Job))
-	assert.NoError(t, withhold(nil, write.Job))
+	assert.Same(t, unreachable, redact.APIError(unreachable, write.Job))
+	assert.NoError(t, redact.APIError(nil, write.Job))
 }
