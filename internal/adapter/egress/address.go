@@ -23,9 +23,9 @@ var (
 	metadata = parseRanges("169.254.0.0/16", "fe80::/10",
 		"100.100.100.200/32", "168.63.129.16/32", "192.0.0.192/32", // Alibaba, Azure, Oracle
 		"fd00:ec2::254/128", "fd00:ec2::23/128", "fd20:ce::254/128", "fd00:c1::a9fe:a9fe/128") // AWS, EKS, Google, Oracle
-	// local leads to the worker itself, as the unspecified addresses do too.
+	// local holds the addresses that lead to the worker itself: loopback, and the unspecified addresses.
 	local = parseRanges("127.0.0.0/8", "0.0.0.0/8", "::/127")
-	// reserved is the rest of what the internet does not route, of IPv4 and of globalIPv6.
+	// reserved holds the other ranges that the internet does not route, in IPv4 and within globalIPv6.
 	reserved = parseRanges("10.0.0.0/8", "100.64.0.0/10", "172.16.0.0/12", "192.0.0.0/24", "192.0.2.0/24", "192.168.0.0/16", "198.18.0.0/15",
 		"198.51.100.0/24", "203.0.113.0/24", "224.0.0.0/3", "2001::/23", "2001:db8::/32", "3fff::/20")
 	globalIPv6 = netip.MustParsePrefix("2000::/3")

@@ -57,7 +57,7 @@ func (r Refusal) Error() string { return r.Reason }
 type Guard struct {
 	Purpose Purpose
 	Policy  Policy
-	// Namespace is that of the object which asks for the request. Infrastructure needs neither it nor the Cluster.
+	// Namespace is that of the object which asks for the request. Infrastructure needs neither it nor Addresses.
 	Namespace string
 	Addresses AddressBook
 }
@@ -112,7 +112,8 @@ func (g Guard) checkDefaults(address netip.AddrPort) error {
 		return nil
 	}
 	place := g.Addresses.Locate(g.Namespace, address)
-	// A translator may lead into the cluster, but not for certain to what has the same address here.
+	// A NAT64 or 6to4 address may lead into the cluster. It need not lead to the Service that has the same IPv4 address, so it
+	// never counts as OwnService.
 	if place == Outside && ip != address.Addr() && g.Addresses.Locate(g.Namespace, netip.AddrPortFrom(ip, address.Port())) != Outside {
 		place = Inside
 	}

@@ -106,7 +106,8 @@ type exchange struct {
 func (e *exchange) Do(ctx context.Context, request *http.Request) (*http.Response, []byte, error) {
 	refusePartialData(request)
 	response, body, err := e.Client.Do(ctx, request)
-	if e.err = err; err == nil {
+	e.err = err
+	if err == nil {
 		e.status, e.body = response.StatusCode, body
 	}
 	return response, body, err

@@ -88,7 +88,8 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 			if strings.ContainsAny(strings.Join(values, ""), "\r\n") {
 				return nil, failure("a header's value is not one line; check its Secret")
 			}
-			if request.Header[name] = values; name == "Host" {
+			request.Header[name] = values
+			if name == "Host" {
 				request.Host = values[0]
 			}
 		}
@@ -111,7 +112,8 @@ func send(ctx context.Context, client *http.Client, address, body string) (statu
 	if err != nil {
 		return 0, nil, failure("the URL is malformed")
 	}
-	if request.Header.Set("User-Agent", "sluice"); body != "" {
+	request.Header.Set("User-Agent", "sluice")
+	if body != "" {
 		request.Header.Set("Content-Type", "application/json")
 	}
 	response, err := client.Do(request)
@@ -119,7 +121,8 @@ func send(ctx context.Context, client *http.Client, address, body string) (statu
 		return 0, nil, explain(err)
 	}
 	defer response.Body.Close()
-	if answer, err = io.ReadAll(response.Body); err != nil {
+	answer, err = io.ReadAll(response.Body)
+	if err != nil {
 		return response.StatusCode, nil, explain(err)
 	}
 	return response.StatusCode, answer, nil

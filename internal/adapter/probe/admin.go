@@ -56,10 +56,11 @@ var (
 	atIndex = regexp.MustCompile(`(?s)^invalid routes at index (\d+), err: (.*)`)
 )
 
-// Push gives the instance a translation. It finds each route that the instance refuses, and holds it back.
+// Push sends a translation to the instance. If the instance refuses some routes, Push finds them and tries again with
+// their last good forms.
 func (a Admin) Push(ctx context.Context, t apisix.Translation, version int64) (result apisix.Result) {
 	rejected := apisix.Rejections{}
-	// Each pass holds a route back further, which can happen twice to each.
+	// Each route can be refused twice: in its present form, and in its last good form.
 	for range 2*len(t.Sources) + 1 {
 		config := t.Config(version, rejected)
 		got, err := a.send(ctx, http.MethodPut, configsPath, apisix.Stamp(version), config)
@@ -82,7 +83,8 @@ func (a Admin) Push(ctx context.Context, t apisix.Translation, version int64) (r
 				reasons[index] = found[2]
 			}
 		}
-		if result.Failure = got.failure().Error(); len(reasons) == 0 {
+		result.Failure = got.failure().Error()
+		if len(reasons) == 0 {
 			break
 		}
 		t.Reject(config, reasons, rejected)
@@ -96,7 +98,8 @@ func (a Admin) validate(ctx context.Context, config apisix.Config) map[int]strin
 	for start, end := 0, 0; start < len(config.Routes); start = end {
 		for size := 0; end < len(config.Routes); end++ {
 			encoded, _ := json.Marshal(config.Routes[end])
-			if size += len(encoded) + 1; size > maxValidate && end > start {
+			size += len(encoded) + 1
+			if size > maxValidate && end > start {
 				break
 			}
 		}

@@ -18,8 +18,8 @@ const (
 	codeUnauthenticated  = "16"
 )
 
-// other is a version that no edit has.
-const other = "none"
+// otherVersion is a version that no edit has.
+const otherVersion = "none"
 
 // askGRPC makes the same call with the edit's version and with another. A proxy that has the
 // edit answers the first itself and passes the second to the pods; any other treats them alike.
@@ -30,46 +30,47 @@ func askGRPC(ctx context.Context, question traffic.Question, target traffic.Targ
 	}
 	own := question.Answer
 	// Pods that answer at random would have to follow all of this, less than once in 10 million tries.
-	versions := append(slices.Repeat([]string{other, own, own, own, other, own, other, other}, 3), other)
+	versions := append(slices.Repeat([]string{otherVersion, own, own, own, otherVersion, own, otherVersion, otherVersion}, 3), otherVersion)
 	var passed, stopped []response
 	for _, version := range versions {
 		got, err := call(ctx, target, question.Reach.Path, version)
 		if err != nil {
 			return unanswered(question, err)
 		}
-		if version == other {
+		if version == otherVersion {
 			passed = append(passed, got)
 		} else {
 			stopped = append(stopped, got)
 		}
 		if len(stopped) > 0 && (stopped[len(stopped)-1] != stopped[0] || slices.Contains(passed, stopped[0]) || stopped[0].failedUpstream()) {
-			return alike(ctx, question, target, passed[0])
+			return replyWithoutEdit(ctx, question, target, passed[0])
 		}
 	}
-	return reached(ctx, question, target, passed)
+	return replyWithEdit(ctx, question, target, passed)
 }
 
 // askForHeader makes calls to which a proxy that has the edit adds its version.
 func askForHeader(ctx context.Context, question traffic.Question, target traffic.Target) traffic.Reply {
 	var passed []response
 	for range min(len(question.Reach.Pods)+1, maxReachRequests) {
-		switch got, err := call(ctx, target, question.Reach.Path, other); {
+		switch got, err := call(ctx, target, question.Reach.Path, otherVersion); {
 		case err != nil:
 			return unanswered(question, err)
 		case got.version == "":
-			return alike(ctx, question, target, got)
+			return replyWithoutEdit(ctx, question, target, got)
 		case got.version != question.Answer:
 			return traffic.Reply{Result: traffic.Behind, Detail: "routes by an earlier change"}
 		default:
 			passed = append(passed, got)
 		}
 	}
-	return reached(ctx, question, target, passed)
+	return replyWithEdit(ctx, question, target, passed)
 }
 
-// reached is the reply of a proxy that has the edit. A server that does not know the service says so, or asks for
-// credentials. Any other status may be the proxy's own, as for a backend that it cannot resolve, unless a pod gives it too.
-func reached(ctx context.Context, question traffic.Question, target traffic.Target, passed []response) traffic.Reply {
+// replyWithEdit returns the reply for a proxy that has the edit, after checking that its calls reached a pod. A pod that does
+// not know the probe's service says so, or asks for credentials. Any other status may be the proxy's own, unless a pod
+// gives it too.
+func replyWithEdit(ctx context.Context, question traffic.Question, target traffic.Target, passed []response) traffic.Reply {
 	for _, got := range passed {
 		if slices.Contains([]string{codeOK, codeUnimplemented, codeUnauthenticated, codePermissionDenied}, got.code) {
 			continue
@@ -81,8 +82,8 @@ func reached(ctx context.Context, question traffic.Question, target traffic.Targ
 	return traffic.Reply{Result: traffic.Current}
 }
 
-// alike is the reply of a proxy that does not tell the versions apart.
-func alike(ctx context.Context, question traffic.Question, target traffic.Target, got response) traffic.Reply {
+// replyWithoutEdit returns the reply for a proxy that treats both versions the same, and so does not have the edit.
+func replyWithoutEdit(ctx context.Context, question traffic.Question, target traffic.Target, got response) traffic.Reply {
 	refused := got.code == codeUnauthenticated || got.code == codePermissionDenied || readVersion(got, question.Answer).Result == traffic.Blocked
 	if refused {
 		if direct := callPod(ctx, question, target); direct.status != got.status || direct.code != got.code {

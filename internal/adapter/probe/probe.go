@@ -1,4 +1,4 @@
-// Package probe asks gateway instances, each directly, what they route by.
+// Package probe asks each instance of a gateway directly which version of a route it has.
 package probe
 
 import (
@@ -35,7 +35,7 @@ func Ask(ctx context.Context, question traffic.Question) traffic.Reply {
 		next := ask(ctx, question, target)
 		switch next.Result {
 		case traffic.Blocked:
-			// A listener that only redirects to HTTPS, say, cannot speak against one that answers.
+			// A listener that turns the probe away, as by redirecting to HTTPS, does not outweigh one that answers it.
 			if reply.Result != traffic.Current {
 				reply = next
 			}
@@ -48,7 +48,7 @@ func Ask(ctx context.Context, question traffic.Question) traffic.Reply {
 	return reply
 }
 
-// Ping says why a listener is not up, if it is not. The request is about the server itself, and any answer or refusal will do.
+// Ping returns an error if a listener is not up. It sends OPTIONS *, and any answer or refusal shows that the listener is up.
 func Ping(ctx context.Context, target traffic.Target) error {
 	_, err := send(ctx, target, &http.Request{Method: http.MethodOptions, URL: &url.URL{Opaque: "*"}, Header: http.Header{}}, nil)
 	if err == nil {
@@ -132,7 +132,8 @@ func readVersion(got response, want string) traffic.Reply {
 	}
 }
 
-// failure leaves addresses and ports out of the detail, so that the same failure gives the same status.
+// failure turns the error of a request into a reply. It leaves addresses and ports out, so that the same failure gives the
+// same status.
 func failure(err error) traffic.Reply {
 	refusal, refused := errors.AsType[egress.Refusal](err)
 	opErr, _ := errors.AsType[*net.OpError](err)
@@ -175,8 +176,9 @@ func tryReach(ctx context.Context, question traffic.Question, target traffic.Tar
 	return ""
 }
 
-// fromApplication tells an application's own server error, which proves reach, from a proxy's. A pod's direct
-// answer settles it. Without one, only a 500 counts, and only if it is known not to be the proxy's own page.
+// fromApplication reports whether a server error came from the application, which proves that the proxy reaches it. It
+// compares the error with a pod's direct answer. If no pod can be asked, only a 500 counts, and only if it is known not to
+// be the proxy's own page.
 func fromApplication(question traffic.Question, got, direct response) bool {
 	proxysOwn := got.body == "" || slices.ContainsFunc(question.ErrorPages, func(page string) bool {
 		return strings.Contains(got.body, page) && !strings.Contains(direct.body, page)

@@ -10,10 +10,10 @@ import (
 	"google.golang.org/grpc/peer"
 )
 
-// A gRPC channel that is closed, or goes idle, drops its routes. One whose connection breaks keeps them. To a
-// handler both look like a cancelled stream, and grpc-go often hangs up before its requests to unsubscribe have
-// been sent. The HTTP/2 frames do tell them apart: only a client that is done resets its stream and then sends
-// GOAWAY. One that gives a connection up sends GOAWAY alone, and one that gives a stream up opens another.
+// A gRPC channel that is closed, or goes idle, drops its routes. One whose connection breaks keeps them. To a handler both
+// look like a cancelled stream, and grpc-go often hangs up before its requests to unsubscribe have been sent. The HTTP/2
+// frames do tell them apart. A client that closes its channel resets its stream and then sends GOAWAY. A client that only
+// drops the connection sends GOAWAY alone, and one that only drops the stream opens another.
 
 // The layout of HTTP/2, from RFC 9113.
 const (

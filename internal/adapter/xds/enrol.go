@@ -28,19 +28,20 @@ const enrolTimeout = 5 * time.Second
 
 // enrolment is one channel of a client, as this stream has recorded it.
 type enrolment struct {
-	dialled string
-	service types.NamespacedName
+	listener string
+	service  types.NamespacedName
 	// dataplane is empty for a client that has none.
 	dataplane types.UID
 	// id tells this record from that of a later stream for the same channel.
 	id string
 }
 
-// enrol finds the client's mesh, and writes each new channel into its Dataplane before that channel is
-// served, so that it is still expected when this replica has died.
+// enrol finds the client's mesh, and records each new channel in the client's Dataplane before serving it. A release then
+// still waits for that channel if this replica dies.
 //
-// A release does not wait for a channel that is not recorded, so a step may have passed a moment ago. The
-// cache therefore catches up after the write. An earlier step is then served at once, and a later one finds the record.
+// A release does not wait for a channel that is not recorded, so a step may have passed just before the write. enrol
+// therefore waits for the cache to catch up. The client is then served any earlier step, and any later step sees the
+// record.
 func (c *stream) enrol(ctx context.Context, mayWait bool) error {
 	// The cache does no I/O, and gives nil for what it lacks.
 	own, _ := c.cache.Dataplanes.Get(ctx, c.node.namespace, c.node.pod)
@@ -59,7 +60,7 @@ func (c *stream) enrol(ctx context.Context, mayWait bool) error {
 	if len(added) == 0 {
 		return nil
 	}
-	// A write that was given up when the client left could still land after the record has been removed.
+	// The write is not cancelled when the client leaves. A cancelled write could still be applied after the record has been removed.
 	writing, cancel := context.WithTimeout(context.WithoutCancel(ctx), enrolTimeout)
 	defer cancel()
 	if own != nil {
@@ -77,17 +78,17 @@ func (c *stream) addEnrolments(own *v1alpha1.Dataplane) (added []enrolment) {
 		if !ok || c.mesh == "" || c.catalog(target.Namespace).services[target.Name] == nil {
 			continue
 		}
-		for _, dialled := range c.dialled(target) {
-			last, known := c.enrolments[dialled]
+		for _, listener := range c.listenerNames(target) {
+			last, known := c.enrolments[listener]
 			// Another stream's record of the same channel is left as it is, or the two would overwrite each other for ever.
-			if known && (own == nil || (last.dataplane == own.UID && own.Status.Streams[dialled] != "")) {
+			if known && (own == nil || (last.dataplane == own.UID && own.Status.Streams[listener] != "")) {
 				continue
 			}
-			next := enrolment{dialled: dialled, service: target.NamespacedName, id: c.config.Reporter + "/" + rand.Text()[:10]}
+			next := enrolment{listener: listener, service: target.NamespacedName, id: c.config.Reporter + "/" + rand.Text()[:10]}
 			if own != nil {
 				next.dataplane = own.UID
 			}
-			c.enrolments[dialled] = next
+			c.enrolments[listener] = next
 			added = append(added, next)
 		}
 	}
@@ -101,15 +102,15 @@ func (c *stream) record(ctx context.Context, own *v1alpha1.Dataplane, added []en
 		if subscriptions[service] == nil {
 			subscriptions[service] = v1alpha1.Subscription{}
 		}
-		subscriptions[service][e.dialled], streams[e.dialled] = metav1.Now(), e.id
+		subscriptions[service][e.listener], streams[e.listener] = metav1.Now(), e.id
 	}
 	// This only adds keys, and a release that waits for one client too many is safe, so it needs no fence.
 	unfenced := &metav1.ObjectMeta{Namespace: own.Namespace, Name: own.Name}
 	return c.client.Do(ctx, write.PatchStatus(write.Dataplane, unfenced, write.Fields{"subscriptions": subscriptions, "streams": streams}, "record a subscription"))
 }
 
-// catchUp waits until the cache shows what the API server has now: the claims on some Services and, if it has
-// been written, the client's Dataplane. That one comes by the same watch as the endpoints, and after them.
+// catchUp waits until the cache shows what the API server has now: the claims on some Services and, if it has been
+// written, the client's Dataplane. Endpoints come from the same watch as that Dataplane, so they are then up to date too.
 func (c *stream) catchUp(ctx context.Context, recorded bool, added []enrolment) error {
 	for ctx.Err() == nil {
 		live, err := c.readVersions(ctx, c.client.Live, recorded, added)
@@ -122,7 +123,7 @@ func (c *stream) catchUp(ctx context.Context, recorded bool, added []enrolment) 
 			return cached.covers(live), err
 		})
 		if err == nil {
-			// The cache tells of a change only after it shows it.
+			// The cache notifies its handlers only after it has stored a change, so the catalog may still be the old one.
 			for _, e := range added {
 				c.dropCatalog(e.service.Namespace)
 			}
@@ -132,9 +133,9 @@ func (c *stream) catchUp(ctx context.Context, recorded bool, added []enrolment) 
 	return errors.New("the cache is behind the API server")
 }
 
-// versions says how recent one source is, in what concerns a client.
+// versions says how recent the cache or the API server is, for the objects that concern a client.
 type versions struct {
-	// dataplane is the resourceVersion of the client's, and routings holds the generations of the TrafficRoutings.
+	// dataplane is the resourceVersion of the client's Dataplane, and routings holds the generations of the TrafficRoutings.
 	dataplane string
 	routings  map[types.UID]int64
 }
@@ -181,15 +182,16 @@ func (v versions) covers(other versions) bool {
 	return len(v.routings) == len(other.routings) && (v.dataplane == other.dataplane || (err == nil && order > 0))
 }
 
-// forgetClosed removes the records of the channels that the client has unsubscribed from or, once it has closed the stream for good, of all.
+// forgetClosed removes the records of the channels that the client has unsubscribed from. With all, it removes every
+// record of the stream.
 func (c *stream) forgetClosed(ctx context.Context, all bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for dialled, e := range c.enrolments {
-		if !all && c.stillDials(dialled) {
+	for listener, e := range c.enrolments {
+		if !all && c.stillSubscribes(listener) {
 			continue
 		}
-		delete(c.enrolments, dialled)
+		delete(c.enrolments, listener)
 		if e.dataplane != "" {
 			go c.cache.Panics.Contain("xDS client", c.node.name, func() { c.forget(context.WithoutCancel(ctx), e) })
 		}
@@ -221,12 +223,12 @@ func (c *stream) removeRecord(ctx context.Context, e enrolment) error {
 	defer cancel()
 	own, err := c.client.Live.Dataplanes.Get(ctx, c.node.namespace, c.node.pod)
 	if err != nil {
-		return fmt.Errorf("look for the subscription to %s: %w", e.dialled, err)
+		return fmt.Errorf("look for the subscription to %s: %w", e.listener, err)
 	}
-	if own == nil || own.Status.Streams[e.dialled] != e.id {
+	if own == nil || own.Status.Streams[e.listener] != e.id {
 		return nil
 	}
-	service, without := e.service.String(), write.Fields{e.dialled: nil}
+	service, without := e.service.String(), write.Fields{e.listener: nil}
 	subscriptions := write.Fields{service: nil}
 	if len(own.Status.Subscriptions[service]) > 1 {
 		subscriptions[service] = without

@@ -72,7 +72,7 @@ func (identifier) Check(ctx context.Context, request *healthv1.HealthCheckReques
 
 func TestAClientNeedsATrustedCertificateForItsNamespace(t *testing.T) {
 	trusted, certFile, keyFile := selfSigned(t)
-	stranger, _, _ := selfSigned(t)
+	untrusted, _, _ := selfSigned(t)
 	listen := Listen{"127.0.0.1:0", certFile, keyFile, certFile}
 	require.NoError(t, listen.Check())
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", listen.Address)
@@ -92,7 +92,7 @@ func TestAClientNeedsATrustedCertificateForItsNamespace(t *testing.T) {
 		{[]tls.Certificate{trusted}, "shop/web-1", codes.OK},
 		{[]tls.Certificate{trusted}, "sho/web-1", codes.PermissionDenied},
 		{[]tls.Certificate{trusted}, "", codes.InvalidArgument},
-		{[]tls.Certificate{stranger}, "shop/web-1", codes.Unavailable},
+		{[]tls.Certificate{untrusted}, "shop/web-1", codes.Unavailable},
 		{nil, "shop/web-1", codes.Unavailable},
 	} {
 		connection, err := grpc.NewClient("passthrough:///"+listener.Addr().String(), grpc.WithNoProxy(),

@@ -29,7 +29,8 @@ func (s *Server) publish(ctx context.Context) {
 	var published *ack.Content
 	for heartbeat := int64(1); ; {
 		content := s.content(ctx)
-		if content.Heartbeat = heartbeat; published == nil || !reflect.DeepEqual(content, *published) {
+		content.Heartbeat = heartbeat
+		if published == nil || !reflect.DeepEqual(content, *published) {
 			if err := s.write(ctx, content); err == nil {
 				published = &content
 			} else if ctx.Err() == nil {
@@ -43,7 +44,7 @@ func (s *Server) publish(ctx context.Context) {
 		case <-s.acks:
 		case <-heartbeats.C:
 			heartbeat++
-			s.sweep(ctx, func(report *ack.Report) bool { return time.Since(report.Written) > 10*s.config.StaleAfter })
+			s.deleteStaleReports(ctx, func(report *ack.Report) bool { return time.Since(report.Written) > 10*s.config.StaleAfter })
 		case <-ctx.Done():
 			leaving, cancel := context.WithTimeout(context.WithoutCancel(ctx), enrolTimeout)
 			if own, _ := s.client.Live.Reports.Get(leaving, s.config.Namespace, s.reportName()); own != nil {
@@ -69,14 +70,15 @@ func (s *Server) write(ctx context.Context, content ack.Content) error {
 	// This process is the report's only writer.
 	patch := write.Patch(write.Report, &meta, write.Fields{"labels": meta.Labels}, nil, "report")
 	patch.Body["data"] = data
-	if err = s.client.Do(ctx, patch); apierrors.IsNotFound(err) {
+	err = s.client.Do(ctx, patch)
+	if apierrors.IsNotFound(err) {
 		err = s.client.Do(ctx, write.Create(write.Report, meta, write.Fields{"data": data}, "report"))
 	}
 	return err
 }
 
-// sweep deletes the reports that replicas which were killed have left.
-func (s *Server) sweep(ctx context.Context, abandoned func(*ack.Report) bool) {
+// deleteStaleReports deletes the reports that replicas which were killed have left.
+func (s *Server) deleteStaleReports(ctx context.Context, abandoned func(*ack.Report) bool) {
 	reports, _ := s.cache.Reports.List(ctx, s.config.Namespace, nil)
 	for _, report := range reports {
 		if report.Server == ack.OwnServer && abandoned(report) {
@@ -97,17 +99,17 @@ type audience struct {
 	mesh string
 }
 
-// verdict is how one channel of a client stands.
-type verdict struct {
+// channelState is whether one channel of a client is up to date.
+type channelState struct {
 	client    string
 	behind    bool
 	rejection string
 }
 
-// content judges every client by one catalog for each namespace, whose generations the report then states.
+// content builds the report. It compares all clients of a namespace with the same catalog, and reports that catalog's generations.
 func (s *Server) content(ctx context.Context) ack.Content {
 	catalogs, clients := map[string]*catalog{}, map[string]bool{}
-	verdicts := map[audience]map[string]verdict{}
+	states := map[audience]map[string]channelState{}
 	for _, c := range s.connected() {
 		clients[c.node.name] = true
 		s.cache.Panics.Contain("xDS client", c.node.name, func() {
@@ -122,14 +124,14 @@ func (s *Server) content(ctx context.Context) ack.Content {
 					catalogs[target.Namespace] = s.catalog(target.Namespace)
 				}
 				key := audience{target.NamespacedName, c.mesh}
-				if verdicts[key] == nil {
-					verdicts[key] = map[string]verdict{}
+				if states[key] == nil {
+					states[key] = map[string]channelState{}
 				}
-				current, rejection := c.standing(catalogs[target.Namespace], name, target)
-				for _, dialled := range c.dialled(target) {
-					channel := ack.Channel(dialled, c.node.name)
-					last := verdicts[key][channel]
-					verdicts[key][channel] = verdict{c.node.name, last.behind || !current, max(last.rejection, rejection)}
+				current, rejection := c.ackState(catalogs[target.Namespace], name, target)
+				for _, listener := range c.listenerNames(target) {
+					channel := ack.Channel(listener, c.node.name)
+					last := states[key][channel]
+					states[key][channel] = channelState{c.node.name, last.behind || !current, max(last.rejection, rejection)}
 				}
 			}
 		})
@@ -149,8 +151,8 @@ func (s *Server) content(ctx context.Context) ack.Content {
 				lagging := map[string]bool{}
 				for _, a := range traffic.Audiences(routing) {
 					key := audience{types.NamespacedName{Namespace: namespace, Name: a.Service}, a.Mesh}
-					if len(verdicts[key]) > 0 || catalogs[namespace].claim(a.Service, a.Mesh) != nil {
-						content.Services = append(content.Services, catalogs[namespace].report(routing, key, verdicts[key], lagging))
+					if len(states[key]) > 0 || catalogs[namespace].claim(a.Service, a.Mesh) != nil {
+						content.Services = append(content.Services, catalogs[namespace].report(routing, key, states[key], lagging))
 					}
 				}
 				// As in Istio's reports, a client that a resource does not concern is up to date with it.
@@ -163,7 +165,7 @@ func (s *Server) content(ctx context.Context) ack.Content {
 
 func inMesh(claim v1alpha1.Claim) bool { return len(traffic.Meshes(claim.Routes)) > 0 }
 
-func (c *catalog) report(routing *v1alpha1.TrafficRouting, a audience, verdicts map[string]verdict, lagging map[string]bool) ack.ServiceReport {
+func (c *catalog) report(routing *v1alpha1.TrafficRouting, a audience, states map[string]channelState, lagging map[string]bool) ack.ServiceReport {
 	report := ack.ServiceReport{
 		Routing: routing.UID, Generation: routing.Generation, Service: a.Name, Mesh: a.mesh,
 		Endpoints: map[string]string{a.Name: c.digest(a.NamespacedName, a.mesh)}, Rejected: map[string]string{},
@@ -172,8 +174,8 @@ func (c *catalog) report(routing *v1alpha1.TrafficRouting, a audience, verdicts 
 		canary := types.NamespacedName{Namespace: a.Namespace, Name: string(claim.CanaryService)}
 		report.Endpoints[canary.Name] = c.digest(canary, a.mesh)
 	}
-	for _, channel := range slices.Sorted(maps.Keys(verdicts)) {
-		switch v := verdicts[channel]; {
+	for _, channel := range slices.Sorted(maps.Keys(states)) {
+		switch v := states[channel]; {
 		case v.rejection != "" && len(report.Rejected) < maxRejections:
 			report.Rejected[channel], lagging[v.client] = v.rejection, true
 		case v.behind:

@@ -22,7 +22,7 @@ import (
 	"sluice.dev/sluice/internal/plan/traffic/route"
 )
 
-// typeURLs are the types served, in the order that makes before it breaks.
+// typeURLs are the types served. They are sent in this order, so that clusters and endpoints arrive before a route that uses them.
 var typeURLs = []string{resourcev3.ClusterType, resourcev3.EndpointType, resourcev3.ListenerType, resourcev3.RouteType}
 
 var overADS = &corev3.ConfigSource{
@@ -140,11 +140,12 @@ func matches(condition route.Condition) []*routev3.RouteMatch {
 }
 
 func (c *catalog) assignment(key resourceKey) *endpointv3.ClusterLoadAssignment {
-	// A locality without a weight is acknowledged and dropped, and an address that comes twice is refused.
+	// A client acknowledges a locality without a weight and then ignores it. It rejects an address that is listed twice.
 	group := &endpointv3.LocalityLbEndpoints{Locality: &corev3.Locality{Region: key.mesh}, LoadBalancingWeight: wrapperspb.UInt32(1)}
 	seen := map[endpoint]bool{}
 	for _, e := range c.endpoints[[2]string{key.mesh, key.target.Tag()}] {
-		if e.pod = ""; seen[e] {
+		e.pod = ""
+		if seen[e] {
 			continue
 		}
 		seen[e] = true

@@ -64,10 +64,10 @@ func New(config Config, client *kube.Client, cache *kube.Cache, log *zap.Logger)
 		config: config, client: client, cache: cache, log: log, changes: make(chan struct{}, 1), acks: make(chan struct{}, 1),
 		streams: map[*stream]bool{}, catalogs: map[string]*catalog{}, changed: map[string]bool{}, stopped: make(chan struct{}),
 	}
-	return s, cache.OnChange(s.notice)
+	return s, cache.OnChange(s.onChange)
 }
 
-// Serve runs until the context ends. The cache must be full: to a client, a listener that is absent has been deleted.
+// Serve runs until the context ends. The cache must have synced first, because a client takes a missing listener to be deleted.
 func (s *Server) Serve(ctx context.Context) error {
 	defer close(s.stopped)
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", s.config.Address)
@@ -112,7 +112,7 @@ func signal(channel chan struct{}) {
 	}
 }
 
-func (s *Server) notice(object metav1.Object) {
+func (s *Server) onChange(object metav1.Object) {
 	switch object := object.(type) {
 	case *v1alpha1.Dataplane, *v1alpha1.TrafficRouting, *corev1.Service:
 	case *workload.Pod:

@@ -37,7 +37,7 @@ type stream struct {
 	namespaces map[string]bool
 	// listens is true once the client has asked for a listener.
 	listens bool
-	// enrolled names the routes that enrol has last seen to, and enrolments holds their channels by the name dialled.
+	// enrolled names the routes that enrol last handled, and enrolments holds their channels by listener name.
 	enrolled   []string
 	enrolments map[string]enrolment
 	responses  int
@@ -45,11 +45,11 @@ type stream struct {
 
 // StreamAggregatedResources serves one client.
 func (s *Server) StreamAggregatedResources(ads discoveryv3.AggregatedDiscoveryService_StreamAggregatedResourcesServer) error {
-	return s.contain(func() error { return s.serveClient(ads) })
+	return s.catchPanic(func() error { return s.serveClient(ads) })
 }
 
-// contain turns a panic into an error, which ends one client's stream and not the worker.
-func (s *Server) contain(work func() error) (err error) {
+// catchPanic turns a panic into an error, which ends one client's stream and not the worker.
+func (s *Server) catchPanic(work func() error) (err error) {
 	if caught := s.cache.Panics.Catch("xDS client", "", func() { err = work() }); caught != nil {
 		return status.Error(codes.Internal, caught.Error())
 	}
@@ -63,7 +63,8 @@ func (s *Server) serveClient(ads discoveryv3.AggregatedDiscoveryService_StreamAg
 		return err
 	}
 	c := &stream{Server: s, wakes: make(chan struct{}, 1), enrolments: map[string]enrolment{}, subscriptions: map[string]*subscription{}, namespaces: map[string]bool{}}
-	if c.node, err = identify(ctx, request.GetNode().GetId()); err != nil {
+	c.node, err = identify(ctx, request.GetNode().GetId())
+	if err != nil {
 		return err
 	}
 	for _, typeURL := range typeURLs {
@@ -83,23 +84,24 @@ func (c *stream) serve(ads discoveryv3.AggregatedDiscoveryService_StreamAggregat
 	go func() {
 		var err error
 		for err == nil {
-			if err = c.contain(func() error { return c.hear(request) }); err == nil {
+			err = c.catchPanic(func() error { return c.handleRequest(request) })
+			if err == nil {
 				request, err = ads.Recv()
 			}
 		}
 		ended <- err
 	}()
-	patience := time.After(enrolTimeout)
+	dataplaneTimeout := time.After(enrolTimeout)
 	for {
 		select {
 		case err := <-ended:
 			return err
 		case <-c.wakes:
-		case <-patience:
-			patience = nil
+		case <-dataplaneTimeout:
+			dataplaneTimeout = nil
 		}
 		c.forgetClosed(ctx, false)
-		if err := c.enrol(ctx, patience != nil); err != nil {
+		if err := c.enrol(ctx, dataplaneTimeout != nil); err != nil {
 			c.log.Warn("Turning a client away", zap.String("client", c.node.name), zap.Error(err))
 			return status.Error(codes.Unavailable, "this server cannot record the subscription, or cannot tell that its routes are the present ones; try again")
 		}
@@ -115,14 +117,14 @@ func (c *stream) serve(ads discoveryv3.AggregatedDiscoveryService_StreamAggregat
 
 func (c *stream) wake() { signal(c.wakes) }
 
-func (c *stream) hear(request *discoveryv3.DiscoveryRequest) error {
+func (c *stream) handleRequest(request *discoveryv3.DiscoveryRequest) error {
 	if len(request.GetResourceNames()) > maxNames {
 		return status.Errorf(codes.ResourceExhausted, "a client may ask for %d resources of one type", maxNames)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if sub := c.subscriptions[request.GetTypeUrl()]; sub != nil {
-		sub.hear(request)
+		sub.handleRequest(request)
 		c.listens = c.listens || len(c.subscriptions[resourcev3.ListenerType].names) > 0
 		clear(c.namespaces)
 		for _, sub := range c.subscriptions {
@@ -143,8 +145,8 @@ func (c *stream) follows(namespace string) bool {
 	return c.namespaces[namespace]
 }
 
-// dialled returns the names by which the client has dialled a Service. The caller holds the lock.
-func (c *stream) dialled(target dataplane.Target) []string {
+// listenerNames returns the names by which the client has dialled a Service. The caller holds the lock.
+func (c *stream) listenerNames(target dataplane.Target) []string {
 	names := slices.DeleteFunc(slices.Clone(c.subscriptions[resourcev3.ListenerType].names), func(name string) bool {
 		listener, _ := dataplane.ParseTarget(name, c.node.namespace)
 		return listener.NamespacedName != target.NamespacedName
@@ -155,8 +157,8 @@ func (c *stream) dialled(target dataplane.Target) []string {
 	return names
 }
 
-// stillDials reports whether the client still subscribes to a name that dialled has returned. The caller holds the lock.
-func (c *stream) stillDials(name string) bool {
+// stillSubscribes reports whether the client still subscribes to a name that listenerNames has returned. The caller holds the lock.
+func (c *stream) stillSubscribes(name string) bool {
 	if c.listens {
 		return c.subscriptions[resourcev3.ListenerType].wants(name)
 	}
@@ -170,7 +172,8 @@ func (c *stream) respond(typeURL string) *discoveryv3.DiscoveryResponse {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	sub, resources := c.subscriptions[typeURL], map[string]*resource{}
-	// A route that has been asked for since enrol has woken the stream again.
+	// A route is served only after enrol has handled it. A request for a new one has woken the stream, so it is served in the
+	// next round.
 	if c.mesh == "" || (typeURL == resourcev3.RouteType && !slices.Equal(sub.names, c.enrolled)) {
 		return nil
 	}
@@ -189,16 +192,17 @@ func (c *stream) respond(typeURL string) *discoveryv3.DiscoveryResponse {
 	return response
 }
 
-// standing says whether the client has acknowledged a route, and every cluster and endpoint set that it
-// uses, as a catalog has them. If not, it gives the client's reason, if any. The caller holds the lock.
-func (c *stream) standing(from *catalog, name string, target dataplane.Target) (current bool, rejection string) {
+// ackState reports whether the client has acknowledged the catalog's version of a route, and of every cluster and endpoint
+// set that the route uses. If not, it returns the client's reason, if any. The caller holds the lock.
+func (c *stream) ackState(from *catalog, name string, target dataplane.Target) (current bool, rejection string) {
 	routes := from.resource(resourceKey{resourcev3.RouteType, name, c.mesh, target})
 	current, rejection = c.subscriptions[resourcev3.RouteType].has(name, routes)
 	for _, cluster := range routes.clusters {
 		backend, _ := dataplane.ParseTarget(cluster, "")
 		for _, typeURL := range []string{resourcev3.ClusterType, resourcev3.EndpointType} {
 			acked, why := c.subscriptions[typeURL].has(cluster, from.resource(resourceKey{typeURL, cluster, c.mesh, backend}))
-			if current = current && acked; rejection == "" {
+			current = current && acked
+			if rejection == "" {
 				rejection = why
 			}
 		}

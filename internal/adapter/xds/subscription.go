@@ -23,8 +23,8 @@ type subscription struct {
 	rejection string
 }
 
-// hear takes a request in.
-func (s *subscription) hear(request *discoveryv3.DiscoveryRequest) {
+// handleRequest updates the subscription from a request, which may be an ACK, a NACK or a change of names.
+func (s *subscription) handleRequest(request *discoveryv3.DiscoveryRequest) {
 	// The client has yet to see the last response, and will ask again when it has.
 	if request.GetResponseNonce() != s.nonce && s.nonce != "" {
 		return

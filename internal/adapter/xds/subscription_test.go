@@ -36,7 +36,7 @@ func TestWhatCountsAsAnACK(t *testing.T) {
 		var current *resource
 		var accepted string
 		names := []string{"web"}
-		s.hear(&discoveryv3.DiscoveryRequest{ResourceNames: names})
+		s.handleRequest(&discoveryv3.DiscoveryRequest{ResourceNames: names})
 		for word := range strings.FieldsSeq(script) {
 			if word == "A" || word == "B" {
 				current = &resource{digest: word}
@@ -60,7 +60,7 @@ func TestWhatCountsAsAnACK(t *testing.T) {
 				names = nil
 			}
 			request.ResourceNames = names
-			s.hear(request)
+			s.handleRequest(request)
 		}
 		standing := "behind"
 		if acked, rejection := s.has("web", current); acked {

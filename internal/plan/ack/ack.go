@@ -18,9 +18,9 @@ import (
 type Answer struct {
 	Proxy  string
 	Result v1alpha1.Result
-	// Reason is the cause of a result other than Confirmed, in one word; Detail is it in words.
+	// Reason is the cause of a result other than Confirmed, in one word. Detail explains it to a person.
 	Reason, Detail string
-	// Evidence is how the answer was come by, if not by a probe.
+	// Evidence is the source of the answer. It is empty for a probe.
 	Evidence v1alpha1.Evidence
 	// Of is how many proxies a reporter answers for, and Acked how many of them have confirmed.
 	Acked, Of int32

@@ -15,8 +15,8 @@ import (
 	"sluice.dev/sluice/internal/plan/write"
 )
 
-// conditionFinished names the reporters that have finished with a generation. Being on
-// the resource, that memory outlives every workflow, and goes with the resource or the generation.
+// conditionFinished lists the reporters that have finished with a generation. It is stored on the resource, so it outlives
+// every workflow, and ends with the resource or the generation.
 const conditionFinished = "ReportersFinished"
 
 // Resource is a view of something that has the Reconciled condition. Conditions stay unstructured, since most are other people's.
@@ -65,7 +65,7 @@ func (r *Resource) condition(kind string) write.Fields {
 	return nil
 }
 
-// Tracked reports whether foreign reporters have had a say on the resource.
+// Tracked reports whether a reporter other than Sluice's xDS server has ever reported on the resource.
 func (r *Resource) Tracked() bool { return r.condition(conditionFinished) != nil }
 
 // memoryPrefix holds the generation, which older Istio CRDs have no field for.
@@ -81,7 +81,7 @@ func (r *Resource) finished() []string {
 
 // Reconcile returns the write that brings a resource's conditions in line with the reports and
 // with the answers of its xDS clients, or nil when they are.
-func (b ReportSet) Reconcile(r *Resource, clients []Answer, now time.Time) *write.Request {
+func (s ReportSet) Reconcile(r *Resource, clients []Answer, now time.Time) *write.Request {
 	conditions, changed, stamp := slices.Clone(r.Conditions), false, now.UTC().Format(time.RFC3339)
 	set := func(kind string, status metav1.ConditionStatus, reason, message string) {
 		last := r.condition(kind)
@@ -101,8 +101,8 @@ func (b ReportSet) Reconcile(r *Resource, clients []Answer, now time.Time) *writ
 			conditions = append(conditions, next)
 		}
 	}
-	answers, finished := b.reported(r)
-	if !b.Counts(r) {
+	answers, finished := s.reported(r)
+	if !s.Counts(r) {
 		answers = nil
 	}
 	switch tally := Count(append(answers, clients...)); {
@@ -113,7 +113,7 @@ func (b ReportSet) Reconcile(r *Resource, clients []Answer, now time.Time) *writ
 	default:
 		set(v1alpha1.ConditionReconciled, metav1.ConditionFalse, tally.Reason, upToDate(tally))
 	}
-	if b.Counts(r) {
+	if s.Counts(r) {
 		set(conditionFinished, metav1.ConditionTrue, "Remembered", strings.Join(append([]string{r.memoryPrefix()}, finished...), " "))
 	}
 	if !changed {

@@ -63,7 +63,7 @@ type ServiceReport struct {
 }
 
 // Channel names one stream of a client: the name that it dials, and the client's own.
-func Channel(dialled, client string) string { return dialled + " " + client }
+func Channel(listener, client string) string { return listener + " " + client }
 
 // EndpointsDigest identifies a set of pods by their names.
 func EndpointsDigest(pods []string) string {

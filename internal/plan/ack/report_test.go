@@ -60,20 +60,20 @@ func FuzzParseReport(f *testing.F) {
 		report.Written = now
 		assert.False(t, report.Malformed && report.Problem == "")
 		assert.NotContains(t, report.Problem, "\x1b")
-		board := boardOf(report)
-		board.Clients(&v1alpha1.TrafficRouting{}, Audience{})
+		set := reportSetOf(report)
+		set.Clients(&v1alpha1.TrafficRouting{}, Audience{})
 		for key, generations := range report.Acked {
 			for generation := range generations {
 				r := &Resource{Kind: write.Kind{GroupVersionResource: key.WithVersion("v1")}}
 				r.Namespace, r.Name, r.Generation = key.Namespace, key.Name, generation
-				tally := Count(board.Reported(r))
+				tally := Count(set.Reported(r))
 				assert.True(t, 0 <= tally.Confirmed && tally.Confirmed <= tally.Expected)
 			}
 		}
 	})
 }
 
-func boardOf(reports ...*Report) ReportSet {
+func reportSetOf(reports ...*Report) ReportSet {
 	return NewReportSet(reports, func(r *Report) bool { return len(r.OwnerReferences) > 0 }, time.Minute, now)
 }
 
@@ -124,8 +124,8 @@ func TestTheTallyCountsEveryLiveReporterForTheMatchingGeneration(t *testing.T) {
 			} else if acked == total {
 				want = strings.Replace(want, "False", "True", 1)
 			}
-			require.Equal(t, want, store(resource, boardOf(reports...).Reconcile(resource, nil, now)))
-			require.Nil(t, boardOf(rapid.Permutation(reports).Draw(t, "order")...).Reconcile(resource, nil, now.Add(time.Hour)), "no write without a change")
+			require.Equal(t, want, store(resource, reportSetOf(reports...).Reconcile(resource, nil, now)))
+			require.Nil(t, reportSetOf(rapid.Permutation(reports).Draw(t, "order")...).Reconcile(resource, nil, now.Add(time.Hour)), "no write without a change")
 			require.Equal(t, write.Fields{"type": "Theirs"}, resource.Conditions[0])
 		}
 	})
@@ -139,7 +139,7 @@ func TestTheTransitionTimeMovesOnlyWithTheStatus(t *testing.T) {
 	}{{1, "12:00"}, {2, "12:00"}, {3, "12:02"}} {
 		report := ParseReport(fmt.Sprintf("{reporter: r, dataplanecount: 3, inprogressresources: {%s1: %d}}", cartKey, c.acked))
 		report.Written = now
-		store(resource, boardOf(report).Reconcile(resource, nil, now.Add(time.Duration(i)*time.Minute)))
+		store(resource, reportSetOf(report).Reconcile(resource, nil, now.Add(time.Duration(i)*time.Minute)))
 		assert.Contains(t, resource.condition(v1alpha1.ConditionReconciled)["lastTransitionTime"], c.since)
 	}
 }
@@ -187,7 +187,7 @@ func TestAClientIsConfirmedOnlyIfEveryLiveServerThatHasItSaysSo(t *testing.T) {
 				dialled["web:81"], doubted["shop/a"] = metav1.Time{}, true
 			}
 		}
-		answers := boardOf(reports...).Clients(routing, audience)
+		answers := reportSetOf(reports...).Clients(routing, audience)
 		require.Len(t, answers, len(expected))
 		for _, answer := range answers {
 			require.Equal(t, vouched[answer.Proxy] && !doubted[answer.Proxy], answer.Result == v1alpha1.ResultConfirmed, answer)

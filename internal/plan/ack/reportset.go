@@ -17,7 +17,7 @@ const ReasonClientRejected = "ClientRejected"
 
 // ReportSet is the live reports at one moment.
 type ReportSet struct {
-	// own are those of Sluice's xDS server, which name their clients, and foreign the others, which count theirs.
+	// own are the reports of Sluice's xDS server, which name their clients. foreign are all others, which only count them.
 	own, foreign []*Report
 	// ExpiresAt is when the first of them goes stale, unless it is written again.
 	ExpiresAt time.Time
@@ -26,7 +26,7 @@ type ReportSet struct {
 // NewReportSet picks the live reports. An idle istiod writes nothing new, so a report
 // also lives for as long as a ready Pod owns it.
 func NewReportSet(reports []*Report, hasReadyPod func(*Report) bool, staleAfter time.Duration, now time.Time) ReportSet {
-	var b ReportSet
+	var s ReportSet
 	for _, report := range reports {
 		own, expiry := report.Server == OwnServer, report.Written.Add(staleAfter)
 		switch {
@@ -35,34 +35,34 @@ func NewReportSet(reports []*Report, hasReadyPod func(*Report) bool, staleAfter 
 		case !own && hasReadyPod(report):
 		case !now.Before(expiry):
 			continue
-		case b.ExpiresAt.IsZero() || expiry.Before(b.ExpiresAt):
-			b.ExpiresAt = expiry
+		case s.ExpiresAt.IsZero() || expiry.Before(s.ExpiresAt):
+			s.ExpiresAt = expiry
 		}
 		if own {
-			b.own = append(b.own, report)
+			s.own = append(s.own, report)
 		} else {
-			b.foreign = append(b.foreign, report)
+			s.foreign = append(s.foreign, report)
 		}
 	}
-	return b
+	return s
 }
 
-// Counts reports whether foreign reporters have a say on a resource: once one of them has listed it.
-func (b ReportSet) Counts(r *Resource) bool {
-	return r.Tracked() || slices.ContainsFunc(b.foreign, func(report *Report) bool { return report.Acked[r.key()] != nil })
+// Counts reports whether foreign reports count for a resource. They do once one of them has listed it.
+func (s ReportSet) Counts(r *Resource) bool {
+	return r.Tracked() || slices.ContainsFunc(s.foreign, func(report *Report) bool { return report.Acked[r.key()] != nil })
 }
 
 // Reported returns what each foreign reporter says of a resource's generation.
-func (b ReportSet) Reported(r *Resource) []Answer {
-	answers, _ := b.reported(r)
+func (s ReportSet) Reported(r *Resource) []Answer {
+	answers, _ := s.reported(r)
 	return answers
 }
 
 // reported also returns the reporters that have finished. Istio drops a resource from
 // its report a minute after that, which looks the same as not having started.
-func (b ReportSet) reported(r *Resource) (answers []Answer, finished []string) {
+func (s ReportSet) reported(r *Resource) (answers []Answer, finished []string) {
 	remembered := r.finished()
-	for _, report := range b.foreign {
+	for _, report := range s.foreign {
 		acked, listed := report.Acked[r.key()][r.Generation]
 		if !listed && slices.Contains(remembered, report.id()) {
 			acked, listed = report.Proxies, true
@@ -85,7 +85,8 @@ func (b ReportSet) reported(r *Resource) (answers []Answer, finished []string) {
 // Audience is the clients of one Service in one mesh.
 type Audience struct {
 	Service, Mesh string
-	// Subscribers are the Dataplanes that have a channel to it. They route by what they last heard, connected or not.
+	// Subscribers are the Dataplanes that have a channel to the Service. They keep the last routes that they received, even
+	// while disconnected.
 	Subscribers []*v1alpha1.Dataplane
 	// Endpoints holds, by Service, the EndpointsDigest that a server must be serving.
 	Endpoints map[string]string
@@ -93,18 +94,19 @@ type Audience struct {
 
 // Clients returns what each client of the xDS server says of a TrafficRouting's generation.
 // A client may have streams to several servers; its worst answer counts.
-func (b ReportSet) Clients(routing *v1alpha1.TrafficRouting, audience Audience) []Answer {
+func (s ReportSet) Clients(routing *v1alpha1.TrafficRouting, audience Audience) []Answer {
 	heard, channels := map[string]Answer{}, map[string]bool{}
-	hear := func(channel string, result v1alpha1.Result, reason, detail string) {
+	add := func(channel string, result v1alpha1.Result, reason, detail string) {
 		_, client, _ := strings.Cut(channel, " ")
-		if channels[channel] = true; result == v1alpha1.ResultRejected {
+		channels[channel] = true
+		if result == v1alpha1.ResultRejected {
 			detail = fmt.Sprintf("%s rejected the change: %s", client, text.Line(detail, maxDetail))
 		}
 		if last, known := heard[client]; !known || severity(result) > severity(last.Result) {
 			heard[client] = Answer{Proxy: client, Result: result, Evidence: v1alpha1.EvidenceXDS, Reason: reason, Detail: detail}
 		}
 	}
-	for _, report := range b.own {
+	for _, report := range s.own {
 		for _, service := range report.Services {
 			if !service.concerns(routing, audience) {
 				continue
@@ -112,27 +114,27 @@ func (b ReportSet) Clients(routing *v1alpha1.TrafficRouting, audience Audience) 
 			lag := service.lag(report.Reporter, routing, audience)
 			for _, channel := range service.Current {
 				if lag == "" {
-					hear(channel, v1alpha1.ResultConfirmed, "", "")
+					add(channel, v1alpha1.ResultConfirmed, "", "")
 				} else {
-					hear(channel, v1alpha1.ResultPending, "", lag)
+					add(channel, v1alpha1.ResultPending, "", lag)
 				}
 			}
 			for _, channel := range service.Behind {
-				hear(channel, v1alpha1.ResultPending, "", cmp.Or(lag, "has not acknowledged the change"))
+				add(channel, v1alpha1.ResultPending, "", cmp.Or(lag, "has not acknowledged the change"))
 			}
 			for channel, why := range service.Rejected {
 				if service.Generation == routing.Generation {
-					hear(channel, v1alpha1.ResultRejected, ReasonClientRejected, why)
+					add(channel, v1alpha1.ResultRejected, ReasonClientRejected, why)
 				} else {
-					hear(channel, v1alpha1.ResultPending, "", lag)
+					add(channel, v1alpha1.ResultPending, "", lag)
 				}
 			}
 		}
 	}
 	for _, dataplane := range audience.Subscribers {
-		for dialled := range dataplane.Status.Subscriptions[routing.Namespace+"/"+audience.Service] {
-			if channel := Channel(dialled, dataplane.Namespace+"/"+dataplane.Name); dataplane.Mesh == audience.Mesh && !channels[channel] {
-				hear(channel, v1alpha1.ResultPending, "", "is not connected to a live xDS server, and routes by what it last heard")
+		for listener := range dataplane.Status.Subscriptions[routing.Namespace+"/"+audience.Service] {
+			if channel := Channel(listener, dataplane.Namespace+"/"+dataplane.Name); dataplane.Mesh == audience.Mesh && !channels[channel] {
+				add(channel, v1alpha1.ResultPending, "", "is not connected to a live xDS server, and routes by what it last heard")
 			}
 		}
 	}
@@ -141,12 +143,12 @@ func (b ReportSet) Clients(routing *v1alpha1.TrafficRouting, audience Audience) 
 
 // Unserved says why a client that connected now could not be served a TrafficRouting's generation.
 // It returns nothing if some live server has that generation and the right endpoints.
-func (b ReportSet) Unserved(routing *v1alpha1.TrafficRouting, audience Audience) string {
-	if len(b.own) == 0 {
+func (s ReportSet) Unserved(routing *v1alpha1.TrafficRouting, audience Audience) string {
+	if len(s.own) == 0 {
 		return "no xDS server is running; set the chart's mesh.xds.secretName, or the worker's --xds-address"
 	}
 	why := "no xDS server has the change yet"
-	for _, report := range b.own {
+	for _, report := range s.own {
 		for _, service := range report.Services {
 			if !service.concerns(routing, audience) || service.Generation != routing.Generation {
 				continue

@@ -172,12 +172,12 @@ func TestAnAbortReachesARouteThatIsHeld(t *testing.T) {
 	edited := func(generation int64, rules string, splits ...route.Split) Inputs {
 		in := inputs(t, plain, "rules: ["+rules+"]")
 		r, record := in.Routes[0], route.Record{Edits: []route.Edit{{Owner: "web", Token: "token", Splits: splits}}}
-		rendering, err := r.Render(r, route.Record{}, splits, &record)
+		changes, err := r.Render(r, route.Record{}, splits, &record)
 		require.NoError(t, err)
 		annotation, err := json.Marshal(record)
 		require.NoError(t, err)
-		if rendering.Spec != nil {
-			encoded, err := json.Marshal(rendering.Spec["rules"])
+		if changes.Spec != nil {
+			encoded, err := json.Marshal(changes.Spec["rules"])
 			require.NoError(t, err)
 			var stored []any
 			require.NoError(t, yaml.Unmarshal(encoded, &stored))

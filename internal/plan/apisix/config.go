@@ -107,7 +107,7 @@ type Fault struct {
 	} `json:"abort"`
 }
 
-// Config returns what to push to an instance that has refused some routes: each in the last form that it has not refused.
+// Config returns what to push to an instance. A route that the instance has refused is sent in its last good form.
 func (t Translation) Config(version int64, rejected Rejections) Config {
 	config := Config{Version: version, Routes: []Route{}}
 	for _, source := range t.Sources {

@@ -82,7 +82,8 @@ func (in Inputs) action(source *route.Route, rule gatewayv1.HTTPRouteRule, port 
 		}
 		upstream, problem := in.upstream(source, backend.BackendObjectReference)
 		// APISIX takes an omitted weight for 1, so a zero is not sent at all.
-		if unresolved = cmp.Or(unresolved, problem); ptr.Deref(backend.Weight, 1) > 0 {
+		unresolved = cmp.Or(unresolved, problem)
+		if ptr.Deref(backend.Weight, 1) > 0 {
 			shares, resolved = append(shares, Share{upstream, ptr.Deref(backend.Weight, 1)}), resolved || problem == nil
 		}
 	}
@@ -140,7 +141,8 @@ func (in Inputs) granted(from string, to types.NamespacedName) bool {
 	return gatewayapi.Granted(in.Grants, routes, to.Namespace, to.Name)
 }
 
-// errVariable keeps a route's owner from reading APISIX's variables, environment and secrets.
+// errVariable refuses a value that APISIX would expand, which would let a route's owner read APISIX's variables,
+// environment and secrets.
 var errVariable = errors.New("APISIX reads $ in a header's value or a redirect as a variable; remove it")
 
 func (p *Plugins) add(filter gatewayv1.HTTPRouteFilter, port int32) (err error) {

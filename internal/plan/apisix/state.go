@@ -15,11 +15,12 @@ import (
 // maxState bounds a state that has been unpacked.
 const maxState = 64 << 20
 
-// State is what outlasts a round, and a worker. It is stored with a conditional write, which orders the rounds.
+// State is what must be remembered between rounds of pushes, even across a restart. It is stored with a conditional write,
+// which orders the rounds.
 type State struct {
 	// Version is the highest that has been handed out.
 	Version int64 `json:"version"`
-	// Digest is that of the translation last handed a version, and Since the first version that it had.
+	// Digest identifies the translation that last got a version, and Since is the first version that it got.
 	Digest    string                `json:"digest"`
 	Since     int64                 `json:"since"`
 	LastGood  map[types.UID]Content `json:"lastGood,omitempty"`
@@ -39,8 +40,9 @@ type Holding struct {
 // Stamp is the digest header of a push. It is new with every version: APISIX skips a push whose digest it has, version and all.
 func Stamp(version int64) string { return fmt.Sprint("sluice-", version) }
 
-// Holds returns what an instance with a digest header holds, if that is a translation. A push from
-// before the translation's last change does not count, since a stalled one in between could still undo it.
+// Holds returns the push that an instance has stored, given its digest header, if that push is of the present translation.
+// A push from before the translation last changed does not count, because a delayed push from in between could still
+// replace it.
 func (s State) Holds(instance, stamp, digest string) (Holding, bool) {
 	holding, known := s.Instances[instance]
 	return holding, known && s.Digest == digest && holding.Version >= s.Since && Stamp(holding.Version) == stamp
@@ -48,7 +50,8 @@ func (s State) Holds(instance, stamp, digest string) (Holding, bool) {
 
 // Reserve returns the state with a new version for a translation. The clock keeps versions rising if the state is lost.
 func (s State) Reserve(digest string, now time.Time) State {
-	if s.Version = max(s.Version+1, now.UnixMilli()); s.Digest != digest {
+	s.Version = max(s.Version+1, now.UnixMilli())
+	if s.Digest != digest {
 		s.Digest, s.Since = digest, s.Version
 	}
 	return s
@@ -79,13 +82,14 @@ func (s State) After(t Translation, results []Result) State {
 	everywhere := !slices.ContainsFunc(results, func(r Result) bool { return r.Holding == nil })
 	for _, source := range t.Sources {
 		good, known := s.LastGood[source.UID]
-		// A refusal stands until its instance says otherwise.
+		// A route stays refused until the instance that refused it accepts it.
 		switch refused := next.rejects(source.UID); {
 		case stored && source.Problem == nil && !refused:
 			content := source.Content
 			// An instance that has not answered may yet refuse it.
 			if known && !everywhere {
-				if content.Earlier = good.Earlier; good.Earlier == nil && good.Generation != content.Generation {
+				content.Earlier = good.Earlier
+				if good.Earlier == nil && good.Generation != content.Generation {
 					content.Earlier = &good
 				}
 			}

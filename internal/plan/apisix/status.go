@@ -36,7 +36,7 @@ type Result struct {
 	Failure string
 	// Absent is true for an endpoint that is neither ready nor listening. It serves nothing, and has not failed.
 	Absent bool
-	// Awaited is true when the round was overtaken before it answered.
+	// Awaited is true if a newer round began before the instance answered.
 	Awaited bool
 	// Holding is what it has stored, if that is the round's translation.
 	Holding *Holding
@@ -44,7 +44,8 @@ type Result struct {
 	Floor int64
 }
 
-// Straggler returns the result of an instance that has not answered yet: what the GatewayProxy last said was wrong with it.
+// Straggler returns the result of an instance that has not answered yet. It keeps the failure that the GatewayProxy's
+// status last showed for it.
 func Straggler(proxy *v1alpha1.GatewayProxy, instance string) Result {
 	result := Result{Instance: instance, Awaited: true}
 	if at := slices.IndexFunc(proxy.Status.Instances, func(s v1alpha1.InstanceStatus) bool { return s.Name == instance }); at >= 0 {
@@ -60,7 +61,7 @@ func (r Result) Status() v1alpha1.InstanceStatus {
 		for _, uid := range slices.Sorted(maps.Keys(r.Holding.Rejected)) {
 			status.Refused = append(status.Refused, string(uid))
 		}
-		// A list that is cut short cannot vouch for the routes that it lacks.
+		// If the list of refused routes had to be cut short, a route that is not on it may have been refused too.
 		status.Version, status.Live = r.Holding.Version, r.Holding.Live && len(status.Refused) <= maxRefused
 		status.Refused = status.Refused[:min(len(status.Refused), maxRefused)]
 	}

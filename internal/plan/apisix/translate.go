@@ -23,7 +23,7 @@ import (
 // Features are the extended features of the Gateway API that are translated.
 var Features = []string{"HTTPRouteMethodMatching", "HTTPRouteQueryParamMatching", "HTTPRouteResponseHeaderModification"}
 
-// What one HTTPRoute may take, in bytes of JSON, of the state's 1 MiB and of APISIX's 10 MB.
+// These limit the JSON of one HTTPRoute, in bytes. All routes share the state's 1 MiB and APISIX's 10 MB.
 const maxStored, maxTranslated = 64 << 10, 1 << 20
 
 // Inputs is a Gateway and all that its configuration is made from.
@@ -55,12 +55,12 @@ type Source struct {
 	current, lastGood []Route
 }
 
-// Content is the part of one generation of an HTTPRoute that may be kept as its last good form.
+// Content is the part of one generation of an HTTPRoute that is stored as its last good form.
 type Content struct {
 	Generation int64                     `json:"generation"`
 	Hostnames  []gatewayv1.Hostname      `json:"hostnames,omitempty"`
 	Rules      []gatewayv1.HTTPRouteRule `json:"rules,omitempty"`
-	// Record says what of the rules is Sluice's own.
+	// Record says which parts of the rules Sluice has added.
 	Record route.Record `json:"record,omitzero"`
 	// Earlier is the last good form before it, kept until every instance has stored this one.
 	Earlier *Content `json:"earlier,omitempty"`
@@ -92,19 +92,21 @@ func Translate(in Inputs, lastGood map[types.UID]Content) Translation {
 		var hosts map[int32][]string
 		hosts, s.Parents = in.attach(r, parents, s.Content.Hostnames)
 		var err error
-		if s.Content.Rules, err = gatewayapi.HTTPRules(r); err != nil {
+		s.Content.Rules, err = gatewayapi.HTTPRules(r)
+		if err != nil {
 			s.Problem = unsupported("%v", err)
 		} else {
 			s.current, s.Unresolved, s.Problem = in.routes(r, s.Content.Rules, hosts)
 		}
-		if s.Problem = cmp.Or(s.Problem, s.oversized()); s.Problem != nil {
+		s.Problem = cmp.Or(s.Problem, s.oversized())
+		if s.Problem != nil {
 			s.current = nil
 		}
 		switch good, known := lastGood[r.UID]; {
 		case known && (good.Generation != r.Generation || s.Problem != nil):
-			s.lastGood = in.held(r, parents, good)
+			s.lastGood = in.translateLastGood(r, parents, good)
 		case good.Earlier != nil:
-			s.lastGood = in.held(r, parents, *good.Earlier)
+			s.lastGood = in.translateLastGood(r, parents, *good.Earlier)
 		}
 	}
 	slices.SortFunc(t.Sources, func(a, b *Source) int {
@@ -113,18 +115,19 @@ func Translate(in Inputs, lastGood map[types.UID]Content) Translation {
 	return t
 }
 
-// held translates an old form. It gets today's endpoints, only the listeners and backends
-// that it is allowed today, and only the canaries that still get traffic: an abort must reach it.
-func (in Inputs) held(r *route.Route, parents []route.Parent, good Content) []Route {
+// translateLastGood translates a route's last good form. It uses the present endpoints, and only the listeners and backends that the
+// route may use now. It leaves out canaries that no longer get traffic, so that an abort takes effect.
+func (in Inputs) translateLastGood(r *route.Route, parents []route.Parent, good Content) []Route {
 	rules, err := gatewayapi.WithoutEndedSplits(r, good.Rules, good.Record)
 	if err != nil {
 		return nil
 	}
 	hosts, _ := in.attach(r, parents, good.Hostnames)
 	routes, _, _ := in.routes(r, rules, hosts)
-	// A route that has outgrown the limit by its pods is better served by some of them than not at all.
+	// If a route exceeds the limit because it has too many pods, it is better to serve it from some of them than not at all.
 	for limit := maxNodes(routes); size(routes) > maxTranslated; {
-		if limit /= 2; limit == 0 {
+		limit /= 2
+		if limit == 0 {
 			return nil
 		}
 		for _, upstream := range upstreams(routes) {
@@ -136,7 +139,8 @@ func (in Inputs) held(r *route.Route, parents []route.Parent, good Content) []Ro
 
 func upstreams(routes []Route) (all []*Upstream) {
 	for _, r := range routes {
-		if all = append(all, r.Upstream); r.Plugins.Split != nil {
+		all = append(all, r.Upstream)
+		if r.Plugins.Split != nil {
 			for _, share := range r.Plugins.Split.Rules[0].Shares {
 				all = append(all, share.Upstream)
 			}
@@ -222,7 +226,8 @@ func (in Inputs) routes(r *route.Route, rules []gatewayv1.HTTPRouteRule, hosts m
 	for _, port := range slices.Sorted(maps.Keys(hosts)) {
 		for i, rule := range rules {
 			action, missing, err := in.action(r, rule, port)
-			if unresolved = cmp.Or(unresolved, missing); err != nil {
+			unresolved = cmp.Or(unresolved, missing)
+			if err != nil {
 				return nil, unresolved, unsupported("spec.rules[%d]: %v", i, err)
 			}
 			if len(rule.Matches) == 0 {

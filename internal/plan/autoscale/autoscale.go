@@ -35,10 +35,11 @@ func (s Side) perPod() float64 {
 func Demand(replicas int32, stable, canary Side) int32 {
 	busiest := canary.perPod()
 	if stable.perPod() > 0 && busiest > 0 {
-		// What the canary uses beyond what its share of the requests can explain is the new version's own doing.
+		// If the canary uses more than its share of the requests explains, the new version is the cause, and not demand.
 		busiest = min(busiest, stable.Load*float64(canary.Percent)/float64(stable.Percent)/float64(canary.Size))
 	}
-	if busiest = max(busiest, stable.perPod()); busiest <= tolerance {
+	busiest = max(busiest, stable.perPod())
+	if busiest <= tolerance {
 		return 0
 	}
 	return int32(min(math.Ceil(busiest*float64(replicas)), math.MaxInt32))
@@ -52,8 +53,9 @@ func Sum(loads []float64) (sum float64) {
 	return sum
 }
 
-// Overlooked returns the count that an HPA would ask for by one metric if the extra pods did not bring its average within
-// the tolerance, so that it asks for nothing. It takes each ready pod's value, divided by the target. It is 0 wherever the HPA acts by itself.
+// Overlooked returns the replica count that one metric calls for when an HPA does not see it, because the extra pods bring
+// the average within the HPA's tolerance. Each load is a ready pod's value, divided by the target. The result is 0 if the
+// HPA will act by itself.
 func Overlooked(hpa *autoscalingv2.HorizontalPodAutoscaler, loads []float64) int32 {
 	sum := Sum(loads)
 	if len(loads) == 0 || math.Abs(sum/float64(len(loads))-1) > tolerance-1 {

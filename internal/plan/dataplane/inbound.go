@@ -142,8 +142,8 @@ func (c Config) serviceless(pod *workload.Pod) v1alpha1.Inbound {
 
 var scheduledTime = regexp.MustCompile(`-[0-9]{8}$`)
 
-// workloadOf names a Pod's workload by the names that controllers give, which needs no look-up and
-// holds while a release has the ReplicaSet out of its Deployment's hands.
+// workloadOf derives the name of a Pod's workload from the names that controllers generate. That needs no lookup, and also
+// works during a release, when the Deployment does not own the ReplicaSet.
 func workloadOf(pod *workload.Pod) string {
 	switch owner := metav1.GetControllerOfNoCopy(pod); {
 	case owner == nil:

@@ -269,9 +269,9 @@ func TestFollowingChangesEndsWhereStartingAfreshDoes(t *testing.T) {
 		for key, object := range followed.objects {
 			if fresh.objects[key] == nil {
 				// A Pod with a mistake gets no object, but keeps the one that it has.
-				m := followed.spaces[object.GetNamespace()].members[object.GetName()]
-				require.Error(t, m.wish.problem, key)
-				require.Equal(t, key, m.wish.kind.Name+" "+m.pod.Namespace+"/"+m.pod.Name)
+				m := followed.namespaces[object.GetNamespace()].members[object.GetName()]
+				require.Error(t, m.desired.problem, key)
+				require.Equal(t, key, m.desired.kind.Name+" "+m.pod.Namespace+"/"+m.pod.Name)
 				require.NotEmpty(t, m.warned, key)
 			}
 		}
@@ -288,9 +288,9 @@ func TestAPodThatRunsIntoABugKeepsItsObjectAndHoldsUpNoOther(t *testing.T) {
 	c.sync("shop")
 	before := maps.Clone(c.objects)
 
-	c.spaces["shop"].members["a"].wish.reachable = func(offer) bool { panic("hunter2") }
+	c.namespaces["shop"].members["a"].desired.reachable = func(offer) bool { panic("hunter2") }
 	c.SetPod("shop", "b", podOf(t, "shop", "b", on))
-	c.spaces["shop"].touch("a")
+	c.namespaces["shop"].touch("a")
 	c.sync("shop")
 	assert.Len(t, c.objects, 2)
 	assert.Subset(t, c.objects, before)

@@ -26,7 +26,7 @@ type Config struct {
 // Kinds are the kinds of object that a Pod may have.
 var Kinds = []write.Kind{write.Dataplane, write.ZoneIngress, write.ZoneEgress}
 
-// content is the part of an object that Sluice keeps: the first two fields of a Dataplane, or the last of the other kinds.
+// content is the part of an object that Sluice manages. A Dataplane uses the first two fields, and the other kinds use the last.
 type content struct {
 	mesh       string
 	networking v1alpha1.Networking
@@ -76,27 +76,27 @@ type offer struct {
 	instance string
 }
 
-// wish is the object that a Pod should have, without its outbounds.
-type wish struct {
+// desiredObject is the object that a Pod should have, without its outbounds.
+type desiredObject struct {
 	kind write.Kind
 	// content is nil when there should be no object.
 	content   *content
 	offers    []offer
 	reachable func(offer) bool
-	// problem keeps an object from being created. One that exists is kept as true as it can be.
+	// problem keeps an object from being created. An object that already exists is still updated as far as possible.
 	problem error
 }
 
-func (c Config) wishOf(pod *workload.Pod, s *space, node string) wish {
+func (c Config) desiredFor(pod *workload.Pod, s *namespaceState, node string) desiredObject {
 	kind, roleErr := RoleOf(pod)
 	if pod.Ended || pod.IP == "" {
-		return wish{}
+		return desiredObject{}
 	}
 	admin, adminErr := adminOf(pod)
 	selecting, bindings := c.bindings(pod, s.services)
 	if kind != write.Dataplane {
 		zone, err := c.zoneSpec(kind, pod, selecting, bindings, node)
-		w := wish{kind: kind, problem: cmp.Or(roleErr, adminErr, err)}
+		w := desiredObject{kind: kind, problem: cmp.Or(roleErr, adminErr, err)}
 		if zone != nil {
 			zone.Networking.Admin = admin
 			w.content = &content{zone: *zone}
@@ -105,7 +105,7 @@ func (c Config) wishOf(pod *workload.Pod, s *space, node string) wish {
 	}
 	made := &content{mesh: cmp.Or(meshOf(pod), s.mesh, DefaultMesh), networking: v1alpha1.Networking{Address: pod.IP, Admin: admin}}
 	reachable, reachableErr := reachableOf(pod)
-	w := wish{kind: kind, content: made, reachable: reachable, problem: cmp.Or(roleErr, adminErr, reachableErr)}
+	w := desiredObject{kind: kind, content: made, reachable: reachable, problem: cmp.Or(roleErr, adminErr, reachableErr)}
 	for _, b := range bindings {
 		made.networking.Inbound = append(made.networking.Inbound, b.Inbound)
 		o := offer{Target: targetOf(b.service, b.port), mesh: made.mesh, address: b.service.Spec.ClusterIP, port: b.port.Port}

@@ -25,10 +25,10 @@ const (
 )
 
 const (
-	// echoTime is how long a write may take to show in the Index before it is made again.
-	echoTime = time.Second
-	// refusalTime is how long to wait after a write that would be refused again.
-	refusalTime = 30 * time.Second
+	// cacheDelay is how long a write may take to show in the Index before it is made again.
+	cacheDelay = time.Second
+	// refusalBackoff is how long to wait after a write that would be refused again.
+	refusalBackoff = 30 * time.Second
 )
 
 // Task is what to do for one Pod: a write, a warning, or both.
@@ -45,7 +45,8 @@ type Task struct {
 
 // Current reports whether a task was planned from a Pod as it now is.
 func (t Task) Current(pod *workload.Pod) bool {
-	if pod = asking(pod); pod == nil || t.Pod == nil {
+	pod = meshPod(pod)
+	if pod == nil || t.Pod == nil {
 		return pod == t.Pod
 	}
 	return pod.ResourceVersion == t.Pod.ResourceVersion
@@ -60,11 +61,12 @@ func (x *Index) Due(namespace string, now time.Time) (due bool, at time.Time) {
 	return due, at
 }
 
-// Take returns some of a namespace's tasks, and does not return them again at once.
+// Take returns up to limit tasks of a namespace. It does not return the same ones again until their writes have had time to show.
 func (x *Index) Take(namespace string, limit int, now time.Time) []Task {
 	var tasks []Task
 	x.scan(namespace, now, func(m *member, task Task) bool {
-		if m.heldUntil = now.Add(echoTime); task.Warning != nil {
+		m.notBefore = now.Add(cacheDelay)
+		if task.Warning != nil {
 			m.warned = task.Warning.Message + string(m.pod.UID)
 		}
 		tasks = append(tasks, task)
@@ -73,11 +75,12 @@ func (x *Index) Take(namespace string, limit int, now time.Time) []Task {
 	return tasks
 }
 
-// Failed returns the warning for a write that has failed, if there is a Pod to warn. It puts off one that has been refused.
+// Failed returns the warning for a write that has failed, if there is a Pod to warn. It delays the next attempt at a write
+// that was refused.
 func (x *Index) Failed(task Task, cause error, refused bool, now time.Time) []write.Event {
-	x.update(task.Write.Namespace, func(s *space) {
+	x.update(task.Write.Namespace, func(s *namespaceState) {
 		if m := s.members[task.Write.Name]; m != nil && refused {
-			m.heldUntil = now.Add(refusalTime)
+			m.notBefore = now.Add(refusalBackoff)
 		}
 	})
 	if task.Pod == nil {
@@ -90,17 +93,17 @@ func warning(pod *workload.Pod, kind write.Kind, cause error) write.Event {
 	return write.Warning(write.Pod, pod, ReasonFailed, "Cannot keep the %s of Pod %s: %s", kind.Name, pod.Name, text.Line(cause.Error(), 600))
 }
 
-// scan visits the tasks of a namespace until told to stop, and returns when the first held one is due.
+// scan visits the tasks of a namespace until told to stop, and returns when the first delayed one is due.
 func (x *Index) scan(namespace string, now time.Time, visit func(*member, Task) (more bool)) (next time.Time) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	s := x.spaces[namespace]
+	s := x.namespaces[namespace]
 	if s == nil {
 		return next
 	}
 	if s.version != x.version {
 		for name, m := range s.members {
-			if c := m.wish.content; c != nil && x.meshes[c.mesh] != nil && x.meshes[c.mesh].version > s.version {
+			if c := m.desired.content; c != nil && x.meshes[c.mesh] != nil && x.meshes[c.mesh].version > s.version {
 				s.dirty[name] = true
 			}
 		}
@@ -108,9 +111,9 @@ func (x *Index) scan(namespace string, now time.Time, visit func(*member, Task) 
 	}
 	for name := range s.dirty {
 		m := s.members[name]
-		if now.Before(m.heldUntil) {
-			if next.IsZero() || m.heldUntil.Before(next) {
-				next = m.heldUntil
+		if now.Before(m.notBefore) {
+			if next.IsZero() || m.notBefore.Before(next) {
+				next = m.notBefore
 			}
 		} else if task := x.containedTaskOf(s, m); task.Write == nil && task.Warning == nil {
 			delete(s.dirty, name)
@@ -122,7 +125,7 @@ func (x *Index) scan(namespace string, now time.Time, visit func(*member, Task) 
 }
 
 // containedTaskOf is taskOf, except that a member that runs into a bug keeps its objects as they are, and is warned once.
-func (x *Index) containedTaskOf(s *space, m *member) (task Task) {
+func (x *Index) containedTaskOf(s *namespaceState, m *member) (task Task) {
 	caught := m.panic
 	if caught == nil {
 		caught = panics.Catch(func() { task = x.taskOf(s, m) })
@@ -136,8 +139,8 @@ func (x *Index) containedTaskOf(s *space, m *member) (task Task) {
 	return task
 }
 
-func (x *Index) taskOf(s *space, m *member) Task {
-	task, w := Task{Pod: m.pod}, m.wish
+func (x *Index) taskOf(s *namespaceState, m *member) Task {
+	task, w := Task{Pod: m.pod}, m.desired
 	for _, kind := range Kinds {
 		if object := m.objects[kind]; OwnedByPod(object) && (kind != w.kind || workload.Owner(object) != m.pod.UID) {
 			if object.GetDeletionTimestamp() == nil {
@@ -181,7 +184,7 @@ func OwnedByPod(object metav1.Object) bool {
 
 // writeOf returns the write that gives a member's object its content, or nil when it has it.
 func (x *Index) writeOf(m *member, object metav1.Object) *write.Request {
-	kind, wanted := m.wish.kind, *m.wish.content
+	kind, wanted := m.desired.kind, *m.desired.content
 	wanted.networking.Outbound = x.outbounds(m)
 	if object != nil && reflect.DeepEqual(wanted, contentOf(object)) {
 		return nil
@@ -200,7 +203,7 @@ func (x *Index) writeOf(m *member, object metav1.Object) *write.Request {
 }
 
 func (x *Index) outbounds(m *member) []v1alpha1.Outbound {
-	d := x.meshes[m.wish.content.mesh]
+	d := x.meshes[m.desired.content.mesh]
 	if d == nil {
 		return nil
 	}
@@ -211,7 +214,7 @@ func (x *Index) outbounds(m *member) []v1alpha1.Outbound {
 	}
 	var outbounds []v1alpha1.Outbound
 	for _, o := range d.sorted {
-		if (o.instance == m.pod.Name && o.Namespace == m.pod.Namespace) || (m.wish.reachable != nil && !m.wish.reachable(o)) {
+		if (o.instance == m.pod.Name && o.Namespace == m.pod.Namespace) || (m.desired.reachable != nil && !m.desired.reachable(o)) {
 			continue
 		}
 		tags := map[string]string{v1alpha1.TagService: o.Tag()}

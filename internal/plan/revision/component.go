@@ -30,7 +30,8 @@ func (s Snapshot) Target() (*Revision, error) {
 		name, s.Component.Name)
 }
 
-// PinStamp returns the write, if one is due, that keeps a collection already on its way from deleting a revision just pinned.
+// PinStamp returns a write to a revision that has just been pinned, if one is due. The write changes its resourceVersion,
+// so a garbage collection that is already under way cannot delete it.
 func (s Snapshot) PinStamp() []write.Request {
 	pinned := s.Named(string(s.Component.Spec.RevisionName))
 	var writes []write.Request
@@ -64,8 +65,8 @@ func (s Snapshot) Owns(live metav1.Object, kind string) error {
 	return nil
 }
 
-// intent is the fence on a workload: pinning the revision that it runs must still
-// write it, to defeat an apply of a newer one that is on its way.
+// intent is the value that fences writes to a workload. It changes even when the user pins the revision that already runs.
+// The workload is then written, which makes a delayed apply of a newer revision fail.
 func (s Snapshot) intent() string {
 	if s.Component.Spec.RevisionName != "" {
 		return "pinned"
@@ -86,7 +87,7 @@ func (s Snapshot) Desired(manifest Manifest, revision string, live *unstructured
 	object.SetOwnerReferences(write.Component.Controller(s.Component))
 	object.SetAnnotations(labels.Merge(object.GetAnnotations(), labels.Set{v1alpha1.AnnotationApplied: revision, v1alpha1.AnnotationIntent: s.intent()}))
 	if live == nil {
-		// An apply that creates ignores this. One that finds somebody's new object there fails on it.
+		// An apply that creates the object ignores this resourceVersion. If somebody else has created the object meanwhile, the apply fails.
 		object.SetResourceVersion("1")
 		return object
 	}
@@ -97,8 +98,8 @@ func (s Snapshot) Desired(manifest Manifest, revision string, live *unstructured
 	if !isObject {
 		return object
 	}
-	// The count is the manifest's when the manifest changes it, and otherwise whoever scaled last.
-	// It is never left out: a field that only this manager has owned would fall back to 1.
+	// The replica count comes from the manifest if the manifest has changed it, and otherwise from the live object. It is
+	// never left out, because a field that only this manager owns would fall back to 1.
 	if last := s.Named(live.GetAnnotations()[v1alpha1.AnnotationApplied]); last != nil && liveSpec["replicas"] != nil {
 		was, had, _ := unstructured.NestedInt64(last.Manifest.Object().Object, "spec", "replicas")
 		if is, has := spec["replicas"].(int64); !has || (had && is == was) {
@@ -106,7 +107,8 @@ func (s Snapshot) Desired(manifest Manifest, revision string, live *unstructured
 		}
 	}
 	if live.GetLabels()[v1alpha1.LabelRolloutUID] != "" {
-		if delete(spec, "paused"); liveSpec["paused"] == true {
+		delete(spec, "paused")
+		if liveSpec["paused"] == true {
 			spec["paused"] = true
 		}
 	}

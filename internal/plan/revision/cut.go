@@ -10,7 +10,7 @@ import (
 	"sluice.dev/sluice/internal/plan/write"
 )
 
-// Snapshot is one history, and all that uses it.
+// Snapshot is one revision history, and the objects that use it.
 type Snapshot struct {
 	// Component owns the history or, if that is nil, the Deployment does.
 	Component *v1alpha1.Component
@@ -72,7 +72,8 @@ func (s Snapshot) newCut() *Cut {
 // A template that comes back keeps the revision that it had.
 func (s Snapshot) NextTemplate() *Cut {
 	d := s.Deployment
-	// A mark whose Rollout is gone may be from a backup, whose revisions are still to be taken back.
+	// If the adoption mark names a Rollout that is gone, the Deployment may come from a backup, and its revisions have yet to
+	// be reclaimed.
 	if s.Adopter() == nil || d.DeletionTimestamp != nil {
 		return nil
 	}
@@ -86,7 +87,8 @@ func (s Snapshot) NextTemplate() *Cut {
 		cut.cause = rs.Annotations[workload.ChangeCauseAnnotation]
 	}
 	if applied := s.Named(s.Applied); applied != nil && template.Equal(d.Template) {
-		// A restart, say, on top of the Component's manifest. It can be pinned like any other.
+		// The template was changed on top of the Component's manifest, as by a restart. The revision keeps that manifest, so it
+		// can be pinned like any other.
 		cut.Manifest = applied.Manifest
 	}
 	return cut
@@ -117,7 +119,7 @@ func (c *Cut) Key() string {
 	return fmt.Sprintf("%s-%d-%s", owner.GetUID(), c.Number, content)
 }
 
-// Request creates the revision.
+// Write returns the request that creates the revision.
 func (c *Cut) Write() write.Request {
 	kind, owner := c.snapshot.Owner()
 	meta := metav1.ObjectMeta{
@@ -127,7 +129,7 @@ func (c *Cut) Write() write.Request {
 	cause := c.cause
 	if last := c.snapshot.Newest(func(r *Revision) bool { return r.Annotations[workload.ChangeCauseAnnotation] != "" }); last != nil &&
 		last.Annotations[workload.ChangeCauseAnnotation] == cause {
-		// The annotation has only been left over from that change.
+		// The annotation is left over from that earlier change, and does not describe this one.
 		cause = ""
 	}
 	for key, value := range map[string]string{workload.ChangeCauseAnnotation: cause, v1alpha1.AnnotationContent: c.content} {

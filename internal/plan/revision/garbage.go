@@ -54,7 +54,7 @@ func (s Snapshot) inUse() map[*Revision]bool {
 		}
 	}
 	for _, rs := range s.ReplicaSets {
-		// One that an adopted Deployment still owns is about to be given to its revision.
+		// A ReplicaSet that an adopted Deployment still owns is about to be handed to its revision.
 		awaited := s.Deployment != nil && s.Deployment.AdoptedBy() != "" && workload.Owner(rs) == s.Deployment.UID
 		if rs.HasPods() || hashes[rs.Hash] || awaited {
 			used[s.Of(rs.Template)] = true

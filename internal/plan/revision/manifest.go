@@ -22,14 +22,14 @@ import (
 // MaxManifestBytes leaves a revision, which holds a manifest and its pod template, room within etcd's limit.
 const MaxManifestBytes = 500 << 10
 
-// Repeats reports whether a condition already tells of a problem, but for the body of the
-// hook's answer. That may differ every time, and each new status wakes the workflow.
+// Repeats reports whether a condition already describes a problem. It ignores the body of the hook's answer, which may
+// differ every time, because each change of status wakes the workflow.
 func Repeats(p *stall.Problem, condition *metav1.Condition) bool {
 	gist := func(message string) string { return strings.SplitN(message, " err: ", 2)[0] }
 	return condition != nil && condition.Reason == p.Reason && gist(condition.Message) == gist(p.Message)
 }
 
-// ReasonInvalid is the reason for a manifest that is not one.
+// ReasonInvalid is the reason for a workload that is not a valid manifest.
 const ReasonInvalid = "WorkloadInvalid"
 
 // Manifest is a Component's workload, in a form that does not depend on key order.
@@ -110,7 +110,7 @@ func (m Manifest) Object() *unstructured.Unstructured {
 	return object
 }
 
-// Check puts a manifest from elsewhere through the checks of a Component's own.
+// Check validates a manifest from another source in the same way as a Component's own.
 func (m Manifest) Check(component *v1alpha1.Component) (Manifest, error) {
 	holder := *component
 	holder.Spec.Workload = runtime.RawExtension{Raw: m.JSON()}

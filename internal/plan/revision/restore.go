@@ -12,8 +12,8 @@ import (
 	"sluice.dev/sluice/internal/plan/write"
 )
 
-// A restore from a backup gives every object a new UID and drops its owners. What is left to go by is
-// names, and the labels and annotations that say that Sluice made an object.
+// A restore from a backup gives every object a new UID and drops its owners. Sluice must then recognise its objects by
+// their names, labels and annotations.
 
 // RestoreWait is how long an object that has been restored waits for the others that it had.
 const RestoreWait = 30 * time.Second
@@ -38,7 +38,8 @@ func OrphanOf(object metav1.Object) string {
 	return numberSuffix.ReplaceAllString(name, "")
 }
 
-// Stems returns what the names of an owner's revisions have before their number. That is the owner's name, unless it has been cut.
+// Stems returns the prefixes that the names of an owner's revisions have before their number. The prefix is the owner's
+// name, shortened if that is too long.
 func Stems(owner string) (stems []string) {
 	for number := int64(1); number < 1_000_000; number *= 10 {
 		stems = append(stems, numberSuffix.ReplaceAllString(Name(owner, number), ""))
@@ -59,11 +60,12 @@ func (o Orphans) Reclaim(kind write.Kind, owner metav1.Object) (writes []write.R
 	return writes
 }
 
-// restoredSuffix follows the UID on a Component that has been restored, so that it also takes back what comes late.
+// restoredSuffix follows the UID on a Component that has been restored, so that it also reclaims objects that are restored later.
 const restoredSuffix = " restored"
 
-// restored tells a Component from a backup from a new one of the same name, which must leave the old one's objects alone.
-// One that an earlier version has backed up has no UID on it, and is known by the ReplicaSets that come before it.
+// restored reports whether a Component comes from a backup. A new Component with the same name must leave the old one's
+// objects alone. One that was backed up under an earlier version of Sluice records no UID, and is recognised by
+// ReplicaSets that were restored before it.
 func (s Snapshot) restored() bool {
 	stamp := s.Component.Annotations[v1alpha1.AnnotationUID]
 	return stamp != string(s.Component.UID) && (stamp != "" || len(s.Orphans.ReplicaSets) > 0)
@@ -84,7 +86,8 @@ func (s Snapshot) Restore(now time.Time) (writes []write.Request, until time.Tim
 	// Without its revisions and its Deployment, it would start an aborted version as if it were the first.
 	cut, _ := s.NextContent()
 	incomplete := cut != nil || (DeploymentName(c) != "" && s.Deployment == nil && !s.DeploymentOrphaned)
-	if until = c.CreationTimestamp.Add(RestoreWait); s.restored() && incomplete && now.Before(until) {
+	until = c.CreationTimestamp.Add(RestoreWait)
+	if s.restored() && incomplete && now.Before(until) {
 		return nil, until
 	}
 	stamped := write.Fields{"annotations": write.Fields{v1alpha1.AnnotationUID: stamp}}

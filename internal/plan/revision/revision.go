@@ -77,8 +77,8 @@ type History struct {
 	Applied string
 }
 
-// Of returns the revision that holds a template, or nil. Several of a Component's
-// may: then it is the applied one, or else the newest.
+// Of returns the revision that holds a template, or nil. If several of a Component's revisions hold it, Of returns the
+// applied one, or else the newest.
 func (h History) Of(template workload.Template) *Revision {
 	if applied := h.Named(h.Applied); applied != nil && applied.Template.Equal(template) {
 		return applied
@@ -117,8 +117,8 @@ func (h History) Latest() *Revision {
 	return h.Newest(func(r *Revision) bool { return r.Content() != "" })
 }
 
-// Unrecorded returns the oldest template of a Deployment that has no revision: that
-// of a ReplicaSet that it owns, which it returns too, or else its own.
+// Unrecorded returns the oldest template of a Deployment that has no revision. If that belongs to one of the Deployment's
+// ReplicaSets, it returns the ReplicaSet too.
 func (h History) Unrecorded(d *workload.Deployment) (_ workload.Template, _ *workload.ReplicaSet, found bool) {
 	oldestFirst := slices.SortedFunc(slices.Values(h.ReplicaSets), func(a, b *workload.ReplicaSet) int {
 		return cmp.Or(cmp.Compare(a.Sequence(), b.Sequence()), cmp.Compare(a.Name, b.Name))

@@ -11,28 +11,29 @@ import (
 	"sluice.dev/sluice/internal/plan/traffic/route"
 )
 
-// This file adds to a survey what gateways say in the status of routes and Gateways.
+// This file adds to a ProbePlan what gateways report in the status of routes and Gateways.
 
-// awaitController keeps time from standing in for a gateway that says that it does not have the change.
-// AWS's controller accepts a route before it updates anything, and reports a failure on the Gateway alone.
+// awaitController keeps the tally pending while the gateway's status says that it does not have the change, so that the
+// settle time cannot pass the step. AWS's controller accepts a route before it updates anything, and reports a failure
+// only on the Gateway.
 func (v probePlanner) awaitController(parent route.Parent, gateway Gateway) {
 	v.awaitAcceptance(parent)
 	if !gateway.AddressOnly() || v.removing {
 		return
 	}
 	if accepted := meta.FindStatusCondition(gateway.Status.Conditions, string(gatewayv1.GatewayConditionAccepted)); IsRejection(accepted) {
-		v.find(v1alpha1.ResultPending, ReasonRouteUnseen, "Gateway %s takes no change: %s %s", parent.NamespacedName, accepted.Reason, accepted.Message)
+		v.addFinding(v1alpha1.ResultPending, ReasonRouteUnseen, "Gateway %s takes no change: %s %s", parent.NamespacedName, accepted.Reason, accepted.Message)
 	}
 }
 
 func (v probePlanner) awaitAcceptance(parent route.Parent) {
 	if parent.Acknowledges && (parent.Accepted == nil || parent.Accepted.Status != metav1.ConditionTrue) {
-		v.find(v1alpha1.ResultPending, ReasonRouteUnseen, "waiting for %s to accept %s", parent.NamespacedName, v.route.Ref())
+		v.addFinding(v1alpha1.ResultPending, ReasonRouteUnseen, "waiting for %s to accept %s", parent.NamespacedName, v.route.Ref())
 	}
 }
 
-// addFaults adds what a parent says is wrong with a route that it has accepted. The probe has rules of
-// its own, and would be answered all the same. Traffic that is leaving the canary waits for none of this.
+// addFaults adds the faults that a parent reports on a route that it has accepted. The probe cannot find them, because it
+// has rules of its own. A claim that moves traffic off the canary ignores them.
 func (v probePlanner) addFaults(parent route.Parent) {
 	if v.claim.State != v1alpha1.ClaimSplitting {
 		return
@@ -45,9 +46,9 @@ func (v probePlanner) addFaults(parent route.Parent) {
 	for _, fault := range v.route.FaultsOf(parent, canary) {
 		switch {
 		case fault.Dropped:
-			v.find(v1alpha1.ResultRejected, ReasonRouteRejected, "%s dropped part of %s: %s", parent.NamespacedName, v.route.Ref(), fault)
+			v.addFinding(v1alpha1.ResultRejected, ReasonRouteRejected, "%s dropped part of %s: %s", parent.NamespacedName, v.route.Ref(), fault)
 		case len(v.Backends[canary].Ready(0)) > 0:
-			v.find(v1alpha1.ResultPending, ReasonUnresolved, "%s cannot resolve a reference of %s: %s", parent.NamespacedName, v.route.Ref(), fault)
+			v.addFinding(v1alpha1.ResultPending, ReasonUnresolved, "%s cannot resolve a reference of %s: %s", parent.NamespacedName, v.route.Ref(), fault)
 		}
 	}
 }

@@ -278,7 +278,7 @@ func TestOnAnyGuardedRouteAnOldSplitThatIsWrittenBackIsUndoneWithoutItsRecord(t 
 			proptest.Check(t, func(t *rapid.T) {
 				rules := rapid.SliceOfN(anyRule("r"), 1, 4).Draw(t, "rules")
 				s, control := p.store(t, rules), p.store(t, rules)
-				s.write(s.route().Guarded("web", map[string]string{"web": "web-canary"}).Upkeep())
+				s.write(s.route().Guarded("web", map[string]string{"web": "web-canary"}).MetadataWrites())
 				// A split that is refused in part is written back just the same.
 				_ = s.apply(editOf(t, "web", features[rapid.SampledFrom(slices.Sorted(maps.Keys(features))).Draw(t, "feature")].split))
 				old := route.Clone(s.spec())

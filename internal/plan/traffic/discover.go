@@ -13,11 +13,11 @@ import (
 	"sluice.dev/sluice/internal/plan/traffic/profile"
 )
 
-// clue is how a Service is tied to a Gateway, from the weakest to the strongest.
-type clue int
+// matchStrength is how surely a Service belongs to a Gateway, from the weakest sign to the strongest.
+type matchStrength int
 
 const (
-	noClue clue = iota
+	noMatch matchStrength = iota
 	// productLabel: it has the labels of the gateway's product, which may be installed more than once.
 	productLabel
 	// sameAddress: it has one of the Gateway's addresses, which several Services may share.
@@ -56,15 +56,15 @@ func NewIstioFinder(gateway *istio.Gateway) Finder {
 	return Finder{gateway: &gateway.Gateway, istio: gateway}
 }
 
-// MayFront reports whether a Service is among those that Choose must be given.
-func (f Finder) MayFront(service *corev1.Service) bool { return f.clue(service) != noClue }
+// MayFront reports whether a Service may lead to the Gateway's proxies. Choose must be given every Service that does.
+func (f Finder) MayFront(service *corev1.Service) bool { return f.strengthOf(service) != noMatch }
 
 // Choose returns the Services that lead to the proxies. It returns none rather than guess between two sets of pods.
 func (f Finder) Choose(candidates []Endpoints) []Endpoints {
-	best := noClue
+	best := noMatch
 	var chosen []Endpoints
 	for _, candidate := range candidates {
-		switch found := f.clue(candidate.Service); {
+		switch found := f.strengthOf(candidate.Service); {
 		case !f.servesListener(candidate):
 		case found > best:
 			best, chosen = found, []Endpoints{candidate}
@@ -82,11 +82,11 @@ func (f Finder) Choose(candidates []Endpoints) []Endpoints {
 	return chosen
 }
 
-func (f Finder) clue(service *corev1.Service) clue {
+func (f Finder) strengthOf(service *corev1.Service) matchStrength {
 	if slices.Contains(f.published, service.Namespace+"/"+service.Name) || (f.istio != nil && f.istio.Fronts(service)) {
 		return namesGateway
 	}
-	found := noClue
+	found := noMatch
 	for _, search := range f.searches {
 		switch {
 		case !search.Anywhere && service.Namespace != f.gateway.Namespace:
@@ -106,13 +106,15 @@ func (f Finder) clue(service *corev1.Service) clue {
 	return sameAddress
 }
 
-// hasAddress leaves spec.externalIPs out, which anybody who may write a Service can set to any address.
+// hasAddress reports whether a Service has one of the Gateway's addresses. It ignores spec.externalIPs, because anybody
+// who may write a Service can set that to any address.
 func hasAddress(service *corev1.Service, address string) bool {
 	return slices.Contains(service.Spec.ClusterIPs, address) || strings.HasPrefix(address+".", service.Name+"."+service.Namespace+".svc.") ||
 		slices.ContainsFunc(service.Status.LoadBalancer.Ingress, func(in corev1.LoadBalancerIngress) bool { return in.IP == address || in.Hostname == address })
 }
 
-// servesListener tells a Service of the proxies from one of their control plane, their admin API or their metrics.
+// servesListener reports whether a Service exposes one of the Gateway's listeners. The Services of a control plane, an
+// admin API or metrics do not.
 func (f Finder) servesListener(e Endpoints) bool {
 	var ports []int32
 	for _, port := range e.Service.Spec.Ports {

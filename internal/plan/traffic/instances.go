@@ -22,7 +22,7 @@ type Gateway struct {
 	Profile profile.Profile
 	// Proxies are the GatewayProxies that name it.
 	Proxies []*v1alpha1.GatewayProxy
-	// Services are the ones that those name or, without any, the ones that a Finder has chosen.
+	// Services are the ones that the GatewayProxies name. If there is no GatewayProxy, they are the ones that a Finder has chosen.
 	Services []Endpoints
 	// Answered is true if it has answered the probe of any TrafficRouting.
 	Answered bool
@@ -34,7 +34,7 @@ type Endpoints struct {
 	Slices  []*discoveryv1.EndpointSlice
 }
 
-// Ready returns the address of each ready endpoint behind one of the Service's ports, or with 0 its first.
+// Ready returns the address of each ready endpoint behind one of the Service's ports. Port 0 means the first port.
 func (e Endpoints) Ready(servicePort int32) []string {
 	var addresses []string
 	for _, slice := range e.Slices {
@@ -180,7 +180,7 @@ func (g Gateway) BoundPort(listener int32) int {
 	return int(listener)
 }
 
-// SeveralHTTPPorts reports whether the HTTP listeners are on more than one port, by which routes must then be told apart.
+// SeveralHTTPPorts reports whether the HTTP listeners use more than one port. Routes must then match on the port too.
 func (g Gateway) SeveralHTTPPorts() bool {
 	ports := map[int32]bool{}
 	for _, listener := range g.Spec.Listeners {
@@ -191,7 +191,7 @@ func (g Gateway) SeveralHTTPPorts() bool {
 	return len(ports) > 1
 }
 
-// AmbiguousAddress returns an address whose own port would have to stand for those of several HTTP listeners, or nothing.
+// AmbiguousAddress returns an address that names a single port although the Gateway has several HTTP ports, or "" if there is none.
 func (g Gateway) AmbiguousAddress() string {
 	for _, proxy := range g.Proxies {
 		for _, address := range proxy.Spec.Instances.Addresses {

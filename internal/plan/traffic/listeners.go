@@ -21,7 +21,7 @@ type attachment struct {
 	host string
 }
 
-// Listener is a listener that serves a route, and the hosts that both accept. An empty one stands for all.
+// Listener is a listener that serves a route, and the hosts that both accept. An empty host matches every host.
 type Listener struct {
 	Name  gatewayv1.SectionName
 	Port  int32
@@ -29,7 +29,7 @@ type Listener struct {
 	Hosts []string
 }
 
-// Listeners returns those that serve a route through one of its parents or, with none, the reason.
+// Listeners returns the listeners that serve a route through one of its parents. If there are none, it returns the reason.
 func Listeners(r *route.Route, namespace labels.Set, parent route.Parent, gateway *gatewayv1.Gateway) (found []Listener, _ gatewayv1.RouteConditionReason) {
 	reason := gatewayv1.RouteReasonNoMatchingParent
 	for _, listener := range gateway.Spec.Listeners {
@@ -56,7 +56,8 @@ func speaksHTTP(listener gatewayv1.Listener) bool {
 
 func attachments(r *route.Route, namespace labels.Set, parent route.Parent, gateway *gatewayv1.Gateway) []attachment {
 	listeners, _ := Listeners(r, namespace, parent, gateway)
-	// A gateway may serve a kind on some listeners only, as AWS's does gRPC on HTTPS. One that names the kind for none says nothing of it.
+	// A gateway may serve a kind of route on only some listeners, as AWS's serves gRPC only on HTTPS. If its status lists the
+	// kind on no listener, the status is ignored.
 	if serving := slices.DeleteFunc(slices.Clone(listeners), func(l Listener) bool { return !supports(gateway, l.Name, r.Kind.Name) }); len(serving) > 0 {
 		listeners = serving
 	}
@@ -75,7 +76,7 @@ func supports(gateway *gatewayv1.Gateway, listener gatewayv1.SectionName, kind s
 	})
 }
 
-// Targets returns one way to each HTTP port of an instance.
+// Targets returns one target for each HTTP port of an instance.
 func (g Gateway) Targets(instance Instance) []Target {
 	var targets []Target
 	for _, listener := range g.Spec.Listeners {

@@ -13,9 +13,9 @@ import (
 	"sluice.dev/sluice/internal/plan/write"
 )
 
-// A route of kind Mesh is no object. The xDS server reads the claims themselves, and the name is that of a mesh.
+// A route of kind Mesh names a mesh and has no object of its own. The xDS server reads the claims directly.
 
-// ReasonNotServed is the reason of a claim that has no xDS client, and that no xDS server could give to one.
+// ReasonNotServed means that a claim has no xDS client, and that no xDS server could serve it to a new one.
 const ReasonNotServed = "NotServed"
 
 // Meshes returns the meshes among some routes.
@@ -46,7 +46,8 @@ func Audiences(routing *v1alpha1.TrafficRouting) []ack.Audience {
 	return audiences
 }
 
-// MeshConditions returns a split's matches as gRPC clients take them. They would acknowledge the rest, and ignore it.
+// MeshConditions returns a split's matches in the form that gRPC clients support. Any other match is an error, because a
+// client would acknowledge it and then ignore it.
 func MeshConditions(mesh string, split route.Split) ([]route.Condition, error) {
 	r := &route.Route{ObjectMeta: metav1.ObjectMeta{Name: mesh}, Kind: write.Kind{Name: string(v1alpha1.KindMesh)}}
 	if split.Mirror > 0 || !split.RequestHeaderModifier.IsZero() {
@@ -64,11 +65,11 @@ func MeshConditions(mesh string, split route.Split) ([]route.Condition, error) {
 // addMesh adds the answers of a mesh's xDS clients.
 func (v probePlanner) addMesh(claim v1alpha1.Claim, mesh string) {
 	if _, err := MeshConditions(mesh, SplitOf(claim)); err != nil {
-		v.find(v1alpha1.ResultRejected, route.ReasonUnsupported, "%v", err)
+		v.addFinding(v1alpha1.ResultRejected, route.ReasonUnsupported, "%v", err)
 		return
 	}
 	if v.routing.Spec.Evidence == v1alpha1.PreferSettle {
-		v.find(v1alpha1.ResultUnverifiable, ReasonProbeDisabled, "confirm.evidence is Settle")
+		v.addFinding(v1alpha1.ResultUnverifiable, ReasonProbeDisabled, "confirm.evidence is Settle")
 		return
 	}
 	audience := ack.Audience{Service: v.service, Mesh: mesh, Subscribers: v.Subscribers[v.service]}
@@ -80,7 +81,7 @@ func (v probePlanner) addMesh(claim v1alpha1.Claim, mesh string) {
 			})
 		})
 	}
-	// A client acknowledges whatever endpoints it is served, so the server's must be the right ones.
+	// A client acknowledges whatever endpoints it is served, so the server's endpoints must be checked too.
 	if reach := MeshReach(claim); reach != "" {
 		audience.Endpoints = map[string]string{reach: ack.EndpointsDigest(v.Backends[reach].servingPods())}
 	}
@@ -88,15 +89,15 @@ func (v probePlanner) addMesh(claim v1alpha1.Claim, mesh string) {
 	if resource := ack.ResourceOf(v.routing); v.Reports.Counts(resource) {
 		answers = append(answers, v.Reports.Reported(resource)...)
 	}
-	if v.add(answers) {
+	if v.addAnswers(answers) {
 		return
 	}
 	// With no client there is nobody to wait for. But one may connect at any moment, and must then find a server that has the change.
 	if why := v.Reports.Unserved(v.routing, audience); why != "" && claim.State == v1alpha1.ClaimSplitting {
-		v.find(v1alpha1.ResultPending, ReasonNotServed, "%s", why)
+		v.addFinding(v1alpha1.ResultPending, ReasonNotServed, "%s", why)
 		return
 	}
-	v.find(v1alpha1.ResultUnverifiable, ReasonNoClients, "no xDS client in mesh %s has an open channel to Service %s", mesh, v.service)
+	v.addFinding(v1alpha1.ResultUnverifiable, ReasonNoClients, "no xDS client in mesh %s has an open channel to Service %s", mesh, v.service)
 }
 
 // MeshReach returns the Service whose endpoints the xDS server must have for a claim, if any.

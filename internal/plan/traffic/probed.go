@@ -9,9 +9,10 @@ import (
 	"sluice.dev/sluice/internal/plan/traffic/route"
 )
 
-// A proxy that lags passes the probe to the user's own rule, whose authentication turns it away just as a Gateway's own would.
-// Only the past tells the two apart, so status.probedGateways remembers across releases who has answered.
-// An entry is a Gateway's name followed by a route's, or the Gateway's alone once that route is no longer named.
+// A proxy that lags passes the probe to the user's own rule, whose authentication may reject it. That looks the same as a
+// Gateway that blocks the probe. To tell the two apart, status.probedGateways remembers across releases which Gateways
+// have answered. An entry is a Gateway's name and a route's. Once the TrafficRouting no longer names that route, it is the
+// Gateway's name alone.
 
 // maxProbed is the API's limit on status.probedGateways.
 const maxProbed = 256
@@ -21,10 +22,10 @@ func ProbedGateways(routing *v1alpha1.TrafficRouting) []string {
 	return gatewaysOf(routing.Status.ProbedGateways)
 }
 
-func gatewaysOf(places []string) []string {
-	gateways := make([]string, len(places))
-	for i, place := range places {
-		gateways[i], _, _ = strings.Cut(place, " ")
+func gatewaysOf(entries []string) []string {
+	gateways := make([]string, len(entries))
+	for i, entry := range entries {
+		gateways[i], _, _ = strings.Cut(entry, " ")
 	}
 	slices.Sort(gateways)
 	return slices.Compact(gateways)
@@ -32,15 +33,15 @@ func gatewaysOf(places []string) []string {
 
 // answeredOn reports whether a gateway has ever answered a probe on a route.
 func answeredOn(routing *v1alpha1.TrafficRouting, r *route.Route) bool {
-	return slices.ContainsFunc(routing.Status.ProbedGateways, func(place string) bool { return strings.HasSuffix(place, " "+r.Ref().String()) })
+	return slices.ContainsFunc(routing.Status.ProbedGateways, func(entry string) bool { return strings.HasSuffix(entry, " "+r.Ref().String()) })
 }
 
 // probed returns the next status.probedGateways.
-func (s Snapshot) probed(survey ProbePlan, replies []Reply) []string {
-	var places []string
+func (s Snapshot) probed(probePlan ProbePlan, replies []Reply) []string {
+	var entries []string
 	for i, reply := range replies {
 		if reply.answers() {
-			places = append(places, survey.Questions[i].place())
+			entries = append(entries, probePlan.Questions[i].gatewayAndRoute())
 		}
 	}
 	refs := Refs(s.Routing)
@@ -48,22 +49,23 @@ func (s Snapshot) probed(survey ProbePlan, replies []Reply) []string {
 		refs = append(refs, r.Ref())
 	}
 	var unnamed []string
-	for _, place := range s.Routing.Status.ProbedGateways {
-		switch gateway, name, _ := strings.Cut(place, " "); {
+	for _, entry := range s.Routing.Status.ProbedGateways {
+		switch gateway, name, _ := strings.Cut(entry, " "); {
 		case !s.mayUse(gateway):
 		case slices.ContainsFunc(refs, func(ref v1alpha1.RouteRef) bool { return ref.String() == name }):
-			places = append(places, place)
+			entries = append(entries, entry)
 		default:
 			unnamed = append(unnamed, gateway)
 		}
 	}
-	listed := gatewaysOf(places)
-	places = append(places, slices.DeleteFunc(unnamed, func(gateway string) bool { return slices.Contains(listed, gateway) })...)
-	slices.Sort(places)
-	if places = slices.Compact(places); len(places) > maxProbed {
-		places = gatewaysOf(places)
+	listed := gatewaysOf(entries)
+	entries = append(entries, slices.DeleteFunc(unnamed, func(gateway string) bool { return slices.Contains(listed, gateway) })...)
+	slices.Sort(entries)
+	entries = slices.Compact(entries)
+	if len(entries) > maxProbed {
+		entries = gatewaysOf(entries)
 	}
-	return places[:min(len(places), maxProbed)]
+	return entries[:min(len(entries), maxProbed)]
 }
 
 // mayUse reports whether a Gateway is the parent of one of the routes, or may be that of one that is missing for now.
@@ -78,13 +80,13 @@ func (s Snapshot) mayUse(gateway string) bool {
 // answers reports whether the probe got through to its rule.
 func (r Reply) answers() bool { return r.Result == Current || r.Result == Behind }
 
-// blocks reports whether a proxy that turns the probe away may be taken to block it, and not to lag.
-func blocks(asked Question, survey ProbePlan, replies []Reply, probed []string) bool {
-	if slices.Contains(probed, asked.place()) {
+// blocks reports whether a proxy that rejects the probe is blocking it, as opposed to lagging.
+func blocks(asked Question, probePlan ProbePlan, replies []Reply, probed []string) bool {
+	if slices.Contains(probed, asked.gatewayAndRoute()) {
 		return false
 	}
-	for i, other := range survey.Questions {
-		// It has this very change on another route, so it is something on this route that is in the way.
+	for i, other := range probePlan.Questions {
+		// The proxy has the same change on another route, so it is not lagging.
 		if replies[i].Result == Current && other.Proxy == asked.Proxy && other.Gateway == asked.Gateway && other.Route.Kind == asked.Route.Kind {
 			return true
 		}
@@ -92,18 +94,18 @@ func blocks(asked Question, survey ProbePlan, replies []Reply, probed []string) 
 	return !asked.Answered && !slices.Contains(gatewaysOf(probed), asked.Gateway)
 }
 
-// anyAnswer reports whether some proxy answers now where a question was asked.
-func anyAnswer(asked Question, survey ProbePlan, replies []Reply) bool {
+// anyAnswer reports whether any proxy of the same Gateway has just answered on the same route.
+func anyAnswer(asked Question, probePlan ProbePlan, replies []Reply) bool {
 	for i, reply := range replies {
-		if reply.answers() && survey.Questions[i].place() == asked.place() {
+		if reply.answers() && probePlan.Questions[i].gatewayAndRoute() == asked.gatewayAndRoute() {
 			return true
 		}
 	}
 	return false
 }
 
-// orSettle words the way out for a user whose Gateway really can no longer be asked.
-func orSettle(routing *v1alpha1.TrafficRouting) string {
+// settleAdvice returns the advice for a user whose Gateway can no longer be probed.
+func settleAdvice(routing *v1alpha1.TrafficRouting) string {
 	if routing.Labels[v1alpha1.LabelRolloutUID] == "" {
 		return fmt.Sprintf("or set spec.evidence: Settle in TrafficRouting %s", routing.Name)
 	}

@@ -60,13 +60,13 @@ func TestWhoHasAnsweredIsRememberedAtRest(t *testing.T) {
 }
 
 func TestTheRecordOfAnswersFitsIntoStatus(t *testing.T) {
-	var survey ProbePlan
+	var probePlan ProbePlan
 	var replies []Reply
 	for i := range 300 {
-		survey.Questions = append(survey.Questions, Question{Gateway: fmt.Sprint("gw/edge-", i%2), Route: routeNamed(fmt.Sprint("web-", i))})
+		probePlan.Questions = append(probePlan.Questions, Question{Gateway: fmt.Sprint("gw/edge-", i%2), Route: routeNamed(fmt.Sprint("web-", i))})
 		replies = append(replies, Reply{Result: Current})
 	}
-	assert.Equal(t, []string{"gw/edge-0", "gw/edge-1"}, remembering(t, nil).probed(survey, replies))
+	assert.Equal(t, []string{"gw/edge-0", "gw/edge-1"}, remembering(t, nil).probed(probePlan, replies))
 }
 
 func TestAProxyThatTurnsTheProbeAwayLagsIfItsGatewayHasEverAnswered(t *testing.T) {
@@ -89,12 +89,12 @@ func TestAProxyThatTurnsTheProbeAwayLagsIfItsGatewayHasEverAnswered(t *testing.T
 		s := remembering(t, c.probed, "web", "api")
 		s.Routing.Status = Status(s, ProbePlan{}, nil, time.Time{})
 		s.claim()
-		var survey ProbePlan
+		var probePlan ProbePlan
 		for _, r := range s.Routes {
-			survey.Questions = append(survey.Questions, Question{Service: "web", Proxy: "a", Gateway: "gw/edge", Route: r.Ref(), Ready: true, Answered: c.elsewhere})
+			probePlan.Questions = append(probePlan.Questions, Question{Service: "web", Proxy: "a", Gateway: "gw/edge", Route: r.Ref(), Ready: true, Answered: c.elsewhere})
 		}
 		for minute := range int64(3) {
-			s.Routing.Status = Status(s, survey, []Reply{{Blocked, "answers 401"}, {c.other, "answers 401"}}, time.Unix(60*minute, 0))
+			s.Routing.Status = Status(s, probePlan, []Reply{{Blocked, "answers 401"}, {c.other, "answers 401"}}, time.Unix(60*minute, 0))
 		}
 		tally := s.Routing.Status.TallyOf("web")
 		assert.Equal(t, c.want, tally.Result, name)

@@ -31,7 +31,7 @@ const (
 	ReasonRouteUnseen    = "RouteNotAccepted"
 )
 
-// Topology is what stands around a TrafficRouting's routes.
+// Topology is the Gateways, backends and reports that a TrafficRouting's routes depend on.
 type Topology struct {
 	// Namespaces holds the labels of the routes' namespaces, by name.
 	Namespaces map[string]labels.Set
@@ -46,8 +46,8 @@ type Topology struct {
 	Reported map[types.UID]*ack.Resource
 }
 
-// ProbePlan is whom to ask about the routes as they now are. It keeps the Services
-// apart, so that one release's trouble neither holds up nor aborts another.
+// ProbePlan lists the proxies to ask about the routes as they are now. It keeps the Services apart, so that a problem in
+// one release neither holds up nor aborts another.
 type ProbePlan struct {
 	Questions []Question
 	Findings  []Finding
@@ -62,7 +62,7 @@ type Finding struct {
 	ack.Answer
 }
 
-// Digest changes when an earlier tally no longer speaks for this survey.
+// Digest identifies the plan. A stored tally is valid only while the digest stays the same.
 func (s ProbePlan) Digest() string {
 	parts := []string{fmt.Sprint(s.Findings, s.Routes)}
 	for _, question := range s.Questions {
@@ -85,13 +85,13 @@ func (s Snapshot) subjects() []v1alpha1.Claim {
 	return subjects
 }
 
-// PlanProbes lists whom to ask about rendered routes.
+// PlanProbes lists the proxies to ask about routes that have been written.
 func PlanProbes(s Snapshot, topology Topology) ProbePlan {
-	survey := ProbePlan{ExpiresAt: topology.Reports.ExpiresAt}
+	probePlan := ProbePlan{ExpiresAt: topology.Reports.ExpiresAt}
 	for _, claim := range s.subjects() {
-		v := probePlanner{ProbePlan: &survey, Topology: topology, routing: s.Routing, claim: claim, service: string(claim.Service)}
+		v := probePlanner{ProbePlan: &probePlan, Topology: topology, routing: s.Routing, claim: claim, service: string(claim.Service)}
 		v.removing = s.Routing.DeletionTimestamp != nil || s.Departed[claim.RolloutUID] || s.Leaving[claim.RolloutUID]
-		before := len(survey.Findings) + len(survey.Questions)
+		before := len(probePlan.Findings) + len(probePlan.Questions)
 		for _, mesh := range Meshes(claim.Routes) {
 			v.addMesh(claim, mesh)
 		}
@@ -99,8 +99,8 @@ func PlanProbes(s Snapshot, topology Topology) ProbePlan {
 			if !slices.Contains(claim.Routes, v.route.Ref()) {
 				continue
 			}
-			if observed := v.route.Observed(); !slices.Contains(survey.Routes, observed) {
-				survey.Routes = append(survey.Routes, observed)
+			if observed := v.route.Observed(); !slices.Contains(probePlan.Routes, observed) {
+				probePlan.Routes = append(probePlan.Routes, observed)
 			}
 			served := false
 			for _, parent := range v.route.Parents(v.route) {
@@ -108,17 +108,17 @@ func PlanProbes(s Snapshot, topology Topology) ProbePlan {
 			}
 			// A release that is ending does not wait for a Gateway that has gone.
 			if !served && claim.State == v1alpha1.ClaimSplitting {
-				v.find(v1alpha1.ResultPending, ReasonNoGateway, "no listener of an existing Gateway serves %s; check the Gateways that it names", v.route.Ref())
+				v.addFinding(v1alpha1.ResultPending, ReasonNoGateway, "no listener of an existing Gateway serves %s; check the Gateways that it names", v.route.Ref())
 			}
 		}
-		if len(survey.Findings)+len(survey.Questions) == before {
-			v.find(v1alpha1.ResultUnverifiable, ReasonRouteGone, "no route is left to ask about")
+		if len(probePlan.Findings)+len(probePlan.Questions) == before {
+			v.addFinding(v1alpha1.ResultUnverifiable, ReasonRouteGone, "no route is left to ask about")
 		}
 	}
-	return survey
+	return probePlan
 }
 
-// probePlanner adds to a survey what concerns one Service on one route.
+// probePlanner adds the questions and findings for one Service on one route to a ProbePlan.
 type probePlanner struct {
 	*ProbePlan
 	Topology
@@ -130,12 +130,12 @@ type probePlanner struct {
 	removing bool
 }
 
-func (v probePlanner) find(result v1alpha1.Result, reason, format string, args ...any) {
+func (v probePlanner) addFinding(result v1alpha1.Result, reason, format string, args ...any) {
 	v.Findings = append(v.Findings, Finding{v.service, ack.Answer{Result: result, Reason: reason, Detail: fmt.Sprintf(format, args...)}})
 }
 
-// add reports whether there are any answers.
-func (v probePlanner) add(answers []ack.Answer) bool {
+// addAnswers adds answers as findings, and reports whether there were any.
+func (v probePlanner) addAnswers(answers []ack.Answer) bool {
 	for _, answer := range answers {
 		v.Findings = append(v.Findings, Finding{v.service, answer})
 	}
@@ -151,10 +151,10 @@ func (v probePlanner) addReports() bool {
 	if cached := v.Reported[v.route.UID]; cached != nil {
 		resource.Conditions = cached.Conditions
 	}
-	return v.add(v.Reports.Reported(&resource))
+	return v.addAnswers(v.Reports.Reported(&resource))
 }
 
-// addParent reports whether the parent serves the route.
+// addParent adds the questions and findings for one of the route's parents, and reports whether that parent serves the route.
 func (v probePlanner) addParent(parent route.Parent) bool {
 	gateway, exists := v.Gateways[parent.ParentKey]
 	var listeners []attachment
@@ -165,7 +165,7 @@ func (v probePlanner) addParent(parent route.Parent) bool {
 	case parent.Unaskable == "" && len(listeners) == 0 && (parent.Acknowledges || !exists):
 		return false
 	case IsRejection(parent.Accepted):
-		v.find(v1alpha1.ResultRejected, ReasonRouteRejected, "%s rejected %s: %s %s", parent.NamespacedName, v.route.Ref(), parent.Accepted.Reason, parent.Accepted.Message)
+		v.addFinding(v1alpha1.ResultRejected, ReasonRouteRejected, "%s rejected %s: %s %s", parent.NamespacedName, v.route.Ref(), parent.Accepted.Reason, parent.Accepted.Message)
 		return true
 	}
 	v.addFaults(parent)
@@ -174,7 +174,8 @@ func (v probePlanner) addParent(parent route.Parent) bool {
 		if Pusher(gateway.Name, gateway.Proxies) != nil {
 			listeners = slices.DeleteFunc(listeners, func(a attachment) bool { return a.tls })
 		}
-		if reason, why = v.addGateway(gateway, listeners); v.addPushes(parent, gateway, reason, why) {
+		reason, why = v.addGateway(gateway, listeners)
+		if v.addPushes(parent, gateway, reason, why) {
 			return true
 		}
 	}
@@ -184,10 +185,10 @@ func (v probePlanner) addParent(parent route.Parent) bool {
 	case reason == "" || v.addReports():
 	case reason == ReasonNoInstances && v.answered(gateway) && !v.removing:
 		// Its proxies are still there, and only their list has gone. A finalizer does not wait for it, as it may have been deleted with the Rollout.
-		v.find(v1alpha1.ResultPending, reason, "Gateway %s has answered the probe before, but its instances can no longer be discovered; name them in a GatewayProxy, %s",
-			parent.NamespacedName, orSettle(v.routing))
+		v.addFinding(v1alpha1.ResultPending, reason, "Gateway %s has answered the probe before, but its instances can no longer be discovered; name them in a GatewayProxy, %s",
+			parent.NamespacedName, settleAdvice(v.routing))
 	default:
-		v.find(v1alpha1.ResultUnverifiable, reason, "%s", why)
+		v.addFinding(v1alpha1.ResultUnverifiable, reason, "%s", why)
 		v.awaitController(parent, gateway)
 	}
 	return true
@@ -232,7 +233,7 @@ func (v probePlanner) addGateway(gateway Gateway, listeners []attachment) (reaso
 	case !listable:
 		return ReasonNoInstances, fmt.Sprintf("the instances of Gateway %s cannot be discovered; name them in a GatewayProxy", name)
 	case len(instances) == 0:
-		v.find(v1alpha1.ResultPending, ack.ReasonNoProxies, "Gateway %s has no instances", name)
+		v.addFinding(v1alpha1.ResultPending, ack.ReasonNoProxies, "Gateway %s has no instances", name)
 	}
 	for _, proxy := range instances {
 		question.Proxy, question.Ready, question.Targets = proxy.Name, proxy.Ready, nil

@@ -41,8 +41,8 @@ func Check(owner string, t *v1alpha1.Traffic, routes []*route.Route, strategy v1
 	return nil
 }
 
-// Conflict says which of its neighbours comes before a TrafficRouting for a Service, if one
-// does: the one that has a claim on it, or else the older.
+// Conflict returns an error if another TrafficRouting has priority for a Service. The one with a claim on the Service has
+// priority, or else the older one.
 func Conflict(routing *v1alpha1.TrafficRouting, service v1alpha1.ObjectName, neighbours []*v1alpha1.TrafficRouting) error {
 	claims := func(r *v1alpha1.TrafficRouting) bool {
 		return slices.ContainsFunc(r.Spec.Claims, func(c v1alpha1.Claim) bool { return c.Service == service })

@@ -157,13 +157,13 @@ func tallied(t *testing.T, claim v1alpha1.ClaimState, controller, parent, before
 	if gateway.Gateway == nil {
 		gateway.Gateway = edgeWith(t, "")
 	}
-	survey := PlanProbes(snapshot, Topology{Gateways: map[route.ParentKey]Gateway{key: gateway}, Backends: map[string]Endpoints{"web-canary": {
+	probePlan := PlanProbes(snapshot, Topology{Gateways: map[route.ParentKey]Gateway{key: gateway}, Backends: map[string]Endpoints{"web-canary": {
 		parse[corev1.Service](t, "spec: {ports: [{port: 80}]}"),
 		[]*discoveryv1.EndpointSlice{parse[discoveryv1.EndpointSlice](t, "{ports: [{port: 80}], endpoints: [{addresses: [192.0.2.9]}]}")},
 	}}})
-	now, replies := time.Unix(1000, 0), slices.Repeat([]Reply{reply}, len(survey.Questions))
-	routing.Status = Status(snapshot, survey, replies, now)
-	return *Status(snapshot, survey, replies, now.Add(time.Minute)).Confirmation
+	now, replies := time.Unix(1000, 0), slices.Repeat([]Reply{reply}, len(probePlan.Questions))
+	routing.Status = Status(snapshot, probePlan, replies, now)
+	return *Status(snapshot, probePlan, replies, now.Add(time.Minute)).Confirmation
 }
 
 const accepted = "{type: Accepted, status: 'True'}"
@@ -206,12 +206,12 @@ func TestLinkerdsStatusHasNoGenerationAndAnotherGroup(t *testing.T) {
 }
 
 func TestALoadBalancerIsAskedAtItsAddressAndThenGivenTime(t *testing.T) {
-	for sighting, want := range map[ProbeResult]v1alpha1.Result{
+	for result, want := range map[ProbeResult]v1alpha1.Result{
 		Current: v1alpha1.ResultUnverifiable, Silent: v1alpha1.ResultPending, Behind: v1alpha1.ResultPending, Blocked: v1alpha1.ResultUnverifiable,
 	} {
-		tally := tallied(t, v1alpha1.ClaimSplitting, aws, "{name: edge}", accepted, accepted, Gateway{Profile: profile.Of(aws)}, Reply{Result: sighting})
-		assert.Equal(t, want, tally.Result, sighting)
-		assert.EqualValues(t, 1, tally.Expected, sighting)
+		tally := tallied(t, v1alpha1.ClaimSplitting, aws, "{name: edge}", accepted, accepted, Gateway{Profile: profile.Of(aws)}, Reply{Result: result})
+		assert.Equal(t, want, tally.Result, result)
+		assert.EqualValues(t, 1, tally.Expected, result)
 	}
 }
 

@@ -24,7 +24,7 @@ func byAge(a, b *v1alpha1.GatewayProxy) int {
 	return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Name, b.Name))
 }
 
-// OlderPushers returns those of all GatewayProxies that push to the same admin port as one that is younger, for other Gateways.
+// OlderPushers returns the older GatewayProxies that push another Gateway's configuration to the same admin port.
 func OlderPushers(proxy *v1alpha1.GatewayProxy, all []*v1alpha1.GatewayProxy) []*v1alpha1.GatewayProxy {
 	older := slices.DeleteFunc(slices.Clone(all), func(other *v1alpha1.GatewayProxy) bool {
 		if other.Spec.APISIX == nil || other.Spec.APISIX.AdminPort != proxy.Spec.APISIX.AdminPort || byAge(other, proxy) >= 0 ||
@@ -38,8 +38,9 @@ func OlderPushers(proxy *v1alpha1.GatewayProxy, all []*v1alpha1.GatewayProxy) []
 	return older
 }
 
-// TakenInstance returns one of a GatewayProxy's instances that an older one, with its Services, has too, or nothing.
-// One of another namespace must have had a push stored there: naming an address is not enough to take it.
+// TakenInstance returns an instance that a GatewayProxy shares with an older one, or "" if there is none. The Services are
+// the older one's. If that is in another namespace, the instance must have stored one of its pushes: naming an address is
+// not enough to take it.
 func TakenInstance(proxy *v1alpha1.GatewayProxy, instances []Instance, older *v1alpha1.GatewayProxy, services []Endpoints) string {
 	theirs, _ := Gateway{Proxies: []*v1alpha1.GatewayProxy{older}, Services: services}.Instances()
 	taken := map[string]bool{}
@@ -55,8 +56,8 @@ func TakenInstance(proxy *v1alpha1.GatewayProxy, instances []Instance, older *v1
 	return ""
 }
 
-// addPushes adds the instances' answers to Sluice's own push, and reports whether there are any.
-// An instance that has only stored it is left to the probe or, given a reason why there is none, to time.
+// addPushes adds the instances' answers to Sluice's own push, and reports whether there are any. An instance that has
+// stored the push but may not have loaded it is probed. If the reason says that it cannot be, the settle time applies.
 func (v probePlanner) addPushes(parent route.Parent, gateway Gateway, reason, why string) bool {
 	pusher := Pusher(gateway.Name, gateway.Proxies)
 	if pusher == nil {
@@ -87,5 +88,5 @@ func (v probePlanner) addPushes(parent route.Parent, gateway Gateway, reason, wh
 		}
 		answers = append(answers, answer)
 	}
-	return v.add(answers)
+	return v.addAnswers(answers)
 }

@@ -26,7 +26,7 @@ type Question struct {
 	// ErrorPages are parts of the bodies with which the proxy answers 500 itself. They are known if KnownGateway is true.
 	ErrorPages   []string
 	KnownGateway bool
-	// Reach has no pods when there is nothing to prove.
+	// Reach is the Service that the proxy must prove it can reach. It has no pods if no proof is needed.
 	Reach Reach
 	// Application holds pods that would get the probe from a proxy that lacks its rule.
 	Application []string
@@ -43,20 +43,19 @@ type Reach struct {
 	Service, Path string
 	// Pods are the addresses of the Service's ready endpoints.
 	Pods []string
-	// Untried names the features that the path's rule uses on the word of the route's owner alone.
+	// Untried names the features in the path's rule that only the route's annotation says are supported.
 	Untried []string
 }
 
-// Key identifies a question apart from the pods behind it, which come and go
-// without making an answer untrue.
+// Key identifies a question. It leaves out the pods, because an answer stays true when pods come and go.
 func (q Question) Key() string {
 	return fmt.Sprint(q.Service, q.Proxy, q.Gateway, q.Targets, q.Path, q.Answer)
 }
 
-// place names the Gateway and the route, either of which may be what blocks a probe.
-func (q Question) place() string { return q.Gateway + " " + q.Route.String() }
+// gatewayAndRoute names the Gateway and the route, either of which may be what blocks a probe.
+func (q Question) gatewayAndRoute() string { return q.Gateway + " " + q.Route.String() }
 
-// IfCurrent is what it counts for when the proxy has the change.
+// IfCurrent returns the answer to count if the proxy has the change.
 func (q Question) IfCurrent() ack.Answer {
 	if q.Shared {
 		return ack.Answer{Proxy: q.Proxy, Result: v1alpha1.ResultUnverifiable, Reason: ReasonNoProbe, Detail: fmt.Sprintf(

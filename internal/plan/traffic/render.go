@@ -1,5 +1,5 @@
-// Package traffic decides what a TrafficRouting writes to its routes, whom it
-// asks for confirmation, and what its status then says.
+// Package traffic decides what a TrafficRouting writes to its routes, which proxies it asks for confirmation, and what its
+// status then says.
 package traffic
 
 import (
@@ -29,7 +29,7 @@ type Snapshot struct {
 	Routes []*route.Route
 	// Departed holds the claimants that no longer exist.
 	Departed map[types.UID]bool
-	// Leaving holds those that are being deleted.
+	// Leaving holds the claimants that are being deleted.
 	Leaving map[types.UID]bool
 	// Services names those of its Services that exist.
 	Services []string
@@ -81,8 +81,8 @@ func (s Snapshot) damaged(r *route.Route) bool {
 	return wiped || r.Drifted()
 }
 
-// whomToTell returns the object that gets the event of a repair: the Rollout, if the route has only one.
-func (s Snapshot) whomToTell(claims []v1alpha1.Claim) (write.Kind, metav1.Object) {
+// eventTarget returns the object that gets the event of a repair: the Rollout, if the route has only one.
+func (s Snapshot) eventTarget(claims []v1alpha1.Claim) (write.Kind, metav1.Object) {
 	if len(claims) == 1 {
 		return write.Rollout, write.Named(s.Routing.Namespace, string(claims[0].Rollout), claims[0].RolloutUID)
 	}
@@ -133,9 +133,9 @@ func Render(s Snapshot, now time.Time) Rendering {
 		case err != nil:
 			plan.refuse(claims, err)
 		case len(outcome.Writes) == 0:
-			outcome.Writes = r.Upkeep()
+			outcome.Writes = r.MetadataWrites()
 		case outcome.Writes[0].UID == r.UID && outcome.Writes[0].Body["spec"] != nil && s.damaged(r):
-			kind, about := s.whomToTell(claims)
+			kind, about := s.eventTarget(claims)
 			outcome.Writes[0] = outcome.Writes[0].AsRepair(r, editedFields, now, kind, about)
 		}
 		for _, claim := range claims {
@@ -160,7 +160,7 @@ func (p *Rendering) withdrawDeparted(s Snapshot, now time.Time) []v1alpha1.Claim
 		case !s.Departed[claim.RolloutUID]:
 		case claim.State != v1alpha1.ClaimWithdrawn:
 			claim.State, claim.Strategy, claim.Mirror = v1alpha1.ClaimWithdrawn, v1alpha1.Strategy{}, 0
-		case p.passed(s.Routing, s.Routing.Status.TallyOf(claim.Service), now):
+		case p.confirmedOrSettled(s.Routing, s.Routing.Status.TallyOf(claim.Service), now):
 			continue
 		}
 		claims = append(claims, claim)
@@ -174,7 +174,7 @@ func (p *Rendering) add(claims []v1alpha1.Claim, writes ...write.Request) {
 	}
 }
 
-// Without returns the writes but for those whose target has refused one, which become findings.
+// Without returns the writes whose target has not refused one. The others become findings.
 func (p *Rendering) Without(refusals map[string]error) []write.Request {
 	var writes []write.Request
 	for i, write := range p.Writes {
@@ -203,7 +203,7 @@ func (p *Rendering) refuse(claims []v1alpha1.Claim, cause error) {
 func (p *Rendering) render(s Snapshot, r *route.Route, claims []v1alpha1.Claim, now time.Time) (route.Outcome, error) {
 	routing := s.Routing
 	current, edited := r.EditBy(routing.Name)
-	// Without its owner's consent, a route is written only to take back what has been put there with it.
+	// If the route's owner no longer shares it, it is written only to remove Sluice's earlier edits.
 	notShared := r.CheckShared()
 	if notShared != nil && !edited && len(claims) > 0 {
 		return route.Outcome{}, notShared
@@ -215,14 +215,15 @@ func (p *Rendering) render(s Snapshot, r *route.Route, claims []v1alpha1.Claim, 
 			continue
 		}
 		edit.Withdrawn = append(edit.Withdrawn, string(claim.Service))
-		// A release that is returning to its Service loses nothing by that.
+		// A claim that is returning traffic to its Service is not refused, because removing its split has the same effect.
 		if claim.State == v1alpha1.ClaimSplitting {
 			p.refuse([]v1alpha1.Claim{claim}, notShared)
 		}
 	}
 	if len(claims) == 0 {
-		// A release has its withdrawal confirmed before it lets go. A claim that has vanished has not.
-		if len(current.Splits) == 0 && (!current.Orphaned || (slices.Contains(routing.Status.Routes, r.Observed()) && p.passed(routing, routing.Status.Confirmation, now))) {
+		// A release waits for the proxies to confirm its withdrawal before it removes its claim. If a claim has vanished without
+		// that, the edit stays as an orphan until they have.
+		if len(current.Splits) == 0 && (!current.Orphaned || (slices.Contains(routing.Status.Routes, r.Observed()) && p.confirmedOrSettled(routing, routing.Status.Confirmation, now))) {
 			writes, err := r.Undo(routing.Name)
 			return route.Outcome{Writes: writes}, err
 		}
@@ -231,19 +232,19 @@ func (p *Rendering) render(s Snapshot, r *route.Route, claims []v1alpha1.Claim, 
 			edit.Withdrawn = append(edit.Withdrawn, split.Service)
 		}
 	}
-	// What a gateway rejects may be the probe itself, which must then not outlast the split.
-	unwelcome := len(edit.Splits) == 0 && rejected(r) && !answeredOn(routing, r)
+	// A gateway may have rejected the route because of the probe's rules. They are then removed together with the split.
+	dropProbe := len(edit.Splits) == 0 && rejected(r) && !answeredOn(routing, r)
 	if len(edit.Splits) == 0 && current.Intent == edit.Intent {
-		unwelcome = rejected(r) || current.Token == ""
+		dropProbe = rejected(r) || current.Token == ""
 	}
-	if routing.Spec.Evidence != v1alpha1.PreferSettle && !unwelcome {
+	if routing.Spec.Evidence != v1alpha1.PreferSettle && !dropProbe {
 		edit.Token = names.Digest(32, string(routing.UID), string(r.UID))
 	}
 	return r.Apply(edit)
 }
 
-// passed reports whether the proxies have confirmed the present generation, or have had their time.
-func (p *Rendering) passed(routing *v1alpha1.TrafficRouting, tally *v1alpha1.Confirmation, now time.Time) bool {
+// confirmedOrSettled reports whether the proxies have confirmed the present generation or, if they cannot be asked, the settle time is over.
+func (p *Rendering) confirmedOrSettled(routing *v1alpha1.TrafficRouting, tally *v1alpha1.Confirmation, now time.Time) bool {
 	if tally == nil || routing.Status.ObservedGeneration != routing.Generation {
 		return false
 	}
@@ -261,7 +262,8 @@ func (p *Rendering) passed(routing *v1alpha1.TrafficRouting, tally *v1alpha1.Con
 func SplitOf(claim v1alpha1.Claim) route.Split {
 	split := route.Split{Service: string(claim.Service), Canary: string(claim.CanaryService), Strategy: claim.Strategy, Mirror: claim.Mirror}
 	split.Subsets, split.Rollout, split.Release = claim.Subsets, string(claim.Rollout), claim.Release
-	if split.Reach = split.Canary; claim.State == v1alpha1.ClaimReturning {
+	split.Reach = split.Canary
+	if claim.State == v1alpha1.ClaimReturning {
 		split.Reach = cmp.Or(string(claim.WitnessService), split.Service)
 	}
 	return split

@@ -19,8 +19,8 @@ import (
 // may turn it away just the same.
 const blockedAfter = 5 * time.Second
 
-// unblocking says how to let the probe through.
-func unblocking(question Question) string {
+// unblockAdvice says how to let the probe through.
+func unblockAdvice(question Question) string {
 	const exempt = "exempt paths under /.sluice/ and /sluice.probe_ from its authentication"
 	if question.Shared {
 		return "let the worker reach its address, and " + exempt
@@ -51,17 +51,17 @@ type Reply struct {
 	Detail string
 }
 
-// Status returns the status of a TrafficRouting, given a reply to each question of the survey.
-func Status(s Snapshot, survey ProbePlan, replies []Reply, now time.Time) v1alpha1.TrafficRoutingStatus {
+// Status returns the status of a TrafficRouting, given a reply to each question of the ProbePlan.
+func Status(s Snapshot, probePlan ProbePlan, replies []Reply, now time.Time) v1alpha1.TrafficRoutingStatus {
 	previous := s.Routing.Status
-	status := v1alpha1.TrafficRoutingStatus{ObservedGeneration: s.Routing.Generation, ProbedGateways: s.probed(survey, replies), Conditions: previous.Conditions}
+	status := v1alpha1.TrafficRoutingStatus{ObservedGeneration: s.Routing.Generation, ProbedGateways: s.probed(probePlan, replies), Conditions: previous.Conditions}
 	if s.Active() {
-		status.Routes, status.Survey = survey.Routes, survey.Digest()
+		status.Routes, status.Survey = probePlan.Routes, probePlan.Digest()
 		// tally counts the answers about one Service, or about all.
 		tally := func(service string, last *v1alpha1.Confirmation) v1alpha1.Confirmation {
-			next := ack.Count(s.answers(service, survey, replies, status.ProbedGateways, blockedForLong(last, now)))
+			next := ack.Count(s.answers(service, probePlan, replies, status.ProbedGateways, blockedForLong(last, now)))
 			next.Since = metav1.NewMicroTime(now.Truncate(time.Microsecond))
-			// Settle and drain count from the routes' last change; a timeout does not.
+			// The settle time and the drain restart when the routes change. The timeout of a pending tally does not.
 			if last != nil && last.Result == next.Result && (next.Result == v1alpha1.ResultPending || slices.Equal(previous.Routes, status.Routes)) {
 				next.Since = last.Since
 			}
@@ -82,7 +82,7 @@ func Status(s Snapshot, survey ProbePlan, replies []Reply, now time.Time) v1alph
 			status.Claims = append(status.Claims, next)
 		}
 	}
-	status.Phase, status.Message = s.phase(status.Confirmation, survey)
+	status.Phase, status.Message = s.phase(status.Confirmation, probePlan)
 	return status
 }
 
@@ -98,28 +98,28 @@ func Failed(routing *v1alpha1.TrafficRouting, cause error) v1alpha1.TrafficRouti
 	return status
 }
 
-// Settled reports whether a status still speaks for a survey, so that nobody need be asked.
-func Settled(s Snapshot, survey ProbePlan) bool {
+// Settled reports whether the stored status is still valid for a ProbePlan, so that no proxy needs to be asked.
+func Settled(s Snapshot, probePlan ProbePlan) bool {
 	status := s.Routing.Status
-	phase, message := s.phase(status.Confirmation, survey)
+	phase, message := s.phase(status.Confirmation, probePlan)
 	if status.ObservedGeneration != s.Routing.Generation || status.Phase != phase || status.Message != message {
 		return false
 	}
 	if !s.Active() {
 		return status.Confirmation == nil
 	}
-	return status.Survey == survey.Digest() && !AwaitsReplies(survey, status)
+	return status.Survey == probePlan.Digest() && !AwaitsReplies(probePlan, status)
 }
 
 // AwaitsReplies reports whether asking again could change a tally. Everything
 // else that could change one is an object that the worker watches.
-func AwaitsReplies(survey ProbePlan, status v1alpha1.TrafficRoutingStatus) bool {
-	return len(survey.Questions) > 0 && anyTally(status, func(tally v1alpha1.Confirmation) bool {
+func AwaitsReplies(probePlan ProbePlan, status v1alpha1.TrafficRoutingStatus) bool {
+	return len(probePlan.Questions) > 0 && anyTally(status, func(tally v1alpha1.Confirmation) bool {
 		return tally.Result == v1alpha1.ResultPending && (tally.Confirmed < tally.Expected || (tally.Expected == 0 && tally.Reason == ack.ReasonNoProxies))
 	})
 }
 
-// SeemsBlocked reports whether a tally rests on a gateway's having turned the probe away.
+// SeemsBlocked reports whether any tally says that a gateway blocks the probe.
 func SeemsBlocked(status v1alpha1.TrafficRoutingStatus) bool {
 	return anyTally(status, func(tally v1alpha1.Confirmation) bool { return tally.Reason == ReasonProbeBlocked })
 }
@@ -133,15 +133,15 @@ func blockedForLong(last *v1alpha1.Confirmation, now time.Time) bool {
 	return last != nil && (last.Result == v1alpha1.ResultUnverifiable || now.Sub(last.Since.Time) >= blockedAfter)
 }
 
-func (s Snapshot) answers(service string, survey ProbePlan, replies []Reply, probed []string, blockedForLong bool) []ack.Answer {
+func (s Snapshot) answers(service string, probePlan ProbePlan, replies []Reply, probed []string, blockedForLong bool) []ack.Answer {
 	var all []ack.Answer
-	for _, finding := range survey.Findings {
+	for _, finding := range probePlan.Findings {
 		if service == "" || finding.Service == service {
 			all = append(all, finding.Answer)
 		}
 	}
 	for i, reply := range replies {
-		question := survey.Questions[i]
+		question := probePlan.Questions[i]
 		if service != "" && question.Service != service {
 			continue
 		}
@@ -153,12 +153,12 @@ func (s Snapshot) answers(service string, survey ProbePlan, replies []Reply, pro
 			// Not ready and not listening: it serves nothing, and loads its config afresh if it starts.
 			continue
 		case reply.Result != Blocked || !blockedForLong:
-		case blocks(question, survey, replies, probed):
+		case blocks(question, probePlan, replies, probed):
 			answer.Result, answer.Reason = v1alpha1.ResultUnverifiable, ReasonProbeBlocked
-			answer.Detail = fmt.Sprintf("Gateway %s blocks the probe: %s; %s", question.Gateway, reply.Detail, unblocking(question))
-		case !anyAnswer(question, survey, replies):
+			answer.Detail = fmt.Sprintf("Gateway %s blocks the probe: %s; %s", question.Gateway, reply.Detail, unblockAdvice(question))
+		case !anyAnswer(question, probePlan, replies):
 			all = append(all, ack.Answer{Result: v1alpha1.ResultPending, Detail: fmt.Sprintf(
-				"Gateway %s has answered the probe before, and now %s; if it is not lagging, %s, %s", question.Gateway, reply.Detail, unblocking(question), orSettle(s.Routing))})
+				"Gateway %s has answered the probe before, and now %s; if it is not lagging, %s, %s", question.Gateway, reply.Detail, unblockAdvice(question), settleAdvice(s.Routing))})
 		}
 		all = append(all, answer)
 	}
@@ -177,7 +177,7 @@ func (s Snapshot) busyPhase() v1alpha1.RoutingPhase {
 	}
 }
 
-func (s Snapshot) phase(tally *v1alpha1.Confirmation, survey ProbePlan) (v1alpha1.RoutingPhase, string) {
+func (s Snapshot) phase(tally *v1alpha1.Confirmation, probePlan ProbePlan) (v1alpha1.RoutingPhase, string) {
 	var holders []string
 	for _, claim := range s.Claims() {
 		if !s.Departed[claim.RolloutUID] {
@@ -192,8 +192,8 @@ func (s Snapshot) phase(tally *v1alpha1.Confirmation, survey ProbePlan) (v1alpha
 		return phase, "Held by Rollout " + text.List(holders) + ": " + tally.Message
 	case s.Active() && tally != nil:
 		return phase, "Restoring the routes: " + tally.Message
-	case len(survey.Findings) > 0:
-		return phase, "Cannot restore the routes: " + text.Line(survey.Findings[0].Detail, 600)
+	case len(probePlan.Findings) > 0:
+		return phase, "Cannot restore the routes: " + text.Line(probePlan.Findings[0].Detail, 600)
 	case phase == v1alpha1.RoutingTerminating:
 		return phase, "The routes have been restored"
 	}

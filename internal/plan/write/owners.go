@@ -34,7 +34,8 @@ func IsFlux(entry metav1.ManagedFieldsEntry) bool {
 	return Applies(entry) && entry.Manager == "kustomize-controller"
 }
 
-// MayWait reports whether an entry is that of a tool that may follow its apply with a wait. kubectl does not, and Argo CD keeps looking.
+// MayWait reports whether an entry belongs to a tool that may wait for readiness after it applies. kubectl does not wait,
+// and Argo CD checks health continuously.
 func MayWait(entry metav1.ManagedFieldsEntry) bool {
 	return Applies(entry) && entry.Manager != "kubectl" && !isArgoCD(entry)
 }
@@ -90,8 +91,9 @@ func writeOwners(kind Kind, seen metav1.Object, entries []metav1.ManagedFieldsEn
 	return Patch(kind, seen, Fields{"managedFields": entries}, nil, why)
 }
 
-// Disown returns the write, if one is due, that gives up what Sluice should not own of a user's object: its spec
-// while the object is guarded, and everything afterwards. edited says that Sluice's edits are in the spec.
+// Disown returns the write, if one is due, that gives up the fields that Sluice should not own in a user's object. While
+// the object is guarded those are the fields of its spec, and afterwards all fields. edited says that Sluice's edits are
+// in the spec.
 func Disown(kind Kind, seen metav1.Object, edited bool) []Request {
 	entries := slices.Clone(seen.GetManagedFields())
 	at := slices.IndexFunc(entries, ours)
@@ -129,7 +131,7 @@ func RestoreOwners(kind Kind, stored metav1.Object, before []metav1.ManagedField
 	return []Request{writeOwners(kind, stored, entries, "give the fields back to their owners")}
 }
 
-// LeaveToAppliers returns the write, if one is due, that does the same for fields of a spec that admission has changed on Sluice's behalf.
+// LeaveToAppliers is like RestoreOwners, for the fields of a spec that an admission policy has changed on Sluice's behalf.
 func LeaveToAppliers(kind Kind, seen metav1.Object, fields ...string) []Request {
 	entries, due := slices.Clone(seen.GetManagedFields()), false
 	for i := range entries {
@@ -177,7 +179,7 @@ func HandBack(stored metav1.Object, before []metav1.ManagedFieldsEntry, manager 
 		entries, unowned = addFields(entries, was, fieldsOf(was).Intersection(taken)), unowned.Difference(fieldsOf(was))
 	}
 	for _, was := range appliers {
-		// Every manifest of a Deployment has a selector, and no partial apply does.
+		// The owner of the selector applies the whole manifest: every Deployment's manifest has a selector, and no partial apply does.
 		if adopt && Owns(was, "spec", "selector") {
 			entries = addFields(entries, was, unowned)
 		}

@@ -40,7 +40,7 @@ type Request struct {
 	Body Fields
 	// Status is true for a patch of the status subresource.
 	Status bool
-	// Owners, on a patch of the user's spec, are the field managers from before it. They get their fields back afterwards.
+	// Owners are the object's field managers from before a patch of the user's spec. They get their fields back after the patch.
 	Owners []metav1.ManagedFieldsEntry
 	// Why says what the write does, in the imperative.
 	Why string
@@ -127,7 +127,7 @@ func Fence(kind Kind, seen metav1.Object) []Request {
 	return []Request{Patch(kind, seen, Fields{"labels": Fields{v1alpha1.LabelFence: "up"}}, nil, "fence off older writes"), off}
 }
 
-// Delete removes the very object that was seen.
+// Delete deletes an object, on condition that its UID and resourceVersion are still the ones that were read.
 func Delete(kind Kind, seen metav1.Object, why string) Request {
 	return about(VerbDelete, kind, seen, why)
 }

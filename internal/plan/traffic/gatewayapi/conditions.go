@@ -14,7 +14,7 @@ import (
 
 // readStatus adds to a parent what it says of the route's present generation.
 func (p *provider) readStatus(r *route.Route, parent *route.Parent) {
-	// Where Sluice configures the Gateway, another controller's word counts for nothing.
+	// If Sluice configures the Gateway itself, other controllers' status entries are ignored.
 	own := slices.Contains(OwnGateways(r), parent.NamespacedName)
 	for _, entry := range p.Status.Parents {
 		if (own && entry.ControllerName != v1alpha1.ControllerName) || keyOf(r, entry.ParentRef) != parent.ParentKey ||
@@ -23,7 +23,8 @@ func (p *provider) readStatus(r *route.Route, parent *route.Parent) {
 		}
 		parent.Controller = string(entry.ControllerName)
 		for _, condition := range entry.Conditions {
-			// A controller that writes no generation, as Linkerd's, says nothing new of a change that it takes. Time stands in for that.
+			// Some controllers, such as Linkerd's, write no generation, so their status does not show whether they have a change. The
+			// settle time covers them.
 			if condition.ObservedGeneration != 0 && condition.ObservedGeneration < r.Generation {
 				continue
 			}
@@ -46,7 +47,7 @@ func faultOf(condition metav1.Condition, gateway profile.Profile) (route.Fault, 
 	case condition.Status != metav1.ConditionFalse:
 		return fault, false
 	case condition.Type == string(gatewayv1.RouteConditionResolvedRefs):
-		// Some gateways report a filter that they do not take here. That will not pass, as a missing Service may.
+		// Some gateways report an unsupported filter in this condition. Unlike a missing Service, that fault is permanent.
 		fault.Dropped = condition.Reason == string(gatewayv1.RouteReasonUnsupportedValue) || condition.Reason == "InvalidFilter"
 		return fault, true
 	default:

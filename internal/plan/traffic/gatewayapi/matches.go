@@ -11,8 +11,8 @@ import (
 	"sluice.dev/sluice/internal/plan/traffic/route"
 )
 
-// matchPlan is how matching requests get to the canaries. Each goes by the user's rule
-// that it would have gone by, or by a narrower copy of it, and so keeps that rule's filters.
+// matchPlan is how matching requests get to the canaries. Each request is routed by the same rule of the user's as before,
+// or by a narrower copy of that rule, so that the rule's filters still apply.
 type matchPlan struct {
 	copies []ruleCopy
 	// whole holds, by rule, the Services for which every request of that rule matches.
@@ -26,8 +26,8 @@ type ruleCopy struct {
 	whole []string
 }
 
-// lane is one condition, and the Services whose canaries it leads to.
-type lane struct {
+// canaryMatch is one condition of a split, and the Services whose canaries get the requests that meet it.
+type canaryMatch struct {
 	route.Condition
 	services []string
 }
@@ -48,10 +48,10 @@ type foreignEntry struct {
 	shape
 }
 
-// narrowing is the part of an entry that is in a lane.
+// narrowing is the part of an entry that also meets a canaryMatch.
 type narrowing struct {
-	of   *entry
-	lane *lane
+	of          *entry
+	canaryMatch *canaryMatch
 	shape
 }
 
@@ -60,18 +60,18 @@ type matcher struct {
 	rules      []fields
 	entries    []*entry
 	narrowings []narrowing
-	// foreign holds the matches of competing routes, which cannot be shielded.
+	// foreign holds the matches of competing routes. Sluice cannot add rules to those routes to protect them.
 	foreign []foreignEntry
-	// inLane holds, by Service, the entries that lie wholly in one of its lanes.
-	inLane map[string][]*entry
+	// fullyMatched holds, by Service, the entries whose requests all meet one of its canaryMatches.
+	fullyMatched map[string][]*entry
 }
 
 func (e editor) planMatches(rules []fields, splits []route.Split) (matchPlan, error) {
-	lanes, err := e.lanes(splits)
-	if err != nil || len(lanes) == 0 {
+	wanted, err := e.canaryMatches(splits)
+	if err != nil || len(wanted) == 0 {
 		return matchPlan{}, err
 	}
-	m := &matcher{editor: e, rules: rules, inLane: map[string][]*entry{}}
+	m := &matcher{editor: e, rules: rules, fullyMatched: map[string][]*entry{}}
 	for i, rule := range rules {
 		for j, match := range matchesOf(rule) {
 			m.entries = append(m.entries, &entry{i, j, match, e.shapeOf(match)})
@@ -86,10 +86,10 @@ func (e editor) planMatches(rules []fields, splits []route.Split) (matchPlan, er
 			}
 		}
 	}
-	for _, l := range lanes {
+	for _, cm := range wanted {
 		for _, own := range m.entries {
-			if len(m.servicesOf(own.rule, l)) > 0 {
-				if _, _, err := m.narrow(own, l); err != nil {
+			if len(m.servicesOf(own.rule, cm)) > 0 {
+				if _, _, err := m.narrow(own, cm); err != nil {
 					return matchPlan{}, err
 				}
 			}
@@ -102,7 +102,8 @@ func (e editor) planMatches(rules []fields, splits []route.Split) (matchPlan, er
 		}
 	}
 	plan := matchPlan{}
-	if plan.whole, err = m.wholeRules(splits); err == nil {
+	plan.whole, err = m.wholeRules(splits)
+	if err == nil {
 		plan.copies, err = m.copies()
 	}
 	return plan, err
@@ -115,28 +116,29 @@ func matchesOf(rule fields) []fields {
 	return []fields{{}}
 }
 
-func (e editor) lanes(splits []route.Split) ([]*lane, error) {
-	var lanes []*lane
+func (e editor) canaryMatches(splits []route.Split) ([]*canaryMatch, error) {
+	var wanted []*canaryMatch
 	for _, split := range splits {
 		conditions, err := e.Conditions(split)
 		if err != nil {
 			return nil, err
 		}
 		for _, c := range conditions {
-			if c, err = e.admit(c); err != nil {
+			c, err = e.admit(c)
+			if err != nil {
 				return nil, err
 			}
-			at := slices.IndexFunc(lanes, func(l *lane) bool { return reflect.DeepEqual(l.Condition, c) })
+			at := slices.IndexFunc(wanted, func(cm *canaryMatch) bool { return reflect.DeepEqual(cm.Condition, c) })
 			if at < 0 {
-				at, lanes = len(lanes), append(lanes, &lane{Condition: c})
+				at, wanted = len(wanted), append(wanted, &canaryMatch{Condition: c})
 			}
-			lanes[at].services = append(lanes[at].services, split.Service)
+			wanted[at].services = append(wanted[at].services, split.Service)
 		}
 	}
-	return lanes, nil
+	return wanted, nil
 }
 
-// admit returns a condition as this kind of route takes it, if it does.
+// admit converts a condition to the form that this kind of route supports, or says why it cannot.
 func (e editor) admit(c route.Condition) (route.Condition, error) {
 	switch {
 	case len(c.Query) > 0 && e.grpc:
@@ -145,28 +147,29 @@ func (e editor) admit(c route.Condition) (route.Condition, error) {
 		return c, e.Require(string(features.SupportHTTPRouteQueryParamMatching), "a match on the query")
 	case e.grpc && c.Path != route.Path{}:
 		_, method, ok := callOf(c.Path)
-		if c.Path.Exact = method != ""; !ok {
+		c.Path.Exact = method != ""
+		if !ok {
 			return c, e.Unsupported("a path must be /package.Service/Method, or the prefix /package.Service")
 		}
 	}
 	return c, nil
 }
 
-func (m *matcher) servicesOf(rule int, l *lane) []string {
+func (m *matcher) servicesOf(rule int, cm *canaryMatch) []string {
 	if weightless(m.rules[rule]) {
 		return nil
 	}
 	backends := route.List(m.rules[rule], backendRefs)
-	return slices.DeleteFunc(slices.Clone(l.services), func(service string) bool { return m.Find(backends, service) == nil })
+	return slices.DeleteFunc(slices.Clone(cm.services), func(service string) bool { return m.Find(backends, service) == nil })
 }
 
-// narrow notes the part of an entry that is in a lane, and returns it. It returns false when
-// no request can go by that part, because it is empty or another entry takes it all.
-func (m *matcher) narrow(own *entry, l *lane) (shape, bool, error) {
-	if !own.overlaps(shape{Condition: l.Condition}) {
+// narrow records the part of an entry that meets a canaryMatch, and returns it. It returns false if no request can be
+// routed by that part, because it is empty or another entry takes all of its requests.
+func (m *matcher) narrow(own *entry, cm *canaryMatch) (shape, bool, error) {
+	if !own.overlaps(shape{Condition: cm.Condition}) {
 		return shape{}, false, nil
 	}
-	part, err := own.and(l.Condition)
+	part, err := own.and(cm.Condition)
 	if err != nil {
 		return part, false, m.Unsupported("a match cannot be added to rule %d: %v", own.rule+1, err)
 	}
@@ -175,16 +178,17 @@ func (m *matcher) narrow(own *entry, l *lane) (shape, bool, error) {
 		slices.ContainsFunc(m.foreign, func(other foreignEntry) bool { return compare(other.shape, own.shape) > 0 && part.within(other.shape) }):
 		return part, false, nil
 	case own.within(part):
-		for _, service := range m.servicesOf(own.rule, l) {
-			m.inLane[service] = append(m.inLane[service], own)
+		for _, service := range m.servicesOf(own.rule, cm) {
+			m.fullyMatched[service] = append(m.fullyMatched[service], own)
 		}
-	case !slices.ContainsFunc(m.narrowings, func(n narrowing) bool { return n.of == own && n.lane == l }):
-		m.narrowings = append(m.narrowings, narrowing{own, l, part})
+	case !slices.ContainsFunc(m.narrowings, func(n narrowing) bool { return n.of == own && n.canaryMatch == cm }):
+		m.narrowings = append(m.narrowings, narrowing{own, cm, part})
 	}
 	return part, true, nil
 }
 
-// shield keeps a narrowing, which ranks higher than its entry, from taking requests from the entries in between.
+// shield protects the entries that rank between a narrowing and the entry that it was made from. The narrowing would take
+// their requests, so they are narrowed too.
 func (m *matcher) shield(n narrowing) error {
 	for _, other := range m.foreign {
 		if compare(other.shape, n.of.shape) > 0 && compare(other.shape, n.shape) <= 0 && other.overlaps(n.shape) {
@@ -197,7 +201,7 @@ func (m *matcher) shield(n narrowing) error {
 		if other.rule == n.of.rule || !other.beats(n.of) || !other.overlaps(n.shape) || (compare(other.shape, n.shape) >= 0 && !m.grpc) {
 			continue
 		}
-		part, live, err := m.narrow(other, n.lane)
+		part, live, err := m.narrow(other, n.canaryMatch)
 		if err != nil {
 			return err
 		}
@@ -209,13 +213,13 @@ func (m *matcher) shield(n narrowing) error {
 	return nil
 }
 
-// wholeRules finds the rules that need no copy. One would rank no higher than they do.
+// wholeRules finds the rules whose requests all go to the canary. They are edited in place, because a copy would rank no higher.
 func (m *matcher) wholeRules(splits []route.Split) (map[int][]string, error) {
 	whole := map[int][]string{}
 	for _, split := range splits {
-		inLane := m.inLane[split.Service]
-		for _, own := range inLane {
-			if slices.ContainsFunc(m.entries, func(e *entry) bool { return e.rule == own.rule && !slices.Contains(inLane, e) }) {
+		matched := m.fullyMatched[split.Service]
+		for _, own := range matched {
+			if slices.ContainsFunc(m.entries, func(e *entry) bool { return e.rule == own.rule && !slices.Contains(matched, e) }) {
 				return nil, m.Unsupported("a match takes all of spec.rules[%d].matches[%d] but not the rest of that rule; give it a rule of its own", own.rule, own.index)
 			}
 			whole[own.rule] = append(whole[own.rule], split.Service)
@@ -228,7 +232,7 @@ func (m *matcher) copies() ([]ruleCopy, error) {
 	var copies []ruleCopy
 	slices.SortStableFunc(m.narrowings, func(a, b narrowing) int { return a.of.rule - b.of.rule })
 	for _, n := range m.narrowings {
-		origin, whole := m.rules[n.of.rule], m.servicesOf(n.of.rule, n.lane)
+		origin, whole := m.rules[n.of.rule], m.servicesOf(n.of.rule, n.canaryMatch)
 		if origin["name"] != nil && m.Annotations[v1alpha1.AnnotationCopyNamedRules] != "true" {
 			return nil, m.Unsupported("a match needs a copy of rule %d, which a policy attached to the rule's name would not cover; if there is none, annotate the route with %s=true",
 				n.of.rule+1, v1alpha1.AnnotationCopyNamedRules)

@@ -45,9 +45,11 @@ func (e editor) probeOf(edit route.Edit, rules []fields) route.Probe {
 		probe.Unfit = parents[0].Unaskable
 	}
 	probe.Untried = slices.DeleteFunc([]string{mirrorFeature, backendHeadersFeature}, func(feature string) bool { return !e.Untried(feature) })
-	if probe.GRPC = e.grpc; e.grpc {
+	probe.GRPC = e.grpc
+	if e.grpc {
 		for i, class := range e.Classes {
-			if probe.Form = class.Profile.GRPCProbe; i > 0 && probe.Form != e.Classes[0].Profile.GRPCProbe {
+			probe.Form = class.Profile.GRPCProbe
+			if i > 0 && probe.Form != e.Classes[0].Profile.GRPCProbe {
 				probe.Unfit = fmt.Sprintf("%s and %s take different rules for it", e.Classes[0].Name, class.Name)
 			}
 		}
@@ -60,7 +62,8 @@ func (e editor) probeOf(edit route.Edit, rules []fields) route.Probe {
 	return probe
 }
 
-// withProbes appends each edit's probe where there is room. copies, unless 0, is a count for countedCopies to find.
+// withProbes appends each edit's probe if the route has room for it. Unless copies is 0, the probe also stores that number
+// for countedCopies.
 func (e editor) withProbes(rules []fields, edits []route.Edit, splits []route.Split, copies int) []fields {
 	for _, edit := range edits {
 		probe := e.probeOf(edit, rules)
@@ -163,8 +166,9 @@ func (e editor) preloadRule(edit route.Edit, rules []fields) fields {
 	return rule
 }
 
-// tryFilters gives the rule that proves reach the filters of the step, so that a filter which makes its rule fail is not confirmed.
-// A filter that only the route's owner vouches for is there from the start, and so fails before any user's request meets it.
+// tryFilters adds the step's filters to the probe's rule, so that a step is not confirmed if a filter makes requests fail.
+// A filter that only the route's annotation says is supported is added from the start, so that it fails before any real
+// request meets it.
 func (e editor) tryFilters(rule fields, probe route.Probe, side route.Side, splits []route.Split) {
 	at := slices.IndexFunc(splits, func(split route.Split) bool { return split.Canary == side.Service })
 	if at < 0 {
@@ -200,8 +204,9 @@ func (e editor) countPath(token string, copies int) string {
 
 var copiesInPath = regexp.MustCompile(`Copies(\d{1,2})\b`)
 
-// countedCopies returns the positions of the copies that a probe has counted: the rules just before it. A copy that only
-// shields another rule looks like one of the user's. The count goes wherever the rules go, as the record does not.
+// countedCopies returns the positions of the rules that Sluice has copied, which come just before the probe. The probe
+// stores their number, because a copy that only shields another rule looks like one of the user's. If another writer puts
+// old rules back, the number comes with them, whereas the record does not.
 func (e editor) countedCopies() (from, to int) {
 	to = slices.IndexFunc(e.rules, isProbe)
 	if to < 0 {
@@ -216,7 +221,8 @@ func (e editor) countedCopies() (from, to int) {
 	return max(to-count, 0), to
 }
 
-// hasOutdatedProbe reports whether the rules were copied at another moment than the record is from.
+// hasOutdatedProbe reports whether the rules hold a probe that does not belong to the record, as when another writer has
+// put old rules back.
 func (e editor) hasOutdatedProbe(was route.Record) bool {
 	return slices.ContainsFunc(e.rules, func(rule fields) bool {
 		return isProbe(rule) && strings.Contains(fmt.Sprint(rule), route.AnswerSuffix) && !slices.ContainsFunc(was.Edits, func(edit route.Edit) bool {

@@ -53,13 +53,14 @@ func (p *provider) editor(r *route.Route) editor {
 func (p *provider) Render(r *route.Route, was route.Record, splits []route.Split, next *route.Record) (route.Changes, error) {
 	e := p.editor(r)
 	rules := e.usersRules(was)
-	rendering := route.Changes{Weights: e.Describe(rules, backendRefs)}
+	changes := route.Changes{Weights: e.Describe(rules, backendRefs)}
 	plan, err := e.planMatches(rules, splits)
 	if err != nil {
 		return route.Changes{}, err
 	}
 	asked := splits
-	if splits, err = e.placeMarks(rules, &plan, splits); err != nil {
+	splits, err = e.placeMarks(rules, &plan, splits)
+	if err != nil {
 		return route.Changes{}, err
 	}
 	scales := e.scales(rules, splits, was, next)
@@ -91,14 +92,15 @@ func (p *provider) Render(r *route.Route, was route.Record, splits []route.Split
 	if slices.ContainsFunc(plan.copies, func(c ruleCopy) bool { return len(c.whole) == 0 }) {
 		counted = len(plan.copies)
 	}
-	if rules = e.withProbes(rules, next.Edits, asked, counted); reflect.DeepEqual(rules, p.rules) {
-		return rendering, nil
+	rules = e.withProbes(rules, next.Edits, asked, counted)
+	if reflect.DeepEqual(rules, p.rules) {
+		return changes, nil
 	}
-	rendering.Spec = write.Fields{"rules": nil}
+	changes.Spec = write.Fields{"rules": nil}
 	if len(rules) > 0 {
-		route.SetList(rendering.Spec, "rules", rules)
+		route.SetList(changes.Spec, "rules", rules)
 	}
-	return rendering, nil
+	return changes, nil
 }
 
 // scales returns the scale of each rule, and records those of the rules that are split.
@@ -118,14 +120,15 @@ func fits(rules []fields) bool {
 	total := 0
 	for _, rule := range rules {
 		count := len(route.List(rule, "matches"))
-		if total += count; count > maxRuleMatches {
+		total += count
+		if count > maxRuleMatches {
 			return false
 		}
 	}
 	return len(rules) <= maxRules && total <= maxMatches
 }
 
-// fingerprint tells a rule that Sluice added. The rule's name cannot: older CRDs drop it.
+// fingerprint identifies a rule that Sluice has added. The rule's name cannot be used, because older CRDs drop it.
 func fingerprint(rule fields) string {
 	parts := []any{rule["matches"]}
 	for _, backend := range route.List(rule, backendRefs) {
@@ -155,7 +158,7 @@ func (e editor) usersRules(was route.Record) []fields {
 				continue
 			}
 		}
-		// The record knows nothing of an old split's copies. They lead to a canary in place of its Service.
+		// The record does not list the copies of an old split. They are recognised by leading to a canary in place of its Service.
 		if backends := route.List(rule, backendRefs); slices.ContainsFunc(unrecorded, func(s route.Split) bool {
 			return e.Find(backends, s.Canary) != nil && e.Find(backends, s.Service) == nil
 		}) {
@@ -237,8 +240,8 @@ func (e editor) mirrorTo(service string, backend fields) fields {
 	return fields{"backendRef": target}
 }
 
-// placeMarks puts each header modifier on the copied rules, where every gateway takes it, if
-// those alone lead to the canary. It returns the splits with the modifiers that are left for backends.
+// placeMarks puts a split's header modifier on the copied rules if only those lead to the canary, because every gateway
+// supports it there. It returns the splits with the modifiers that must still be put on backends.
 func (e editor) placeMarks(rules []fields, plan *matchPlan, splits []route.Split) ([]route.Split, error) {
 	splits = slices.Clone(splits)
 	for i, split := range splits {
@@ -282,7 +285,7 @@ func (e editor) placeMarks(rules []fields, plan *matchPlan, splits []route.Split
 	return splits, nil
 }
 
-// modifyHeaders adds to the one header filter that a rule or a backend may have. The modifier has the last word on a header.
+// modifyHeaders adds to the one header filter that a rule or a backend may have. If both change a header, the modifier wins.
 func modifyHeaders(owner fields, modifier v1alpha1.HeaderModifier) {
 	filters := route.List(owner, "filters")
 	at := slices.IndexFunc(filters, func(f fields) bool { return f["type"] == "RequestHeaderModifier" })
@@ -307,7 +310,8 @@ func modifyHeaders(owner fields, modifier v1alpha1.HeaderModifier) {
 	for _, name := range modifier.Remove {
 		removed = append(removed, string(name))
 	}
-	if delete(filter, "remove"); len(removed) > 0 {
+	delete(filter, "remove")
+	if len(removed) > 0 {
 		filter["remove"] = removed
 	}
 }

@@ -24,7 +24,8 @@ func (p *provider) shapeOf(match fields) shape {
 	s := shape{Condition: route.Condition{Headers: testsOf(match, "headers", strings.ToLower), Query: testsOf(match, "queryParams", strings.Clone)}}
 	if !p.grpc {
 		path := route.Map(match, "path")
-		if s.method = route.String(match, "method"); path["type"] == v1alpha1.MatchRegularExpression {
+		s.method = route.String(match, "method")
+		if path["type"] == v1alpha1.MatchRegularExpression {
 			s.opaque = route.String(path, "value")
 		} else {
 			s.Path = route.NewPath(route.String(path, "type"), route.String(path, "value"))
@@ -92,7 +93,7 @@ func excludes(a, b []route.Test) bool {
 	})
 }
 
-// and returns the requests that also meet a condition with which the shape overlaps.
+// and returns the shape of the requests that also meet a condition. The shape must overlap the condition.
 func (s shape) and(c route.Condition) (_ shape, err error) {
 	if !c.Path.Covers(s.Path) {
 		if s.opaque != "" {
@@ -100,7 +101,8 @@ func (s shape) and(c route.Condition) (_ shape, err error) {
 		}
 		s.Path = c.Path
 	}
-	if s.Headers, err = both(s.Headers, c.Headers); err == nil {
+	s.Headers, err = both(s.Headers, c.Headers)
+	if err == nil {
 		s.Query, err = both(s.Query, c.Query)
 	}
 	return s, err
@@ -140,7 +142,8 @@ func (p *provider) narrowed(match fields, from, to shape) fields {
 	case p.grpc:
 		service, method, _ := callOf(to.Path)
 		call := fields{"type": v1alpha1.MatchExact, "service": service}
-		if match["method"] = call; method != "" {
+		match["method"] = call
+		if method != "" {
 			call["method"] = method
 		}
 	case to.Path.Exact:

@@ -16,7 +16,7 @@ import (
 	"sluice.dev/sluice/internal/plan/write"
 )
 
-// This file serves Sluice as a Gateway's controller. Every function takes an HTTPRoute.
+// This file is for Gateways whose controller is Sluice. Every function takes an HTTPRoute.
 
 // HTTPRules returns the rules, typed. A field that this program does not know is an error, since it would be ignored.
 func HTTPRules(r *route.Route) ([]gatewayv1.HTTPRouteRule, error) {
@@ -44,20 +44,21 @@ func WithoutEndedSplits(r *route.Route, rules []gatewayv1.HTTPRouteRule, was rou
 	earlier := &provider{rules: make([]fields, len(rules))}
 	for i := range rules {
 		var err error
-		if earlier.rules[i], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&rules[i]); err != nil {
+		earlier.rules[i], err = runtime.DefaultUnstructuredConverter.ToUnstructured(&rules[i])
+		if err != nil {
 			return nil, fmt.Errorf("spec.rules[%d]: %w", i, err)
 		}
 	}
 	then := &route.Route{ObjectMeta: r.ObjectMeta, Kind: r.Kind, Provider: earlier}
-	rendering, err := earlier.Render(then, was, kept, &route.Record{})
+	changes, err := earlier.Render(then, was, kept, &route.Record{})
 	switch {
 	case err != nil:
 		// Another release's split must not hold up an abort.
 		return typedRules(earlier.editor(then).usersRules(was))
-	case rendering.Spec == nil:
+	case changes.Spec == nil:
 		return rules, nil
 	default:
-		return typedRules(route.List(rendering.Spec, "rules"))
+		return typedRules(route.List(changes.Spec, "rules"))
 	}
 }
 

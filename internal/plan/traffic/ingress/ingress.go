@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	// feature is what a controller must have. Any other would take a canary Ingress for a rival.
+	// feature is what the controller must support. Any other controller would treat a canary Ingress as a competing one.
 	feature     = "NginxCanary"
 	controller  = "k8s.io/ingress-nginx"
 	legacyClass = "kubernetes.io/ingress.class"
@@ -132,7 +132,7 @@ func (p *provider) Render(r *route.Route, _ route.Record, splits []route.Split, 
 	return route.Changes{Companions: writes}, nil
 }
 
-// create makes a canary Ingress that takes no request: a create cannot be fenced.
+// create makes a canary Ingress that gets no requests yet, because a create cannot be fenced.
 func create(r *route.Route, name string, spec networkingv1.IngressSpec) write.Request {
 	annotations := map[string]string{canary: "true", byWeight: "0", v1alpha1.AnnotationIntent: ""}
 	if class, found := r.Annotations[legacyClass]; found {
@@ -152,7 +152,8 @@ func update(r, companion *route.Route, annotations map[string]string, spec netwo
 	changed := write.Fields{}
 	for _, key := range append([]string{canary, byWeight, byHeader, headerValue, headerPattern, byCookie, legacyClass, v1alpha1.AnnotationIntent}, balancing...) {
 		if value := annotations[key]; value != companion.Annotations[key] {
-			if changed[key] = value; value == "" {
+			changed[key] = value
+			if value == "" {
 				changed[key] = nil
 			}
 		}
@@ -170,8 +171,9 @@ func update(r, companion *route.Route, annotations map[string]string, spec netwo
 		write.Fields{"ingressClassName": spec.IngressClassName, "defaultBackend": nil, "rules": spec.Rules, "tls": nil}, "route traffic")}
 }
 
-// canarySpec returns the paths that lead to a Service, led to its canary. The controller takes all else from the user's Ingress.
-// It has no default backend, which ingress-nginx would merge into every rule without a host, in any namespace.
+// canarySpec returns the paths that lead to a Service, pointed at its canary. The controller takes everything else from
+// the user's Ingress. The spec has no default backend, which ingress-nginx would merge into every rule without a host, in
+// any namespace.
 func (p *provider) canarySpec(split route.Split) networkingv1.IngressSpec {
 	redirect := func(backend *networkingv1.IngressBackend) bool {
 		leads := backend.Service != nil && backend.Service.Name == split.Service

@@ -54,8 +54,8 @@ func DecodeGateway(object map[string]any) (*Gateway, error) {
 			protocol = gatewayv1.HTTPSProtocolType
 		}
 		for _, host := range server.Hosts {
-			namespace, name, scoped := strings.Cut(host, "/")
-			if !scoped {
+			namespace, name, qualified := strings.Cut(host, "/")
+			if !qualified {
 				namespace, name = "*", host
 			}
 			gateway.Spec.Listeners = append(gateway.Spec.Listeners, gatewayv1.Listener{
@@ -67,14 +67,14 @@ func DecodeGateway(object map[string]any) (*Gateway, error) {
 	return gateway, nil
 }
 
-func namespaces(scope string) *gatewayv1.RouteNamespaces {
-	switch scope {
+func namespaces(hostNamespace string) *gatewayv1.RouteNamespaces {
+	switch hostNamespace {
 	case "*":
 		return &gatewayv1.RouteNamespaces{From: new(gatewayv1.NamespacesFromAll)}
 	case ".":
 		return &gatewayv1.RouteNamespaces{From: new(gatewayv1.NamespacesFromSame)}
 	default:
-		selector := &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: scope}}
+		selector := &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: hostNamespace}}
 		return &gatewayv1.RouteNamespaces{From: new(gatewayv1.NamespacesFromSelector), Selector: selector}
 	}
 }

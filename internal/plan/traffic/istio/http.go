@@ -73,7 +73,7 @@ func mirror(w route.Weights, index int, rule fields, splits []route.Split) error
 	return nil
 }
 
-// mark adds to a destination's own header operations. The modifier has the last word on a header.
+// mark adds a header modifier to a destination's own header operations. If both change a header, the modifier wins.
 func mark(canary fields, split route.Split) {
 	modifier, request := split.RequestHeaderModifier, route.Ensure(canary, "headers", "request")
 	overridden := func(name string) bool {
@@ -91,7 +91,8 @@ func mark(canary fields, split route.Split) {
 	for _, name := range modifier.Remove {
 		removed = append(removed, string(name))
 	}
-	if delete(request, "remove"); len(removed) > 0 {
+	delete(request, "remove")
+	if len(removed) > 0 {
 		request["remove"] = removed
 	}
 }
@@ -132,7 +133,7 @@ func narrow(r *route.Route, index int, rule fields, split route.Split) ([]fields
 	return matches, nil
 }
 
-// uris returns the tests of which a path must pass one. Istio's prefixes do not end at a slash.
+// uris returns URI tests that together match a path. A prefix needs two, because Istio's prefixes also match within a path segment.
 func uris(path route.Path) []fields {
 	switch {
 	case path.Exact:
@@ -176,7 +177,7 @@ func and(match fields, c route.Condition, uri fields) (fields, error) {
 	return match, nil
 }
 
-// tighten makes the test in a field as tight as another too, and reports whether any value passes both.
+// tighten narrows the test in a field so that it also implies another test, and reports whether any value passes both.
 func tighten(owner fields, name string, wanted fields) (possible bool, _ error) {
 	own := route.Map(owner, name)
 	ownPrefix, isPrefix := own["prefix"].(string)

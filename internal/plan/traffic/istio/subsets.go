@@ -38,7 +38,7 @@ func Subsets(r *route.Route, service types.NamespacedName) (subsets []string) {
 	return slices.Compact(subsets)
 }
 
-// within returns weights to which a destination with a subset names its Service only if the subset is one that is split.
+// within returns Weights that ignore a destination whose subset is not being split.
 func within(w route.Weights, splits []route.Split) route.Weights {
 	names := w.Names
 	w.Names = func(backend fields, service string) bool {

@@ -27,7 +27,7 @@ const (
 	maxWeight = 100_000_000
 )
 
-// sections are the lists of rules. All take weights, and the first takes the rest.
+// sections are the lists of rules. All support weights, but only the first supports matches, mirrors and header changes.
 var sections = []string{"http", "tls", "tcp"}
 
 // Sidecars is the parent that stands for the mesh.
@@ -43,7 +43,8 @@ func DecodeVirtualService(object map[string]any) (*route.Route, error) {
 	p := &provider{spec: route.Map(object, "spec")}
 	for field, list := range map[string]*[]string{"hosts": &p.hosts, "gateways": &p.gateways} {
 		var err error
-		if *list, _, err = unstructured.NestedStringSlice(p.spec, field); err != nil {
+		*list, _, err = unstructured.NestedStringSlice(p.spec, field)
+		if err != nil {
 			return nil, fmt.Errorf("read spec.%s: %w", field, err)
 		}
 	}
@@ -116,7 +117,8 @@ func (p *provider) Parents(r *route.Route) []route.Parent {
 func gatewayKey(r *route.Route, gateway string) route.ParentKey {
 	key := route.ParentKey{Kind: write.IstioGateway, NamespacedName: types.NamespacedName{Namespace: r.Namespace, Name: gateway}}
 	if namespace, name, found := strings.Cut(gateway, "/"); found {
-		if key.Name = name; namespace != "." {
+		key.Name = name
+		if namespace != "." {
 			key.Namespace = namespace
 		}
 	} else if labels := strings.Split(gateway, "."); len(labels) > 1 {
@@ -175,7 +177,8 @@ func (p *provider) Render(r *route.Route, was route.Record, splits []route.Split
 	spec := write.Fields{}
 	for _, section := range sections {
 		if !slices.EqualFunc(rules[section], route.List(p.spec, section), func(a, b fields) bool { return reflect.DeepEqual(a, b) }) {
-			if spec[section] = nil; len(rules[section]) > 0 {
+			spec[section] = nil
+			if len(rules[section]) > 0 {
 				route.SetList(spec, section, rules[section])
 			}
 		}
@@ -207,7 +210,8 @@ func usersRules(w route.Weights, section string, stored []fields, was route.Reco
 		})
 		weight, unweighted := was.Unweighted[key]
 		if list := route.List(rule, destinations); merged && unweighted && len(list) == 1 && list[0]["weight"] == int64(1) {
-			if delete(list[0], "weight"); weight != nil {
+			delete(list[0], "weight")
+			if weight != nil {
 				list[0]["weight"] = *weight
 			}
 		}
@@ -215,8 +219,8 @@ func usersRules(w route.Weights, section string, stored []fields, was route.Reco
 	return rules
 }
 
-// weigh gives a weight to each only destination that is to be split. Alone it gets
-// everything without one, and beside another nothing.
+// weigh gives a weight to a destination that is alone in its rule and about to be split. Istio sends all requests to a
+// lone destination that has no weight, but none once there is a second one.
 func weigh(w route.Weights, section string, rules []fields, splits []route.Split, next *route.Record) {
 	keys := route.RuleKeys{}
 	for _, rule := range rules {
@@ -228,7 +232,8 @@ func weigh(w route.Weights, section string, rules []fields, splits []route.Split
 			if next.Unweighted == nil {
 				next.Unweighted = map[string]*int64{}
 			}
-			if next.Unweighted[key] = nil; set {
+			next.Unweighted[key] = nil
+			if set {
 				next.Unweighted[key] = &weight
 			}
 			list[0]["weight"] = int64(1)

@@ -19,7 +19,7 @@ import (
 	"sluice.dev/sluice/internal/plan/write"
 )
 
-// Copy is what one of the user's policies says of their Service, said of a twin of that Service.
+// Copy is a copy of one of the user's policies that applies to a twin of their Service.
 type Copy struct {
 	// Original has the copy's kind and namespace.
 	Original *Policy
@@ -54,7 +54,8 @@ func Copies(policies []*Policy, service types.NamespacedName, twinName string) (
 			if other.traits != original.traits || (other.traits.Additive && other != original) {
 				continue
 			}
-			if overriding = append(overriding, other.settings(twin)...); j < i {
+			overriding = append(overriding, other.settings(twin)...)
+			if j < i {
 				overriding = append(overriding, other.settings(service)...)
 			}
 		}
@@ -66,9 +67,9 @@ func Copies(policies []*Policy, service types.NamespacedName, twinName string) (
 }
 
 // A setting identifies a part of a Service's configuration that only one policy of a kind can decide.
-type setting struct{ scope, part string }
+type setting struct{ clients, part string }
 
-// settings returns those that the policy decides for a Service.
+// settings returns the settings that the policy decides for a Service.
 func (p *Policy) settings(service types.NamespacedName) (settings []setting) {
 	switch {
 	case !p.Names(service):

@@ -51,8 +51,9 @@ func Decoder(traits *profile.PolicyKind, version string) func(map[string]any) (*
 		if err := runtime.DefaultUnstructuredConverter.FromUnstructured(route.Map(object, "metadata"), &p.ObjectMeta); err != nil {
 			return nil, fmt.Errorf("decode the metadata: %w", err)
 		}
-		if p.Services = p.services(); len(p.Services) == 0 && !p.IsWildcard() && p.MadeFor() == "" && p.GuardedFor() == "" {
-			// Only its name can matter, and a cluster may have thousands of these.
+		p.Services = p.services()
+		if len(p.Services) == 0 && !p.IsWildcard() && p.MadeFor() == "" && p.GuardedFor() == "" {
+			// Only the name of such a policy can matter. Its spec is dropped to save memory, because a cluster may have thousands.
 			p.spec = nil
 			return p, nil
 		}

@@ -43,7 +43,8 @@ func (p *Policy) Subsets() (subsets []Subset) {
 	return subsets
 }
 
-// pinOf tells Sluice's pin from a hash that the user has written. A subset may have been renamed with its pin in it.
+// pinOf returns the hash that Sluice has added to a subset, as opposed to one that the user wrote. The user may have
+// renamed a subset that is pinned.
 func (p *Policy) pinOf(subset fields) string {
 	hash := route.String(route.Map(subset, "labels"), workload.HashLabel)
 	guarded := slices.Contains(strings.Split(p.Annotations[v1alpha1.AnnotationSubsets], ","), route.String(subset, "name"))
@@ -58,7 +59,7 @@ func (p *Policy) GuardedFor() types.UID {
 	return types.UID(p.Annotations[v1alpha1.AnnotationGuardedFor])
 }
 
-// Pinned returns the patch of the spec that pins some subsets to a hash and unpins all others, or nil if they are so.
+// Pinned returns the patch of the spec that pins some subsets to a hash and unpins all others, or nil if nothing needs to change.
 func (p *Policy) Pinned(names []string, hash string) write.Fields {
 	spec := route.Clone(p.spec)
 	p.pin(spec, names, hash)
@@ -103,7 +104,7 @@ func SubsetsOf(policies []*Policy, service types.NamespacedName) (subsets []Subs
 	return subsets
 }
 
-// wildcardCovers knows the cluster's domain only if it is the usual one.
+// wildcardCovers reports whether a wildcard host covers a Service. It assumes the default cluster domain.
 func (p *Policy) wildcardCovers(service types.NamespacedName) bool {
 	suffix := strings.TrimPrefix(route.String(p.spec, "host"), "*")
 	return p.IsWildcard() && (strings.HasSuffix("."+service.Namespace+".svc.cluster.local", suffix) ||

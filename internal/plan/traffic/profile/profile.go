@@ -80,7 +80,7 @@ const (
 	ResponseHeader
 )
 
-// Drop is a route's condition that is false for one of some reasons or, with none, for any.
+// Drop describes a route's condition that is false with one of some reasons. With no reasons listed, any reason matches.
 type Drop struct {
 	Type    string
 	Reasons []string

@@ -29,7 +29,7 @@ func (r *Route) Profiles() (profiles []profile.Profile) {
 	return profiles
 }
 
-// Forbid says which of the route's classes is known to lack a feature, if one is.
+// Forbid returns an error if one of the route's classes is known to lack a feature.
 func (r *Route) Forbid(feature, purpose string) error {
 	for _, class := range r.Classes {
 		if slices.Contains(class.Profile.Lacks, feature) && !slices.Contains(class.Features, feature) {
@@ -39,8 +39,8 @@ func (r *Route) Forbid(feature, purpose string) error {
 	return nil
 }
 
-// Require says which of the route's classes is not known to have a feature, if one is not. A gateway
-// may answer an unknown filter with errors, or ignore it, and still accept the route.
+// Require returns an error unless all of the route's classes are known to have a feature. A gateway may accept a route
+// with a filter that it does not know, and then fail the requests or ignore the filter.
 func (r *Route) Require(feature, purpose string) error {
 	if err := r.Forbid(feature, purpose); err != nil {
 		return err
@@ -52,7 +52,7 @@ func (r *Route) Require(feature, purpose string) error {
 	return nil
 }
 
-// Untried reports whether a feature is allowed only because the route's owner vouches for it.
+// Untried reports whether a feature is allowed only because the route's annotation lists it as supported.
 func (r *Route) Untried(feature string) bool {
 	return r.vouchesFor(feature) && r.silentOn(feature) != nil && r.Forbid(feature, "") == nil
 }

@@ -9,7 +9,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 )
 
-// Condition is a match in the terms that every provider has: a cookie is a test of its header.
+// Condition is a match in a form that every provider supports. A match on a cookie becomes a test of the Cookie header.
 type Condition struct {
 	Path           Path
 	Headers, Query []Test

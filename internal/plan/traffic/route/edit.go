@@ -59,7 +59,8 @@ func (s Split) Plain() bool {
 
 // Record is the annotation that says which edits are in force on a route.
 type Record struct {
-	// Scale is the factor by which the weights of split rules were multiplied. Scales holds any other, by the rule's key.
+	// Scale is the factor by which the weights of split rules were multiplied. Scales holds the factor of each rule that has
+	// another, by the rule's key.
 	Scale  int64            `json:"scale,omitempty"`
 	Scales map[string]int64 `json:"scales,omitempty"`
 	Edits  []Edit           `json:"edits"`
@@ -123,14 +124,14 @@ func (r *Route) ProbeOf(owner string) (Probe, bool) {
 // Drifted reports whether another writer has changed the rules since Sluice wrote them, or has put old edits back.
 func (r *Route) Drifted() bool {
 	was, err := r.Record()
-	// An earlier version's rules differ from this one's by nobody's doing.
+	// Rules that an earlier version of Sluice wrote may differ from today's without anybody having changed them.
 	if err != nil || (len(was.Edits) > 0 && was.Faults == nil) {
 		return false
 	}
 	stored := *r
 	stored.asStored = true
-	rendering, err := r.Render(&stored, was, was.Splits(), &Record{Edits: was.Edits})
-	return err == nil && len(rendering.Spec) > 0
+	changes, err := r.Render(&stored, was, was.Splits(), &Record{Edits: was.Edits})
+	return err == nil && len(changes.Spec) > 0
 }
 
 // Outcome is what it takes to put an edit in force.
@@ -170,8 +171,8 @@ func (r *Route) Undo(owner string) ([]write.Request, error) {
 	return slices.DeleteFunc(outcome.Writes, func(w write.Request) bool { return !found && edited && w.Verb != write.VerbDelete }), err
 }
 
-// Upkeep returns the next write of the route's metadata alone: its guards, and then its field managers.
-func (r *Route) Upkeep() []write.Request {
+// MetadataWrites returns the next write that changes only the route's metadata: first its guards, and then its field managers.
+func (r *Route) MetadataWrites() []write.Request {
 	if metadata := r.metadata(map[string]string{}); metadata != nil {
 		return []write.Request{write.Patch(r.Kind, r, metadata, nil, "guard the route")}
 	}
@@ -257,7 +258,7 @@ func (r *Route) rewrite(owner string, edit *Edit) (_ Outcome, written bool, _ er
 		edits = append(edits, *edit)
 	}
 	next := Record{Edits: edits}
-	rendering, err := r.Render(r, was, next.Splits(), &next)
+	changes, err := r.Render(r, was, next.Splits(), &next)
 	if _, problem := errors.AsType[*stall.Problem](err); problem {
 		splits, problems := r.feasible(was, next.Splits())
 		for service, problem := range problems {
@@ -266,37 +267,38 @@ func (r *Route) rewrite(owner string, edit *Edit) (_ Outcome, written bool, _ er
 			}
 		}
 		next = Record{Edits: edits}
-		rendering, err = r.Render(r, was, splits, &next)
+		changes, err = r.Render(r, was, splits, &next)
 	}
 	if err != nil {
 		return Outcome{}, false, err
 	}
 	next.Faults = r.faultsBeforeEdits(was)
-	request, err := r.patch(next, rendering)
-	// Companions follow the record, which others read as their intent.
-	if outcome.Writes = rendering.Companions; request != nil {
+	request, err := r.patch(next, changes)
+	// The route is written before its companions, because other TrafficRoutings render the companions from its record.
+	outcome.Writes = changes.Companions
+	if request != nil {
 		outcome.Writes = []write.Request{*request}
 	}
 	return outcome, request != nil, err
 }
 
-// patch returns the write that stores a record and a rendering's fields of the spec, or nil when nothing differs.
-func (r *Route) patch(rec Record, rendering Changes) (*write.Request, error) {
+// patch returns the write that stores a record and some changes of the spec, or nil when nothing differs.
+func (r *Route) patch(rec Record, changes Changes) (*write.Request, error) {
 	annotations := map[string]string{v1alpha1.AnnotationEdits: "", v1alpha1.AnnotationWeights: "", v1alpha1.AnnotationRollout: "", v1alpha1.AnnotationRelease: ""}
 	if len(rec.Edits) > 0 {
 		encoded, err := json.Marshal(rec)
 		if err != nil {
 			return nil, fmt.Errorf("encode the edits of %s: %w", r.Ref(), err)
 		}
-		annotations[v1alpha1.AnnotationEdits], annotations[v1alpha1.AnnotationWeights] = string(encoded), rendering.Weights
+		annotations[v1alpha1.AnnotationEdits], annotations[v1alpha1.AnnotationWeights] = string(encoded), changes.Weights
 	}
 	for _, split := range rec.Splits() {
-		// Only a split that gives its canary requests is worth a refusal.
+		// The admission policies name this release when they refuse a write. They refuse one only while the canary gets requests.
 		if split.Weight > 0 || len(split.Matches) > 0 {
 			annotations[v1alpha1.AnnotationRollout], annotations[v1alpha1.AnnotationRelease] = split.Rollout, split.Release
 		}
 	}
-	metadata, spec := r.metadata(annotations), rendering.Spec
+	metadata, spec := r.metadata(annotations), changes.Spec
 	if len(spec) == 0 {
 		spec = nil
 	}

@@ -11,7 +11,7 @@ import (
 // Fault is a condition by which a gateway says that part of a route does not work, though it has accepted the route.
 type Fault struct {
 	Type, Reason, Message string
-	// Dropped is true if the gateway has left a rule out. Otherwise it cannot resolve something, which may pass.
+	// Dropped is true if the gateway has left a rule out. Otherwise it cannot resolve a reference, which may be temporary.
 	Dropped bool
 }
 
@@ -19,7 +19,7 @@ func (f Fault) String() string { return strings.TrimSpace(f.Type + " " + f.Reaso
 
 func (f Fault) digest() string { return names.Digest(8, f.Type, f.Reason, f.Message) }
 
-// faultsBeforeEdits returns the digests of the faults that the route had when it was last its owner's alone. They are never nil.
+// faultsBeforeEdits returns the digests of the faults that the route had before Sluice's first edit. The result is never nil.
 func (r *Route) faultsBeforeEdits(was Record) []string {
 	if was.Faults != nil {
 		return was.Faults

@@ -12,8 +12,8 @@ import (
 	"sluice.dev/sluice/internal/plan/write"
 )
 
-// Guard says that a TrafficRouting may split a Service on a route. It stays between releases, so that
-// the admission policies and Sluice itself can tell an old split that somebody writes back.
+// Guard says that a TrafficRouting may split a Service on a route. It stays between releases, so that the admission
+// policies and Sluice can recognise an old split that another writer puts back.
 type Guard struct{ Owner, Service, Canary string }
 
 func (g Guard) String() string { return fmt.Sprintf("%s:%s=%s", g.Owner, g.Service, g.Canary) }
@@ -122,7 +122,8 @@ func (w Weights) Recover(rules []Fields, field string, was Record) (_ Record, re
 	}
 	// The scale has been lost with the record. It is the greatest that all merged weights are multiples of.
 	for _, rule := range rules {
-		if rule = Clone(rule); w.Merge(rule, field, was, "") {
+		rule = Clone(rule)
+		if w.Merge(rule, field, was, "") {
 			for _, backend := range List(rule, field) {
 				for w.of(backend)%scale != 0 {
 					scale /= 10

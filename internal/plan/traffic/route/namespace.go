@@ -10,8 +10,9 @@ import (
 	"sluice.dev/sluice/internal/plan/stall"
 )
 
-// A route may be split from other namespaces than its own. Its record then names their TrafficRoutings and Services
-// as NAMESPACE/NAME, and so do the splits that providers get. Everybody else uses the plain names of Route.Home.
+// A TrafficRouting may split a route in another namespace. The route's record then names that TrafficRouting and its
+// Services as NAMESPACE/NAME, and so do the splits that providers get. All other code uses plain names, which are in the
+// namespace Route.Home.
 
 // ReasonNotShared is the problem of a route whose owner has not let another namespace split it.
 const ReasonNotShared = "RouteNotShared"

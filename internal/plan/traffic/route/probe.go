@@ -24,15 +24,16 @@ const VersionHeader = "sluice-version"
 type Probe struct {
 	// Path redirects to the host Answer on a proxy that has the edit.
 	Path, Answer string
-	// GRPC is true where there are no redirects. A call to a side's path then reaches its pods. A proxy that has
-	// the edit stops a call with Answer in VersionHeader or, in the other Form, adds that header to the answer.
+	// GRPC is true for a gRPC route, which cannot redirect. The probe then calls a side's path, which leads to its pods. A
+	// proxy that has the edit answers the call itself if VersionHeader holds Answer. With the Form ResponseHeader, it adds
+	// that header to the pod's response instead.
 	GRPC bool
 	Form profile.GRPCProbe
-	// Unfit says why the route's gateways take no probe, if they do not.
+	// Unfit says why the route's gateways do not support the probe. It is empty if they do.
 	Unfit string
-	// Untried names the features that the sides' rules use because the route's owner vouches for them.
+	// Untried names the features in the sides' rules that only the route's annotation says are supported.
 	Untried []string
-	// Sides are by the user's Service.
+	// Sides holds a Side for each of the user's Services, by name.
 	Sides map[string]Side
 }
 
@@ -40,7 +41,7 @@ type Probe struct {
 type Side struct {
 	// Service is the one whose endpoints the proxy must know.
 	Service string
-	// Path leads to it alone. It is empty when there is nothing to prove.
+	// Path leads only to that Service. It is empty if no proof is needed.
 	Path string
 	// Port is the Service's port, or 0 for its only one.
 	Port int32

@@ -29,8 +29,8 @@ type Provider interface {
 	Services(r *Route) []types.NamespacedName
 	// Parents returns whatever serves the route.
 	Parents(r *Route) []Parent
-	// Render undoes what one record says, and makes the splits and the probes of the
-	// next, in which it notes what it will need to undo those.
+	// Render undoes the edits in the record was, and then adds the splits and the probes of the record next. It stores in next
+	// what it will need to undo them.
 	Render(r *Route, was Record, splits []Split, next *Record) (Changes, error)
 	// Probe returns an edit's probe, and whether the route carries it.
 	Probe(r *Route, edit Edit) (Probe, bool)
@@ -54,7 +54,7 @@ type Route struct {
 	// Mirrors are the Services that get copies of its requests.
 	Mirrors []types.NamespacedName
 
-	// Home is the namespace of whoever has named the route, if that is known.
+	// Home is the namespace of the Rollout or TrafficRouting that names the route, if that is known.
 	Home string
 	// Classes are the implementations that serve it, as far as they are known.
 	Classes []Class
@@ -63,7 +63,7 @@ type Route struct {
 	// Rivals, if set, lists the other routes of its kind that serve one of its hosts at one of its parents.
 	Rivals func() []*Route
 
-	// asStored keeps the scales of its record, whatever would be chosen now.
+	// asStored makes Render use the scales in the record instead of choosing new ones.
 	asStored bool
 	// guards, if set, replace the stored ones at the next write.
 	guards *[]Guard
@@ -155,7 +155,7 @@ func (r *Route) Competitors() []*Route {
 func (r *Route) Observed() v1alpha1.ObservedRoute {
 	observed := v1alpha1.ObservedRoute{Kind: r.Kind.Name, Name: r.Name, UID: r.UID, Generation: r.Generation}
 	for _, companion := range r.Companions() {
-		// Its weight is an annotation, which the generation does not count.
+		// A companion's weight is in an annotation, and a change of that does not raise the generation.
 		observed.Companions = names.Digest(12, observed.Companions, companion.ResourceVersion)
 	}
 	return observed
@@ -167,15 +167,15 @@ type Parent struct {
 	// Ref narrows a Gateway down to some of its listeners.
 	Ref       gatewayv1.ParentReference
 	Hostnames []gatewayv1.Hostname
-	// Acknowledges is true for a parent that writes Accepted conditions, and Accepted
-	// is the one for the route's present generation, if it has.
+	// Acknowledges is true for a parent that writes Accepted conditions. Accepted is its condition for the route's present
+	// generation, or nil.
 	Acknowledges bool
 	Accepted     *metav1.Condition
-	// Controller is the name under which it writes the route's status, if it has.
+	// Controller is the name under which the parent has written the route's status, or empty.
 	Controller string
 	// Faults are what it says is wrong with parts of the route's present generation.
 	Faults []Fault
-	// Unaskable says why its proxies can never be probed, if they cannot.
+	// Unaskable says why the parent's proxies can never be probed. It is empty if they can.
 	Unaskable string
 }
 

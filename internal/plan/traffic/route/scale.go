@@ -16,7 +16,7 @@ import (
 // largestScale gives weights that are still exact when a gateway divides them among a few hundred pods.
 const largestScale = 10_000
 
-// RuleKeys identifies rules by what they match, which outlasts the user's adding others.
+// RuleKeys identifies rules by what they match, so that a rule keeps its key when the user adds others.
 type RuleKeys map[string]int
 
 // Next returns the key of the next rule that matches some requests.
@@ -29,8 +29,8 @@ func (k RuleKeys) Next(matches ...any) string {
 // ScaleOf returns the factor by which a rule's weights were multiplied.
 func (rec Record) ScaleOf(key string) int64 { return max(cmp.Or(rec.Scales[key], rec.Scale), 1) }
 
-// SetScales records the scales of all split rules, by their keys. The least stands for any rule that is not
-// listed, so that no weight is taken for the user's own when a rule's key has changed.
+// SetScales records the scales of all split rules, by their keys. The smallest scale is the default for a rule that is not
+// listed, so that a scaled weight is not mistaken for the user's own after a rule's key has changed.
 func (rec *Record) SetScales(scales map[string]int64) {
 	rec.Scale, rec.Scales = 0, maps.Clone(scales)
 	if len(scales) > 0 {

@@ -2,7 +2,7 @@ package route
 
 import "slices"
 
-// Weights divides a rule's weighted backends with canaries, and joins them again.
+// Weights splits the weight of a rule's backends with their canaries, and merges it back.
 type Weights struct {
 	*Route
 	// Names reports whether a backend is a Service, named as in the record.
@@ -62,7 +62,8 @@ func (w Weights) Split(rule Fields, field string, splits []Split, scale int64) e
 		share := total * int64(split.Weight) / 100
 		canary := Clone(b)
 		w.Rename(canary, split.Service, split.Canary)
-		if canary["weight"] = share; w.Mark != nil && !split.RequestHeaderModifier.IsZero() {
+		canary["weight"] = share
+		if w.Mark != nil && !split.RequestHeaderModifier.IsZero() {
 			w.Mark(canary, split)
 		}
 		w.set(b, total-share)
@@ -89,8 +90,8 @@ func Whole(splits []Split, services []string) []Split {
 	return splits
 }
 
-// Merge folds a rule's canaries back into their Services and returns its weights to
-// the user's scale. A rule with no canary is the user's as it stands, which it reports as false.
+// Merge adds the weights of a rule's canaries back to their Services, and restores the user's scale. It leaves a rule that
+// has no canary as it is, and then returns false.
 func (w Weights) Merge(rule Fields, field string, was Record, key string) (merged bool) {
 	list := List(rule, field)
 	for _, split := range was.Splits() {
@@ -128,9 +129,9 @@ func (w Weights) mergeCanary(list []Fields, split Split) (_ []Fields, found bool
 	return slices.DeleteFunc(list, func(b Fields) bool { return w.Names(b, split.Canary) }), len(canaries) > 0
 }
 
-// unscale divides a rule's weights by the scale. The user may have written one
-// meanwhile: a small number is meant in their own units, and a large one in
-// proportion to what they saw, which is kept by not dividing.
+// unscale divides a rule's weights by the scale. The user may have edited a weight during the release. A small number is
+// taken to be in the user's own units. A large one is taken to be relative to the scaled weights, so the rule is then not
+// divided.
 func (w Weights) unscale(list []Fields, scale int64) {
 	divisor := scale
 	for _, b := range list {

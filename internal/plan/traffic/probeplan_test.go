@@ -133,10 +133,10 @@ func TestWhatARoutesOwnStatusAndParentsSay(t *testing.T) {
 	} {
 		s := Snapshot{Routing: claimed(t, c.state), Routes: []*route.Route{parseRoute(t, `{metadata: {name: web, generation: 2},
 			spec: {parentRefs: [{name: edge}]}, status: {parents: [{parentRef: {name: edge}, conditions: [{type: Accepted, `+c.condition+`}]}]}}`)}}
-		survey := PlanProbes(s, c.topology)
-		s.Routing.Status = Status(s, survey, nil, time.Now())
+		probePlan := PlanProbes(s, c.topology)
+		s.Routing.Status = Status(s, probePlan, nil, time.Now())
 		assert.EqualValues(t, c.want, s.Routing.Status.Confirmation.Result, name)
-		assert.True(t, Settled(s, survey), name)
+		assert.True(t, Settled(s, probePlan), name)
 	}
 }
 
@@ -158,13 +158,13 @@ func TestRepliesOverTime(t *testing.T) {
 		"all down":                           {false, [][]ProbeResult{{Down, Down}}, "Pending"},
 	} {
 		s := Snapshot{Routing: claimed(t, v1alpha1.ClaimSplitting)}
-		survey := ProbePlan{Questions: []Question{{Service: "web", Proxy: "a", Gateway: "edge", Ready: c.ready}, {Service: "web", Proxy: "b", Gateway: "edge", Ready: c.ready}}}
+		probePlan := ProbePlan{Questions: []Question{{Service: "web", Proxy: "a", Gateway: "edge", Ready: c.ready}, {Service: "web", Proxy: "b", Gateway: "edge", Ready: c.ready}}}
 		for i, round := range c.rounds {
-			s.Routing.Status = Status(s, survey, []Reply{{Result: round[0]}, {Result: round[1]}}, start.Add(time.Duration(i)*time.Minute))
+			s.Routing.Status = Status(s, probePlan, []Reply{{Result: round[0]}, {Result: round[1]}}, start.Add(time.Duration(i)*time.Minute))
 		}
 		tally := s.Routing.Status.TallyOf("web")
 		assert.EqualValues(t, c.want, tally.Result, name)
-		assert.Equal(t, c.want != "Pending", Settled(s, survey), name)
+		assert.Equal(t, c.want != "Pending", Settled(s, probePlan), name)
 		if c.want == "Pending" {
 			assert.True(t, tally.Since.Time.Equal(start), "%s: the timeout's clock keeps running", name)
 		}
@@ -173,13 +173,13 @@ func TestRepliesOverTime(t *testing.T) {
 
 func TestSettlingStartsAgainWhenARouteIsRewritten(t *testing.T) {
 	s, start := Snapshot{Routing: claimed(t, v1alpha1.ClaimSplitting)}, time.Unix(1000, 0)
-	survey := ProbePlan{Routes: []v1alpha1.ObservedRoute{{Generation: 1}}}
-	probePlanner{ProbePlan: &survey, service: "web"}.find(v1alpha1.ResultUnverifiable, ReasonNoInstances, "no list")
-	s.Routing.Status = Status(s, survey, nil, start)
-	assert.Equal(t, start, Status(s, survey, nil, start.Add(time.Minute)).TallyOf("web").Since.Time)
+	probePlan := ProbePlan{Routes: []v1alpha1.ObservedRoute{{Generation: 1}}}
+	probePlanner{ProbePlan: &probePlan, service: "web"}.addFinding(v1alpha1.ResultUnverifiable, ReasonNoInstances, "no list")
+	s.Routing.Status = Status(s, probePlan, nil, start)
+	assert.Equal(t, start, Status(s, probePlan, nil, start.Add(time.Minute)).TallyOf("web").Since.Time)
 
-	survey.Routes = []v1alpha1.ObservedRoute{{Generation: 3}}
-	assert.Equal(t, start.Add(time.Minute), Status(s, survey, nil, start.Add(time.Minute)).TallyOf("web").Since.Time)
+	probePlan.Routes = []v1alpha1.ObservedRoute{{Generation: 3}}
+	assert.Equal(t, start.Add(time.Minute), Status(s, probePlan, nil, start.Add(time.Minute)).TallyOf("web").Since.Time)
 }
 
 func TestAWithdrawalFromARejectedRouteCarriesNoProbe(t *testing.T) {
@@ -195,17 +195,17 @@ func TestAWithdrawalFromARejectedRouteCarriesNoProbe(t *testing.T) {
 func TestOneClaimsTroubleIsNotAnothers(t *testing.T) {
 	s, start := Snapshot{Routing: claimed(t, v1alpha1.ClaimSplitting)}, time.Unix(1000, 0)
 	s.Routing.Spec.Claims = append(s.Routing.Spec.Claims, v1alpha1.Claim{Traffic: v1alpha1.Traffic{Service: "api"}})
-	survey := ProbePlan{Questions: []Question{{Service: "web", Proxy: "a"}}}
-	probePlanner{ProbePlan: &survey, service: "api"}.find(v1alpha1.ResultRejected, ReasonRouteRejected, "no")
-	s.Routing.Status = Status(s, survey, []Reply{{Result: Behind}}, start)
+	probePlan := ProbePlan{Questions: []Question{{Service: "web", Proxy: "a"}}}
+	probePlanner{ProbePlan: &probePlan, service: "api"}.addFinding(v1alpha1.ResultRejected, ReasonRouteRejected, "no")
+	s.Routing.Status = Status(s, probePlan, []Reply{{Result: Behind}}, start)
 	assert.Equal(t, v1alpha1.ResultRejected, s.Routing.Status.TallyOf("api").Result)
-	assert.True(t, AwaitsReplies(survey, s.Routing.Status))
+	assert.True(t, AwaitsReplies(probePlan, s.Routing.Status))
 
 	s.Routing.Generation++
 	s.Routing.Spec.Claims[1].Weight++
-	status := Status(s, survey, []Reply{{Result: Behind}}, start.Add(time.Minute))
+	status := Status(s, probePlan, []Reply{{Result: Behind}}, start.Add(time.Minute))
 	assert.Equal(t, start, status.TallyOf("web").Since.Time, "its timeout keeps running")
-	assert.Equal(t, v1alpha1.ResultConfirmed, Status(s, survey, []Reply{{Result: Current}}, start).TallyOf("web").Result)
+	assert.Equal(t, v1alpha1.ResultConfirmed, Status(s, probePlan, []Reply{{Result: Current}}, start).TallyOf("web").Result)
 }
 
 func TestAVanishedClaimsRouteIsGivenBackOnlyAfterSettling(t *testing.T) {
