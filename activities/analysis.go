@@ -10,6 +10,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/adapter/metricsource"
 	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/panics"
 	"sluice.dev/sluice/internal/plan/analysis"
@@ -152,7 +153,7 @@ func (a *Analyses) ask(ctx context.Context, s sample, side string, at time.Time)
 	if err != nil {
 		return analysis.NewVerdict(v1alpha1.VerdictError, "%v", err)
 	}
-	return a.sender(s.template.Namespace).Read(ctx, s.check, request, variables, credentials, at)
+	return metricsource.Read(ctx, a.sender(s.template.Namespace), s.check, request, variables, credentials, at)
 }
 
 // amend changes a part of a Rollout's status that the planner leaves alone, on the very Rollout that was seen.

@@ -13,7 +13,6 @@ import (
 
 	"sluice.dev/sluice/internal/adapter/egress"
 	"sluice.dev/sluice/internal/adapter/kube"
-	"sluice.dev/sluice/internal/adapter/outbound"
 	"sluice.dev/sluice/internal/engine/metrics"
 	"sluice.dev/sluice/internal/engine/reconcile"
 )
@@ -37,8 +36,8 @@ type Cluster struct {
 }
 
 // sender makes the requests that a namespace's objects ask for.
-func (c *Cluster) sender(namespace string) outbound.Sender {
-	return outbound.Sender{Policy: c.Outbound, Namespace: namespace, Addresses: c.Cache}
+func (c *Cluster) sender(namespace string) egress.Sender {
+	return egress.Sender{Policy: c.Outbound, Namespace: namespace, Addresses: c.Cache}
 }
 
 // Set is the activities of every area.

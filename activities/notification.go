@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/adapter/outbound"
+	"sluice.dev/sluice/internal/adapter/notify"
 	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/panics"
 	"sluice.dev/sluice/internal/plan/write"
@@ -131,7 +131,7 @@ func (n *Notifications) send(ctx context.Context, rollout *v1alpha1.Rollout, rec
 	if err != nil {
 		return err
 	}
-	return n.sender(rollout.Namespace).Notify(ctx, receiver.Type, address, signingKey, outbound.Message{
+	return notify.Send(ctx, n.sender(rollout.Namespace), receiver.Type, address, signingKey, notify.Message{
 		ID: fmt.Sprintf("%s-%d-%s", rollout.UID, notice.Number, notice.Key), Event: notice.Event, Time: notice.At.UTC(), Namespace: rollout.Namespace, Rollout: rollout.Name,
 		Release: notice.Release, Text: notice.Message, Link: n.Link(ReleaseKey{Key{Namespace: rollout.Namespace, Name: rollout.Name}, notice.Release}),
 	})

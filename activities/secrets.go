@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/adapter/outbound"
+	"sluice.dev/sluice/internal/adapter/egress"
 )
 
 // secret returns a value of a Secret, without the line end that a file leaves on it.
@@ -35,9 +35,9 @@ func (c *Cluster) clientTLS(ctx context.Context, namespace string, spec *v1alpha
 	return config, err
 }
 
-func (c *Cluster) credentials(ctx context.Context, namespace string, access v1alpha1.Access) (outbound.Credentials, error) {
+func (c *Cluster) credentials(ctx context.Context, namespace string, access v1alpha1.Access) (egress.Credentials, error) {
 	config, err := c.clientTLS(ctx, namespace, access.TLS)
-	credentials := outbound.Credentials{Header: http.Header{}, TLS: config}
+	credentials := egress.Credentials{Header: http.Header{}, TLS: config}
 	keep := func(secret string) string {
 		credentials.Secrets = append(credentials.Secrets, secret)
 		return secret

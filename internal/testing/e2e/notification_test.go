@@ -18,7 +18,7 @@ import (
 
 	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/adapter/outbound"
+	"sluice.dev/sluice/internal/adapter/notify"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
@@ -101,7 +101,7 @@ func TestReceiversHearOfEachEventAndADeadOneDelaysNothing(t *testing.T) {
 	mac := hmac.New(sha256.New, []byte(key))
 	mac.Write([]byte(header.Get("Webhook-Id") + "." + header.Get("Webhook-Timestamp") + "." + body))
 	assert.Equal(t, "v1,"+base64.StdEncoding.EncodeToString(mac.Sum(nil)), header.Get("Webhook-Signature"))
-	var message outbound.Message
+	var message notify.Message
 	require.NoError(t, json.Unmarshal([]byte(body), &message))
 	assert.Contains(t, message.Link, box.TemporalUI)
 	assert.Contains(t, message.Link, w.status().Release.ID)

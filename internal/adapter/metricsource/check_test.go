@@ -1,4 +1,4 @@
-package outbound
+package metricsource
 
 import (
 	"cmp"
@@ -32,8 +32,8 @@ const (
 type fields = map[string]any
 
 var (
-	loopback = Sender{Policy: egress.Policy{ExtraHosts: []string{"127.0.0.1"}}, Namespace: "shop", Addresses: noCluster{}}
-	bearer   = Credentials{Header: http.Header{"Authorization": {"Bearer " + secret}}, Secrets: []string{secret}}
+	loopback = egress.Sender{Policy: egress.Policy{ExtraHosts: []string{"127.0.0.1"}}, Namespace: "shop", Addresses: noCluster{}}
+	bearer   = egress.Credentials{Header: http.Header{"Authorization": {"Bearer " + secret}}, Secrets: []string{secret}}
 )
 
 func serve(t *testing.T, handler http.HandlerFunc) string {
@@ -59,14 +59,14 @@ func get(address string) fields { return fields{"http": fields{"url": address}} 
 var sources = []func(string) fields{prometheus, get}
 
 // read takes one measurement, and returns its verdict and message.
-func read(t *testing.T, s Sender, spec fields, credentials Credentials) string {
+func read(t *testing.T, s egress.Sender, spec fields, credentials egress.Credentials) string {
 	t.Helper()
 	check, reading := readAt(t, s, spec, credentials, time.Time{})
 	reading = check.Judge(reading, analysis.Reading{})
 	return fmt.Sprintf("%s: %s", reading.Verdict, reading.Message)
 }
 
-func readAt(t *testing.T, s Sender, spec fields, credentials Credentials, at time.Time) (*analysis.Check, analysis.Reading) {
+func readAt(t *testing.T, s egress.Sender, spec fields, credentials egress.Credentials, at time.Time) (*analysis.Check, analysis.Reading) {
 	t.Helper()
 	spec["interval"] = "1m"
 	template, err := analysis.Decode(fields{"spec": fields{"checks": []any{spec}}})
@@ -76,7 +76,7 @@ func readAt(t *testing.T, s Sender, spec fields, credentials Credentials, at tim
 	require.NoError(t, err)
 	request, err := check.Request(v)
 	require.NoError(t, err)
-	return check, s.Read(t.Context(), check, request, v, credentials, at)
+	return check, Read(t.Context(), s, check, request, v, credentials, at)
 }
 
 func TestReadingPrometheus(t *testing.T) {
@@ -119,7 +119,7 @@ func TestPrometheusGetsTheQueryAndTheCredentials(t *testing.T) {
 			answers(200, one)(w, r)
 		})
 		header := http.Header{"Authorization": {authorization}, "X-Tenant": {"shop"}, "Host": {"metrics.test"}}
-		assert.Contains(t, read(t, loopback, prometheus(address+"/prefix/"), Credentials{Header: header}), "Passed")
+		assert.Contains(t, read(t, loopback, prometheus(address+"/prefix/"), egress.Credentials{Header: header}), "Passed")
 	}
 }
 
@@ -155,7 +155,7 @@ func TestCertificatesAreChecked(t *testing.T) {
 		nil: unverified, {RootCAs: trusted}: "Passed", {RootCAs: trusted, ServerName: "other.test"}: unverified, {InsecureSkipVerify: true}: "Passed",
 	} {
 		for _, source := range sources {
-			assert.Contains(t, read(t, loopback, source(server.URL), Credentials{TLS: config}), want)
+			assert.Contains(t, read(t, loopback, source(server.URL), egress.Credentials{TLS: config}), want)
 		}
 	}
 }
@@ -172,7 +172,7 @@ func TestAConditionJudgesTheAnswerToAPost(t *testing.T) {
 }
 
 func TestAnswersAreCappedInSize(t *testing.T) {
-	full := one + strings.Repeat(" ", maxAnswer-len(one))
+	full := one + strings.Repeat(" ", egress.MaxAnswer-len(one))
 	compressed := func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Encoding", "gzip")
 		writer := gzip.NewWriter(w)
@@ -225,7 +225,7 @@ func TestCredentialsStayWithTheirOrigin(t *testing.T) {
 		answers(200, one)(w, r)
 	})
 	first := serve(t, http.RedirectHandler(other, http.StatusTemporaryRedirect).ServeHTTP)
-	credentials := Credentials{Header: http.Header{"Authorization": {secret}, "X-Key": {secret}}}
+	credentials := egress.Credentials{Header: http.Header{"Authorization": {secret}, "X-Key": {secret}}}
 	for _, source := range sources {
 		assert.Contains(t, read(t, loopback, source(first+"/"+secret), credentials), "Passed")
 		assert.Contains(t, read(t, only(strings.TrimPrefix(first, "http://")), source(first), credentials), "--outbound-hosts")
@@ -245,9 +245,9 @@ func TestErrorsOfChecksHoldNoSecret(t *testing.T) {
 	cut := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Content-Length", "9") })
 	for _, source := range sources {
 		for _, address := range []string{broken, cut} {
-			assert.Equal(t, "Error: the connection fails or breaks off", read(t, loopback, source(address+"/"+secret), Credentials{}))
+			assert.Equal(t, "Error: the connection fails or breaks off", read(t, loopback, source(address+"/"+secret), egress.Credentials{}))
 		}
-		assert.Regexp(t, "^Error: the (URL|address) is malformed$", read(t, loopback, source(broken+"/%zz"+secret), Credentials{}))
-		assert.Equal(t, "Error: a header's value is not one line; check its Secret", read(t, loopback, source(broken), Credentials{Header: http.Header{"X-Key": {secret + "\nb"}}}))
+		assert.Regexp(t, "^Error: the (URL|address) is malformed$", read(t, loopback, source(broken+"/%zz"+secret), egress.Credentials{}))
+		assert.Equal(t, "Error: a header's value is not one line; check its Secret", read(t, loopback, source(broken), egress.Credentials{Header: http.Header{"X-Key": {secret + "\nb"}}}))
 	}
 }

@@ -1,6 +1,4 @@
-// Package outbound makes the requests that users write: checks, and notifications.
-// Its errors never hold a URL, a header or a body, any of which may be a secret.
-package outbound
+package egress
 
 import (
 	"context"
@@ -12,21 +10,20 @@ import (
 	"regexp"
 	"strings"
 	"syscall"
-
-	"sluice.dev/sluice/internal/adapter/egress"
 )
 
 const (
-	// maxAnswer is the most that is read of an answer.
-	maxAnswer    = 1 << 20
+	// MaxAnswer is the most that is read of an answer.
+	MaxAnswer    = 1 << 20
 	maxRedirects = 3
 )
 
-// Sender makes the requests of one namespace.
+// Sender makes the requests that the users of one namespace write: checks and notifications.
+// Its errors never hold a URL, a header or a body, any of which may be a secret.
 type Sender struct {
-	Policy    egress.Policy
+	Policy    Policy
 	Namespace string
-	Addresses egress.AddressBook
+	Addresses AddressBook
 }
 
 // failure is an error whose text is safe to show.
@@ -43,9 +40,10 @@ type Credentials struct {
 	Secrets []string
 }
 
-func (s Sender) client(purpose egress.Purpose, credentials Credentials) *http.Client {
+// Client returns a client that connects only where the purpose allows. Its errors must go through Explain.
+func (s Sender) Client(purpose Purpose, credentials Credentials) *http.Client {
 	return &http.Client{
-		Transport: transport{egress.Guard{Purpose: purpose, Policy: s.Policy, Namespace: s.Namespace, Addresses: s.Addresses}, credentials},
+		Transport: transport{Guard{Purpose: purpose, Policy: s.Policy, Namespace: s.Namespace, Addresses: s.Addresses}, credentials},
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			// It would hold the first URL, which may be a secret.
 			next.Header.Del("Referer")
@@ -66,7 +64,7 @@ var queryPath = regexp.MustCompile(`^[-\w.~:@/]*/api/v1/query$`)
 
 // transport sends one request, which may be a redirect, on a connection of its own.
 type transport struct {
-	guard egress.Guard
+	guard Guard
 	Credentials
 }
 
@@ -76,7 +74,7 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	}
 	// Only a query may go where queries go. Otherwise an address or a redirect could lead to any page of a private host.
 	if !queryPath.MatchString(request.URL.EscapedPath()) {
-		t.guard.Purpose = egress.UserRequest
+		t.guard.Purpose = UserRequest
 	}
 	first := request
 	for first.Response != nil {
@@ -97,13 +95,13 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 	base := &http.Transport{DialContext: t.guard.DialContext, TLSClientConfig: t.TLS, DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10}
 	response, err := base.RoundTrip(request)
 	if err == nil {
-		response.Body = http.MaxBytesReader(nil, response.Body, maxAnswer)
+		response.Body = http.MaxBytesReader(nil, response.Body, MaxAnswer)
 	}
 	return response, err
 }
 
-// send POSTs a body as JSON or, with none, GETs. The status is 0 unless an answer began.
-func send(ctx context.Context, client *http.Client, address, body string) (status int, answer []byte, _ error) {
+// Send POSTs a body as JSON or, with none, GETs. The status is 0 unless an answer began.
+func Send(ctx context.Context, client *http.Client, address, body string) (status int, answer []byte, _ error) {
 	method := http.MethodGet
 	if body != "" {
 		method = http.MethodPost
@@ -118,18 +116,19 @@ func send(ctx context.Context, client *http.Client, address, body string) (statu
 	}
 	response, err := client.Do(request)
 	if err != nil {
-		return 0, nil, explain(err)
+		return 0, nil, Explain(err)
 	}
 	defer response.Body.Close()
 	answer, err = io.ReadAll(response.Body)
 	if err != nil {
-		return response.StatusCode, nil, explain(err)
+		return response.StatusCode, nil, Explain(err)
 	}
 	return response.StatusCode, answer, nil
 }
 
-func explain(err error) error {
-	if refused, ok := errors.AsType[egress.Refusal](err); ok {
+// Explain turns the error of a request into one that is safe to show.
+func Explain(err error) error {
+	if refused, ok := errors.AsType[Refusal](err); ok {
 		return refused
 	}
 	if failed, ok := errors.AsType[failure](err); ok {

@@ -1,4 +1,4 @@
-package outbound
+package notify
 
 import (
 	"crypto/hmac"
@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
+	"net/netip"
 	"strings"
 	"testing"
 	"time"
@@ -16,7 +18,32 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/adapter/egress"
 )
+
+const secret = "hunter2-0123456789"
+
+type noCluster struct{}
+
+func (noCluster) Locate(string, netip.AddrPort) egress.Place { return egress.Outside }
+
+var loopback = egress.Sender{Policy: egress.Policy{ExtraHosts: []string{"127.0.0.1"}}, Namespace: "shop", Addresses: noCluster{}}
+
+func only(hosts ...string) egress.Sender { return egress.Sender{Policy: egress.Policy{Hosts: hosts}} }
+
+func serve(t *testing.T, handler http.HandlerFunc) string {
+	t.Helper()
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server.URL
+}
+
+func answers(status int, body string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, body)
+	}
+}
 
 var message = Message{
 	ID: "id-1", Event: v1alpha1.EventWaiting, Time: time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC), Namespace: "shop", Rollout: "web", Release: "r-1",
@@ -32,7 +59,7 @@ func deliver(t *testing.T, kind v1alpha1.ReceiverType, key string, m Message) (h
 		headers <- r.Header
 		bodies <- string(body)
 	})
-	require.NoError(t, loopback.Notify(t.Context(), kind, address, key, m))
+	require.NoError(t, Send(t.Context(), loopback, kind, address, key, m))
 	return <-headers, <-bodies
 }
 
@@ -77,18 +104,29 @@ func TestWhatCountsAsDelivered(t *testing.T) {
 	page := serve(t, answers(200, ""))
 	for _, c := range [][2]string{
 		{serve(t, answers(202, "")), ""},
-		{serve(t, answers(200, strings.Repeat("a", maxAnswer+1))), ""},
+		{serve(t, answers(200, strings.Repeat("a", egress.MaxAnswer+1))), ""},
 		{serve(t, answers(500, secret)), "the receiver answers 500"},
 		{serve(t, http.RedirectHandler(page, http.StatusFound).ServeHTTP), "the receiver answers 302"},
 		{serve(t, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }), "the connection fails or breaks off"},
 		{page + "/%zz", "the URL is malformed"},
 		{"hooks", "the URL must start with http:// or https://"},
 	} {
-		if err := loopback.Notify(t.Context(), v1alpha1.ReceiverSlack, c[0]+"/"+secret, "", message); c[1] == "" {
+		if err := Send(t.Context(), loopback, v1alpha1.ReceiverSlack, c[0]+"/"+secret, "", message); c[1] == "" {
 			require.NoError(t, err)
 		} else {
 			require.EqualError(t, err, c[1])
 		}
 	}
-	require.ErrorContains(t, only("hooks.test").Notify(t.Context(), v1alpha1.ReceiverSlack, page, "", message), "--outbound-hosts")
+	require.ErrorContains(t, Send(t.Context(), only("hooks.test"), v1alpha1.ReceiverSlack, page, "", message), "--outbound-hosts")
+}
+
+func TestOnlyHTTPIsSpoken(t *testing.T) {
+	for _, address := range []string{"ftp://a.test", "file:///a", "a.test/b", "http:///a", "http://:80/a"} {
+		require.ErrorContains(t, Send(t.Context(), only("b.test"), v1alpha1.ReceiverSlack, address, "", Message{}), "must start with http", address)
+	}
+}
+
+func TestLoopbackIsRefusedByDefault(t *testing.T) {
+	server := serve(t, func(http.ResponseWriter, *http.Request) { t.Error("the server was asked") })
+	require.ErrorContains(t, Send(t.Context(), egress.Sender{Addresses: noCluster{}}, v1alpha1.ReceiverSlack, server, "", Message{}), "--outbound-extra-hosts")
 }

@@ -1,4 +1,5 @@
-package outbound
+// Package notify sends notifications to Slack, Teams and webhooks.
+package notify
 
 import (
 	"context"
@@ -32,22 +33,22 @@ type Message struct {
 	Link string `json:"link,omitempty"`
 }
 
-// Notify sends a message once.
-func (s Sender) Notify(ctx context.Context, kind v1alpha1.ReceiverType, address, signingKey string, m Message) error {
+// Send sends a message once.
+func Send(ctx context.Context, s egress.Sender, kind v1alpha1.ReceiverType, address, signingKey string, m Message) error {
 	ctx, cancel := context.WithTimeout(ctx, notifyTimeout)
 	defer cancel()
 	body, err := json.Marshal(m.payload(kind))
 	if err != nil {
 		return fmt.Errorf("encode the message: %w", err)
 	}
-	var credentials Credentials
+	var credentials egress.Credentials
 	if kind == v1alpha1.ReceiverWebhook {
 		credentials.Header = sign(signingKey, m.ID, time.Now(), body)
 	}
-	client := s.client(egress.UserRequest, credentials)
+	client := s.Client(egress.UserRequest, credentials)
 	// A redirect would turn the POST into a GET, which would pass for delivery.
 	client.CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	status, _, err := send(ctx, client, address, string(body))
+	status, _, err := egress.Send(ctx, client, address, string(body))
 	switch {
 	case status == 0:
 		return err

@@ -1,4 +1,5 @@
-package outbound
+// Package metricsource takes the measurements of checks, from Prometheus or an HTTP endpoint.
+package metricsource
 
 import (
 	"context"
@@ -19,12 +20,12 @@ import (
 
 // Read asks the source of a Prometheus or HTTP check. A query is evaluated at the given time or, if that
 // is zero, at Prometheus' own present. Pass the At of another reading to cover the same window as it does.
-func (s Sender) Read(ctx context.Context, check *analysis.Check, request analysis.Request, v analysis.Variables, credentials Credentials, at time.Time) (reading analysis.Reading) {
+func Read(ctx context.Context, s egress.Sender, check *analysis.Check, request analysis.Request, v analysis.Variables, credentials egress.Credentials, at time.Time) (reading analysis.Reading) {
 	ctx, cancel := context.WithTimeout(ctx, check.Deadline())
 	defer cancel()
 	if check.Prometheus != nil {
-		reading = s.query(ctx, request, credentials, at)
-	} else if status, body, err := send(ctx, s.client(egress.UserRequest, credentials), request.URL, request.Body); err != nil {
+		reading = query(ctx, s, request, credentials, at)
+	} else if status, body, err := egress.Send(ctx, s.Client(egress.UserRequest, credentials), request.URL, request.Body); err != nil {
 		reading = unanswered(err)
 	} else {
 		reading = check.ReadHTTP(ctx, status, body, v)
@@ -44,15 +45,15 @@ func unanswered(err error) analysis.Reading {
 // refusals are the statuses with which a server says that the query, the credentials or the address are wrong.
 var refusals = []int{http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed}
 
-func (s Sender) query(ctx context.Context, request analysis.Request, credentials Credentials, at time.Time) analysis.Reading {
-	client, err := api.NewClient(api.Config{Address: request.URL, Client: s.client(egress.Query, credentials)})
+func query(ctx context.Context, s egress.Sender, request analysis.Request, credentials egress.Credentials, at time.Time) analysis.Reading {
+	client, err := api.NewClient(api.Config{Address: request.URL, Client: s.Client(egress.Query, credentials)})
 	if err != nil {
 		return analysis.Reading{Verdict: v1alpha1.VerdictError, Message: "the address is malformed", Refused: true}
 	}
 	last := &exchange{Client: client}
 	value, _, err := prometheusv1.NewAPI(last).Query(ctx, request.Query, at)
 	if last.err != nil {
-		return unanswered(explain(last.err))
+		return unanswered(egress.Explain(last.err))
 	}
 	reading := readValue(value)
 	// Its detail is the body as it came, and what the client says of a body that it cannot parse quotes that body.

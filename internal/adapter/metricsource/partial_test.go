@@ -1,4 +1,4 @@
-package outbound
+package metricsource
 
 import (
 	"net/http"
@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+
+	"sluice.dev/sluice/internal/adapter/egress"
 )
 
 func TestPartialDataIsNoEvidence(t *testing.T) {
@@ -27,14 +29,14 @@ func TestPartialDataIsNoEvidence(t *testing.T) {
 		"no warnings":               {`"warnings":[]`, passed},
 	} {
 		spec := prometheus(serve(t, answers(200, "{"+c.fields+","+one[1:])))
-		assert.Equal(t, c.want, read(t, loopback, spec, Credentials{}), name)
-		_, reading := readAt(t, loopback, spec, Credentials{}, time.Time{})
+		assert.Equal(t, c.want, read(t, loopback, spec, egress.Credentials{}), name)
+		_, reading := readAt(t, loopback, spec, egress.Credentials{}, time.Time{})
 		assert.False(t, reading.Refused, name)
 	}
 
 	// With onNoData: Pass, a series that is on the store that is down would otherwise pass.
 	empty := `{"status":"success","warnings":["store is down"],"data":{"resultType":"vector","result":[]}}`
-	assert.Equal(t, warned, read(t, loopback, prometheus(serve(t, answers(200, empty))), Credentials{}))
+	assert.Equal(t, warned, read(t, loopback, prometheus(serve(t, answers(200, empty))), egress.Credentials{}))
 }
 
 func TestAQueryAsksForAllTheDataOrNone(t *testing.T) {
@@ -47,6 +49,6 @@ func TestAQueryAsksForAllTheDataOrNone(t *testing.T) {
 			assert.Equal(t, `up{a="b&c"} false 1`, strings.Join([]string{r.FormValue("query"), r.FormValue("partial_response"), r.FormValue("deny_partial_response")}, " "))
 			answers(200, one)(w, r)
 		})
-		assert.Contains(t, read(t, loopback, prometheus(address), Credentials{}), "Passed", method)
+		assert.Contains(t, read(t, loopback, prometheus(address), egress.Credentials{}), "Passed", method)
 	}
 }

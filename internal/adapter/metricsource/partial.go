@@ -1,4 +1,4 @@
-package outbound
+package metricsource
 
 import (
 	"encoding/json"

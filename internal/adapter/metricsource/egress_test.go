@@ -1,4 +1,4 @@
-package outbound
+package metricsource
 
 import (
 	"net"
@@ -10,9 +10,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
-	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/egress"
 )
 
@@ -20,7 +18,7 @@ type noCluster struct{}
 
 func (noCluster) Locate(string, netip.AddrPort) egress.Place { return egress.Outside }
 
-func only(hosts ...string) Sender { return Sender{Policy: egress.Policy{Hosts: hosts}} }
+func only(hosts ...string) egress.Sender { return egress.Sender{Policy: egress.Policy{Hosts: hosts}} }
 
 // forbidden starts a server at an address that loopback does not list, and fails the test if it is asked.
 func forbidden(t *testing.T) string {
@@ -39,14 +37,13 @@ func TestLoopbackIsRefusedByDefaultAndAfterARedirect(t *testing.T) {
 	server := forbidden(t)
 	redirect := serve(t, http.RedirectHandler(server+"/api/v1/query", http.StatusTemporaryRedirect).ServeHTTP)
 	byName := strings.Replace(serve(t, answers(200, one)), "127.0.0.1", "localhost", 1)
-	for address, sender := range map[string]Sender{server: loopback, redirect: loopback, byName: {Addresses: noCluster{}}} {
+	for address, sender := range map[string]egress.Sender{server: loopback, redirect: loopback, byName: {Addresses: noCluster{}}} {
 		for _, source := range sources {
 			_, reading := readAt(t, sender, source(address), bearer, time.Time{})
 			assert.Contains(t, reading.Message, "--outbound-extra-hosts")
 			assert.True(t, reading.Refused)
 		}
 	}
-	require.ErrorContains(t, loopback.Notify(t.Context(), v1alpha1.ReceiverSlack, server, "", Message{}), "--outbound-extra-hosts")
 	assert.Contains(t, read(t, only("localhost"), get(byName), bearer), "Passed")
 }
 
@@ -69,11 +66,5 @@ func TestOnlyAQueryGoesWhereQueriesMay(t *testing.T) {
 	})
 	for _, end := range []string{"?", "#", "?a=", "#a"} {
 		assert.Contains(t, read(t, loopback, prometheus(allowed+"/admin"+end), bearer), "Passed")
-	}
-}
-
-func TestOnlyHTTPIsSpoken(t *testing.T) {
-	for _, address := range []string{"ftp://a.test", "file:///a", "a.test/b", "http:///a", "http://:80/a"} {
-		require.ErrorContains(t, only("b.test").Notify(t.Context(), v1alpha1.ReceiverSlack, address, "", Message{}), "must start with http", address)
 	}
 }
