@@ -13,6 +13,8 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/adapter/apisixadmin"
+	"sluice.dev/sluice/internal/adapter/egress"
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/adapter/probe"
 	"sluice.dev/sluice/internal/engine/reconcile"
@@ -108,7 +110,7 @@ func (g *Gateways) round(ctx context.Context, key Key, changes <-chan struct{}) 
 }
 
 // push returns a result for each instance, also for those that it has stopped waiting for. Its error is the context's, or that of storing the state.
-func (g *Gateways) push(ctx context.Context, key Key, s *gatewaySnapshot, admin func(traffic.Instance) probe.Admin, changes <-chan struct{}) ([]apisix.Result, error) {
+func (g *Gateways) push(ctx context.Context, key Key, s *gatewaySnapshot, admin func(traffic.Instance) apisixadmin.Client, changes <-chan struct{}) ([]apisix.Result, error) {
 	// The state was read before the routes. So a round that has read older routes cannot get a higher version.
 	stored, state := s.stored, s.state
 	var reserving sync.Once
@@ -191,7 +193,7 @@ func (g *Gateways) await(ctx context.Context, key Key, s *gatewaySnapshot, arriv
 }
 
 func failure(instance traffic.Instance, err error) apisix.Result {
-	if errors.Is(err, probe.ErrDown) && !instance.Ready {
+	if errors.Is(err, egress.ErrDown) && !instance.Ready {
 		return apisix.Result{Absent: true}
 	}
 	return apisix.Result{Failure: err.Error()}

@@ -18,8 +18,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/adapter/apisixadmin"
 	"sluice.dev/sluice/internal/adapter/kube"
-	"sluice.dev/sluice/internal/adapter/probe"
 	"sluice.dev/sluice/internal/plan/apisix"
 	"sluice.dev/sluice/internal/plan/names"
 	"sluice.dev/sluice/internal/plan/stall"
@@ -261,12 +261,12 @@ func (g *Gateways) storeState(ctx context.Context, proxy *v1alpha1.GatewayProxy,
 }
 
 // admin returns how to reach an instance's Admin API. If the Secret will not do, that is the snapshot's problem.
-func (g *Gateways) admin(ctx context.Context, s *gatewaySnapshot) func(traffic.Instance) probe.Admin {
+func (g *Gateways) admin(ctx context.Context, s *gatewaySnapshot) func(traffic.Instance) apisixadmin.Client {
 	spec := s.proxy.Spec.APISIX
 	if spec == nil || s.problem != nil {
 		return nil
 	}
-	var admin probe.Admin
+	var admin apisixadmin.Client
 	var err error
 	if admin.TLS, err = g.clientTLS(ctx, s.proxy.Namespace, spec.TLS); err != nil {
 		s.problem = stall.Problemf("SecretUnusable", "spec.apisix.tls.ca: %v", err)
@@ -274,7 +274,7 @@ func (g *Gateways) admin(ctx context.Context, s *gatewaySnapshot) func(traffic.I
 	if admin.Key, err = g.secret(ctx, s.proxy.Namespace, spec.AdminKey); err != nil {
 		s.problem = stall.Problemf("SecretUnusable", "spec.apisix.adminKey: %v", err)
 	}
-	return func(instance traffic.Instance) probe.Admin {
+	return func(instance traffic.Instance) apisixadmin.Client {
 		own := admin
 		own.Address = net.JoinHostPort(instance.Host(), strconv.Itoa(int(spec.AdminPort)))
 		return own

@@ -58,7 +58,7 @@ func Ping(ctx context.Context, target traffic.Target) error {
 	case traffic.Blocked:
 		return nil
 	case traffic.Down:
-		return ErrDown
+		return egress.ErrDown
 	default:
 		return errors.New(reply.Detail)
 	}

@@ -15,7 +15,7 @@ import (
 	"sluice.dev/sluice/internal/plan/traffic/route"
 )
 
-// maxAnswer is how much of a header or a body is read.
+// maxAnswer is how much of a body is read.
 const maxAnswer = 64 << 10
 
 type response struct {
@@ -54,7 +54,7 @@ func send(ctx context.Context, target traffic.Target, request *http.Request, pro
 	}
 	request.Header.Set("User-Agent", "sluice-probe")
 	// The host may be made up, and a private CA unknown here. The probe sends no credentials.
-	transport := newTransport(&tls.Config{ServerName: target.Host, InsecureSkipVerify: true}, protocols) //nolint:gosec // see above
+	transport := egress.InfrastructureTransport(&tls.Config{ServerName: target.Host, InsecureSkipVerify: true}, protocols) //nolint:gosec // see above
 	defer transport.CloseIdleConnections()
 	answer, err := transport.RoundTrip(request.WithContext(ctx))
 	if err != nil {
@@ -77,11 +77,4 @@ func send(ctx context.Context, target traffic.Target, request *http.Request, pro
 		got.message = cmp.Or(answer.Header.Get("Grpc-Message"), answer.Trailer.Get("Grpc-Message"))
 	}
 	return got, nil
-}
-
-func newTransport(config *tls.Config, protocols *http.Protocols) *http.Transport {
-	return &http.Transport{
-		DialContext:       egress.Guard{Purpose: egress.Infrastructure}.DialContext,
-		DisableKeepAlives: true, MaxResponseHeaderBytes: maxAnswer, Protocols: protocols, TLSClientConfig: config,
-	}
 }

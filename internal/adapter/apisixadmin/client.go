@@ -1,4 +1,5 @@
-package probe
+// Package apisixadmin pushes configuration to APISIX instances through their standalone Admin API.
+package apisixadmin
 
 import (
 	"bytes"
@@ -32,19 +33,16 @@ const (
 	maxValidate = 1 << 20
 )
 
-// ErrDown is the error of an instance that does not listen.
-var ErrDown = errors.New("refuses connections")
-
-// Admin is the standalone Admin API of one APISIX instance. Its errors are the same for the same failure, and never hold the key.
-type Admin struct {
+// Client calls the standalone Admin API of one APISIX instance. Its errors are the same for the same failure, and never hold the key.
+type Client struct {
 	Address, Key string
 	// TLS is nil for plain HTTP.
 	TLS *tls.Config
 }
 
 // Stamp returns the digest header of what the instance holds. After a restart that is empty.
-func (a Admin) Stamp(ctx context.Context) (string, error) {
-	got, err := a.send(ctx, http.MethodHead, configsPath, "", nil)
+func (c Client) Stamp(ctx context.Context) (string, error) {
+	got, err := c.send(ctx, http.MethodHead, configsPath, "", nil)
 	if err == nil && got.status != http.StatusOK {
 		err = got.failure()
 	}
@@ -58,12 +56,12 @@ var (
 
 // Push sends a translation to the instance. If the instance refuses some routes, Push finds them and tries again with
 // their last good forms.
-func (a Admin) Push(ctx context.Context, t apisix.Translation, version int64) (result apisix.Result) {
+func (c Client) Push(ctx context.Context, t apisix.Translation, version int64) (result apisix.Result) {
 	rejected := apisix.Rejections{}
 	// Each route can be refused twice: in its present form, and in its last good form.
 	for range 2*len(t.Sources) + 1 {
 		config := t.Config(version, rejected)
-		got, err := a.send(ctx, http.MethodPut, configsPath, apisix.Stamp(version), config)
+		got, err := c.send(ctx, http.MethodPut, configsPath, apisix.Stamp(version), config)
 		switch stored := got.status == http.StatusOK || got.status == http.StatusAccepted; {
 		case err != nil:
 			return apisix.Result{Failure: err.Error()}
@@ -77,7 +75,7 @@ func (a Admin) Push(ctx context.Context, t apisix.Translation, version int64) (r
 			result.Failure = "holds a higher version than Sluice's; is something else pushing to it?"
 			return result
 		}
-		reasons := a.validate(ctx, config)
+		reasons := c.validate(ctx, config)
 		if found := atIndex.FindStringSubmatch(got.Message); found != nil && len(reasons) == 0 {
 			if index, err := strconv.Atoi(found[1]); err == nil && index < len(config.Routes) {
 				reasons[index] = found[2]
@@ -93,7 +91,7 @@ func (a Admin) Push(ctx context.Context, t apisix.Translation, version int64) (r
 }
 
 // validate returns the instance's reason for each route that it would refuse, by index. From 3.17 on, a refused push names none.
-func (a Admin) validate(ctx context.Context, config apisix.Config) map[int]string {
+func (c Client) validate(ctx context.Context, config apisix.Config) map[int]string {
 	reasons := map[int]string{}
 	for start, end := 0, 0; start < len(config.Routes); start = end {
 		for size := 0; end < len(config.Routes); end++ {
@@ -104,14 +102,14 @@ func (a Admin) validate(ctx context.Context, config apisix.Config) map[int]strin
 			}
 		}
 		// An instance without the endpoint gives no reasons.
-		got, _ := a.send(ctx, http.MethodPost, configsPath+"/validate", "", apisix.Config{Routes: config.Routes[start:end]})
+		got, _ := c.send(ctx, http.MethodPost, configsPath+"/validate", "", apisix.Config{Routes: config.Routes[start:end]})
 		for _, item := range got.Errors {
 			index := slices.IndexFunc(config.Routes[start:end], func(r apisix.Route) bool { return string(item.ID) == strconv.Quote(r.ID) })
 			if index < 0 && item.Index != nil {
 				index = *item.Index
 			}
 			if item.Type == "routes" && index >= 0 && index < end-start {
-				reasons[start+index] = cmp.Or(reasons[start+index], a.clean(item.Error))
+				reasons[start+index] = cmp.Or(reasons[start+index], c.clean(item.Error))
 			}
 		}
 	}
@@ -145,15 +143,15 @@ func (r adminAnswer) failure() error {
 	}
 }
 
-func (a Admin) clean(words string) string {
-	return text.Line(redact.Secrets(words, a.Key), 1024)
+func (c Client) clean(words string) string {
+	return text.Line(redact.Secrets(words, c.Key), 1024)
 }
 
-func (a Admin) send(ctx context.Context, method, path, stamp string, body any) (got adminAnswer, _ error) {
+func (c Client) send(ctx context.Context, method, path, stamp string, body any) (got adminAnswer, _ error) {
 	ctx, cancel := context.WithTimeout(ctx, adminTimeout)
 	defer cancel()
-	address := url.URL{Scheme: "http", Host: a.Address, Path: path}
-	if a.TLS != nil {
+	address := url.URL{Scheme: "http", Host: c.Address, Path: path}
+	if c.TLS != nil {
 		address.Scheme = "https"
 	}
 	if stamp != "" {
@@ -168,12 +166,12 @@ func (a Admin) send(ctx context.Context, method, path, stamp string, body any) (
 	if err != nil {
 		return got, errors.New("has an address that cannot be dialled")
 	}
-	request.Header = http.Header{"X-Api-Key": {a.Key}, "Content-Type": {"application/json"}, "User-Agent": {"sluice"}}
+	request.Header = http.Header{"X-Api-Key": {c.Key}, "Content-Type": {"application/json"}, "User-Agent": {"sluice"}}
 	if stamp != "" {
 		request.Header.Set("X-Digest", stamp)
 	}
 	// A transport follows no redirect, so the key goes nowhere else.
-	answer, err := newTransport(a.TLS, nil).RoundTrip(request)
+	answer, err := egress.InfrastructureTransport(c.TLS, nil).RoundTrip(request)
 	if err != nil {
 		return got, adminFailure(err)
 	}
@@ -181,7 +179,7 @@ func (a Admin) send(ctx context.Context, method, path, stamp string, body any) (
 	if json.NewDecoder(io.LimitReader(answer.Body, 4*maxValidate)).Decode(&got) != nil {
 		got = adminAnswer{}
 	}
-	got.status, got.stamp, got.Message, got.Description = answer.StatusCode, answer.Header.Get("X-Digest"), a.clean(got.Message), a.clean(got.Description)
+	got.status, got.stamp, got.Message, got.Description = answer.StatusCode, answer.Header.Get("X-Digest"), c.clean(got.Message), c.clean(got.Description)
 	return got, nil
 }
 
@@ -191,7 +189,7 @@ func adminFailure(err error) error {
 	_, plain := errors.AsType[tls.RecordHeaderError](err)
 	switch {
 	case errors.Is(err, syscall.ECONNREFUSED):
-		return ErrDown
+		return egress.ErrDown
 	case refused:
 		return fmt.Errorf("is not asked: %w", refusal)
 	case errors.Is(err, context.DeadlineExceeded):

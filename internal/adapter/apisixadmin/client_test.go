@@ -1,9 +1,11 @@
-package probe
+package apisixadmin
 
 import (
 	"fmt"
+	"io"
 	"net"
 	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -21,6 +23,23 @@ import (
 	"sluice.dev/sluice/internal/plan/traffic/gatewayapi"
 	standin "sluice.dev/sluice/internal/testing/sandbox/apisix"
 )
+
+func serve(t *testing.T, handler http.HandlerFunc) string {
+	t.Helper()
+	server := httptest.NewServer(handler)
+	t.Cleanup(server.Close)
+	return server.Listener.Addr().String()
+}
+
+func reply(status int, text string) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		if status/100 == 3 {
+			w.Header().Set("Location", text)
+		}
+		w.WriteHeader(status)
+		_, _ = io.WriteString(w, text)
+	}
+}
 
 // translated has a route for each value, which it adds to responses. APISIX refuses a colon there.
 func translated(t *testing.T, values ...string) apisix.Translation {
@@ -52,7 +71,7 @@ func TestEveryRefusedRouteIsFoundWhateverTheRelease(t *testing.T) {
 		"too large to validate at once": {standin.V317, false, large},
 	} {
 		instance := &standin.Instance{Release: c.release, Key: "key"}
-		admin := Admin{Key: "key", Address: serve(t, func(w http.ResponseWriter, r *http.Request) {
+		admin := Client{Key: "key", Address: serve(t, func(w http.ResponseWriter, r *http.Request) {
 			if c.noValidate && r.Method == http.MethodPost {
 				http.NotFound(w, r)
 			} else {
@@ -72,7 +91,7 @@ func TestEveryRefusedRouteIsFoundWhateverTheRelease(t *testing.T) {
 }
 
 func TestAPushThatIsNotStoredSaysWhy(t *testing.T) {
-	admin := Admin{Key: "key", Address: serve(t, (&standin.Instance{Key: "key"}).Admin)}
+	admin := Client{Key: "key", Address: serve(t, (&standin.Instance{Key: "key"}).Admin)}
 	require.NotNil(t, admin.Push(t.Context(), translated(t), 9).Holding, "no routes is an empty list, never null")
 	older := admin.Push(t.Context(), translated(t, "a"), 8)
 	assert.Nil(t, older.Holding)
@@ -85,7 +104,7 @@ func TestAPushThatIsNotStoredSaysWhy(t *testing.T) {
 		"answers 500: no memory for [secret]": reply(500, `{"error_msg": "no memory for key"}`), "refuses the admin key": reply(401, ""),
 		"allow_admin": reply(403, "<html>Forbidden</html>"),
 	} {
-		assert.Contains(t, Admin{Key: "key", Address: serve(t, handler)}.Push(t.Context(), translated(t, "a"), 1).Failure, want)
+		assert.Contains(t, Client{Key: "key", Address: serve(t, handler)}.Push(t.Context(), translated(t, "a"), 1).Failure, want)
 	}
 	assert.False(t, followed, "the key follows no redirect")
 }
@@ -112,7 +131,7 @@ func through(t *testing.T, rule string) func(uri string) (status int, location s
 	require.NoError(t, err)
 	in.Routes = append(in.Routes, r)
 	instance := &standin.Instance{Release: standin.WithWait, Key: "key"}
-	require.NotNil(t, Admin{Key: "key", Address: serve(t, instance.Admin)}.Push(t.Context(), apisix.Translate(in, nil), 1).Holding)
+	require.NotNil(t, Client{Key: "key", Address: serve(t, instance.Admin)}.Push(t.Context(), apisix.Translate(in, nil), 1).Holding)
 	address := serve(t, instance.Proxy)
 	return func(uri string) (int, string) {
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://"+address+uri, nil)
