@@ -7,6 +7,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/write"
+	"sluice.dev/sluice/internal/testing/audit"
 )
 
 // releasesPerRun is how many new templates a random run brings, besides those that the user's moods add.
@@ -117,7 +118,8 @@ func (u *randomUser) awaitsPerson() bool {
 
 func (u *randomUser) meddle() {
 	switch status := u.Status(); u.pick("abort", "abort", "pause", "promote", "promote in full", "retry", "undo", "revert", "new template", "scale", "evict", "evict",
-		"reapply", "reapply", "unpause", "freeze a proxy", "stop Temporal", "act directly", "remove the Rollout") {
+		"reapply", "reapply", "unpause", "freeze a proxy", "stop Temporal", "act directly", "remove the Rollout",
+		"replace", "delete Sluice's", "scale to zero", "force an abort", "edit the steps", "lift the hold") {
 	case "abort":
 		u.Request("{abort: true}")
 	case "pause":
@@ -146,9 +148,40 @@ func (u *randomUser) meddle() {
 	case "reapply":
 		u.Reapply(oneOf(u.scheduler, write.Service, write.HTTPRoute))
 	case "unpause":
-		if u.config.Policies != NoPolicies {
-			_ = u.Patch(write.Deployment, app, "{spec: {paused: null}}")
+		if u.config.Policies == NoPolicies {
+			u.takeOver()
 		}
+		_ = u.Patch(write.Deployment, app, "{spec: {paused: null}}")
+	case "lift the hold":
+		u.takeOver()
+		must(nil, u.Patch(write.Deployment, app, "{metadata: {labels: {sluice.dev/hold: lifted}}, spec: {paused: null}}"))
+		u.Run(u.upTo(time.Minute))
+		must(nil, u.Patch(write.Deployment, app, "{metadata: {labels: {sluice.dev/hold: null}}}"))
+	case "replace":
+		// No policy can keep a pin or a split through this.
+		u.Excuse(audit.BackendsAreOneSided, audit.StableHasCapacity, audit.WeightHasCapacity)
+		kind := oneOf(u.scheduler, write.Service, write.HTTPRoute)
+		u.Delete(kind, app)
+		u.Run(u.upTo(100 * time.Millisecond))
+		u.Reapply(kind)
+	case "delete Sluice's":
+		u.Excuse(audit.BackendsExist, audit.StableHasCapacity, audit.WeightHasCapacity)
+		if u.chance(0.5) {
+			u.Delete(write.Service, canaryService)
+		} else {
+			u.Delete(write.TrafficRouting, app)
+		}
+	case "scale to zero":
+		u.Excuse(NoLostRequest)
+		must(nil, u.Patch(write.Deployment, app, "{spec: {replicas: 0}}"))
+		u.Run(u.upTo(time.Minute))
+		must(nil, u.Patch(write.Deployment, app, "{spec: {replicas: 2}}"))
+	case "force an abort":
+		u.Excuse(NoLostRequest, audit.StableHasCapacity, audit.BackendsHavePods)
+		u.Request("{abort: true, force: true}")
+	case "edit the steps":
+		_ = u.Patch(write.Rollout, app, "{spec: {steps: [{weight: %s}, {pause: {duration: 5s}}]}}", u.pick("5", "30", "80"))
+		_ = u.Patch(write.TrafficRouting, "shared", "{spec: {strategy: {weight: %s}}}", u.pick("0", "10", "60"))
 	case "freeze a proxy":
 		oneOf(u.scheduler, u.Proxies...).Freeze(u.upTo(2 * time.Minute))
 	case "stop Temporal":
@@ -163,9 +196,20 @@ func (u *randomUser) meddle() {
 	}
 }
 
+// takeOver excuses what the Deployment controller does once a person has let it loose.
+func (u *randomUser) takeOver() {
+	u.Excuse(NoLostRequest, audit.OneReplicaSet, audit.HeldDuringARelease, audit.CommitsLast, audit.BackendsAreOneSided, audit.BackendsHavePods, audit.StableHasCapacity, audit.WeightHasCapacity)
+}
+
 // finish ends the faults, lets every release end, and checks what is left. Half the time it removes the Rollout too.
 func (u *randomUser) finish() {
 	u.calm = true
+	if u.excused[audit.HeldDuringARelease] {
+		// A Deployment that has been let loose on a broken image never settles.
+		u.Run(time.Minute)
+		_ = u.Patch(write.Deployment, app, "{spec: {paused: true}}")
+		_ = u.SetImage("web:fixed")
+	}
 	for range 20 {
 		u.Await(2*time.Hour, func() bool { return len(u.events) == 0 || u.awaitsPerson() })
 		if !u.awaitsPerson() {
