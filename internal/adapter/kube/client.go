@@ -20,7 +20,6 @@ import (
 	"k8s.io/client-go/dynamic"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/util/retry"
 
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -105,7 +104,7 @@ var ConflictBackoff = wait.Backoff{Steps: 20, Duration: 10 * time.Millisecond, J
 
 // SetOwners makes the write of an object's managedFields that a function asks for, if it asks for one. It asks again after a conflict.
 func (c *Client) SetOwners(ctx context.Context, kind write.Kind, seen metav1.Object, plan func(metav1.Object) []write.Request) error {
-	return retry.RetryOnConflict(ConflictBackoff, func() error {
+	return RetryOnError(ConflictBackoff, apierrors.IsConflict, func() error {
 		writes := plan(seen)
 		if len(writes) == 0 {
 			return nil
