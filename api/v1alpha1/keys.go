@@ -73,6 +73,8 @@ const (
 	AnnotationCopyOf = "sluice.dev/copy-of"
 	// AnnotationRepairs records, on a Service or a route, when Sluice last had to repair it after each writer.
 	AnnotationRepairs = "sluice.dev/repairs"
+	// AnnotationUndo records, on a Rollout, an undo that has yet to make its last write.
+	AnnotationUndo = "sluice.dev/undo"
 )
 
 // Annotations of guarded Services and routes. The admission policies read them, and cannot parse JSON.

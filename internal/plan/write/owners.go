@@ -185,6 +185,18 @@ func HandBack(stored metav1.Object, before []metav1.ManagedFieldsEntry, manager 
 	return []Request{writeOwners(Deployment, stored, entries, "give the fields back to their owners")}
 }
 
+// TemplateAppliers returns as much of a Deployment's managedFields as HandBack needs after a change of the pod template.
+func TemplateAppliers(seen metav1.Object) (appliers []metav1.ManagedFieldsEntry) {
+	for _, entry := range seen.GetManagedFields() {
+		fields := fieldsOf(entry)
+		fields = within(fields, "spec", "template").Union(within(fields, "spec", "selector"))
+		if Applies(entry) && !fields.Empty() {
+			appliers = append(appliers, withFields(entry, fields))
+		}
+	}
+	return appliers
+}
+
 // Give returns the write, if one is due, that makes an applier the only owner of a field. Its next apply then removes the field.
 func Give(kind Kind, seen metav1.Object, applier string, path ...string) []Request {
 	field, entries, due := fieldAt(path...), slices.Clone(seen.GetManagedFields()), false

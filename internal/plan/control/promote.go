@@ -1,0 +1,114 @@
+package control
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"sluice.dev/sluice/api/v1alpha1"
+)
+
+// PromoteFull skips the remaining steps of a release.
+type PromoteFull struct{}
+
+func (PromoteFull) apply(s RequestSnapshot, control *v1alpha1.Control) (string, error) {
+	if err := checkInSteps(s.Rollout); err != nil {
+		return "", err
+	}
+	control.PromoteFull, control.Pause = true, false
+	return fmt.Sprintf("Promoting release %s of %s past all its steps", control.Release, s.Rollout.Name), nil
+}
+
+// Promote moves a release past one pause step, ends a Pause, or waives a check that cannot tell.
+type Promote struct {
+	// Step is the number of the only step to act on. With 0 it is the step that was seen, and no check is waived.
+	Step int32
+	// Check names the check to waive at Step.
+	Check string
+}
+
+func (p Promote) apply(s RequestSnapshot, control *v1alpha1.Control) (string, error) {
+	rollout, release := s.Rollout, s.Rollout.Status.Release
+	if release == nil {
+		return "", noRelease(rollout)
+	}
+	named := p.Step != 0
+	step := cmp.Or(p.Step, currentStep(s.Seen), release.Step)
+	resumes := control.Pause && !named
+	if step < release.Step && release.Unwind == nil && !resumes {
+		return fmt.Sprintf("Release %s of %s is already past step %d", release.ID, rollout.Name, step), nil
+	}
+	if err := checkInSteps(rollout); err != nil {
+		return "", err
+	}
+	switch {
+	case resumes:
+		// Whoever has paused a release by hand has not approved its next pause step by resuming it.
+		control.Pause = false
+		return fmt.Sprintf("Resumed release %s of %s", release.ID, rollout.Name), nil
+	case step != release.Step:
+		return "", notWaiting(rollout, step)
+	case named && (p.Check != "" || !atPauseStep(release)):
+		return waive(rollout, control, p.Check)
+	case atPauseStep(release):
+		control.PromoteStep, control.Pause = step, false
+		return fmt.Sprintf("Promoted release %s of %s past step %d", release.ID, rollout.Name, step), nil
+	case len(holdingChecks(rollout, "")) > 0:
+		return "", refuse("a check that cannot tell holds step %d of release %s; to waive it, run `sluice promote %s --step %[1]d`",
+			step, release.ID, rollout.Name)
+	default:
+		return "", notWaiting(rollout, step)
+	}
+}
+
+func currentStep(rollout *v1alpha1.Rollout) int32 {
+	if rollout.Status.Release == nil {
+		return 0
+	}
+	return rollout.Status.Release.Step
+}
+
+func atPauseStep(release *v1alpha1.Release) bool {
+	return release.Step >= 1 && int(release.Step) <= len(release.Steps) && release.Steps[release.Step-1].Pause != nil
+}
+
+// waive waives the check with a name or, with none, the only one that holds the current step.
+func waive(rollout *v1alpha1.Rollout, control *v1alpha1.Control, name string) (string, error) {
+	release, held := rollout.Status.Release, holdingChecks(rollout, name)
+	// A script that repeats the command must not waive a second check.
+	for _, waiver := range control.Waive {
+		if waiver.Step == release.Step && (name == "" || name == waiver.Check) {
+			return fmt.Sprintf("Check %s has been waived at step %d; to waive another, name it with --check", waiver.Check, release.Step), nil
+		}
+	}
+	switch {
+	case len(held) == 0 && name != "":
+		return "", refuse("no check named %q holds step %d; only one that cannot tell can be waived, as `sluice status %s` shows",
+			name, release.Step, rollout.Name)
+	case len(held) == 0:
+		return "", notWaiting(rollout, release.Step)
+	case len(held) > 1 && name == "":
+		return "", refuse("several checks hold step %d, as `sluice status %s` shows; name the one to waive, as with --check %s",
+			release.Step, rollout.Name, held[0].Check)
+	}
+	control.Waive = slices.Concat(control.Waive, held)
+	return fmt.Sprintf("Waived check %s at step %d of release %s of %s", held[0].Check, release.Step, release.ID, rollout.Name), nil
+}
+
+// holdingChecks returns a waiver for each check that holds the current step, or for those with a name.
+func holdingChecks(rollout *v1alpha1.Rollout, name string) (held []v1alpha1.Waiver) {
+	release := rollout.Status.Release
+	for _, run := range rollout.Status.Analyses {
+		for _, check := range run.Checks {
+			if check.Held > 0 && run.Release == release.ID && (name == "" || name == check.Name) {
+				held = append(held, v1alpha1.Waiver{Step: release.Step, Role: run.Role, Check: check.Name})
+			}
+		}
+	}
+	return held
+}
+
+func notWaiting(rollout *v1alpha1.Rollout, step int32) error {
+	return refuse("release %s of %s is not waiting at a pause in step %d (%s); wait for it, or skip all steps with --full",
+		rollout.Status.Release.ID, rollout.Name, step, rollout.Status.Message)
+}
