@@ -15,11 +15,9 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/control"
 	"sluice.dev/sluice/internal/plan/write"
 )
-
-// fieldManager differs from the worker's, so the hold applies to what the CLI writes.
-const fieldManager = "sluice-cli"
 
 // cli is what all commands share.
 type cli struct {
@@ -49,7 +47,7 @@ func (c *cli) connect() error {
 		return fmt.Errorf("find the namespace: %w", err)
 	}
 	c.config = kube.WithHeaderTimeout(config, 20*time.Second)
-	c.client, err = kube.NewClient(c.config, fieldManager)
+	c.client, err = kube.NewClient(c.config, control.FieldManager)
 	return err
 }
 
@@ -76,11 +74,7 @@ func (c *cli) onRollout(command *cobra.Command, run func(context.Context, *v1alp
 }
 
 func (c *cli) rollout(ctx context.Context, name string) (*v1alpha1.Rollout, error) {
-	rollout, err := c.client.Live.Rollouts.Get(ctx, c.namespace, name)
-	if err == nil && rollout == nil {
-		err = fmt.Errorf("there is no Rollout %s in namespace %s; `sluice list -A` shows them all", name, c.namespace)
-	}
-	return rollout, err
+	return c.controller().Rollout(ctx, name)
 }
 
 // print writes a value in the format asked for, or else a text.

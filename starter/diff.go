@@ -23,11 +23,11 @@ func (c *cli) diff() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			from, err := s.find(args[1])
+			from, err := s.Find(args[1])
 			if err != nil {
 				return err
 			}
-			to, err := s.find(args[2])
+			to, err := s.Find(args[2])
 			if err != nil {
 				return err
 			}

@@ -2,11 +2,11 @@ package main
 
 import (
 	"context"
-	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/control"
 )
 
 func (c *cli) pause() *cobra.Command {
@@ -18,11 +18,6 @@ func (c *cli) pause() *cobra.Command {
 	}
 	releaseFlag(command, &releaseID)
 	return c.onRollout(command, func(ctx context.Context, rollout *v1alpha1.Rollout) error {
-		return c.askAndPrint(ctx, rollout, releaseID, pauseRequest)
+		return c.askAndPrint(ctx, rollout, releaseID, control.Pause{})
 	})
-}
-
-func pauseRequest(rollout *v1alpha1.Rollout, control *v1alpha1.Control) (string, error) {
-	control.Pause = true
-	return fmt.Sprintf("Paused release %s of %s at %d%%", control.Release, rollout.Name, rollout.Status.RequestedWeight), steerable(rollout)
 }

@@ -14,6 +14,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/analysis"
+	"sluice.dev/sluice/internal/plan/control"
 	"sluice.dev/sluice/internal/plan/release"
 	"sluice.dev/sluice/internal/plan/text"
 )
@@ -68,10 +69,6 @@ func (s *screen) update(rollout *v1alpha1.Rollout, now time.Time) error {
 // plain keeps text from the cluster from acting on the terminal.
 func plain(words string) string { return text.Line(words, 1024) }
 
-func message(rollout *v1alpha1.Rollout) string {
-	return cmp.Or(plain(rollout.Status.Message), "No worker has looked at this Rollout yet; run `sluice doctor`")
-}
-
 func proxyCount(tally *v1alpha1.Confirmation) string {
 	switch {
 	case tally == nil:
@@ -92,7 +89,7 @@ func line(rollout *v1alpha1.Rollout) string {
 		text += fmt.Sprintf(" step %s  requested %3d%%  confirmed %3d%%  proxies %s ",
 			plain(status.Step), status.RequestedWeight, status.ConfirmedWeight, cmp.Or(proxyCount(status.Confirmation), "-"))
 	}
-	return text + " " + message(rollout)
+	return text + " " + control.StatusMessage(rollout)
 }
 
 func (s *screen) page(rollout *v1alpha1.Rollout) string {
@@ -110,7 +107,7 @@ func (s *screen) page(rollout *v1alpha1.Rollout) string {
 	}
 	status := rollout.Status
 	add("Rollout", rollout.Namespace+"/"+rollout.Name)
-	add("Status", s.phase(status.Phase)+"  "+message(rollout))
+	add("Status", s.phase(status.Phase)+"  "+control.StatusMessage(rollout))
 	if failure := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionRecorded); failure != nil {
 		add("Recorded", plain(failure.Message))
 	}

@@ -3,26 +3,19 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/wait"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/control"
 	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/plan/write"
 )
-
-// adoptionWait is how long to wait for a Rollout that has only just been applied.
-const adoptionWait = 15 * time.Second
 
 func (c *cli) start() *cobra.Command {
 	var images []string
@@ -47,7 +40,10 @@ Any other change to its pod template, by kubectl, Helm or GitOps, starts one too
 	}
 	return c.onRollout(command, func(ctx context.Context, rollout *v1alpha1.Rollout) error {
 		cause = cmp.Or(cause, "sluice start --image "+strings.Join(images, " --image "))
-		return c.changeTemplate(ctx, rollout, cause, watch, func(d *workload.Deployment) (write.Fields, error) { return setImages(d, images) })
+		return c.changeAndWatch(ctx, rollout, watch, func(_ *v1alpha1.Rollout, d *workload.Deployment) (control.TemplateChange, error) {
+			patch, err := setImages(d, images)
+			return control.TemplateChange{Patch: patch, Cause: cause}, err
+		})
 	})
 }
 
@@ -92,74 +88,4 @@ func setImages(d *workload.Deployment, images []string) (write.Fields, error) {
 
 func isImage(image string) bool {
 	return image != "" && !strings.ContainsFunc(image, func(r rune) bool { return r <= ' ' })
-}
-
-// changeTemplate patches the pod template of an adopted Deployment. On any other,
-// the change would roll out with no steps at all.
-func (c *cli) changeTemplate(ctx context.Context, rollout *v1alpha1.Rollout, cause string, watch *watchOptions, edit func(*workload.Deployment) (write.Fields, error)) error {
-	rollout, d, err := c.awaitAdoption(ctx, rollout)
-	if err != nil {
-		return err
-	}
-	template, err := edit(d)
-	if err != nil {
-		return err
-	}
-	metadata := write.Fields{"uid": d.UID, "annotations": write.Fields{workload.ChangeCauseAnnotation: cause}}
-	patch, err := json.Marshal(write.Fields{"metadata": metadata, "spec": write.Fields{"template": template}})
-	if err != nil {
-		return fmt.Errorf("encode the change: %w", err)
-	}
-	stored, err := c.client.Dynamic.Resource(write.Deployment.GroupVersionResource).Namespace(d.Namespace).
-		Patch(ctx, d.Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{FieldManager: fieldManager})
-	if err != nil {
-		return fmt.Errorf("change the template of Deployment %s: %w", d.Name, err)
-	}
-	// A restart's mark must outlast the next apply, which would otherwise restart the pods again.
-	if err := c.handBack(ctx, d, stored, false); err != nil {
-		return err
-	}
-	changed, err := workload.TemplateOf(stored.Object)
-	if err != nil {
-		return fmt.Errorf("read Deployment %s: %w", d.Name, err)
-	}
-	watch.template = changed.Digest()
-	done := fmt.Sprintf("Changed the template of Deployment %s", d.Name)
-	if changed.Equal(d.Template) {
-		done = fmt.Sprintf("Deployment %s has this template already: %s", d.Name, rollout.Status.Message)
-	}
-	return c.printOrWatch(ctx, rollout, done, watch)
-}
-
-// handBack gives the fields that a command has changed back to the managers that had them before, so that their next apply meets no conflict.
-func (c *cli) handBack(ctx context.Context, before *workload.Deployment, changed metav1.Object, adopt bool) error {
-	err := c.client.SetOwners(ctx, write.Deployment, changed, func(d metav1.Object) []write.Request {
-		return write.HandBack(d, before.ManagedFields, fieldManager, adopt)
-	})
-	if err != nil {
-		return fmt.Errorf("the template has been changed, but your next server-side apply may need --force-conflicts: %w", err)
-	}
-	return nil
-}
-
-func (c *cli) awaitAdoption(ctx context.Context, rollout *v1alpha1.Rollout) (*v1alpha1.Rollout, *workload.Deployment, error) {
-	name := rollout.Name
-	var d *workload.Deployment
-	adopted := func() bool {
-		return rollout.Status.Stable != nil && rollout.DeletionTimestamp == nil && d != nil && d.AdoptedBy() == rollout.UID && !d.Lifted()
-	}
-	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, adoptionWait, true, func(context.Context) (done bool, err error) {
-		if rollout, err = c.rollout(ctx, name); err != nil {
-			return false, err
-		}
-		d, err = c.client.Live.Deployments.Get(ctx, c.namespace, string(rollout.Spec.WorkloadRef.Name))
-		return adopted() || (rollout.Status.Phase == v1alpha1.PhaseStalled && current(rollout)), err
-	})
-	if err != nil && (!wait.Interrupted(err) || ctx.Err() != nil) {
-		return nil, nil, err
-	}
-	if !adopted() {
-		return nil, nil, fmt.Errorf("nothing was changed, because %s has not adopted its Deployment: %s", name, message(rollout))
-	}
-	return rollout, d, nil
 }

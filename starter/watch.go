@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
@@ -16,6 +15,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/control"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
@@ -58,7 +58,7 @@ func (c *cli) watch(ctx context.Context, rollout *v1alpha1.Rollout, o *watchOpti
 	}
 	follow := follower{template: o.template}
 	if follow.template == "" {
-		follow.template = c.liveTemplate(ctx, rollout)
+		follow.template = c.controller().TemplateDigest(ctx, rollout)
 	}
 	screen, uid := newScreen(c.out), rollout.UID
 	tick := time.NewTicker(time.Second)
@@ -68,7 +68,7 @@ func (c *cli) watch(ctx context.Context, rollout *v1alpha1.Rollout, o *watchOpti
 		case <-ctx.Done():
 			return errors.New("stopped watching; the release goes on")
 		case <-timeout:
-			return fmt.Errorf("gave up after %s; the release goes on: %s", o.timeout, message(rollout))
+			return fmt.Errorf("gave up after %s; the release goes on: %s", o.timeout, control.StatusMessage(rollout))
 		case <-tick.C:
 		case rollout = <-updates:
 			if rollout == nil || rollout.UID != uid {
@@ -80,7 +80,7 @@ func (c *cli) watch(ctx context.Context, rollout *v1alpha1.Rollout, o *watchOpti
 		}
 		live := rollout.Status.ObservedTemplate
 		if live != follow.template {
-			live = c.liveTemplate(ctx, rollout)
+			live = c.controller().TemplateDigest(ctx, rollout)
 		}
 		if over, err := follow.verdict(rollout, live, time.Now()); over {
 			return err
@@ -93,20 +93,6 @@ func (c *cli) show(screen *screen, rollout *v1alpha1.Rollout) error {
 		return c.printRollout(rollout, "")
 	}
 	return screen.update(rollout, time.Now())
-}
-
-// liveTemplate returns the digest of the Deployment's template or, for someone who
-// may not read it, of the one that the worker last saw. It returns nothing on a passing error.
-func (c *cli) liveTemplate(ctx context.Context, rollout *v1alpha1.Rollout) string {
-	d, err := c.client.Live.Deployments.Get(ctx, rollout.Namespace, string(rollout.Spec.WorkloadRef.Name))
-	switch {
-	case d != nil:
-		return d.Template.Digest()
-	case apierrors.IsForbidden(err):
-		return rollout.Status.ObservedTemplate
-	default:
-		return ""
-	}
 }
 
 // updates delivers each version of a Rollout, and nil when it has been deleted. It outlasts dropped connections.

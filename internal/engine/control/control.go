@@ -1,0 +1,79 @@
+// Package control carries out what a person asks of a Rollout. It reads from the API server, asks the rules in
+// internal/plan/control, and makes their writes with the rights of whoever owns the client.
+//
+// An error that is a control.Refusal is the rules' answer. After any other it is safe to call again.
+package control
+
+import (
+	"context"
+	"fmt"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/control"
+)
+
+// Controller acts on the Rollouts and Components of one namespace.
+type Controller struct {
+	Client    *kube.Client
+	Namespace string
+}
+
+// Result is what has come of a request.
+type Result struct {
+	// Rollout is the Rollout afterwards. It is nil after an undo of a Component that has none.
+	Rollout *v1alpha1.Rollout
+	// Message says what has been done.
+	Message string
+}
+
+// Rollout returns a Rollout, or a refusal if there is none of that name.
+func (c Controller) Rollout(ctx context.Context, name string) (*v1alpha1.Rollout, error) {
+	rollout, err := c.Client.Live.Rollouts.Get(ctx, c.Namespace, name)
+	if err == nil && rollout == nil {
+		return nil, control.Refusal(fmt.Sprintf("there is no Rollout %s in namespace %s; `sluice list -A` shows them all", name, c.Namespace))
+	}
+	return rollout, err
+}
+
+// Ask stores a request about the release with an ID or, with none, about the release of the Rollout as it was seen.
+// After a conflict it decides again, but never for another release.
+func (c Controller) Ask(ctx context.Context, seen *v1alpha1.Rollout, releaseID string, request control.Request) (Result, error) {
+	result := Result{Rollout: seen}
+	err := kube.RetryOnError(kube.ConflictBackoff, apierrors.IsConflict, func() error {
+		decision, err := control.Decide(control.RequestSnapshot{Rollout: result.Rollout, Seen: seen, ReleaseID: releaseID}, request)
+		result.Message = decision.Message
+		if decision.Write == nil {
+			return err
+		}
+		writeErr := c.Client.Do(ctx, *decision.Write)
+		if writeErr != nil && !apierrors.IsConflict(writeErr) {
+			return writeErr
+		}
+		result.Rollout, err = c.Rollout(ctx, seen.Name)
+		if err != nil {
+			return err
+		}
+		return writeErr
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	return result, nil
+}
+
+// TemplateDigest returns the digest of the Deployment's template or, for someone who may not
+// read it, of the one that the worker last saw. It returns nothing after any other error.
+func (c Controller) TemplateDigest(ctx context.Context, rollout *v1alpha1.Rollout) string {
+	d, err := c.Client.Live.Deployments.Get(ctx, c.Namespace, string(rollout.Spec.WorkloadRef.Name))
+	switch {
+	case d != nil:
+		return d.Template.Digest()
+	case apierrors.IsForbidden(err):
+		return rollout.Status.ObservedTemplate
+	default:
+		return ""
+	}
+}
