@@ -9,9 +9,10 @@ TOOLS   := $(or $(SLUICE_TOOLS),.tools)
 
 # The tests drive Flux's libraries through a module of its own.
 FLUX    := internal/testing/e2e/flux
+UPGRADE := internal/testing/e2e/upgrade
 HELM    := $(TOOLS)/helm/bin/helm
 
-.PHONY: build install dist manifest demo sandbox test test-long test-e2e test-faults test-install test-unit soak bench lint generate check-generated histories tools clean
+.PHONY: build install dist manifest demo sandbox test test-long test-e2e test-faults test-install test-upgrade test-unit soak bench lint generate check-generated histories released-source tools clean
 
 build: ## Build bin/sluice and bin/sluice-worker
 	go build -ldflags '$(LDFLAGS)' -o bin/sluice ./starter
@@ -48,7 +49,7 @@ sandbox: tools ## Keep a cluster up to play with
 # test-e2e goes last: it alone can keep two cores busy.
 test: tools ## Run the tests, end-to-end ones included
 	go test -count=1 $$(go list ./... | grep -v /e2e)
-	@$(MAKE) --no-print-directory -j2 test-faults test-install test-e2e
+	@$(MAKE) --no-print-directory -j2 test-faults test-install test-upgrade test-e2e
 
 test-long: ## Run them with rarer cases and the slowest variations too, as before a release
 	@$(MAKE) --no-print-directory test E2E_FLAGS=-long
@@ -62,6 +63,9 @@ test-faults: ## Run the tests of crashes and outages, and a short soak
 
 test-install: ## Install into an empty cluster, follow the manual, and uninstall
 	go test -count=1 -timeout 30m ./internal/testing/e2e/manual
+
+test-upgrade: ## Upgrade from the last released version while it has releases under way
+	go test -count=1 -timeout 30m ./$(UPGRADE)
 
 soak: ## Mix releases and faults at random; SEED repeats a run, and ROUNDS sets its length
 	go test -count=1 -timeout 0 -v -run '^TestSurvivesASoak$$' ./internal/testing/e2e -args -soak.seed=$(or $(SEED),$(shell date +%s)) -soak.rounds=$(or $(ROUNDS),20)
@@ -107,6 +111,15 @@ check-generated: ## Fail if generated files or go.mod are out of date; the tests
 
 histories: tools ## Record workflow histories for the replay test; keep the old ones
 	SLUICE_RECORD_HISTORIES=$(CURDIR)/workflows/testdata go test -count=1 -run 'TestHistoriesTellTheStory|TestAFailingHookShows|TestADataplaneGoes|TestNoReportIsLost|TestEachWayThat|TestALongAnalysis|TestReceiversHear' ./internal/testing/e2e
+
+# The archive has the packages that the worker imports, without their tests, and the chart. git archive takes its times from the commit.
+released-source: RELEASED ?= ea83368
+released-source: ## Write the archive from which the upgrade test builds the worker of commit RELEASED
+	@tree=$$(mktemp -d) && trap 'rm -rf "$$tree"' EXIT && git archive $(RELEASED) | tar -x -C "$$tree" && \
+	sources=$$(go -C "$$tree" list -deps -f '{{range .GoFiles}}{{$$.ImportPath}}/{{.}}{{"\n"}}{{end}}' ./worker | sed -n 's|^sluice.dev/sluice/||p') && \
+	git archive -o "$$tree/source.tar" $(RELEASED) go.mod go.sum $$sources \
+		$(addprefix deploy/,.helmignore Chart.yaml values.yaml values.schema.json sluice.yaml crds policies templates) && \
+	gzip -9n <"$$tree/source.tar" >$(UPGRADE)/testdata/$(RELEASED).tar.gz
 
 tools:
 	@bash internal/testing/sandbox/tools.sh cluster

@@ -70,7 +70,7 @@ func TestSurvivesOneWorkerAfterAnother(t *testing.T) {
 	}
 }
 
-func TestSurvivesAnUpgradeWithNoWriteAndNoNewPod(t *testing.T) {
+func TestSurvivesARestartOfTheWorkerWithNoWriteAndNoNewPod(t *testing.T) {
 	idle, paused := adopted(t, setup{}), pausedHalfway(t, setup{})
 	state := func(w *world) []any { return []any{listed(list(w, api.Live.ReplicaSets)), w.pods(""), w.status()} }
 	var before [][]any
@@ -83,7 +83,7 @@ func TestSurvivesAnUpgradeWithNoWriteAndNoNewPod(t *testing.T) {
 	run := paused.runOf(paused.releaseWorkflow())
 
 	require.Zero(t, worker.Terminate())
-	worker = idle.startWorker("worker-upgraded")
+	worker = idle.startWorker("worker-restarted")
 	idle.eventually(func(t *assert.CollectT) { assert.Contains(t, idle.logOf(worker), "Leading") })
 	idle.consistently(func() {
 		assert.Equal(t, before[0], state(idle))
@@ -97,7 +97,7 @@ func TestSurvivesAnUpgradeWithNoWriteAndNoNewPod(t *testing.T) {
 }
 
 // The first version kept no guard on Services and routes, and owned the fields that it had edited.
-func TestSurvivesAnUpgradeFromAVersionThatOwnedItsEdits(t *testing.T) {
+func TestSurvivesAReleaseWhoseEditsAreUnguardedAndOwnedBySluice(t *testing.T) {
 	s := setup{hold: "none", app: app(2), steps: halfway}
 	w := applied(t, s, forcedApply...)
 	w.apply(s.manifests("web:v2"), forcedApply...)

@@ -12,6 +12,8 @@ import (
 
 // WorkerOptions configure a worker. The zero value has every right, and the default flags.
 type WorkerOptions struct {
+	// Program is the name of another build to run, as Sandbox.Program takes it.
+	Program string
 	// Kubeconfig is how to reach the cluster.
 	Kubeconfig string
 	// Args are further flags, and Env further variables.
@@ -29,7 +31,7 @@ type Worker struct {
 func (s *Sandbox) StartWorker(ctx context.Context, name string, o WorkerOptions) (*Worker, error) {
 	host := net.JoinHostPort(s.Address(), strconv.Itoa(s.network.http))
 	args := slices.Concat(o.Args, []string{"--kubeconfig=" + cmp.Or(o.Kubeconfig, s.Kubeconfig()), "--http-address=" + host, "--log-format=console"})
-	process, err := s.run(ctx, name, o.Env, "sluice-worker", args...)
+	process, err := s.run(ctx, name, o.Env, cmp.Or(o.Program, "sluice-worker"), args...)
 	if err != nil {
 		return nil, err
 	}
