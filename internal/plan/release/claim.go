@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -67,7 +66,7 @@ func nothingToWithdraw(r run) bool {
 // out. It leaves the claims of other Rollouts alone, on the same Service too.
 func setClaim(s *state.State, claim *v1alpha1.Claim) []write.Request {
 	routing := s.Routing()
-	if routing == nil || equality.Semantic.DeepEqual(s.StoredClaim(), claim) {
+	if routing == nil || state.Equal(s.StoredClaim(), claim) {
 		return nil
 	}
 	// A claim in this Rollout's name and with another UID is that of a Rollout that has gone, as after a restore.
@@ -98,7 +97,7 @@ func KeepOwnRouting(s *state.State, t *v1alpha1.Traffic, claim *v1alpha1.Claim) 
 			Finalizers: []string{v1alpha1.FinalizerRestoreRoutes},
 		}, write.Fields{"spec": v1alpha1.TrafficRoutingSpec{Traffic: []v1alpha1.Traffic{*t}, Evidence: evidence}}, "create the TrafficRouting")}
 	case routing == nil:
-	case routing.Spec.Evidence != evidence || !equality.Semantic.DeepEqual(routing.Spec.Traffic, []v1alpha1.Traffic{*t}):
+	case routing.Spec.Evidence != evidence || !state.Equal(routing.Spec.Traffic, []v1alpha1.Traffic{*t}):
 		return []write.Request{write.Patch(write.TrafficRouting, routing, nil, write.Fields{"traffic": []v1alpha1.Traffic{*t}, "evidence": evidence}, "follow the Rollout")}
 	default:
 		return setClaim(s, claim)

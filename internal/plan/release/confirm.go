@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
@@ -33,7 +32,7 @@ func answerOf(r run) answer {
 		return answer{confirmed: r.At().Routed()}
 	}
 	routing, claim := r.Routing(), claimOf(r)
-	if routing == nil || routing.Status.ObservedGeneration != routing.Generation || r.Release.Repairing || !equality.Semantic.DeepEqual(r.StoredClaim(), claim) {
+	if routing == nil || routing.Status.ObservedGeneration != routing.Generation || r.Release.Repairing || !state.Equal(r.StoredClaim(), claim) {
 		return answer{}
 	}
 	tally := routing.Status.TallyOf(claim.Service)

@@ -3,7 +3,6 @@ package release
 import (
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/utils/ptr"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -77,7 +76,7 @@ func askForWeight(r run, weight int32) {
 // Tools write the workload before the Rollout, so a gate that is added together with a template arrives after its release has begun.
 func followSpec(r run) bool {
 	release, spec := r.Release, r.Rollout.Spec
-	if !r.At().BeforeSteps() || release.Undo || (equality.Semantic.DeepEqual(release.Steps, spec.Steps) && equality.Semantic.DeepEqual(release.Analysis, spec.Analysis)) {
+	if !r.At().BeforeSteps() || release.Undo || (state.Equal(release.Steps, spec.Steps) && state.Equal(release.Analysis, spec.Analysis)) {
 		return false
 	}
 	copied := spec.DeepCopy()

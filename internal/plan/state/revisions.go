@@ -7,6 +7,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/control"
 	"sluice.dev/sluice/internal/plan/list"
 	"sluice.dev/sluice/internal/plan/workload"
 )
@@ -96,7 +97,7 @@ func (s *State) Reversal() string {
 
 // UndoRequested reports whether `sluice undo` has asked for the workload's template, and it was once stable.
 func (s *State) UndoRequested() bool {
-	target := s.Named(string(s.Rollout.Requests().UndoTo))
+	target := s.Named(control.RequestedUndo(s.Rollout))
 	return target != nil && target.Passed() && (target == s.Of(s.Workload.Template) || target.Template.Equal(s.Workload.Template))
 }
 
