@@ -31,7 +31,7 @@ func (c *Controller) Due(ctx context.Context, key reconcile.Key) (reconcile.Due,
 	if err != nil || current == nil {
 		return reconcile.Due{}, err
 	}
-	s, err := c.snapshot(ctx, c.Cache.View, current)
+	s, err := c.CachedSnapshot(ctx, current)
 	if err != nil {
 		return reconcile.Due{}, err
 	}
@@ -41,6 +41,11 @@ func (c *Controller) Due(ctx context.Context, key reconcile.Key) (reconcile.Due,
 		due.Release = release.ID
 	}
 	return due, nil
+}
+
+// CachedSnapshot returns a Rollout's objects as the cache has them. A plan made from it must not be carried out.
+func (c *Controller) CachedSnapshot(ctx context.Context, of *v1alpha1.Rollout) (state.Snapshot, error) {
+	return c.snapshot(ctx, c.Cache.View, of)
 }
 
 // UnderWay reports whether the API server shows a release as under way. It is false if the API server does not answer.

@@ -20,7 +20,7 @@ func (l *loop) decide(ctx context.Context) (state.Snapshot, rollout.Plan, error)
 	if l.cacheBehind || hint == nil || !hint.Status.Release.Active() {
 		return l.decideFrom(ctx, l.Client.Live, hint)
 	}
-	s, err := l.snapshot(ctx, l.Cache.View, hint)
+	s, err := l.CachedSnapshot(ctx, hint)
 	if err != nil {
 		return s, rollout.Plan{}, err
 	}

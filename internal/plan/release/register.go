@@ -39,7 +39,10 @@ func overlapOver(r run) verdict {
 	for _, balanced := range backend.Balanced(r.State) {
 		wait = max(wait, backend.OverlapTime(r.State, balanced))
 	}
-	return registering(r, wait).upTo(r, r.Release.RegisteringSince.Add(wait))
+	if since := r.Release.RegisteringSince; since != nil {
+		return registering(r, wait).upTo(r, since.Add(wait))
+	}
+	return closed
 }
 
 // canaryRegistered is open when the routes' load balancers have had their time with the pods that the canary has gained.

@@ -53,6 +53,14 @@ func (c *Cluster) newWorker(number int) *worker {
 	return w
 }
 
+// Snapshot returns what a planner would be given now, if no cache lagged.
+func (c *Cluster) Snapshot() state.Snapshot {
+	reader := rollouts.Controller{Kube: reconcile.Kube{Cache: c.api.live.Cache, Runtime: c.scheduler}, Policies: &kube.Policies{}}
+	snapshot, err := reader.CachedSnapshot(context.Background(), c.Rollout())
+	must(nil, err)
+	return snapshot
+}
+
 // Record implements reconcile.EventRecorder.
 func (w *worker) Record(events ...write.Event) { w.Events = append(w.Events, events...) }
 
