@@ -60,7 +60,7 @@ func (r *releaseRun) run(ctx workflow.Context) error {
 	if r.at.Ended {
 		return nil
 	}
-	return r.complete(ctx, "Clean up", rollouts.Finish, r.key)
+	return r.complete(ctx, r.at.Title, rollouts.Finish, r.key)
 }
 
 // complete runs an activity until the release has moved on. In between it waits for a signal, or for the time that the activity names.

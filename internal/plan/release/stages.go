@@ -122,7 +122,7 @@ var stages = []stage{
 		target: withdrawing, remove: Retire, removeWhen: []gate{unlessForced(unlessRetiring(withdrawn, drained), workloadHasPods)}, end: fenceFirstPins,
 	},
 
-	{name: v1alpha1.StageCleaningUp, part: Finish, title: titled("Clean up"), remove: Tidy},
+	{name: v1alpha1.StageCleaningUp, part: Finish, title: titleOfCleaningUp, remove: Tidy},
 	{name: v1alpha1.StageFinished, part: Finish, title: titleOfOutcome, begin: finish},
 }
 

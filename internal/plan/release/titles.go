@@ -133,6 +133,13 @@ func titleOfReturning(status *v1alpha1.RolloutStatus) string {
 	return fmt.Sprintf("Reach %s through Service %s", status.Release.To.Revision, status.Release.Traffic.Service)
 }
 
+func titleOfCleaningUp(status *v1alpha1.RolloutStatus) string {
+	if ref := outgoing(status.Release); status.Standby != nil && status.Standby.RevisionRef == ref {
+		return "Clean up, and keep pods of " + ref.Revision + " on standby"
+	}
+	return "Clean up"
+}
+
 func titleOfOutcome(status *v1alpha1.RolloutStatus) string {
 	return fmt.Sprintf("%s: %s", status.Release.To.Revision, status.Release.Outcome)
 }

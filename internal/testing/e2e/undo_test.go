@@ -117,7 +117,7 @@ func TestStandbyPodsAnswerNothingAndCarryAnUndoAtOnce(t *testing.T) {
 	w.consistently(func() { assert.Equal(t, v1alpha1.StageReturning, w.status().Release.Stage) })
 	late.release()
 	assert.EqualValues(t, 4, w.awaitStable("web-v2").Standby.Replicas)
-	assert.Contains(t, w.story(w.history(w.temporal(), w.releaseWorkflow())), "Keep pods of web-v1 on standby")
+	assert.Contains(t, w.story(w.history(w.temporal(), w.releaseWorkflow())), "Clean up, and keep pods of web-v1 on standby (after 2/2 proxies confirmed)")
 	assert.Len(t, w.pods("web:v1"), 4)
 	w.assertShare("web:v2", 100)
 	assert.Equal(t, []string{"web"}, listed(list(w, api.Live.Services)))
