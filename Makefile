@@ -112,7 +112,8 @@ check-generated: ## Fail if generated files or go.mod are out of date; the tests
 	go mod tidy -diff
 	go -C $(FLUX) mod tidy -diff
 
-histories: tools ## Record workflow histories for the replay test; keep the old ones
+histories: tools ## Record workflow histories for the replay test, in place of the old ones
+	rm workflows/testdata/*.json
 	SLUICE_RECORD_HISTORIES=$(CURDIR)/workflows/testdata go test -count=1 -run 'TestHistoriesTellTheStory|TestAFailingHookShows|TestADataplaneGoes|TestNoReportIsLost|TestEachWayThat|TestALongAnalysis|TestReceiversHear' ./internal/testing/e2e
 
 # The archive has the packages that the worker imports, without their tests, and the chart. git archive takes its times from the commit.

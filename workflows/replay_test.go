@@ -11,7 +11,7 @@ import (
 	"go.temporal.io/sdk/worker"
 )
 
-// The histories come from `make histories`. One that was recorded from a release stays for good.
+// The histories come from `make histories`. A change that fails this test makes the runs under way fail and begin again, so it should be meant.
 func TestRecordedHistoriesReplay(t *testing.T) {
 	for _, workflow := range []string{"rollout", "release-promoted", "release-aborted", "trafficrouting", "revision", "component", "dataplanesync", "distribution", "gatewaysync", "analysis", "notification"} {
 		files, err := filepath.Glob(filepath.Join("testdata", workflow+"-*.json"))

@@ -5,7 +5,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // Stage is where a release stands.
 type Stage string
 
-// The stages, in the order in which a release that succeeds passes them.
+// The values of Stage. The stage table of the release engine has their order.
 const (
 	// StagePreparing pins the Services and starts the canary.
 	StagePreparing Stage = "Preparing"
@@ -39,9 +39,7 @@ const (
 	StageCleaningUp Stage = "CleaningUp"
 	// StageFinished is the end, whatever the outcome.
 	StageFinished Stage = "Finished"
-
 	// StageWithdrawing takes all traffic off the canary of a release that unwinds.
-	// Draining, Retiring and CleaningUp follow.
 	StageWithdrawing Stage = "Withdrawing"
 )
 
@@ -76,8 +74,8 @@ const (
 	UnwindRestored         UnwindReason = "Restored"
 )
 
-// Release is the cursor of a release. Every run of its workflow starts from
-// here, and moves it with a conditional write.
+// Release is the record of a release, with its position. Every run of its workflow
+// starts from here, and moves it with a conditional write.
 type Release struct {
 	// ID names the release: the start of the Rollout's UID, and Number.
 	// +kubebuilder:validation:MaxLength=64

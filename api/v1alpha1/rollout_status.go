@@ -75,7 +75,7 @@ type RolloutStatus struct {
 	// AbortedRevision is not released again until `sluice retry` or a new template.
 	// +optional
 	AbortedRevision string `json:"abortedRevision,omitempty"`
-	// Release is the cursor of the release under way, or the record of the last one.
+	// Release is the release under way, or the record of the last one.
 	// +optional
 	Release *Release `json:"release,omitempty"`
 	// Analyses holds the last release's run in each role.

@@ -1310,8 +1310,8 @@ spec:
                   `sluice undo` goes. An undo leaves none.
                 type: string
               release:
-                description: Release is the cursor of the release under way, or the
-                  record of the last one.
+                description: Release is the release under way, or the record of the
+                  last one.
                 properties:
                   analysis:
                     description: Analysis is the Rollout's as it was then.

@@ -128,7 +128,7 @@ func (s *scratch) render(t trial, version int64) (write.Fields, route.Probe, err
 	}
 	r.Classes, t.split.Service, t.split.Canary, t.split.Reach = []route.Class{s.class}, stable, canary, canary
 	edit := route.Edit{Intent: s.id, Token: s.id + strings.ToLower(t.name), Generation: version, Splits: []route.Split{t.split}}
-	rendering, err := r.Render(r, route.Record{}, edit.Splits, &route.Record{Edits: []route.Edit{edit}})
+	rendering, err := r.Render(r, route.EditRecord{}, edit.Splits, &route.EditRecord{Edits: []route.Edit{edit}})
 	if err != nil {
 		return nil, route.Probe{}, err
 	}

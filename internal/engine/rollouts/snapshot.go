@@ -181,7 +181,7 @@ func (c *Controller) readSurroundings(ctx context.Context, s *state.Snapshot) (e
 	}
 	for _, service := range s.Services {
 		services = append(services, kube.Naming(write.Service, namespace, service.Name))
-		endpoints, err := c.Cache.View.Endpoints(ctx, service)
+		endpoints, err := c.Cache.Endpoints(ctx, service)
 		if err != nil {
 			return err
 		}

@@ -81,7 +81,7 @@ func (c *Controller) Due(ctx context.Context, key reconcile.Key) (reconcile.Due,
 // observation is a snapshot and, unless its routes need a write first, whom to ask.
 type observation struct {
 	traffic.Snapshot
-	rendering traffic.Rendering
+	rendering traffic.RenderPlan
 	probes    traffic.ProbePlan
 }
 

@@ -101,7 +101,7 @@ func describeClaims(claims []v1alpha1.Claim) string {
 
 // askOnce stores the status of routes that will not be polled: there is nothing to
 // confirm, or a write has been refused. The claims on other routes still get their answer.
-func (c *Controller) askOnce(ctx context.Context, s traffic.Snapshot, rendering traffic.Rendering) error {
+func (c *Controller) askOnce(ctx context.Context, s traffic.Snapshot, rendering traffic.RenderPlan) error {
 	probes, err := c.planProbes(ctx, c.Client.Live, s, rendering)
 	if err != nil {
 		return err

@@ -84,7 +84,7 @@ func (c *Controller) readNeighbourhood(ctx context.Context, view *kube.View, s *
 }
 
 // planProbes lists whom to ask about a snapshot whose routes need no write.
-func (c *Controller) planProbes(ctx context.Context, view *kube.View, s traffic.Snapshot, rendering traffic.Rendering) (traffic.ProbePlan, error) {
+func (c *Controller) planProbes(ctx context.Context, view *kube.View, s traffic.Snapshot, rendering traffic.RenderPlan) (traffic.ProbePlan, error) {
 	var probes traffic.ProbePlan
 	if s.Active() {
 		topology, err := c.topology(ctx, view, s)

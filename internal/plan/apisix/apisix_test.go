@@ -171,8 +171,8 @@ func TestAnAbortReachesARouteThatIsHeld(t *testing.T) {
 	}
 	edited := func(generation int64, rules string, splits ...route.Split) Inputs {
 		in := inputs(t, plain, "rules: ["+rules+"]")
-		r, record := in.Routes[0], route.Record{Edits: []route.Edit{{Owner: "web", Token: "token", Splits: splits}}}
-		changes, err := r.Render(r, route.Record{}, splits, &record)
+		r, record := in.Routes[0], route.EditRecord{Edits: []route.Edit{{Owner: "web", Token: "token", Splits: splits}}}
+		changes, err := r.Render(r, route.EditRecord{}, splits, &record)
 		require.NoError(t, err)
 		annotation, err := json.Marshal(record)
 		require.NoError(t, err)

@@ -60,8 +60,8 @@ type Content struct {
 	Generation int64                     `json:"generation"`
 	Hostnames  []gatewayv1.Hostname      `json:"hostnames,omitempty"`
 	Rules      []gatewayv1.HTTPRouteRule `json:"rules,omitempty"`
-	// Record says which parts of the rules Sluice has added.
-	Record route.Record `json:"record,omitzero"`
+	// EditRecord says which parts of the rules Sluice has added.
+	Record route.EditRecord `json:"record,omitzero"`
 	// Earlier is the last good form before it, kept until every instance has stored this one.
 	Earlier *Content `json:"earlier,omitempty"`
 }

@@ -86,7 +86,7 @@ func keepTwin(s *state.State, source *corev1.Service, name string) (writes []wri
 			Annotations: labels.Merge(like.annotations, labels.Set{v1alpha1.AnnotationCopied: like.record()}),
 		}, write.Fields{"spec": spec}, "create the canary Service"))
 	case MadeFor(twin) == s.WorkloadUID:
-		writes = append(writes, repoint(s, twin, like, selector, ports, nil)...)
+		writes = append(writes, repoint(twin, like, selector, ports, nil)...)
 	}
 	return writes
 }
@@ -103,7 +103,7 @@ func anyGateway(s *state.State, is func(profile.Profile) bool) bool {
 }
 
 // repoint sets the likeness, the selector and the ports of a Service that Sluice has made, and its owner if one is given.
-func repoint(s *state.State, twin *corev1.Service, like likeness, selector labels.Set, ports []corev1.ServicePort, owner []metav1.OwnerReference) (writes []write.Request) {
+func repoint(twin *corev1.Service, like likeness, selector labels.Set, ports []corev1.ServicePort, owner []metav1.OwnerReference) (writes []write.Request) {
 	metadata, spec := like.patch(twin)
 	if owner != nil && workload.Owner(twin) != owner[0].UID {
 		metadata["ownerReferences"] = owner
@@ -135,7 +135,7 @@ func DropTwins(s *state.State) (writes []write.Request) {
 			like := likenessFor(s, source)
 			// With its labels, a ServiceMonitor would count each pod twice for as long as it stays.
 			maps.DeleteFunc(like.labels, func(key, _ string) bool { return !strings.HasPrefix(key, "istio.io/") })
-			writes = append(writes, repoint(s, twin, like, source.Spec.Selector, twinPorts(source.Spec.Ports, twin, like), owner)...)
+			writes = append(writes, repoint(twin, like, source.Spec.Selector, twinPorts(source.Spec.Ports, twin, like), owner)...)
 		case workload.Owner(twin) != s.Workload.UID:
 			writes = append(writes, write.Patch(write.Service, twin, write.Fields{"ownerReferences": owner}, nil, "keep the canary Service"))
 		}

@@ -45,7 +45,7 @@ func serviceWarnings(s *state.State) (warnings []string) {
 			}
 		case !marked(s, service):
 		case deferred(service):
-			warnings = append(warnings, deferralWarning(s, service))
+			warnings = append(warnings, deferralWarning(service))
 		case isLifted(service):
 			warnings = append(warnings, liftedWarning("Service "+service.Name))
 		}
@@ -67,7 +67,7 @@ func liftedWarning(object string) string {
 	return fmt.Sprintf("%s has the label %s=%s, so no admission policy protects it; remove the label", object, v1alpha1.LabelHold, v1alpha1.HoldLifted)
 }
 
-func deferralWarning(s *state.State, service *corev1.Service) string {
+func deferralWarning(service *corev1.Service) string {
 	edit := "selector " + UsersSelector(service).String()
 	if selects(service, parsePairs(service.Annotations[v1alpha1.AnnotationPodLabels])) {
 		edit = "target ports " + service.Annotations[v1alpha1.AnnotationDeferredPorts]

@@ -105,8 +105,8 @@ func recordDrain(r run, drain *v1alpha1.Drain) state.Decision {
 	if drain == nil {
 		return state.Decision{}
 	}
-	others := list.Filter(r.Status.Draining, func(d v1alpha1.Drain) bool { return d.PodTemplateHash != drain.PodTemplateHash })
-	r.Status.Draining, r.Release.Witnessed = append(others, *drain), r.At().Forward()
+	r.Status.Draining = list.Filter(r.Status.Draining, func(d v1alpha1.Drain) bool { return d.PodTemplateHash != drain.PodTemplateHash })
+	r.Status.Draining, r.Release.Witnessed = append(r.Status.Draining, *drain), r.At().Forward()
 	return state.Decision{Events: r.Announce("Draining", "The pods of %s get no new request, and stay for %s to finish those that they have",
 		drain.Revision, drainTime(r.State, drain.RevisionRef))}
 }

@@ -214,7 +214,7 @@ func TestAVanishedClaimsRouteIsGivenBackOnlyAfterSettling(t *testing.T) {
 	require.NoError(t, store.apply(editOf(t, "web", "weight: 50")))
 	s := Snapshot{Routing: claimed(t, v1alpha1.ClaimSplitting)}
 	s.Routing.Spec.Claims = nil
-	render := func(now time.Time) (rendering Rendering) {
+	render := func(now time.Time) (rendering RenderPlan) {
 		store.converge(func(r *route.Route) []write.Request {
 			s.Routes = []*route.Route{r}
 			rendering = Render(s, now)

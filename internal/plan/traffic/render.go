@@ -100,8 +100,8 @@ func (s Snapshot) Active() bool {
 	})
 }
 
-// Rendering is what it takes to bring the routes in line with the claims.
-type Rendering struct {
+// RenderPlan is what it takes to bring the routes in line with the claims.
+type RenderPlan struct {
 	Writes []write.Request
 	// Findings say what cannot be written as asked.
 	Findings []Finding
@@ -114,8 +114,8 @@ type Rendering struct {
 
 // Render plans the writes that put the claims in force, repair drift, or give
 // routes back. One route's problem does not hold up the others.
-func Render(s Snapshot, now time.Time) Rendering {
-	routing, plan := s.Routing, Rendering{}
+func Render(s Snapshot, now time.Time) RenderPlan {
+	routing, plan := s.Routing, RenderPlan{}
 	deleting := routing.DeletionTimestamp != nil
 	if finalizers, changed := write.Finalizers(routing, v1alpha1.FinalizerRestoreRoutes, true); changed && !deleting {
 		plan.add(nil, write.Patch(write.TrafficRouting, routing, write.Fields{"finalizers": finalizers}, nil, "add the finalizer"))
@@ -153,7 +153,7 @@ func Render(s Snapshot, now time.Time) Rendering {
 	return plan
 }
 
-func (p *Rendering) withdrawDeparted(s Snapshot, now time.Time) []v1alpha1.Claim {
+func (p *RenderPlan) withdrawDeparted(s Snapshot, now time.Time) []v1alpha1.Claim {
 	var claims []v1alpha1.Claim
 	for _, claim := range s.Claims() {
 		switch {
@@ -168,14 +168,14 @@ func (p *Rendering) withdrawDeparted(s Snapshot, now time.Time) []v1alpha1.Claim
 	return claims
 }
 
-func (p *Rendering) add(claims []v1alpha1.Claim, writes ...write.Request) {
+func (p *RenderPlan) add(claims []v1alpha1.Claim, writes ...write.Request) {
 	for _, write := range writes {
 		p.Writes, p.claims = append(p.Writes, write), append(p.claims, claims)
 	}
 }
 
 // Without returns the writes whose target has not refused one. The others become findings.
-func (p *Rendering) Without(refusals map[string]error) []write.Request {
+func (p *RenderPlan) Without(refusals map[string]error) []write.Request {
 	var writes []write.Request
 	for i, write := range p.Writes {
 		if cause := refusals[write.Target()]; cause != nil {
@@ -187,7 +187,7 @@ func (p *Rendering) Without(refusals map[string]error) []write.Request {
 	return writes
 }
 
-func (p *Rendering) refuse(claims []v1alpha1.Claim, cause error) {
+func (p *RenderPlan) refuse(claims []v1alpha1.Claim, cause error) {
 	answer := ack.Answer{Result: v1alpha1.ResultRejected, Reason: "WriteRefused", Detail: cause.Error()}
 	if problem, ok := errors.AsType[*stall.Problem](cause); ok {
 		answer.Reason = problem.Reason
@@ -200,7 +200,7 @@ func (p *Rendering) refuse(claims []v1alpha1.Claim, cause error) {
 	}
 }
 
-func (p *Rendering) render(s Snapshot, r *route.Route, claims []v1alpha1.Claim, now time.Time) (route.Outcome, error) {
+func (p *RenderPlan) render(s Snapshot, r *route.Route, claims []v1alpha1.Claim, now time.Time) (route.Outcome, error) {
 	routing := s.Routing
 	current, edited := r.EditBy(routing.Name)
 	// If the route's owner no longer shares it, it is written only to remove Sluice's earlier edits.
@@ -244,7 +244,7 @@ func (p *Rendering) render(s Snapshot, r *route.Route, claims []v1alpha1.Claim, 
 }
 
 // confirmedOrSettled reports whether the proxies have confirmed the present generation or, if they cannot be asked, the settle time is over.
-func (p *Rendering) confirmedOrSettled(routing *v1alpha1.TrafficRouting, tally *v1alpha1.Confirmation, now time.Time) bool {
+func (p *RenderPlan) confirmedOrSettled(routing *v1alpha1.TrafficRouting, tally *v1alpha1.Confirmation, now time.Time) bool {
 	if tally == nil || routing.Status.ObservedGeneration != routing.Generation {
 		return false
 	}

@@ -23,17 +23,17 @@ import (
 
 // The invariants.
 const (
-	OneReplicaSet       = "the Deployment owns at most one ReplicaSet with pods"
-	HeldDuringARelease  = "the Deployment is held during a release"
-	WithdrawalsLast     = "a withdrawn claim stays withdrawn"
-	CursorOnlyAdvances  = "the cursor never goes back"
-	CommitsLast         = "a committed release only goes forward"
-	NoWriteUndoesANewer = "no write undoes a newer one"
-	BackendsExist       = "no route leads to a Service that has gone"
-	BackendsHavePods    = "no revision loses its pods while a route leads to it"
-	BackendsAreOneSided = "no backend mixes the pods of two revisions"
-	WeightHasCapacity   = "the canary's weight never outruns its ready pods"
-	StableHasCapacity   = "the stable side's weight never outruns its ready pods"
+	OneReplicaSet        = "the Deployment owns at most one ReplicaSet with pods"
+	HeldDuringARelease   = "the Deployment is held during a release"
+	WithdrawalsLast      = "a withdrawn claim stays withdrawn"
+	PositionOnlyAdvances = "a release's position never goes back"
+	CommitsLast          = "a committed release only goes forward"
+	NoWriteUndoesANewer  = "no write undoes a newer one"
+	BackendsExist        = "no route leads to a Service that has gone"
+	BackendsHavePods     = "no revision loses its pods while a route leads to it"
+	BackendsAreOneSided  = "no backend mixes the pods of two revisions"
+	WeightHasCapacity    = "the canary's weight never outruns its ready pods"
+	StableHasCapacity    = "the stable side's weight never outruns its ready pods"
 )
 
 // State is the application's objects at one moment. Any of them may be absent.
@@ -54,7 +54,7 @@ type Judge struct {
 
 	// What earlier states have shown.
 	rollout   types.UID
-	cursor    []int64
+	position  []int64
 	weight    *int32
 	intent    string
 	withdrawn string
@@ -117,7 +117,7 @@ func (j *Judge) Check(s State) {
 	if rollout := s.Rollout; rollout != nil {
 		j.holds(owned <= 1, OneReplicaSet)
 		if release := rollout.Status.Release; release != nil {
-			j.checkCursor(rollout.UID, release)
+			j.checkPosition(rollout.UID, release)
 			j.holds(d.Paused || !release.Active(), HeldDuringARelease)
 		}
 		j.checkPause(rollout.Status)
@@ -125,12 +125,12 @@ func (j *Judge) Check(s State) {
 	}
 }
 
-func (j *Judge) checkCursor(rollout types.UID, release *v1alpha1.Release) {
+func (j *Judge) checkPosition(rollout types.UID, release *v1alpha1.Release) {
 	count := map[bool]int64{true: 1}
-	cursor := []int64{release.Number, count[!release.Active()], count[release.Unwind != nil], count[release.Committed], int64(release.Step)}
-	j.holds(rollout != j.rollout || slices.Compare(cursor, j.cursor) >= 0, CursorOnlyAdvances)
+	position := []int64{release.Number, count[!release.Active()], count[release.Unwind != nil], count[release.Committed], int64(release.Step)}
+	j.holds(rollout != j.rollout || slices.Compare(position, j.position) >= 0, PositionOnlyAdvances)
 	j.holds(!release.Committed || release.Unwind == nil, CommitsLast)
-	j.rollout, j.cursor = rollout, cursor
+	j.rollout, j.position = rollout, position
 }
 
 // checkPause holds a weight that a release rests at against the pods that it counts.

@@ -120,7 +120,7 @@ func TestAReleaseGoesOnThoughItsWorkflowHasCompleted(t *testing.T) {
 	temporal := w.temporal()
 	require.NoError(t, temporal.GetWorkflow(w.ctx, workflowID, "").Get(w.ctx, nil))
 
-	w.excuse(audit.CursorOnlyAdvances, "the status is put back")
+	w.excuse(audit.PositionOnlyAdvances, "the status is put back")
 	w.kubectl("patch", "rollout", "web", "--subresource=status", "--type=json", "-p", `[{"op":"replace","path":"/status","value":`+saved+`}]`)
 	w.eventually(func(t *assert.CollectT) {
 		assert.Equal(t, workflowID, w.releaseWorkflow())

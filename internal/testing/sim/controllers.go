@@ -56,11 +56,10 @@ func (c *Cluster) wakeKubernetes(changed change) {
 }
 
 // must is for a write that cannot fail, since nothing comes between its read and itself.
-func must(stored *object, err error) *object {
+func must(_ *object, err error) {
 	if err != nil {
 		panic(err)
 	}
-	return stored
 }
 
 func ownedBy(owner *object) []any {

@@ -223,7 +223,7 @@ func (e editor) countedCopies() (from, to int) {
 
 // hasOutdatedProbe reports whether the rules hold a probe that does not belong to the record, as when another writer has
 // put old rules back.
-func (e editor) hasOutdatedProbe(was route.Record) bool {
+func (e editor) hasOutdatedProbe(was route.EditRecord) bool {
 	return slices.ContainsFunc(e.rules, func(rule fields) bool {
 		return isProbe(rule) && strings.Contains(fmt.Sprint(rule), route.AnswerSuffix) && !slices.ContainsFunc(was.Edits, func(edit route.Edit) bool {
 			return strings.Contains(fmt.Sprint(rule), e.probeOf(edit, e.rules).Answer)

@@ -50,7 +50,7 @@ func (p *provider) editor(r *route.Route) editor {
 
 // Render splits the user's rules in place and appends its own. It never shifts a
 // rule of the user's: Envoy Gateway names clusters by rule index.
-func (p *provider) Render(r *route.Route, was route.Record, splits []route.Split, next *route.Record) (route.Changes, error) {
+func (p *provider) Render(r *route.Route, was route.EditRecord, splits []route.Split, next *route.EditRecord) (route.Changes, error) {
 	e := p.editor(r)
 	rules := e.usersRules(was)
 	changes := route.Changes{Weights: e.Describe(rules, backendRefs)}
@@ -104,7 +104,7 @@ func (p *provider) Render(r *route.Route, was route.Record, splits []route.Split
 }
 
 // scales returns the scale of each rule, and records those of the rules that are split.
-func (e editor) scales(rules []fields, splits []route.Split, was route.Record, next *route.Record) []int64 {
+func (e editor) scales(rules []fields, splits []route.Split, was route.EditRecord, next *route.EditRecord) []int64 {
 	scales, byKey, keys := make([]int64, len(rules)), map[string]int64{}, route.RuleKeys{}
 	for i, rule := range rules {
 		if key, list := keys.Next(rule["matches"]), route.List(rule, backendRefs); len(e.Affecting(list, splits)) > 0 {
@@ -138,7 +138,7 @@ func fingerprint(rule fields) string {
 }
 
 // usersRules returns a copy of the rules with all of Sluice's edits undone.
-func (e editor) usersRules(was route.Record) []fields {
+func (e editor) usersRules(was route.EditRecord) []fields {
 	outdated := e.hasOutdatedProbe(was)
 	was, unrecorded := e.Recover(slices.DeleteFunc(slices.Clone(e.rules), isProbe), backendRefs, was)
 	copies, splits := slices.Clone(was.Copies), was.Splits()

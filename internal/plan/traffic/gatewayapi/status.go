@@ -35,7 +35,7 @@ func typedRules(stored []fields) ([]gatewayv1.HTTPRouteRule, error) {
 
 // WithoutEndedSplits takes the rules of an earlier generation, with the record that they had, and undoes
 // each split whose canary gets no traffic from the route as it is now. The probes go with it.
-func WithoutEndedSplits(r *route.Route, rules []gatewayv1.HTTPRouteRule, was route.Record) ([]gatewayv1.HTTPRouteRule, error) {
+func WithoutEndedSplits(r *route.Route, rules []gatewayv1.HTTPRouteRule, was route.EditRecord) ([]gatewayv1.HTTPRouteRule, error) {
 	now := r.Provider.(*provider).editor(r)
 	kept := slices.DeleteFunc(was.Splits(), func(split route.Split) bool { return !now.feeds(split.Canary) })
 	if len(was.Edits) == 0 || (len(kept) > 0 && len(kept) == len(was.Splits())) {
@@ -50,7 +50,7 @@ func WithoutEndedSplits(r *route.Route, rules []gatewayv1.HTTPRouteRule, was rou
 		}
 	}
 	then := &route.Route{ObjectMeta: r.ObjectMeta, Kind: r.Kind, Provider: earlier}
-	changes, err := earlier.Render(then, was, kept, &route.Record{})
+	changes, err := earlier.Render(then, was, kept, &route.EditRecord{})
 	switch {
 	case err != nil:
 		// Another release's split must not hold up an abort.

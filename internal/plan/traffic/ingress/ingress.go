@@ -94,7 +94,7 @@ func (p *provider) Parents(r *route.Route) []route.Parent {
 
 func (*provider) Probe(*route.Route, route.Edit) (route.Probe, bool) { return route.Probe{}, false }
 
-func (p *provider) Render(r *route.Route, _ route.Record, splits []route.Split, next *route.Record) (route.Changes, error) {
+func (p *provider) Render(r *route.Route, _ route.EditRecord, splits []route.Split, next *route.EditRecord) (route.Changes, error) {
 	var writes []write.Request
 	unwanted := r.Companions()
 	for _, split := range splits {

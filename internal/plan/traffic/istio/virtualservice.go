@@ -141,7 +141,7 @@ func weightsOf(r *route.Route) route.Weights {
 	}
 }
 
-func (p *provider) Render(r *route.Route, was route.Record, splits []route.Split, next *route.Record) (route.Changes, error) {
+func (p *provider) Render(r *route.Route, was route.EditRecord, splits []route.Split, next *route.EditRecord) (route.Changes, error) {
 	whole := weightsOf(r)
 	w := within(whole, splits)
 	rules := map[string][]fields{}
@@ -197,7 +197,7 @@ func check(w route.Weights, all, http []fields, splits []route.Split) error {
 }
 
 // usersRules returns a copy of some rules with all of Sluice's edits undone.
-func usersRules(w route.Weights, section string, stored []fields, was route.Record) []fields {
+func usersRules(w route.Weights, section string, stored []fields, was route.EditRecord) []fields {
 	var rules []fields
 	keys, splits := route.RuleKeys{}, was.Splits()
 	for _, rule := range slices.DeleteFunc(stored, isOwn) {
@@ -221,7 +221,7 @@ func usersRules(w route.Weights, section string, stored []fields, was route.Reco
 
 // weigh gives a weight to a destination that is alone in its rule and about to be split. Istio sends all requests to a
 // lone destination that has no weight, but none once there is a second one.
-func weigh(w route.Weights, section string, rules []fields, splits []route.Split, next *route.Record) {
+func weigh(w route.Weights, section string, rules []fields, splits []route.Split, next *route.EditRecord) {
 	keys := route.RuleKeys{}
 	for _, rule := range rules {
 		key, list := keys.Next(section, rule["match"]), route.List(rule, destinations)
@@ -242,7 +242,7 @@ func weigh(w route.Weights, section string, rules []fields, splits []route.Split
 }
 
 // scalesOf returns the scale of each rule, by section, and records those of the rules that are split.
-func scalesOf(w route.Weights, rules map[string][]fields, splits []route.Split, was route.Record, next *route.Record) map[string][]int64 {
+func scalesOf(w route.Weights, rules map[string][]fields, splits []route.Split, was route.EditRecord, next *route.EditRecord) map[string][]int64 {
 	scales, byKey, keys := map[string][]int64{}, map[string]int64{}, route.RuleKeys{}
 	for _, section := range sections {
 		for _, rule := range rules[section] {

@@ -57,8 +57,8 @@ func (s Split) Plain() bool {
 	return len(s.Matches) == 0 && s.RequestHeaderModifier.IsZero() && s.Mirror == 0
 }
 
-// Record is the annotation that says which edits are in force on a route.
-type Record struct {
+// EditRecord is the annotation that says which edits are in force on a route.
+type EditRecord struct {
 	// Scale is the factor by which the weights of split rules were multiplied. Scales holds the factor of each rule that has
 	// another, by the rule's key.
 	Scale  int64            `json:"scale,omitempty"`
@@ -73,7 +73,7 @@ type Record struct {
 }
 
 // Splits returns the splits of all edits.
-func (rec Record) Splits() []Split {
+func (rec EditRecord) Splits() []Split {
 	var splits []Split
 	for _, edit := range rec.Edits {
 		splits = append(splits, edit.Splits...)
@@ -81,16 +81,16 @@ func (rec Record) Splits() []Split {
 	return splits
 }
 
-func (rec Record) index(owner string) int {
+func (rec EditRecord) index(owner string) int {
 	return slices.IndexFunc(rec.Edits, func(e Edit) bool { return e.Owner == owner })
 }
 
-// Record returns the edits that are in force.
-func (r *Route) Record() (Record, error) {
-	var rec Record
+// EditRecord returns the edits that are in force.
+func (r *Route) Record() (EditRecord, error) {
+	var rec EditRecord
 	if text, found := r.Annotations[v1alpha1.AnnotationEdits]; found {
 		if err := json.Unmarshal([]byte(text), &rec); err != nil {
-			return Record{}, r.Problemf("RouteRecordDamaged",
+			return EditRecord{}, r.Problemf("RouteRecordDamaged",
 				"annotation %s is damaged; label the route %s=%s, apply its own spec again, and remove the annotation and the label",
 				v1alpha1.AnnotationEdits, v1alpha1.LabelHold, v1alpha1.HoldLifted)
 		}
@@ -130,7 +130,7 @@ func (r *Route) Drifted() bool {
 	}
 	stored := *r
 	stored.asStored = true
-	changes, err := r.Render(&stored, was, was.Splits(), &Record{Edits: was.Edits})
+	changes, err := r.Render(&stored, was, was.Splits(), &EditRecord{Edits: was.Edits})
 	return err == nil && len(changes.Spec) > 0
 }
 
@@ -198,11 +198,11 @@ func (r *Route) Check(owner string, split Split) error {
 	}
 	others := slices.DeleteFunc(was.Splits(), func(s Split) bool { return s.Service == split.Service })
 	others, _ = r.feasible(was, others)
-	_, err = r.Render(r, was, append(others, split), &Record{})
+	_, err = r.Render(r, was, append(others, split), &EditRecord{})
 	return err
 }
 
-func (r *Route) conflict(was Record, owner string, split Split) error {
+func (r *Route) conflict(was EditRecord, owner string, split Split) error {
 	for _, edit := range was.Edits {
 		if edit.Owner != owner && edit.Divides(split.Service) {
 			return r.Problemf(ReasonConflict, "TrafficRoutings %s and %s both split Service %s; only one may", edit.Owner, owner, split.Service)
@@ -212,13 +212,13 @@ func (r *Route) conflict(was Record, owner string, split Split) error {
 }
 
 // feasible returns as much of each split as can be made beside those before it.
-func (r *Route) feasible(was Record, wanted []Split) ([]Split, map[string]error) {
+func (r *Route) feasible(was EditRecord, wanted []Split) ([]Split, map[string]error) {
 	var splits []Split
 	problems := map[string]error{}
 	for _, split := range wanted {
 		plain := Split{Service: split.Service, Canary: split.Canary, Subsets: split.Subsets, Strategy: v1alpha1.Strategy{Weight: split.Weight}, Reach: split.Reach}
 		for _, candidate := range []Split{split, plain} {
-			_, err := r.Render(r, was, append(splits, candidate), &Record{})
+			_, err := r.Render(r, was, append(splits, candidate), &EditRecord{})
 			if err == nil {
 				splits = append(splits, candidate)
 				break
@@ -257,7 +257,7 @@ func (r *Route) rewrite(owner string, edit *Edit) (_ Outcome, written bool, _ er
 	case edit != nil:
 		edits = append(edits, *edit)
 	}
-	next := Record{Edits: edits}
+	next := EditRecord{Edits: edits}
 	changes, err := r.Render(r, was, next.Splits(), &next)
 	if _, problem := errors.AsType[*stall.Problem](err); problem {
 		splits, problems := r.feasible(was, next.Splits())
@@ -266,7 +266,7 @@ func (r *Route) rewrite(owner string, edit *Edit) (_ Outcome, written bool, _ er
 				outcome.Problems[r.unqualify(service)] = problem
 			}
 		}
-		next = Record{Edits: edits}
+		next = EditRecord{Edits: edits}
 		changes, err = r.Render(r, was, splits, &next)
 	}
 	if err != nil {
@@ -283,7 +283,7 @@ func (r *Route) rewrite(owner string, edit *Edit) (_ Outcome, written bool, _ er
 }
 
 // patch returns the write that stores a record and some changes of the spec, or nil when nothing differs.
-func (r *Route) patch(rec Record, changes Changes) (*write.Request, error) {
+func (r *Route) patch(rec EditRecord, changes Changes) (*write.Request, error) {
 	annotations := map[string]string{v1alpha1.AnnotationEdits: "", v1alpha1.AnnotationWeights: "", v1alpha1.AnnotationRollout: "", v1alpha1.AnnotationRelease: ""}
 	if len(rec.Edits) > 0 {
 		encoded, err := json.Marshal(rec)

@@ -20,7 +20,7 @@ func (f Fault) String() string { return strings.TrimSpace(f.Type + " " + f.Reaso
 func (f Fault) digest() string { return names.Digest(8, f.Type, f.Reason, f.Message) }
 
 // faultsBeforeEdits returns the digests of the faults that the route had before Sluice's first edit. The result is never nil.
-func (r *Route) faultsBeforeEdits(was Record) []string {
+func (r *Route) faultsBeforeEdits(was EditRecord) []string {
 	if was.Faults != nil {
 		return was.Faults
 	}

@@ -100,7 +100,7 @@ func (w Weights) Describe(rules []Fields, field string) string {
 
 // Recover adds to a record the splits that some rules have and it lacks, because another writer has put old rules back.
 // It also returns those splits alone.
-func (w Weights) Recover(rules []Fields, field string, was Record) (_ Record, recovered []Split) {
+func (w Weights) Recover(rules []Fields, field string, was EditRecord) (_ EditRecord, recovered []Split) {
 	scale := int64(largestScale)
 	for _, guard := range slices.Concat(w.storedGuards(), w.wantedGuards()) {
 		known := func(s Split) bool { return s.Service == guard.Service }

@@ -31,7 +31,7 @@ type Provider interface {
 	Parents(r *Route) []Parent
 	// Render undoes the edits in the record was, and then adds the splits and the probes of the record next. It stores in next
 	// what it will need to undo them.
-	Render(r *Route, was Record, splits []Split, next *Record) (Changes, error)
+	Render(r *Route, was EditRecord, splits []Split, next *EditRecord) (Changes, error)
 	// Probe returns an edit's probe, and whether the route carries it.
 	Probe(r *Route, edit Edit) (Probe, bool)
 }

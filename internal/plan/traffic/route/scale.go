@@ -27,11 +27,11 @@ func (k RuleKeys) Next(matches ...any) string {
 }
 
 // ScaleOf returns the factor by which a rule's weights were multiplied.
-func (rec Record) ScaleOf(key string) int64 { return max(cmp.Or(rec.Scales[key], rec.Scale), 1) }
+func (rec EditRecord) ScaleOf(key string) int64 { return max(cmp.Or(rec.Scales[key], rec.Scale), 1) }
 
 // SetScales records the scales of all split rules, by their keys. The smallest scale is the default for a rule that is not
 // listed, so that a scaled weight is not mistaken for the user's own after a rule's key has changed.
-func (rec *Record) SetScales(scales map[string]int64) {
+func (rec *EditRecord) SetScales(scales map[string]int64) {
 	rec.Scale, rec.Scales = 0, maps.Clone(scales)
 	if len(scales) > 0 {
 		rec.Scale = slices.Min(slices.Collect(maps.Values(scales)))
@@ -41,7 +41,7 @@ func (rec *Record) SetScales(scales map[string]int64) {
 
 // Scale returns the factor for the weights of a rule that is split. It keeps them at or below profile.SafeWeight,
 // unless a gateway divides them among pods, or percentages need more and all of the route's gateways take more.
-func (w Weights) Scale(list []Fields, splits []Split, was Record, key string) int64 {
+func (w Weights) Scale(list []Fields, splits []Split, was EditRecord, key string) int64 {
 	if w.asStored && was.Scale > 0 {
 		return was.ScaleOf(key)
 	}

@@ -92,7 +92,7 @@ func Whole(splits []Split, services []string) []Split {
 
 // Merge adds the weights of a rule's canaries back to their Services, and restores the user's scale. It leaves a rule that
 // has no canary as it is, and then returns false.
-func (w Weights) Merge(rule Fields, field string, was Record, key string) (merged bool) {
+func (w Weights) Merge(rule Fields, field string, was EditRecord, key string) (merged bool) {
 	list := List(rule, field)
 	for _, split := range was.Splits() {
 		var found bool
