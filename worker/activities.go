@@ -17,6 +17,12 @@ import (
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/adapter/probe"
 	"sluice.dev/sluice/internal/cli/install"
+	"sluice.dev/sluice/internal/engine/analyses"
+	"sluice.dev/sluice/internal/engine/dataplanes"
+	"sluice.dev/sluice/internal/engine/distributions"
+	"sluice.dev/sluice/internal/engine/gateways"
+	"sluice.dev/sluice/internal/engine/notifications"
+	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/engine/revisions"
 	"sluice.dev/sluice/internal/engine/rollouts"
 	"sluice.dev/sluice/internal/engine/routes"
@@ -24,15 +30,15 @@ import (
 	"sluice.dev/sluice/workflows"
 )
 
-// withOwnClient returns the same cluster behind a rate limit of its own.
-func withOwnClient(cluster *activities.Cluster, config *rest.Config) (_ *activities.Cluster, err error) {
-	cluster = new(*cluster)
-	cluster.Client, err = kube.NewClient(config, v1alpha1.FieldManager)
-	return cluster, err
+// withOwnClient returns access to the same cluster behind a rate limit of its own.
+func withOwnClient(access reconcile.Kube, config *rest.Config) (_ reconcile.Kube, err error) {
+	access.Client, err = kube.NewClient(config, v1alpha1.FieldManager)
+	return access, err
 }
 
+// newActivities makes the controllers. Those of each task queue share a client, and so a rate limit.
 func (p *process) newActivities() (activities.Set, error) {
-	cluster, config, o := p.cluster, p.config, p.options
+	o := p.options
 	// A URL may hold credentials, which a flag would show to anyone who lists processes.
 	o.hook.URL = cmp.Or(o.hook.URL, os.Getenv("SLUICE_REVISION_HOOK_URL"))
 	if err := o.hook.Check(); err != nil {
@@ -55,33 +61,39 @@ func (p *process) newActivities() (activities.Set, error) {
 	if err != nil {
 		return activities.Set{}, err
 	}
-	routing, routingErr := withOwnClient(cluster, kube.WithMaxInFlight(config, o.inFlight))
-	mesh, meshErr := withOwnClient(cluster, config)
-	store := revisions.Store{Kube: cluster.Kube, Hook: o.hook, Limit: o.historyLimit}
+	routing, routingErr := withOwnClient(p.access, kube.WithMaxInFlight(p.config, o.inFlight))
+	mesh, meshErr := withOwnClient(p.access, p.config)
+	store := revisions.Store{Kube: p.access, Hook: o.hook, Limit: o.historyLimit}
+	index := dataplane.NewIndex(o.mesh.dataplanes)
 	return activities.Set{
-		Rollouts: &activities.Rollouts{Controller: newRollouts(cluster)}, Routings: &activities.Routings{Controller: newRoutes(routing)},
-		Revisions:  &activities.Revisions{Deployments: &revisions.Deployments{Store: store}},
-		Components: &activities.Components{Components: &revisions.Components{Store: store, Kinds: kinds}},
-		Dataplanes: &activities.Dataplanes{Cluster: mesh, Index: dataplane.NewIndex(o.mesh.dataplanes)}, Distributions: &activities.Distributions{Cluster: mesh},
-		Gateways: &activities.Gateways{Cluster: routing}, Analyses: &activities.Analyses{Cluster: cluster}, Notifications: &activities.Notifications{Cluster: cluster, Link: link},
+		Rollouts:      &activities.Rollouts{Controller: p.newRollouts(p.access)},
+		Revisions:     &activities.Revisions{Deployments: &revisions.Deployments{Store: store}},
+		Components:    &activities.Components{Components: &revisions.Components{Store: store, Kinds: kinds}},
+		Analyses:      &activities.Analyses{Controller: &analyses.Controller{Kube: p.access, Egress: o.outbound, JobsAllowed: o.analysisJobs}},
+		Notifications: &activities.Notifications{Controller: &notifications.Controller{Kube: p.access, Egress: o.outbound, Link: link}},
+		Routings:      &activities.Routings{Controller: p.newRoutes(routing)},
+		Gateways:      &activities.Gateways{Controller: &gateways.Controller{Kube: routing}},
+		Dataplanes:    &activities.Dataplanes{Controller: &dataplanes.Controller{Kube: mesh, Index: index, EventWriter: p.events}},
+		Distributions: &activities.Distributions{Controller: &distributions.Controller{Kube: mesh, ReportsStaleAfter: o.mesh.staleAfter}},
 	}, cmp.Or(routingErr, meshErr)
 }
 
-func newRollouts(c *activities.Cluster) *rollouts.Controller {
-	return &rollouts.Controller{Kube: c.Kube, ClusterName: c.Name, Policies: c.Policies, Metrics: c.Metrics, JobsAllowed: c.JobsAllowed}
+func (p *process) newRollouts(access reconcile.Kube) *rollouts.Controller {
+	return &rollouts.Controller{Kube: access, ClusterName: p.self.Cluster, Policies: p.policies, Metrics: p.metrics, JobsAllowed: p.analysisJobs}
 }
 
-func newRoutes(c *activities.Cluster) *routes.Controller {
-	return &routes.Controller{Kube: c.Kube, Ask: probe.Ask, Metrics: c.Metrics, ReportsStaleAfter: c.ReportsStaleAfter}
+func (p *process) newRoutes(access reconcile.Kube) *routes.Controller {
+	return &routes.Controller{Kube: access, Ask: probe.Ask, Metrics: p.metrics, ReportsStaleAfter: p.mesh.staleAfter}
 }
 
 // newLink returns the function that finds a release in Temporal's UI. It gives nothing where the UI's address is not known.
-func newLink(ui string, self install.Worker) (_ func(activities.ReleaseKey) string, err error) {
+func newLink(ui string, self install.Worker) (_ func(reconcile.Key, string) string, err error) {
 	if ui != "" {
 		_, err = workflows.Link(ui, "", "", "")
 	}
-	return func(key activities.ReleaseKey) string {
-		link, _ := workflows.Link(ui, self.Temporal.Address, self.Temporal.Namespace, workflows.ClusterName(self.Cluster).LatestID(key))
+	return func(rollout reconcile.Key, release string) string {
+		id := workflows.ClusterName(self.Cluster).LatestID(activities.ReleaseKey{Key: rollout, Release: release})
+		link, _ := workflows.Link(ui, self.Temporal.Address, self.Temporal.Namespace, id)
 		return link
 	}, err
 }

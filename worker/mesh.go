@@ -10,8 +10,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/internal/adapter/xds"
+	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/plan/dataplane"
 )
 
@@ -45,7 +45,7 @@ func (o meshOptions) check() error {
 }
 
 // newXDS returns nil when the server is off.
-func (o meshOptions) newXDS(cluster *activities.Cluster, namespace string) (*xds.Server, error) {
+func (o meshOptions) newXDS(access reconcile.Kube, namespace string) (*xds.Server, error) {
 	if o.listen.Address == "" {
 		return nil, nil
 	}
@@ -56,5 +56,5 @@ func (o meshOptions) newXDS(cluster *activities.Cluster, namespace string) (*xds
 	host = strings.Trim(regexp.MustCompile(`[^a-z0-9]+`).ReplaceAllString(strings.ToLower(host), "-"), "-")
 	reporter := strings.TrimPrefix(host+"-"+strings.ToLower(rand.Text()[:6]), "-")
 	config := xds.Config{Listen: o.listen, Reporter: reporter, Namespace: namespace, StaleAfter: o.staleAfter}
-	return xds.New(config, cluster.Client, cluster.Cache, cluster.Log.Named("xds"))
+	return xds.New(config, access.Client, access.Cache, access.Log.Named("xds"))
 }

@@ -17,12 +17,12 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
-	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/adapter/version"
 	"sluice.dev/sluice/internal/adapter/xds"
 	"sluice.dev/sluice/internal/cli/install"
+	"sluice.dev/sluice/internal/engine/autoscalers"
 	"sluice.dev/sluice/internal/engine/dispatch"
 	"sluice.dev/sluice/internal/engine/metrics"
 	"sluice.dev/sluice/internal/engine/reconcile"
@@ -36,12 +36,16 @@ const firstContact = 20 * time.Second
 // process is the parts of a worker.
 type process struct {
 	options
-	log        *zap.Logger
-	config     *rest.Config
-	registry   *prometheus.Registry
-	self       install.Worker
-	cluster    *activities.Cluster
-	areas      dispatch.Config
+	log      *zap.Logger
+	config   *rest.Config
+	registry *prometheus.Registry
+	self     install.Worker
+	// access has the client of the task queue for releases.
+	access     reconcile.Kube
+	policies   *kube.Policies
+	events     *kube.Events
+	metrics    *metrics.Recorder
+	dispatch   dispatch.Config
 	dispatcher *dispatch.Dispatcher
 	// xds is nil when the server is off.
 	xds *xds.Server
@@ -67,12 +71,14 @@ func run(ctx context.Context, o options) (err error) {
 		return err
 	}
 	defer stopHTTP()
-	if err = p.start(background); !started() {
+	err = p.start(background)
+	if !started() {
 		return nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return err
 	}
-	defer p.areas.Temporal.Close()
+	defer p.dispatch.Temporal.Close()
 	ready.Store(true)
 	p.log.Info("Started", zap.String("version", p.self.Version), zap.String("cluster", p.self.Cluster), zap.String("server", p.config.Host))
 	defer p.log.Info("Stopped")
@@ -90,35 +96,36 @@ func (p *process) start(ctx context.Context) (err error) {
 	if err := p.findTemporal(); err != nil {
 		return err
 	}
-	serving, err := withOwnClient(p.cluster, p.config)
+	serving, err := withOwnClient(p.access, p.config)
 	if err != nil {
 		return err
 	}
 	if p.xds, err = p.mesh.newXDS(serving, p.scope.Own); err != nil {
 		return err
 	}
-	if p.areas.Set, err = p.newActivities(); err != nil {
+	if p.dispatch.Set, err = p.newActivities(); err != nil {
 		return err
 	}
-	express, err := withOwnClient(p.cluster, p.config)
+	express, err := withOwnClient(p.access, p.config)
 	if err != nil {
 		return err
 	}
-	p.areas.ExpressRollouts, p.areas.ExpressRoutes = newRollouts(express), newRoutes(express)
-	if p.dispatcher, err = dispatch.New(p.areas); err != nil {
+	p.dispatch.ExpressRollouts, p.dispatch.ExpressRoutes = p.newRollouts(express), p.newRoutes(express)
+	p.dispatch.Autoscalers = &autoscalers.Controller{Kube: p.access}
+	if p.dispatcher, err = dispatch.New(p.dispatch); err != nil {
 		return err
 	}
-	if err := p.cluster.Cache.Start(ctx); err != nil {
+	if err := p.access.Cache.Start(ctx); err != nil {
 		return err
 	}
-	return p.cluster.Policies.Start(ctx, p.cluster.Client, p.dispatcher.Resync)
+	return p.policies.Start(ctx, p.access.Client, p.dispatcher.Resync)
 }
 
 func (p *process) serve(ctx context.Context) error {
 	go shrinkWhenQuiet(ctx)
 	group, ctx := errgroup.WithContext(ctx)
-	for _, lane := range workflows.TaskQueues {
-		group.Go(func() error { return runWorker(ctx, p.areas, lane, p.dispatcher.Interceptor(lane), p.log) })
+	for _, queue := range workflows.TaskQueues {
+		group.Go(func() error { return runWorker(ctx, p.dispatch, queue, p.dispatcher.Interceptor(queue), p.log) })
 	}
 	group.Go(func() error { return lead(ctx, p.config, p.scope.Own, p.describe, p.dispatcher.Lead, p.log) })
 	if p.xds != nil {
@@ -131,7 +138,8 @@ func (p *process) describe() install.Worker {
 	self := p.self
 	self.Temporal.Undelivered = p.dispatcher.Undelivered()
 	asked, err := p.dispatcher.LastPing()
-	if self.Temporal.Reachable = asked && err == nil; err != nil {
+	self.Temporal.Reachable = asked && err == nil
+	if err != nil {
 		self.Temporal.Error = text.Line(err.Error(), 300)
 	}
 	return self
@@ -154,13 +162,10 @@ func (p *process) findCluster(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	events, err := kube.NewEvents(ctx, paced)
+	p.events, err = kube.NewEvents(ctx, paced)
 	cache := kube.NewCache(api, p.scope, p.log)
-	p.cluster = &activities.Cluster{
-		Kube:     reconcile.Kube{Client: api, Cache: cache, Events: events, Log: p.log, Runtime: reconcile.System{}},
-		Policies: &kube.Policies{}, EventWriter: events, Metrics: metrics.New(p.registry, cache),
-		ReportsStaleAfter: p.mesh.staleAfter, Outbound: p.outbound, JobsAllowed: p.analysisJobs,
-	}
+	p.access = reconcile.Kube{Client: api, Cache: cache, Events: p.events, Log: p.log, Runtime: reconcile.System{}}
+	p.policies, p.metrics = &kube.Policies{}, metrics.New(p.registry, cache)
 	return err
 }
 
@@ -168,11 +173,10 @@ func (p *process) findCluster(ctx context.Context) (err error) {
 func (p *process) checkCluster(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, firstContact)
 	defer cancel()
-	if p.self, err = identify(ctx, p.config, p.cluster.Client, p.options); err != nil {
+	if p.self, err = identify(ctx, p.config, p.access.Client, p.options); err != nil {
 		return kube.Advise(err, p.config.Host)
 	}
-	p.cluster.Name = p.self.Cluster
-	crds, err := install.CheckCRDs(ctx, p.cluster.Client)
+	crds, err := install.CheckCRDs(ctx, p.access.Client)
 	if apierrors.IsForbidden(err) {
 		p.log.Warn("Cannot tell whether the CRDs are current", zap.Error(err))
 		return nil
@@ -192,8 +196,11 @@ func (p *process) findTemporal() error {
 	}
 	options.Identity = fmt.Sprintf("%d@%s@%s", os.Getpid(), host, p.self.Origin)
 	p.self.Temporal = install.Temporal{Address: options.HostPort, Namespace: options.Namespace}
-	p.areas = dispatch.Config{Cluster: workflows.ClusterName(p.self.Cluster), Metrics: p.registry, PollInterval: p.pollInterval, Concurrency: p.concurrency}
-	if p.areas.Temporal, err = client.NewLazyClient(options); err != nil {
+	p.dispatch = dispatch.Config{
+		Cluster: workflows.ClusterName(p.self.Cluster), Cache: p.access.Cache, Events: p.events, Log: p.log,
+		Metrics: p.registry, PollInterval: p.pollInterval, Concurrency: p.concurrency,
+	}
+	if p.dispatch.Temporal, err = client.NewLazyClient(options); err != nil {
 		return fmt.Errorf("configure the Temporal client: %w", err)
 	}
 	return nil

@@ -60,12 +60,12 @@ func sdkMetrics(log *zap.Logger, metrics prometheus.Registerer) (client.MetricsH
 	}), nil
 }
 
-// runWorker does a lane's workflow and activity tasks until the context ends, and starts
+// runWorker does the workflow and activity tasks of one task queue until the context ends, and starts
 // again whenever Temporal cannot be reached or turns it away.
-func runWorker(ctx context.Context, areas dispatch.Config, lane workflows.TaskQueue, around interceptor.WorkerInterceptor, log *zap.Logger) error {
+func runWorker(ctx context.Context, config dispatch.Config, queue workflows.TaskQueue, around interceptor.WorkerInterceptor, log *zap.Logger) error {
 	for ctx.Err() == nil {
-		w := worker.New(areas.Temporal, areas.Cluster.QueueName(lane), worker.Options{
-			MaxConcurrentActivityExecutionSize: areas.Concurrency,
+		w := worker.New(config.Temporal, config.Cluster.QueueName(queue), worker.Options{
+			MaxConcurrentActivityExecutionSize: config.Concurrency,
 			Interceptors:                       []interceptor.WorkerInterceptor{around},
 			// A run that cannot go on fails, and the next one starts from Kubernetes.
 			WorkflowPanicPolicy:          worker.FailWorkflow,
@@ -75,7 +75,7 @@ func runWorker(ctx context.Context, areas dispatch.Config, lane workflows.TaskQu
 			DisableRegistrationAliasing:  true,
 		})
 		workflows.Register(w)
-		workflows.RegisterActivities(w, areas.Set)
+		workflows.RegisterActivities(w, config.Set)
 		interrupt := make(chan any)
 		release := context.AfterFunc(ctx, func() { close(interrupt) })
 		if err := w.Run(interrupt); err != nil {

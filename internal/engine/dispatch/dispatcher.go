@@ -22,6 +22,7 @@ import (
 
 	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/engine/autoscalers"
 	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/engine/rollouts"
 	"sluice.dev/sluice/internal/engine/routes"
@@ -94,7 +95,7 @@ type Dispatcher struct {
 	panics   *panics.Log
 	signals  *prometheus.CounterVec
 
-	cluster      *activities.Cluster
+	events       reconcile.EventRecorder
 	mesh         *dataplane.Index
 	proxies      *activities.Gateways
 	pollInterval time.Duration
@@ -128,7 +129,11 @@ type Dispatcher struct {
 type Config struct {
 	Temporal client.Client
 	Cluster  workflows.ClusterName
+	Cache    *kube.Cache
+	Events   reconcile.EventRecorder
+	Log      *zap.Logger
 	activities.Set
+	Autoscalers *autoscalers.Controller
 	// These have a client of their own, so that nothing else uses up an abort's rate limit.
 	ExpressRollouts *rollouts.Controller
 	ExpressRoutes   *routes.Controller
@@ -143,16 +148,16 @@ type Config struct {
 // process's activities of changes; it wakes workflows only during Lead.
 func New(config Config) (*Dispatcher, error) {
 	d := &Dispatcher{
-		temporal: config.Temporal, names: config.Cluster, cache: config.Rollouts.Cache, log: config.Rollouts.Log, panics: config.Rollouts.Cache.Panics,
-		cluster: config.Analyses.Cluster, mesh: config.Dataplanes.Index, proxies: config.Gateways, pollInterval: config.PollInterval,
+		temporal: config.Temporal, names: config.Cluster, cache: config.Cache, log: config.Log, panics: config.Cache.Panics,
+		events: config.Events, mesh: config.Dataplanes.Index, proxies: config.Gateways, pollInterval: config.PollInterval,
 		rollouts:      &area{"Rollout", workflows.ReleasesQueue, &config.Rollouts.Waiters, config.Rollouts.Due, config.Rollouts.ReconcileDirect, config.Rollouts.Stall, rolloutWorkflow(config.Cluster)},
 		routings:      &area{"TrafficRouting", workflows.RoutingQueue, &config.Routings.Waiters, config.Routings.Due, config.Routings.ReconcileDirect, config.Routings.Stall, byKey(config.Cluster.TrafficRoutingID, workflows.TrafficRouting)},
 		revisions:     &area{"Deployment", workflows.ReleasesQueue, &config.Revisions.Waiters, config.Revisions.Due, nil, config.Revisions.Stall, revisionWorkflow(config.Cluster, workflows.OwnerDeployment)},
 		components:    &area{"Component", workflows.ReleasesQueue, &config.Components.Waiters, config.Components.Due, nil, config.Components.Stall, revisionWorkflow(config.Cluster, workflows.OwnerComponent)},
-		dataplanes:    &area{"Dataplane", workflows.MeshQueue, &config.Dataplanes.Waiters, config.Dataplanes.Due, config.Dataplanes.KeepSafe, nil, byKey(config.Cluster.DataplaneSyncID, workflows.DataplaneSync)},
-		distributions: &area{"Distribution", workflows.MeshQueue, &config.Distributions.Waiters, config.Distributions.Due, config.Distributions.KeepSafe, nil, byKey(config.Cluster.DistributionID, workflows.Distribution)},
-		gateways:      &area{"GatewayProxy", workflows.RoutingQueue, &config.Gateways.Waiters, config.Gateways.Due, config.Gateways.KeepSafe, config.Gateways.Stall, byKey(config.Cluster.GatewaySyncID, workflows.GatewaySync)},
-		analyses:      &area{"Analysis", workflows.ReleasesQueue, &config.Analyses.Waiters, config.Analyses.Due, config.Analyses.KeepSafe, config.Analyses.Stall, byKey(config.Cluster.AnalysisID, workflows.Analysis)},
+		dataplanes:    &area{"Dataplane", workflows.MeshQueue, &config.Dataplanes.Waiters, config.Dataplanes.Due, config.Dataplanes.ReconcileDirect, nil, byKey(config.Cluster.DataplaneSyncID, workflows.DataplaneSync)},
+		distributions: &area{"Distribution", workflows.MeshQueue, &config.Distributions.Waiters, config.Distributions.Due, config.Distributions.ReconcileDirect, nil, byKey(config.Cluster.DistributionID, workflows.Distribution)},
+		gateways:      &area{"GatewayProxy", workflows.RoutingQueue, &config.Gateways.Waiters, config.Gateways.Due, config.Gateways.ReconcileDirect, config.Gateways.Stall, byKey(config.Cluster.GatewaySyncID, workflows.GatewaySync)},
+		analyses:      &area{"Analysis", workflows.ReleasesQueue, &config.Analyses.Waiters, config.Analyses.Due, config.Analyses.ReconcileDirect, config.Analyses.Stall, byKey(config.Cluster.AnalysisID, workflows.Analysis)},
 		notifications: &area{"Notification", workflows.ReleasesQueue, &config.Notifications.Waiters, config.Notifications.Due, nil, config.Notifications.Stall, byKey(config.Cluster.NotificationID, workflows.Notification)},
 		aborts:        &area{name: "Rollout", waiters: &config.Rollouts.Waiters, stall: config.Rollouts.Stall, keepSafe: config.ExpressRollouts.ReconcileDirect},
 		withdrawals:   &area{name: "TrafficRouting", waiters: &config.Routings.Waiters, stall: config.Routings.Stall, keepSafe: config.ExpressRoutes.ReconcileDirect},
@@ -162,7 +167,7 @@ func New(config Config) (*Dispatcher, error) {
 	for _, lane := range workflows.TaskQueues {
 		d.intakes[lane] = &intake{slots: config.Concurrency, last: time.Now()}
 	}
-	d.autoscalers = &area{name: "HorizontalPodAutoscaler", keepSafe: d.cluster.FollowDemand}
+	d.autoscalers = &area{name: "HorizontalPodAutoscaler", keepSafe: config.Autoscalers.ReconcileDirect}
 	d.registerMetrics(config.Metrics)
 	return d, d.cache.OnChange(d.changed)
 }

@@ -23,6 +23,11 @@ import (
 	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/engine/analyses"
+	"sluice.dev/sluice/internal/engine/dataplanes"
+	"sluice.dev/sluice/internal/engine/distributions"
+	"sluice.dev/sluice/internal/engine/gateways"
+	"sluice.dev/sluice/internal/engine/notifications"
 	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/engine/revisions"
 	"sluice.dev/sluice/internal/engine/rollouts"
@@ -54,11 +59,11 @@ var web = activities.Key{Namespace: "shop", Name: "web"}
 func newDispatcher(t *testing.T, temporal client.Client) *Dispatcher {
 	t.Helper()
 	access := reconcile.Kube{Cache: kube.NewCache(&kube.Client{}, kube.Scope{}, zap.NewNop()), Log: zap.NewNop()}
-	d, err := New(Config{Temporal: temporal, Cluster: "test", Metrics: prometheus.NewRegistry(), Concurrency: 1, Set: activities.Set{
+	d, err := New(Config{Temporal: temporal, Cluster: "test", Metrics: prometheus.NewRegistry(), Concurrency: 1, Cache: access.Cache, Log: access.Log, Set: activities.Set{
 		Rollouts: &activities.Rollouts{Controller: &rollouts.Controller{Kube: access}}, Routings: &activities.Routings{Controller: &routes.Controller{}},
 		Revisions: &activities.Revisions{Deployments: &revisions.Deployments{}}, Components: &activities.Components{Components: &revisions.Components{}},
-		Dataplanes: &activities.Dataplanes{}, Distributions: &activities.Distributions{}, Analyses: &activities.Analyses{},
-		Notifications: &activities.Notifications{}, Gateways: &activities.Gateways{},
+		Dataplanes: &activities.Dataplanes{Controller: &dataplanes.Controller{}}, Distributions: &activities.Distributions{Controller: &distributions.Controller{}}, Analyses: &activities.Analyses{Controller: &analyses.Controller{}},
+		Notifications: &activities.Notifications{Controller: &notifications.Controller{}}, Gateways: &activities.Gateways{Controller: &gateways.Controller{}},
 	}})
 	require.NoError(t, err)
 	return d

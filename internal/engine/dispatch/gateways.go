@@ -2,7 +2,6 @@ package dispatch
 
 import (
 	"context"
-	"slices"
 	"sync"
 	"time"
 
@@ -54,11 +53,10 @@ func (d *Dispatcher) gatewayChanged(object metav1.Object) {
 func pushes(proxy *v1alpha1.GatewayProxy) bool { return proxy.Spec.APISIX != nil }
 
 func (d *Dispatcher) backendChanged(service types.NamespacedName) {
-	users := d.proxies.Users(service)
 	d.markProxies(metav1.NamespaceAll, func(proxy *v1alpha1.GatewayProxy) bool {
 		key := activities.Key{Namespace: proxy.Namespace, Name: proxy.Name}
 		// A round that is under way may be about to use the Service for the first time.
-		return fronts(proxy, service) || slices.Contains(users, key) || (pushes(proxy) && d.gateways.waiters.Busy(key))
+		return fronts(proxy, service) || d.proxies.Uses(key, service) || (pushes(proxy) && d.gateways.waiters.Busy(key))
 	})
 }
 

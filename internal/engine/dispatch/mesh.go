@@ -124,7 +124,7 @@ func (d *Dispatcher) markTallies(reports ...*ack.Report) {
 func (d *Dispatcher) warnOf(report *ack.Report) {
 	if report.Problem != "" && d.queues.Load() != nil {
 		d.log.Warn(report.Problem, zap.String("kind", write.Report.Name), zap.String("object", report.Namespace+"/"+report.Name))
-		d.cluster.Events.Record(write.Warning(write.Report, report, "MalformedReport", "%s", report.Problem))
+		d.events.Record(write.Warning(write.Report, report, "MalformedReport", "%s", report.Problem))
 	}
 }
 

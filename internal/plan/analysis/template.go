@@ -30,8 +30,8 @@ type Template struct {
 type Check struct {
 	v1alpha1.Check
 	program cel.Program
-	// JobSpec is the Job's spec, unstructured.
-	JobSpec map[string]any
+	// JobSpec is the Job's spec, decoded.
+	JobSpec batchv1.JobSpec
 	problem error
 }
 
@@ -55,12 +55,12 @@ func (c *Check) compile() error {
 	case c.Interval.Value() < time.Second:
 		return errors.New("interval: it must be at least 1s")
 	case c.Job != nil:
-		err := json.Unmarshal(c.Job.Raw, &c.JobSpec)
-		var typed batchv1.JobSpec
-		if err = cmp.Or(err, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(c.JobSpec, &typed, true)); err != nil {
+		var fields map[string]any
+		err := json.Unmarshal(c.Job.Raw, &fields)
+		if err = cmp.Or(err, runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(fields, &c.JobSpec, true)); err != nil {
 			return fmt.Errorf("job: it is not the spec of a Job: %w", err)
 		}
-		if len(typed.Template.Spec.Containers) == 0 {
+		if len(c.JobSpec.Template.Spec.Containers) == 0 {
 			return errors.New("job: it has no template.spec.containers; add one")
 		}
 		return nil

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"unicode"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"sluice.dev/sluice/api/v1alpha1"
 )
 
@@ -52,11 +54,11 @@ func (v Variables) For(check *Check, side string) Variables {
 }
 
 // Environment returns the variables as those of a container, in order.
-func (v Variables) Environment() []any {
-	var env []any
+func (v Variables) Environment() []corev1.EnvVar {
+	var env []corev1.EnvVar
 	for _, name := range slices.Sorted(maps.Keys(v)) {
 		// Kubernetes reads $(NAME) in a value as another variable.
-		env = append(env, map[string]any{"name": "SLUICE_" + strings.ToUpper(strings.ReplaceAll(name, ".", "_")), "value": strings.ReplaceAll(v[name], "$", "$$")})
+		env = append(env, corev1.EnvVar{Name: "SLUICE_" + strings.ToUpper(strings.ReplaceAll(name, ".", "_")), Value: strings.ReplaceAll(v[name], "$", "$$")})
 	}
 	return env
 }

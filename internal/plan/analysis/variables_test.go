@@ -11,6 +11,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"pgregory.net/rapid"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -158,7 +159,7 @@ func TestEachSideStandsInInTurn(t *testing.T) {
 }
 
 func TestKubernetesExpandsNothingInAJobsVariables(t *testing.T) {
-	assert.Equal(t, []any{
-		map[string]any{"name": "SLUICE_ARGS_PATH", "value": "$$(TOKEN)"}, map[string]any{"name": "SLUICE_CANARY_HASH", "value": "bbb"},
+	assert.Equal(t, []corev1.EnvVar{
+		{Name: "SLUICE_ARGS_PATH", Value: "$$(TOKEN)"}, {Name: "SLUICE_CANARY_HASH", Value: "bbb"},
 	}, Variables{"canary.hash": "bbb", "args.path": "$(TOKEN)"}.Environment())
 }

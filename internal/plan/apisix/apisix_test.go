@@ -20,6 +20,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/gatewayproxy"
 	"sluice.dev/sluice/internal/plan/traffic"
 	"sluice.dev/sluice/internal/plan/traffic/gatewayapi"
 	"sluice.dev/sluice/internal/plan/traffic/route"
@@ -151,14 +152,14 @@ func TestFailuresAreOrderedCutAndWarnedOfOnce(t *testing.T) {
 		results = append(results, Result{Instance: fmt.Sprint(i), Failure: strings.Repeat("é", 500)})
 	}
 	proxy := &v1alpha1.GatewayProxy{}
-	status, events := ProxyStatus(proxy, Translation{}, append(results, Result{Instance: "starting", Absent: true}), nil, now)
+	status, events := gatewayproxy.Status(proxy, Observe(Translation{}, append(results, Result{Instance: "starting", Absent: true})), now)
 	assert.Len(t, events, 90)
 	message := status.Availability()
 	assert.True(t, strings.HasPrefix(message, "10: é") && strings.HasSuffix(message, "é ... (truncated)") && utf8.ValidString(message))
-	assert.InDelta(t, maxMessage-1, len(message), 1)
+	assert.InDelta(t, 32768-1, len(message), 1)
 
 	proxy.Status = status
-	again, events := ProxyStatus(proxy, Translation{}, results, nil, now.Add(time.Hour))
+	again, events := gatewayproxy.Status(proxy, Observe(Translation{}, results), now.Add(time.Hour))
 	assert.Empty(t, events)
 	assert.Equal(t, status.Conditions, again.Conditions)
 }
@@ -245,7 +246,7 @@ func TestAnAbsentPodDoesNotKeepARouteRefused(t *testing.T) {
 	written := func(other Result) string {
 		return fmt.Sprint(RouteStatus(types.NamespacedName{Namespace: "shop", Name: "edge"}, Translate(in, nil).Sources[0], []Result{{Holding: &Holding{}}, other}, now))
 	}
-	assert.Contains(t, written(Result{Failure: "down"}), ReasonSyncFailed)
+	assert.Contains(t, written(Result{Failure: "down"}), gatewayproxy.ReasonSyncFailed)
 	assert.Contains(t, written(Result{Absent: true}), "APISIX has stored the route")
 }
 
@@ -262,10 +263,10 @@ func TestAnInstancesStatusNamesTheRoutesThatItRefuses(t *testing.T) {
 func TestAStragglerKeepsItsLastFailureAndIsNotInSync(t *testing.T) {
 	proxy := parse[v1alpha1.GatewayProxy](t, "{spec: {apisix: {}}, status: {instances: [{name: hangs, failure: no answer}, {name: slow, version: 1, live: true}]}}")
 	arrived := Result{Instance: "quick", Holding: &Holding{Version: 2}}
-	status, events := ProxyStatus(proxy, Translation{}, []Result{Straggler(proxy, "hangs"), arrived, Straggler(proxy, "slow")}, nil, now)
+	status, events := gatewayproxy.Status(proxy, Observe(Translation{}, []Result{Straggler(proxy, "hangs"), arrived, Straggler(proxy, "slow")}), now)
 	assert.Equal(t, []v1alpha1.InstanceStatus{{Name: "hangs", Failure: "no answer"}, {Name: "quick", Version: 2}, {Name: "slow"}}, status.Instances)
 	assert.Empty(t, events)
-	status, _ = ProxyStatus(proxy, Translation{}, []Result{arrived, Straggler(proxy, "slow")}, nil, now)
+	status, _ = gatewayproxy.Status(proxy, Observe(Translation{}, []Result{arrived, Straggler(proxy, "slow")}), now)
 	assert.Equal(t, metav1.ConditionUnknown, meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionSynced).Status)
 }
 

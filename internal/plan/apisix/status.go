@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -14,17 +13,12 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/plan/stall"
-	"sluice.dev/sluice/internal/plan/text"
+	"sluice.dev/sluice/internal/plan/gatewayproxy"
+	"sluice.dev/sluice/internal/plan/traffic"
 	"sluice.dev/sluice/internal/plan/traffic/gatewayapi"
+	"sluice.dev/sluice/internal/plan/traffic/route"
 	"sluice.dev/sluice/internal/plan/write"
 )
-
-// ReasonSyncFailed is the reason of a route that an instance has refused, and of a GatewayProxy that is not in sync.
-const ReasonSyncFailed = "SyncFailed"
-
-// maxMessage is the API's limit for a condition's message, in bytes.
-const maxMessage = 32768
 
 // maxRefused is the API's limit for the refused routes of an instance.
 const maxRefused = 16
@@ -55,7 +49,7 @@ func Straggler(proxy *v1alpha1.GatewayProxy, instance string) Result {
 
 // Status is what the GatewayProxy says of the instance.
 func (r Result) Status() v1alpha1.InstanceStatus {
-	status := v1alpha1.InstanceStatus{Name: r.Instance, Failure: text.Line(r.Failure, 600), Absent: r.Absent}
+	status := gatewayproxy.NewInstance(r.Instance, r.Failure, r.Absent).InstanceStatus
 	if r.Holding != nil {
 		for _, uid := range slices.Sorted(maps.Keys(r.Holding.Rejected)) {
 			status.Refused = append(status.Refused, string(uid))
@@ -79,68 +73,45 @@ func rejectionsOf(source *Source, results []Result) []string {
 	return reasons
 }
 
-func condition(kind string, status metav1.ConditionStatus, reason string, generation int64, now time.Time, messages ...string) metav1.Condition {
-	return metav1.Condition{
-		Type: kind, Status: status, Reason: reason, Message: text.Cut(strings.Join(slices.Sorted(slices.Values(messages)), "; "), maxMessage),
-		ObservedGeneration: generation, LastTransitionTime: metav1.NewTime(now.Truncate(time.Second)),
-	}
-}
-
-// ProxyStatus returns a GatewayProxy's status after a round, and a warning for each instance that has newly failed.
-// The problem, if any, is what kept the round from being made.
-func ProxyStatus(proxy *v1alpha1.GatewayProxy, t Translation, results []Result, problem *stall.Problem, now time.Time) (v1alpha1.GatewayProxyStatus, []write.Event) {
-	status := v1alpha1.GatewayProxyStatus{ObservedGeneration: proxy.Generation, Conditions: slices.Clone(proxy.Status.Conditions)}
-	set := func(kind string, value metav1.ConditionStatus, reason string, messages ...string) {
-		meta.SetStatusCondition(&status.Conditions, condition(kind, value, reason, proxy.Generation, now, messages...))
-	}
-	var events []write.Event
-	var failures, awaited []string
-	present := 0
+// Observe returns what a round's results mean for the GatewayProxy's status.
+func Observe(t Translation, results []Result) (seen gatewayproxy.Observation) {
 	for _, result := range results {
-		instance := result.Status()
-		status.Instances = append(status.Instances, instance)
-		if !instance.Absent {
-			present++
-		}
-		if result.Awaited && !instance.Absent {
-			awaited = append(awaited, instance.Name+": has not answered yet")
-		}
-		if instance.Failure == "" {
-			continue
-		}
-		failures = append(failures, instance.Name+": "+instance.Failure)
-		if !slices.ContainsFunc(proxy.Status.Instances, func(s v1alpha1.InstanceStatus) bool { return s.Name == instance.Name && s.Failure == instance.Failure }) {
-			events = append(events, write.Warning(write.GatewayProxy, proxy, v1alpha1.ReasonInstanceUnavailable, "%s: %s", instance.Name, instance.Failure))
-		}
-	}
-	if problem == nil && present == 0 {
-		failures = []string{"There are no instances; check spec.instances"}
-	}
-	switch {
-	case problem != nil:
-		set(v1alpha1.ConditionDataPlaneAvailable, metav1.ConditionUnknown, problem.Reason, problem.Message)
-		failures = []string{problem.Message}
-	case len(failures) > 0:
-		set(v1alpha1.ConditionDataPlaneAvailable, metav1.ConditionFalse, v1alpha1.ReasonInstanceUnavailable, failures...)
-	default:
-		set(v1alpha1.ConditionDataPlaneAvailable, metav1.ConditionTrue, v1alpha1.ConditionDataPlaneAvailable, fmt.Sprintf("%d/%[1]d instances are available", present))
+		seen.Instances = append(seen.Instances, gatewayproxy.Instance{InstanceStatus: result.Status(), Awaited: result.Awaited})
 	}
 	for _, source := range t.Sources {
-		if reasons := rejectionsOf(source, results); len(reasons) > 0 {
-			failures = append(failures, fmt.Sprintf("HTTPRoute %s/%s is refused, as its status says", source.Namespace, source.Name))
+		if len(rejectionsOf(source, results)) > 0 {
+			seen.RefusedRoutes = append(seen.RefusedRoutes, source.Namespace+"/"+source.Name)
 		}
 	}
-	switch {
-	case proxy.Spec.APISIX == nil:
-		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionSynced)
-	case len(failures) > 0:
-		set(v1alpha1.ConditionSynced, metav1.ConditionFalse, ReasonSyncFailed, failures...)
-	case len(awaited) > 0:
-		set(v1alpha1.ConditionSynced, metav1.ConditionUnknown, string(gatewayv1.RouteReasonPending), awaited...)
-	default:
-		set(v1alpha1.ConditionSynced, metav1.ConditionTrue, v1alpha1.ConditionSynced, "Every instance has stored the configuration")
+	return seen
+}
+
+// Polled returns the result of an instance that has shown the digest header of what it holds.
+// It has failed unless that is the push which the GatewayProxy's status records for it.
+func Polled(proxy *v1alpha1.GatewayProxy, instance, stamp string) Result {
+	for _, known := range proxy.Status.Instances {
+		if known.Name == instance && known.Version != 0 && Stamp(known.Version) == stamp {
+			holding := &Holding{Version: known.Version, Live: known.Live, Rejected: Rejections{}}
+			for _, uid := range known.Refused {
+				holding.Rejected[types.UID(uid)] = Rejection{}
+			}
+			return Result{Instance: instance, Holding: holding}
+		}
 	}
-	return status, events
+	return Result{Instance: instance, Failure: "needs a push"}
+}
+
+// Leftovers returns the writes that take Sluice's entries for a namespace's Gateways out of the status of routes that it no longer serves.
+func Leftovers(namespace string, proxies []*v1alpha1.GatewayProxy, routes []*route.Route) (writes []write.Request) {
+	for _, r := range routes {
+		for _, name := range gatewayapi.OwnGateways(r) {
+			if name.Namespace == namespace && (traffic.Pusher(name.Name, proxies) == nil || len(ParentsIn(r, name)) == 0) {
+				writes = append(writes, *gatewayapi.SetOwnEntries(r, name, nil))
+				break
+			}
+		}
+	}
+	return writes
 }
 
 // RouteStatus returns the write that gives a route Sluice's entries for a Gateway, or nil when it has them.
@@ -150,7 +121,7 @@ func RouteStatus(gateway types.NamespacedName, source *Source, results []Result,
 	for _, parent := range source.Parents {
 		entry := gatewayv1.RouteParentStatus{ParentRef: parent.Ref, ControllerName: v1alpha1.ControllerName, Conditions: gatewayapi.OwnConditions(source.Route, parent.Ref)}
 		set := func(kind gatewayv1.RouteConditionType, value metav1.ConditionStatus, reason string, messages ...string) {
-			meta.SetStatusCondition(&entry.Conditions, condition(string(kind), value, reason, source.Generation, now, messages...))
+			meta.SetStatusCondition(&entry.Conditions, gatewayproxy.Condition(string(kind), value, reason, source.Generation, now, messages...))
 		}
 		const accepted = gatewayv1.RouteConditionAccepted
 		last := meta.FindStatusCondition(entry.Conditions, string(accepted))
@@ -158,8 +129,8 @@ func RouteStatus(gateway types.NamespacedName, source *Source, results []Result,
 		case problem != nil:
 			set(accepted, metav1.ConditionFalse, problem.Reason, problem.Message)
 		case len(rejections) > 0:
-			set(accepted, metav1.ConditionFalse, ReasonSyncFailed, rejections...)
-		case last != nil && last.Reason == ReasonSyncFailed &&
+			set(accepted, metav1.ConditionFalse, gatewayproxy.ReasonSyncFailed, rejections...)
+		case last != nil && last.Reason == gatewayproxy.ReasonSyncFailed &&
 			(len(results) == 0 || slices.ContainsFunc(results, func(r Result) bool { return r.Holding == nil && !r.Absent })):
 			// The instance that refused it may be the one that has not answered.
 		case slices.ContainsFunc(results, func(r Result) bool { return r.Holding != nil }):

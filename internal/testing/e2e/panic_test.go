@@ -12,6 +12,9 @@ import (
 	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/engine/analyses"
+	"sluice.dev/sluice/internal/engine/gateways"
+	"sluice.dev/sluice/internal/engine/notifications"
 	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/engine/revisions"
 	"sluice.dev/sluice/internal/engine/routes"
@@ -63,15 +66,15 @@ func TestOtherKindsTellOfAPanicUntilTheWorkerSucceeds(t *testing.T) {
 
 	events, err := kube.NewEvents(t.Context(), box.Config)
 	require.NoError(t, err)
-	direct := &activities.Cluster{Kube: reconcile.Kube{Client: api, Cache: kube.Uncached(api, kube.Scope{}), Events: events, Runtime: reconcile.System{}}}
-	store, cause := revisions.Store{Kube: direct.Kube}, panics.Catch(func() { panic("hunter2") })
+	direct := reconcile.Kube{Client: api, Cache: kube.Uncached(api, kube.Scope{}), Events: events, Runtime: reconcile.System{}}
+	store, cause := revisions.Store{Kube: direct}, panics.Catch(func() { panic("hunter2") })
 	key := func(name string) activities.Key { return activities.Key{Namespace: w.namespace, Name: name} }
-	require.NoError(t, (&routes.Controller{Kube: direct.Kube}).Stall(w.ctx, key("web"), cause))
+	require.NoError(t, (&routes.Controller{Kube: direct}).Stall(w.ctx, key("web"), cause))
 	require.NoError(t, (&revisions.Components{Store: store}).Stall(w.ctx, key("settings"), cause))
-	require.NoError(t, (&activities.Gateways{Cluster: direct}).Stall(w.ctx, key("edge"), cause))
+	require.NoError(t, (&gateways.Controller{Kube: direct}).Stall(w.ctx, key("edge"), cause))
 	require.NoError(t, (&revisions.Deployments{Store: store}).Stall(w.ctx, key("web"), cause))
-	require.NoError(t, (&activities.Analyses{Cluster: direct}).Stall(w.ctx, key("web"), cause))
-	require.NoError(t, (&activities.Notifications{Cluster: direct}).Stall(w.ctx, key("web"), cause))
+	require.NoError(t, (&analyses.Controller{Kube: direct}).Stall(w.ctx, key("web"), cause))
+	require.NoError(t, (&notifications.Controller{Kube: direct}).Stall(w.ctx, key("web"), cause))
 
 	w.awaitRouting("web", v1alpha1.RoutingInitial, "a bug in Sluice")
 	assert.Equal(t, "InternalError", meta.FindStatusCondition(get(w, api.Live.Components, "settings").Status.Conditions, v1alpha1.ConditionStalled).Reason)
