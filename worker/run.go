@@ -106,11 +106,11 @@ func (p *process) start(ctx context.Context) (err error) {
 	if p.dispatch.Set, err = p.newActivities(); err != nil {
 		return err
 	}
-	express, err := withOwnClient(p.access, p.config)
+	urgent, err := withOwnClient(p.access, p.config)
 	if err != nil {
 		return err
 	}
-	p.dispatch.ExpressRollouts, p.dispatch.ExpressRoutes = p.newRollouts(express), p.newRoutes(express)
+	p.dispatch.UrgentRollouts, p.dispatch.UrgentRoutes = p.newRollouts(urgent), p.newRoutes(urgent)
 	p.dispatch.Autoscalers = &autoscalers.Controller{Kube: p.access}
 	if p.dispatcher, err = dispatch.New(p.dispatch); err != nil {
 		return err
@@ -157,12 +157,12 @@ func (p *process) findCluster(ctx context.Context) (err error) {
 		return fmt.Errorf("find the worker's namespace: %w", err)
 	}
 	p.scope.Own, p.scope.Reporters = cmp.Or(p.scope.Own, own), p.mesh.reporters
-	paced := kube.WithMaxInFlight(p.config, p.inFlight)
-	api, err := kube.NewClient(paced, v1alpha1.FieldManager)
+	limited := kube.WithMaxInFlight(p.config, p.inFlight)
+	api, err := kube.NewClient(limited, v1alpha1.FieldManager)
 	if err != nil {
 		return err
 	}
-	p.events, err = kube.NewEvents(ctx, paced)
+	p.events, err = kube.NewEvents(ctx, limited)
 	cache := kube.NewCache(api, p.scope, p.log)
 	p.access = reconcile.Kube{Client: api, Cache: cache, Events: p.events, Log: p.log, Runtime: reconcile.System{}}
 	p.policies, p.metrics = &kube.Policies{}, metrics.New(p.registry, cache)

@@ -23,7 +23,7 @@ func TestAPanicOnOneObjectDoesNotStopAnInformer(t *testing.T) {
 
 	// A route without a provider makes the index panic.
 	broken := &route.Route{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "web"}}
-	require.Panics(t, func() { termsOf(broken) })
+	require.Panics(t, func() { keysOf(broken) })
 	for indexer := range c.indexers[write.HTTPRoute].in("shop") {
 		require.NoError(t, indexer.Add(broken))
 		assert.Len(t, indexer.List(), 1)

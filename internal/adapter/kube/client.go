@@ -55,6 +55,18 @@ func NewClient(config *rest.Config, manager string) (*Client, error) {
 	return &Client{Live: live, Dynamic: api, discovery: kinds, core: core, manager: manager}, nil
 }
 
+// GetAny returns an object of any kind, or nil when it does not exist.
+func (c *Client) GetAny(ctx context.Context, kind write.Kind, namespace, name string) (*unstructured.Unstructured, error) {
+	object, err := c.Dynamic.Resource(kind.GroupVersionResource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("get %s %s/%s: %w", kind.Name, namespace, name, err)
+	}
+	return object, nil
+}
+
 // Do makes one write.
 func (c *Client) Do(ctx context.Context, w write.Request) error {
 	err := c.do(ctx, w)

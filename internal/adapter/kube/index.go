@@ -25,10 +25,10 @@ import (
 	"sluice.dev/sluice/internal/plan/write"
 )
 
-// A IndexKey finds objects in the cache, at a cost that does not grow with the number of others.
+// An IndexKey finds objects in the cache, at a cost that does not grow with the number of others.
 type IndexKey string
 
-const byTerm = "term"
+const byIndexKey = "key"
 
 // These find objects in all namespaces.
 const (
@@ -63,31 +63,31 @@ func For(uid types.UID) IndexKey { return IndexKey(uid) }
 
 // Selecting finds the Services that may select pods with some labels.
 func Selecting(namespace string, podLabels labels.Set) []IndexKey {
-	return labelTerms("selects ", namespace, podLabels)
+	return labelKeys("selects ", namespace, podLabels)
 }
 
 // SelectedBy finds the Deployments whose pods a Service may select.
 func SelectedBy(service *corev1.Service) []IndexKey {
 	// A pod must have every label of the selector, so one is enough to look for.
-	terms := Selecting(service.Namespace, release.UsersSelector(service))
-	return terms[:min(len(terms), 1)]
+	keys := Selecting(service.Namespace, release.UsersSelector(service))
+	return keys[:min(len(keys), 1)]
 }
 
-func labelTerms(prefix, namespace string, set labels.Set) []IndexKey {
-	terms := make([]IndexKey, 0, len(set))
+func labelKeys(prefix, namespace string, set labels.Set) []IndexKey {
+	keys := make([]IndexKey, 0, len(set))
 	for _, key := range slices.Sorted(maps.Keys(set)) {
-		terms = append(terms, IndexKey(prefix+namespace+"/"+key+"="+set[key]))
+		keys = append(keys, IndexKey(prefix+namespace+"/"+key+"="+set[key]))
 	}
-	return terms
+	return keys
 }
 
-// Find returns the cached objects of a reader's kind that any of the terms finds, in the API server's order.
-func Find[T metav1.Object](c *Cache, reader Reader[T], terms ...IndexKey) []T {
+// Find returns the cached objects of a reader's kind that any of the index keys finds, in the API server's order.
+func Find[T metav1.Object](c *Cache, reader Reader[T], keys ...IndexKey) []T {
 	var found []T
 	for indexer := range c.indexers[reader.kind].in(metav1.NamespaceAll) {
-		for _, term := range terms {
+		for _, key := range keys {
 			// This fails only on an index that does not exist.
-			items, _ := indexer.ByIndex(byTerm, string(term))
+			items, _ := indexer.ByIndex(byIndexKey, string(key))
 			for _, item := range items {
 				if object, ok := item.(T); ok {
 					found = append(found, object)
@@ -101,14 +101,14 @@ func Find[T metav1.Object](c *Cache, reader Reader[T], terms ...IndexKey) []T {
 
 // Orphans returns the revisions and ReplicaSets that have no owner, and whose names say that they are a Deployment's or a Component's.
 func (c *Cache) Orphans(namespace, owner string) revision.Orphans {
-	var terms []IndexKey
+	var keys []IndexKey
 	for _, stem := range revision.Stems(owner) {
-		terms = append(terms, orphanTerm(namespace, stem))
+		keys = append(keys, orphanKey(namespace, stem))
 	}
-	return revision.Orphans{Revisions: Find(c, c.Revisions, terms...), ReplicaSets: Find(c, c.ReplicaSets, terms...)}
+	return revision.Orphans{Revisions: Find(c, c.Revisions, keys...), ReplicaSets: Find(c, c.ReplicaSets, keys...)}
 }
 
-func orphanTerm(namespace, stem string) IndexKey {
+func orphanKey(namespace, stem string) IndexKey {
 	if stem == "" {
 		return ""
 	}
@@ -124,121 +124,121 @@ func byName[T metav1.Object](a, b T) int {
 	return cmp.Or(cmp.Compare(a.GetNamespace(), b.GetNamespace()), cmp.Compare(a.GetName(), b.GetName()))
 }
 
-func indexTerms(item any) ([]string, error) {
+func indexValues(item any) ([]string, error) {
 	var values []string
-	for _, term := range termsOf(item) {
-		if term != "" {
-			values = append(values, string(term))
+	for _, key := range keysOf(item) {
+		if key != "" {
+			values = append(values, string(key))
 		}
 	}
 	return values, nil
 }
 
-func termsOf(item any) (terms []IndexKey) {
+func keysOf(item any) (keys []IndexKey) {
 	switch o := item.(type) {
 	case *v1alpha1.Rollout:
-		return rolloutTerms(o)
+		return rolloutKeys(o)
 	case *v1alpha1.TrafficRouting:
-		return routingTerms(o)
+		return routingKeys(o)
 	case *workload.Deployment:
 		return Selecting(o.Namespace, o.Template.Labels)
 	case *workload.ReplicaSet:
-		return append(labelTerms("", o.Namespace, o.Labels), orphanTerm(o.Namespace, revision.OrphanOf(o)))
+		return append(labelKeys("", o.Namespace, o.Labels), orphanKey(o.Namespace, revision.OrphanOf(o)))
 	case *revision.Revision:
-		return append(labelTerms("", o.Namespace, o.Labels), orphanTerm(o.Namespace, revision.OrphanOf(o)))
+		return append(labelKeys("", o.Namespace, o.Labels), orphanKey(o.Namespace, revision.OrphanOf(o)))
 	case *discoveryv1.EndpointSlice:
-		return labelTerms("", o.Namespace, o.Labels)
+		return labelKeys("", o.Namespace, o.Labels)
 	case *workload.Pod:
-		return slices.Concat(labelTerms("", o.Namespace, o.Labels), at(o.IPs...), []IndexKey{For(workload.Owner(o))})
+		return slices.Concat(labelKeys("", o.Namespace, o.Labels), at(o.IPs...), []IndexKey{For(workload.Owner(o))})
 	case *corev1.Service:
-		if terms = at(o.Spec.ClusterIPs...); o.Spec.ClusterIP == corev1.ClusterIPNone {
-			terms = append(terms, headlessIn(o.Namespace))
+		if keys = at(o.Spec.ClusterIPs...); o.Spec.ClusterIP == corev1.ClusterIPNone {
+			keys = append(keys, headlessIn(o.Namespace))
 		}
-		return slices.Concat(terms, SelectedBy(o), []IndexKey{For(release.MarkedFor(o)), For(release.MadeFor(o))})
+		return slices.Concat(keys, SelectedBy(o), []IndexKey{For(release.MarkedFor(o)), For(release.MadeFor(o))})
 	case *dataplane.Node, *networkingv1.ServiceCIDR:
 		return []IndexKey{hasRanges}
 	case *autoscalingv2.HorizontalPodAutoscaler:
 		return []IndexKey{Naming(write.Kind{Name: o.Spec.ScaleTargetRef.Kind}, o.Namespace, o.Spec.ScaleTargetRef.Name)}
 	case *route.Route:
 		for _, service := range slices.Concat(o.Services(o), o.Mirrors) {
-			terms = append(terms, Naming(write.Service, service.Namespace, service.Name))
+			keys = append(keys, Naming(write.Service, service.Namespace, service.Name))
 		}
 		for _, editor := range o.Editors() {
-			terms = append(terms, Naming(write.TrafficRouting, editor.Namespace, editor.Name))
+			keys = append(keys, Naming(write.TrafficRouting, editor.Namespace, editor.Name))
 		}
 	case *policy.Monitor:
 		for _, namespace := range o.Namespaces() {
-			terms = append(terms, Monitoring(namespace))
+			keys = append(keys, Monitoring(namespace))
 		}
 	case *policy.Policy:
 		for _, service := range o.Services {
-			terms = append(terms, Naming(write.Service, service.Namespace, service.Name))
+			keys = append(keys, Naming(write.Service, service.Namespace, service.Name))
 		}
-		if terms = append(terms, For(o.MadeFor()), For(o.GuardedFor())); o.IsWildcard() && len(o.Subsets()) > 0 {
-			terms = append(terms, WildcardSubsets)
+		if keys = append(keys, For(o.MadeFor()), For(o.GuardedFor())); o.IsWildcard() && len(o.Subsets()) > 0 {
+			keys = append(keys, WildcardSubsets)
 		}
 	case *v1alpha1.Dataplane:
 		for service := range o.Status.Subscriptions {
 			if name, err := cache.ParseObjectName(service); err == nil && dataplane.OwnedByPod(o) {
-				terms = append(terms, Naming(write.Service, name.Namespace, name.Name))
+				keys = append(keys, Naming(write.Service, name.Namespace, name.Name))
 			}
 		}
 	}
-	return terms
+	return keys
 }
 
-func rolloutTerms(rollout *v1alpha1.Rollout) []IndexKey {
+func rolloutKeys(rollout *v1alpha1.Rollout) []IndexKey {
 	namespace := rollout.Namespace
-	terms := append(trafficTerms(namespace, rollout.Spec.Traffic), trafficTerms(namespace, release.Traffic(rollout))...)
-	terms = append(terms, Naming(write.Deployment, namespace, release.WorkloadName(rollout)))
+	keys := append(trafficKeys(namespace, rollout.Spec.Traffic), trafficKeys(namespace, release.Traffic(rollout))...)
+	keys = append(keys, Naming(write.Deployment, namespace, release.WorkloadName(rollout)))
 	for _, name := range release.RoutingNames(rollout) {
-		terms = append(terms, Naming(write.TrafficRouting, namespace, name))
+		keys = append(keys, Naming(write.TrafficRouting, namespace, name))
 	}
 	if adopted := rollout.Status.Workload; adopted != nil {
-		terms = append(terms, For(adopted.UID), For(adopted.ComponentUID))
+		keys = append(keys, For(adopted.UID), For(adopted.ComponentUID))
 	}
 	if rollout.Status.Release.Active() {
-		terms = append(terms, Busy)
+		keys = append(keys, Busy)
 	}
 	if rollout.Status.Phase == v1alpha1.PhaseStalled {
-		terms = append(terms, Stalled)
+		keys = append(keys, Stalled)
 	}
-	return terms
+	return keys
 }
 
-func routingTerms(routing *v1alpha1.TrafficRouting) (terms []IndexKey) {
+func routingKeys(routing *v1alpha1.TrafficRouting) (keys []IndexKey) {
 	namespace := routing.Namespace
 	for _, t := range routing.Spec.Traffic {
-		terms = append(terms, trafficTerms(namespace, &t)...)
+		keys = append(keys, trafficKeys(namespace, &t)...)
 	}
 	for _, claim := range routing.Spec.Claims {
-		terms = append(append(terms, trafficTerms(namespace, &claim.Traffic)...), Naming(write.Rollout, namespace, claim.Rollout),
+		keys = append(append(keys, trafficKeys(namespace, &claim.Traffic)...), Naming(write.Rollout, namespace, claim.Rollout),
 			Naming(write.Service, namespace, claim.CanaryService), Naming(write.Service, namespace, claim.WitnessService))
 	}
 	for _, gateway := range traffic.ProbedGateways(routing) {
-		terms = append(terms, Probed(gateway))
+		keys = append(keys, Probed(gateway))
 	}
 	if len(routing.Spec.Claims) > 0 || routing.Status.Confirmation != nil {
-		terms = append(terms, Busy)
+		keys = append(keys, Busy)
 	}
 	if routing.Spec.Strategy != nil || routing.Status.Phase == v1alpha1.RoutingInitial {
-		terms = append(terms, NeedsGatewayFeature)
+		keys = append(keys, NeedsGatewayFeature)
 	}
-	return terms
+	return keys
 }
 
-func trafficTerms(namespace string, t *v1alpha1.Traffic) []IndexKey {
+func trafficKeys(namespace string, t *v1alpha1.Traffic) []IndexKey {
 	if t == nil {
 		return nil
 	}
-	terms := []IndexKey{Naming(write.Service, namespace, t.Service), Naming(write.Service, namespace, traffic.CanaryService(t))}
+	keys := []IndexKey{Naming(write.Service, namespace, t.Service), Naming(write.Service, namespace, traffic.CanaryService(t))}
 	for _, ref := range t.Routes {
-		terms = append(terms, NamingRoute(namespace, ref))
+		keys = append(keys, NamingRoute(namespace, ref))
 	}
-	return terms
+	return keys
 }
 
-// indexesLabels reports whether termsOf gives a kind's objects a term for each of their labels.
+// indexesLabels reports whether keysOf gives a kind's objects an index key for each of their labels.
 func indexesLabels(kind write.Kind) bool {
 	return kind == write.Pod || kind == write.ReplicaSet || kind == write.Revision || kind == write.EndpointSlice
 }
@@ -252,7 +252,7 @@ func candidates(indexer cache.Indexer, namespace string, selector labels.Selecto
 		if !exact || (found && len(fewest) <= fewEnough) {
 			continue
 		}
-		items, err := indexer.ByIndex(byTerm, string(labelTerms("", namespace, labels.Set{requirement.Key(): value})[0]))
+		items, err := indexer.ByIndex(byIndexKey, string(labelKeys("", namespace, labels.Set{requirement.Key(): value})[0]))
 		if err == nil && (!found || len(items) < len(fewest)) {
 			fewest, found = items, true
 		}

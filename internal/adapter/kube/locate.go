@@ -19,13 +19,13 @@ import (
 const hasRanges IndexKey = "has ranges"
 
 // at finds the Services and Pods that have an IP address.
-func at(addresses ...string) (terms []IndexKey) {
+func at(addresses ...string) (keys []IndexKey) {
 	for _, address := range addresses {
 		if ip, err := netip.ParseAddr(address); err == nil {
-			terms = append(terms, IndexKey("at "+ip.String()))
+			keys = append(keys, IndexKey("at "+ip.String()))
 		}
 	}
-	return terms
+	return keys
 }
 
 // Locate says where an address leads, as seen from a namespace.
@@ -57,7 +57,7 @@ func (c *Cache) placeOf(service *corev1.Service) egress.Place {
 	if len(service.Spec.Selector) == 0 {
 		return egress.NoSelector
 	}
-	for _, slice := range Find(c, c.Slices, labelTerms("", service.Namespace, labels.Set{discoveryv1.LabelServiceName: service.Name})...) {
+	for _, slice := range Find(c, c.Slices, labelKeys("", service.Namespace, labels.Set{discoveryv1.LabelServiceName: service.Name})...) {
 		for _, endpoint := range slice.Endpoints {
 			idle := !ptr.Deref(endpoint.Conditions.Ready, true) && !ptr.Deref(endpoint.Conditions.Serving, true)
 			if !idle && slices.ContainsFunc(endpoint.Addresses, func(ip string) bool { return !c.runsPodAt(service.Namespace, ip) }) {
@@ -75,7 +75,7 @@ func (c *Cache) runsPodAt(namespace, ip string) bool {
 // listsHeadless reports whether an address and port are an endpoint of one of a namespace's headless Services.
 func (c *Cache) listsHeadless(namespace, ip string, port int32) bool {
 	for _, service := range Find(c, c.Services, headlessIn(namespace)) {
-		for _, slice := range Find(c, c.Slices, labelTerms("", namespace, labels.Set{discoveryv1.LabelServiceName: service.Name})...) {
+		for _, slice := range Find(c, c.Slices, labelKeys("", namespace, labels.Set{discoveryv1.LabelServiceName: service.Name})...) {
 			// A headless Service need not name any port.
 			hasPort := len(slice.Ports) == 0 || slices.ContainsFunc(slice.Ports, func(p discoveryv1.EndpointPort) bool { return ptr.Deref(p.Port, port) == port })
 			if hasPort && slices.ContainsFunc(slice.Endpoints, func(e discoveryv1.Endpoint) bool { return slices.Contains(e.Addresses, ip) }) {

@@ -58,12 +58,12 @@ func preferredTo(watch write.Kind) []write.Kind {
 	return nil
 }
 
-// FindPolicies returns the policies, of every kind, that any of the terms finds. Each kind is read in one version.
-func (c *Cache) FindPolicies(terms ...IndexKey) (all []*policy.Policy) {
+// FindPolicies returns the policies, of every kind, that any of the index keys finds. Each kind is read in one version.
+func (c *Cache) FindPolicies(keys ...IndexKey) (all []*policy.Policy) {
 	for _, kind := range profile.PolicyKinds {
 		// After an upgrade of its CRD, the informers of the old version may have stopped following it.
 		if at := slices.IndexFunc(kind.Versions, func(version string) bool { return c.informers[policyWatch(kind, version)].filled() }); at >= 0 {
-			all = append(all, Find(c, c.Policies[kind.At(kind.Versions[at])], terms...)...)
+			all = append(all, Find(c, c.Policies[kind.At(kind.Versions[at])], keys...)...)
 		}
 	}
 	return all

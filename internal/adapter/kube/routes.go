@@ -22,10 +22,10 @@ import (
 	"sluice.dev/sluice/internal/plan/write"
 )
 
-// FindRoutes returns the routes, of every kind, that any of the terms finds.
-func (c *Cache) FindRoutes(terms ...IndexKey) (all []*route.Route) {
+// FindRoutes returns the routes, of every kind, that any of the index keys finds.
+func (c *Cache) FindRoutes(keys ...IndexKey) (all []*route.Route) {
 	for _, kind := range slices.Sorted(maps.Keys(c.Routes)) {
-		all = append(all, Find(c, c.Routes[kind], terms...)...)
+		all = append(all, Find(c, c.Routes[kind], keys...)...)
 	}
 	return all
 }

@@ -55,10 +55,15 @@ func (*describing) SignalWithStartWorkflow(context.Context, string, string, any,
 
 var web = activities.Key{Namespace: "shop", Name: "web"}
 
-// newDispatcher returns one with an empty cache, and room for one activity in each lane.
+// newDispatcher returns one with an empty cache, and room for one activity from each task queue.
 func newDispatcher(t *testing.T, temporal client.Client) *Dispatcher {
 	t.Helper()
-	access := reconcile.Kube{Cache: kube.NewCache(&kube.Client{}, kube.Scope{}, zap.NewNop()), Log: zap.NewNop()}
+	return newDispatcherOn(t, temporal, kube.NewCache(&kube.Client{}, kube.Scope{}, zap.NewNop()))
+}
+
+func newDispatcherOn(t *testing.T, temporal client.Client, cache *kube.Cache) *Dispatcher {
+	t.Helper()
+	access := reconcile.Kube{Cache: cache, Log: zap.NewNop()}
 	d, err := New(Config{Temporal: temporal, Cluster: "test", Metrics: prometheus.NewRegistry(), Concurrency: 1, Cache: access.Cache, Log: access.Log, Set: activities.Set{
 		Rollouts: &activities.Rollouts{Controller: &rollouts.Controller{Kube: access}}, Routings: &activities.Routings{Controller: &routes.Controller{}},
 		Revisions: &activities.Revisions{Deployments: &revisions.Deployments{}}, Components: &activities.Components{Components: &revisions.Components{}},
@@ -92,41 +97,41 @@ func TestWhatIsDoneAboutARolloutThatStaysDue(t *testing.T) {
 		"its activity runs in another process": {activity(enumspb.PENDING_ACTIVITY_STATE_STARTED), nil, "", ""},
 		"its activity keeps failing":           {failing(nil), nil, "", ""},
 		"its workflow has ended":               {failing(serviceerror.NewNotFound("")), nil, "", ""},
-		"Temporal does not say":                {failing(assert.AnError), nil, "kept safe", "kept safe"},
-		"it waits in a queue that moves":       {waiting, func(i *intake) { i.begin()() }, "kept safe", "stranded"},
-		"it waits for a free slot":             {waiting, func(i *intake) { i.running = i.slots }, "kept safe", "stranded"},
-		"its activity is not delivered":        {waiting, nil, "stranded", "stranded"},
-		"its workflow task is not delivered":   {task(enumspb.PENDING_WORKFLOW_TASK_STATE_SCHEDULED, 1), nil, "stranded", "stranded"},
-		"its workflow tasks get lost":          {task(enumspb.PENDING_WORKFLOW_TASK_STATE_STARTED, 5), nil, "stranded", "stranded"},
+		"Temporal does not say":                {failing(assert.AnError), nil, "direct", "direct"},
+		"it waits in a queue that moves":       {waiting, func(i *intake) { i.begin()() }, "direct", "direct, with a message"},
+		"it waits for a free slot":             {waiting, func(i *intake) { i.running = i.slots }, "direct", "direct, with a message"},
+		"its activity is not delivered":        {waiting, nil, "direct, with a message", "direct, with a message"},
+		"its workflow task is not delivered":   {task(enumspb.PENDING_WORKFLOW_TASK_STATE_SCHEDULED, 1), nil, "direct, with a message", "direct, with a message"},
+		"its workflow tasks get lost":          {task(enumspb.PENDING_WORKFLOW_TASK_STATE_STARTED, 5), nil, "direct, with a message", "direct, with a message"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				temporal := c.temporal()
 				d, q := newDispatcher(t, temporal), newQueues()
 				defer q.shutDown()
-				d.queues.Store(q)
+				d.enqueuer.current.Store(q)
 				var did string
 				does := func(what string) func(context.Context, activities.Key) error {
 					return func(context.Context, activities.Key) error { did = what; return nil }
 				}
-				d.rollouts.due = func(context.Context, activities.Key) (reconcile.Due, error) { return reconcile.Due{Now: true}, nil }
-				d.rollouts.keepSafe, d.undelivered = does("kept safe"), does("stranded")
+				d.controllers.rollouts.due = func(context.Context, activities.Key) (reconcile.Due, error) { return reconcile.Due{Now: true}, nil }
+				d.controllers.rollouts.reconcileDirect, d.waker.withoutTasks = does("direct"), does("direct, with a message")
 				look := func(times int) {
 					did = ""
 					for range times {
 						// The clock is synctest's.
 						<-time.After(time.Second)
 						if c.eachSecond != nil {
-							c.eachSecond(d.intakes[workflows.ReleasesQueue])
+							c.eachSecond(d.delivery.intakes[workflows.ReleasesQueue])
 						}
-						d.handle(t.Context(), q, item{d.rollouts, web})
+						d.waker.look(t.Context(), q, item{controller: d.controllers.rollouts, key: web})
 					}
 				}
 				look(2)
 				assert.Empty(t, did, "Temporal has its time first")
 				look(20)
 				assert.Equal(t, c.want, did)
-				assert.Equal(t, c.want == "stranded", d.Undelivered() == 1)
+				assert.Equal(t, c.want == "direct, with a message", d.Undelivered() == 1)
 				look(45)
 				assert.Equal(t, c.wantLater, did)
 
@@ -166,8 +171,8 @@ func TestAReleasesWorkflowRunsAgainOnlyIfTheReleaseIsUnderWay(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			temporal := &completed{}
 			d := newDispatcher(t, temporal)
-			d.underWay = func(context.Context, activities.Key, string) bool { return c.underWay }
-			assert.True(t, d.signal(t.Context(), item{d.rollouts, web}, reconcile.Due{Now: true, Release: c.release}))
+			d.waker.signaller.underWay = func(context.Context, activities.Key, string) bool { return c.underWay }
+			assert.True(t, d.waker.signaller.signal(t.Context(), item{controller: d.controllers.rollouts, key: web}, reconcile.Due{Now: true, Release: c.release}))
 			assert.Equal(t, c.want, temporal.newRuns)
 		})
 	}
@@ -176,7 +181,7 @@ func TestAReleasesWorkflowRunsAgainOnlyIfTheReleaseIsUnderWay(t *testing.T) {
 func TestAnActivitysPanicStallsItsObjectAndKeepsItsValueFromTemporal(t *testing.T) {
 	d := newDispatcher(t, nil)
 	var stalled []activities.Key
-	d.rollouts.stall = func(_ context.Context, key activities.Key, _ *panics.Error) error {
+	d.controllers.rollouts.stall = func(_ context.Context, key activities.Key, _ *panics.Error) error {
 		stalled = append(stalled, key)
 		panic("and so does the report")
 	}
@@ -191,11 +196,11 @@ func TestAnActivitysPanicStallsItsObjectAndKeepsItsValueFromTemporal(t *testing.
 	assert.Equal(t, []activities.Key{web}, stalled)
 }
 
-func TestEachWorkflowIsTracedToItsArea(t *testing.T) {
+func TestEachWorkflowIsTracedToItsController(t *testing.T) {
 	d := newDispatcher(t, nil)
-	for _, area := range []*area{d.rollouts, d.routings, d.revisions, d.components, d.dataplanes, d.distributions, d.gateways, d.analyses, d.notifications} {
-		id, _, _ := area.workflow(web, reconcile.Due{Release: "1"})
-		assert.Same(t, area, d.areaOf(id, web), area.name)
+	all := d.controllers
+	for _, c := range []*controller{all.rollouts, all.routings, all.revisions, all.components, all.dataplanes, all.distributions, all.gateways, all.analyses, all.notifications} {
+		assert.Same(t, c, all.ofWorkflow(c.workflow(web, reconcile.Due{Release: "1"}).id, web), c.kind)
 	}
 }
 
@@ -203,10 +208,10 @@ func TestAPanicInOneHandlerLeavesTheOthersTheirWork(t *testing.T) {
 	// This dispatcher has no index of the mesh, so its handler for Dataplanes panics.
 	d, q := newDispatcher(t, nil), newQueues()
 	defer q.shutDown()
-	d.queues.Store(q)
+	d.enqueuer.current.Store(q)
 	client, err := kube.Decode[v1alpha1.Dataplane](map[string]any{"status": map[string]any{"subscriptions": map[string]any{"shop/web": nil}}})
 	require.NoError(t, err)
 	d.changed(client)
-	assert.Equal(t, 1, q.normal.Len(), "the tally of its Service is marked")
+	assert.Equal(t, 1, q.normal.Len(), "the tally of its Service is enqueued")
 	assert.NotPanics(t, d.Resync)
 }

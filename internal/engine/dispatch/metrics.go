@@ -5,14 +5,17 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promauto"
 )
 
-func (d *Dispatcher) registerMetrics(registry prometheus.Registerer) {
-	metrics := promauto.With(registry)
-	d.signals = metrics.NewCounterVec(prometheus.CounterOpts{
+func newSignalCounter(registry prometheus.Registerer) *prometheus.CounterVec {
+	return promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
 		Name: "sluice_dispatch_signals_total", Help: "Signals sent to workflows, by kind of object and result.",
 	}, []string{"kind", "result"})
+}
+
+// registerGauges registers the gauges, which are all 0 on a worker that does not lead.
+func (d *Dispatcher) registerGauges(registry prometheus.Registerer) {
 	gauge := func(name, help string, read func(*queues) int) {
-		metrics.NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 {
-			if q := d.queues.Load(); q != nil {
+		promauto.With(registry).NewGaugeFunc(prometheus.GaugeOpts{Name: name, Help: help}, func() float64 {
+			if q := d.enqueuer.current.Load(); q != nil {
 				return float64(read(q))
 			}
 			return 0
@@ -20,10 +23,10 @@ func (d *Dispatcher) registerMetrics(registry prometheus.Registerer) {
 	}
 	gauge("sluice_dispatch_leading", "1 on a worker that wakes workflows.", func(*queues) int { return 1 })
 	gauge("sluice_dispatch_backlog", "Objects that wait for a look, or whose work a first signal has not got done.", func(q *queues) int {
-		return q.normal.Len() + q.express.Len() + int(q.overdue.Load())
+		return q.normal.Len() + q.urgent.Len() + int(q.retried.Load())
 	})
 	gauge("sluice_temporal_unreachable", "1 on a worker that wakes workflows, while Temporal does not answer it.", func(*queues) int {
-		if d.outage.Load() {
+		if d.health.unreachable() {
 			return 1
 		}
 		return 0

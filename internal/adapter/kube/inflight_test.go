@@ -23,7 +23,7 @@ func (h *hanging) RoundTrip(*http.Request) (*http.Response, error) {
 	return &http.Response{Body: http.NoBody}, nil
 }
 
-func TestPacedRequestsQueueButNotBehindOneThatHangs(t *testing.T) {
+func TestLimitedRequestsQueueButNotBehindOneThatHangs(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		server := &hanging{answer: make(chan struct{})}
 		defer close(server.answer)

@@ -1,0 +1,98 @@
+package dispatch
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/traffic"
+	"sluice.dev/sluice/internal/plan/traffic/istio"
+	"sluice.dev/sluice/internal/plan/traffic/profile"
+	"sluice.dev/sluice/internal/plan/traffic/route"
+	"sluice.dev/sluice/internal/plan/write"
+)
+
+// routingChanged matters to the TrafficRoutings that may be in conflict with this one, and to the Rollouts of them all.
+func (m *mapper) routingChanged(changed *v1alpha1.TrafficRouting) {
+	m.enqueueWithdrawal(changed)
+	m.enqueueRoutingAndUsers(changed.Namespace, changed.Name)
+	enqueueIn(m, m.rollouts, m.cache.Rollouts, changed.Namespace, kube.Stalled)
+	for _, t := range changed.Spec.Traffic {
+		m.enqueueRoutingsAndUsers(kube.Naming(write.Service, changed.Namespace, t.Service))
+	}
+}
+
+// enqueueWithdrawal has the routes of an aborted release written without Temporal.
+func (m *mapper) enqueueWithdrawal(routing *v1alpha1.TrafficRouting) {
+	if routing.Status.ObservedGeneration == routing.Generation {
+		return
+	}
+	for _, claim := range routing.Spec.Claims {
+		rollout := get(m.log, m.cache.Rollouts, routing.Namespace, string(claim.Rollout))
+		if claim.State == v1alpha1.ClaimWithdrawn && rollout != nil && rollout.Status.Release.Active() && !rollout.Status.Release.Committed {
+			m.enqueueUrgent(m.withdrawals, routing.Namespace, routing.Name)
+		}
+	}
+}
+
+func (m *mapper) enqueueRoutingAndUsers(namespace, name string) {
+	m.enqueue(m.routings, namespace, name)
+	m.enqueueRollouts(kube.Naming(write.TrafficRouting, namespace, name))
+}
+
+func (m *mapper) enqueueRoutingsAndUsers(key kube.IndexKey) {
+	for _, routing := range kube.Find(m.cache, m.cache.Routings, key) {
+		m.enqueueRoutingAndUsers(routing.Namespace, routing.Name)
+	}
+}
+
+func (m *mapper) routeChanged(changed *route.Route) {
+	ref := changed.Ref()
+	if owner := metav1.GetControllerOfNoCopy(changed); owner != nil && changed.Kind == write.Ingress && owner.Kind == write.Ingress.Name {
+		// A canary Ingress is part of the user's.
+		ref.Name = v1alpha1.ObjectName(owner.Name)
+	}
+	m.enqueueRoutingsAndUsers(kube.NamingRoute(changed.Namespace, ref))
+	for _, editor := range changed.Editors() {
+		m.enqueueRoutingAndUsers(editor.Namespace, editor.Name)
+	}
+	m.enqueueRollouts(kube.NamingRoute(changed.Namespace, ref))
+	enqueueIn(m, m.rollouts, m.cache.Rollouts, changed.Namespace, kube.Stalled)
+	for _, name := range slices.Concat(changed.Services(changed), changed.Mirrors) {
+		if service := get(m.log, m.cache.Services, name.Namespace, name.Name); service != nil {
+			m.enqueueRollouts(kube.For(release.MarkedFor(service)), kube.For(release.MadeFor(service)))
+		}
+	}
+}
+
+// classChanged matters wherever routes are being confirmed, or something may wait for a feature.
+func (m *mapper) classChanged() {
+	m.enqueueRoutings(kube.Busy, kube.NeedsGatewayFeature)
+	m.enqueueRollouts(kube.Stalled)
+}
+
+func (m *mapper) frontsGateway(service *corev1.Service) bool {
+	return slices.ContainsFunc(list(m.log, m.cache.Gateways, metav1.NamespaceAll), func(gateway *gatewayv1.Gateway) bool {
+		var controller string
+		if class := get(m.log, m.cache.GatewayClasses, "", string(gateway.Spec.GatewayClassName)); class != nil {
+			controller = string(class.Spec.ControllerName)
+		}
+		return traffic.NewFinder(gateway, profile.Of(controller)).MayFront(service)
+	}) ||
+		slices.ContainsFunc(list(m.log, m.cache.IstioGateways, metav1.NamespaceAll), func(gateway *istio.Gateway) bool { return gateway.Fronts(service) }) ||
+		slices.ContainsFunc(list(m.log, m.cache.GatewayProxies, metav1.NamespaceAll), func(proxy *v1alpha1.GatewayProxy) bool {
+			return fronts(proxy, types.NamespacedName{Namespace: service.Namespace, Name: service.Name})
+		})
+}
+
+func fronts(proxy *v1alpha1.GatewayProxy, service types.NamespacedName) bool {
+	ref := proxy.Spec.Instances.Service
+	return ref != nil && string(ref.Name) == service.Name && cmp.Or(string(ref.Namespace), proxy.Namespace) == service.Namespace
+}

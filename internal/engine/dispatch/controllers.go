@@ -1,0 +1,126 @@
+package dispatch
+
+import (
+	"context"
+
+	"go.temporal.io/sdk/workflow"
+
+	"sluice.dev/sluice/activities"
+	"sluice.dev/sluice/internal/engine/reconcile"
+	"sluice.dev/sluice/internal/panics"
+	"sluice.dev/sluice/workflows"
+)
+
+// reconcileFunc does some work on a key in this process.
+type reconcileFunc func(context.Context, reconcile.Key) error
+
+// controller is what the dispatcher knows of the controller of one kind of object.
+type controller struct {
+	// kind names the objects in logs and metrics.
+	kind      string
+	taskQueue workflows.TaskQueue
+	waiters   *reconcile.Waiters
+	due       func(context.Context, reconcile.Key) (reconcile.Due, error)
+	// workflow returns the workflow that does the work that is due.
+	workflow func(reconcile.Key, reconcile.Due) workflowRef
+	// reconcileDirect, if set, does what cannot wait for Temporal.
+	reconcileDirect reconcileFunc
+	// stall, if set, tells the object's owner of a panic.
+	stall func(context.Context, reconcile.Key, *panics.Error) error
+}
+
+// workflowRef is what it takes to signal a workflow, or to start it. Temporal's client takes the function and its input untyped.
+type workflowRef struct {
+	id              string
+	function, input any
+}
+
+// controllers holds them all.
+type controllers struct {
+	rollouts, routings, revisions, components, dataplanes, distributions, gateways, analyses, notifications *controller
+	// aborts and withdrawals work on Rollouts and TrafficRoutings from the urgent queue. Like autoscalers, they have no workflow.
+	aborts, withdrawals, autoscalers *controller
+}
+
+func newControllers(c Config) *controllers {
+	return &controllers{
+		rollouts: &controller{
+			kind: "Rollout", taskQueue: workflows.ReleasesQueue, workflow: rolloutWorkflow(c.Cluster),
+			waiters: &c.Rollouts.Waiters, due: c.Rollouts.Due, reconcileDirect: c.Rollouts.ReconcileDirect, stall: c.Rollouts.Stall,
+		},
+		revisions: &controller{
+			kind: "Deployment", taskQueue: workflows.ReleasesQueue, workflow: revisionWorkflow(c.Cluster, workflows.OwnerDeployment),
+			waiters: &c.Revisions.Waiters, due: c.Revisions.Due, stall: c.Revisions.Stall,
+		},
+		components: &controller{
+			kind: "Component", taskQueue: workflows.ReleasesQueue, workflow: revisionWorkflow(c.Cluster, workflows.OwnerComponent),
+			waiters: &c.Components.Waiters, due: c.Components.Due, stall: c.Components.Stall,
+		},
+		analyses: &controller{
+			kind: "Analysis", taskQueue: workflows.ReleasesQueue, workflow: keyedWorkflow(c.Cluster.AnalysisID, workflows.Analysis),
+			waiters: &c.Analyses.Waiters, due: c.Analyses.Due, reconcileDirect: c.Analyses.ReconcileDirect, stall: c.Analyses.Stall,
+		},
+		notifications: &controller{
+			kind: "Notification", taskQueue: workflows.ReleasesQueue, workflow: keyedWorkflow(c.Cluster.NotificationID, workflows.Notification),
+			waiters: &c.Notifications.Waiters, due: c.Notifications.Due, stall: c.Notifications.Stall,
+		},
+		routings: &controller{
+			kind: "TrafficRouting", taskQueue: workflows.RoutingQueue, workflow: keyedWorkflow(c.Cluster.TrafficRoutingID, workflows.TrafficRouting),
+			waiters: &c.Routings.Waiters, due: c.Routings.Due, reconcileDirect: c.Routings.ReconcileDirect, stall: c.Routings.Stall,
+		},
+		gateways: &controller{
+			kind: "GatewayProxy", taskQueue: workflows.RoutingQueue, workflow: keyedWorkflow(c.Cluster.GatewaySyncID, workflows.GatewaySync),
+			waiters: &c.Gateways.Waiters, due: c.Gateways.Due, reconcileDirect: c.Gateways.ReconcileDirect, stall: c.Gateways.Stall,
+		},
+		dataplanes: &controller{
+			kind: "Dataplane", taskQueue: workflows.MeshQueue, workflow: keyedWorkflow(c.Cluster.DataplaneSyncID, workflows.DataplaneSync),
+			waiters: &c.Dataplanes.Waiters, due: c.Dataplanes.Due, reconcileDirect: c.Dataplanes.ReconcileDirect,
+		},
+		distributions: &controller{
+			kind: "Distribution", taskQueue: workflows.MeshQueue, workflow: keyedWorkflow(c.Cluster.DistributionID, workflows.Distribution),
+			waiters: &c.Distributions.Waiters, due: c.Distributions.Due, reconcileDirect: c.Distributions.ReconcileDirect,
+		},
+		aborts: &controller{
+			kind: "Rollout", waiters: &c.Rollouts.Waiters, reconcileDirect: c.UrgentRollouts.ReconcileDirect, stall: c.Rollouts.Stall,
+		},
+		withdrawals: &controller{
+			kind: "TrafficRouting", waiters: &c.Routings.Waiters, reconcileDirect: c.UrgentRoutes.ReconcileDirect, stall: c.Routings.Stall,
+		},
+		autoscalers: &controller{kind: "HorizontalPodAutoscaler", reconcileDirect: c.Autoscalers.ReconcileDirect},
+	}
+}
+
+// ofWorkflow returns the controller that a workflow works for.
+func (all *controllers) ofWorkflow(id string, key reconcile.Key) *controller {
+	for _, c := range []*controller{all.routings, all.revisions, all.components, all.dataplanes, all.distributions, all.gateways, all.analyses, all.notifications} {
+		if c.workflow(key, reconcile.Due{}).id == id {
+			return c
+		}
+	}
+	// The ID of a release's workflow cannot be derived from its key.
+	return all.rollouts
+}
+
+// keyedWorkflow is for a workflow whose input is the key.
+func keyedWorkflow(id func(reconcile.Key) string, function func(workflow.Context, reconcile.Key) error) func(reconcile.Key, reconcile.Due) workflowRef {
+	return func(key reconcile.Key, _ reconcile.Due) workflowRef {
+		return workflowRef{id: id(key), function: function, input: key}
+	}
+}
+
+func rolloutWorkflow(cluster workflows.ClusterName) func(reconcile.Key, reconcile.Due) workflowRef {
+	return func(key reconcile.Key, due reconcile.Due) workflowRef {
+		if due.Release == "" {
+			return workflowRef{id: cluster.RolloutID(key), function: workflows.Rollout, input: key}
+		}
+		release := activities.ReleaseKey{Key: key, Release: due.Release}
+		return workflowRef{id: cluster.ReleaseID(release), function: workflows.Release, input: release}
+	}
+}
+
+func revisionWorkflow(cluster workflows.ClusterName, kind string) func(reconcile.Key, reconcile.Due) workflowRef {
+	return func(key reconcile.Key, _ reconcile.Due) workflowRef {
+		history := workflows.HistoryKey{Kind: kind, Key: key}
+		return workflowRef{id: cluster.RevisionID(history), function: workflows.Revision, input: history}
+	}
+}

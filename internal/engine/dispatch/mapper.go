@@ -1,0 +1,50 @@
+package dispatch
+
+import (
+	"go.uber.org/zap"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/engine/reconcile"
+	"sluice.dev/sluice/internal/plan/release"
+)
+
+// mapper enqueues the keys that a changed object may matter to. Enqueuing too many costs only a look at the cache.
+// Its rules are in changes*.go.
+type mapper struct {
+	*enqueuer
+	*controllers
+	cache  *kube.Cache
+	events reconcile.EventRecorder
+	log    *zap.Logger
+	// usesBackend reports whether a GatewayProxy's configuration holds a Service's endpoints.
+	usesBackend func(proxy reconcile.Key, service types.NamespacedName) bool
+}
+
+// changed is called with each object that is added, changed or deleted.
+func (m *mapper) changed(object metav1.Object) {
+	forEachHandler(m.cache.Panics, object, m.distributionChanged, m.gatewayChanged, m.releaseChanged)
+}
+
+// resync enqueues every object.
+func (m *mapper) resync() {
+	m.cache.Panics.Contain("Mesh", "", m.resyncReports)
+	m.enqueueProxies(metav1.NamespaceAll, func(*v1alpha1.GatewayProxy) bool { return true })
+	// Releases under way go to the head of the queue.
+	m.enqueueRollouts(kube.Busy)
+	m.enqueueRoutings(kube.Busy)
+	for _, rollout := range list(m.log, m.cache.Rollouts, metav1.NamespaceAll) {
+		m.enqueue(m.rollouts, rollout.Namespace, rollout.Name)
+		forEachHandler(m.cache.Panics, rollout, m.enqueueAbort, m.enqueueAnalysisAndNotices, func(rollout *v1alpha1.Rollout) {
+			m.enqueue(m.revisions, rollout.Namespace, release.WorkloadName(rollout))
+		})
+	}
+	for _, routing := range list(m.log, m.cache.Routings, metav1.NamespaceAll) {
+		m.enqueue(m.routings, routing.Namespace, routing.Name)
+	}
+	for _, component := range list(m.log, m.cache.Components, metav1.NamespaceAll) {
+		m.enqueue(m.components, component.Namespace, component.Name)
+	}
+}
