@@ -86,7 +86,11 @@ func NewManualCache(log *zap.Logger, kinds ...write.Kind) (*Cache, map[write.Kin
 }
 
 func (c *Cache) indexes(kind write.Kind) cache.Indexers {
-	return cache.Indexers{cache.NamespaceIndex: cache.MetaNamespaceIndexFunc, byIndexKey: c.contained(kind, indexValues)}
+	return cache.Indexers{
+		cache.NamespaceIndex: cache.MetaNamespaceIndexFunc,
+		byIndexKey:           c.contained(kind, indexValues),
+		byTalliedNamespace:   c.contained(kind, talliedNamespace),
+	}
 }
 
 // Shows reports whether the cache has caught up with a write that has been made.

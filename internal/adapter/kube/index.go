@@ -13,12 +13,14 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/dataplane"
 	"sluice.dev/sluice/internal/plan/release"
 	"sluice.dev/sluice/internal/plan/revision"
 	"sluice.dev/sluice/internal/plan/traffic"
+	"sluice.dev/sluice/internal/plan/traffic/istio"
 	"sluice.dev/sluice/internal/plan/traffic/policy"
 	"sluice.dev/sluice/internal/plan/traffic/route"
 	"sluice.dev/sluice/internal/plan/workload"
@@ -41,6 +43,9 @@ const (
 	// WildcardSubsets finds the DestinationRules that define subsets for many hosts.
 	WildcardSubsets IndexKey = "wildcard subsets"
 )
+
+// In narrows Busy or Stalled down to one namespace.
+func (k IndexKey) In(namespace string) IndexKey { return k + " in " + IndexKey(namespace) }
 
 // Naming finds the objects that refer to another by its name.
 func Naming[Name ~string](kind write.Kind, namespace string, name Name) IndexKey {
@@ -151,7 +156,8 @@ func keysOf(item any) (keys []IndexKey) {
 	case *workload.Pod:
 		return slices.Concat(labelKeys("", o.Namespace, o.Labels), at(o.IPs...), []IndexKey{For(workload.Owner(o))})
 	case *corev1.Service:
-		if keys = at(o.Spec.ClusterIPs...); o.Spec.ClusterIP == corev1.ClusterIPNone {
+		keys = append(at(o.Spec.ClusterIPs...), Hinted(traffic.ServiceHints(o))...)
+		if o.Spec.ClusterIP == corev1.ClusterIPNone {
 			keys = append(keys, headlessIn(o.Namespace))
 		}
 		return slices.Concat(keys, SelectedBy(o), []IndexKey{For(release.MarkedFor(o)), For(release.MadeFor(o))})
@@ -159,7 +165,14 @@ func keysOf(item any) (keys []IndexKey) {
 		return []IndexKey{hasRanges}
 	case *autoscalingv2.HorizontalPodAutoscaler:
 		return []IndexKey{Naming(write.Kind{Name: o.Spec.ScaleTargetRef.Kind}, o.Namespace, o.Spec.ScaleTargetRef.Name)}
+	case *gatewayv1.Gateway:
+		return Hinted(traffic.GatewayHints(o))
+	case *istio.Gateway:
+		return Hinted(traffic.NewIstioFinder(o).Hints())
+	case *v1alpha1.GatewayProxy:
+		return proxyKeys(o)
 	case *route.Route:
+		keys = parentKeys(o)
 		for _, service := range slices.Concat(o.Services(o), o.Mirrors) {
 			keys = append(keys, Naming(write.Service, service.Namespace, service.Name))
 		}
@@ -174,7 +187,8 @@ func keysOf(item any) (keys []IndexKey) {
 		for _, service := range o.Services {
 			keys = append(keys, Naming(write.Service, service.Namespace, service.Name))
 		}
-		if keys = append(keys, For(o.MadeFor()), For(o.GuardedFor())); o.IsWildcard() && len(o.Subsets()) > 0 {
+		keys = append(keys, For(o.MadeFor()), For(o.GuardedFor()))
+		if o.IsWildcard() && len(o.Subsets()) > 0 {
 			keys = append(keys, WildcardSubsets)
 		}
 	case *v1alpha1.Dataplane:
@@ -198,10 +212,10 @@ func rolloutKeys(rollout *v1alpha1.Rollout) []IndexKey {
 		keys = append(keys, For(adopted.UID), For(adopted.ComponentUID))
 	}
 	if rollout.Status.Release.Active() {
-		keys = append(keys, Busy)
+		keys = append(keys, Busy, Busy.In(namespace))
 	}
 	if rollout.Status.Phase == v1alpha1.PhaseStalled {
-		keys = append(keys, Stalled)
+		keys = append(keys, Stalled, Stalled.In(namespace))
 	}
 	return keys
 }
@@ -219,7 +233,7 @@ func routingKeys(routing *v1alpha1.TrafficRouting) (keys []IndexKey) {
 		keys = append(keys, Probed(gateway))
 	}
 	if len(routing.Spec.Claims) > 0 || routing.Status.Confirmation != nil {
-		keys = append(keys, Busy)
+		keys = append(keys, Busy, Busy.In(namespace))
 	}
 	if routing.Spec.Strategy != nil || routing.Status.Phase == v1alpha1.RoutingInitial {
 		keys = append(keys, NeedsGatewayFeature)

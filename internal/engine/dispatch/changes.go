@@ -41,7 +41,7 @@ func (m *mapper) releaseChanged(object metav1.Object) {
 		m.enqueueAutoscalers(object)
 		m.enqueue(m.rollouts, namespace, name)
 		m.enqueueRoutings(kube.Naming(write.Rollout, namespace, name))
-		enqueueIn(m, m.rollouts, m.cache.Rollouts, namespace, kube.Stalled)
+		m.enqueueRollouts(kube.Stalled.In(namespace))
 		m.enqueueHistory(get(m.log, m.cache.Deployments, namespace, release.WorkloadName(object)))
 	case *v1alpha1.Component:
 		m.enqueue(m.components, namespace, name)
@@ -118,7 +118,7 @@ func (m *mapper) enqueueAnalysisAndNotices(rollout *v1alpha1.Rollout) {
 
 // budgetChanged enqueues the Rollouts whose pods a budget may select, and those that are releasing, whose stable pods may have other labels.
 func (m *mapper) budgetChanged(budget *policyv1.PodDisruptionBudget) {
-	enqueueIn(m, m.rollouts, m.cache.Rollouts, budget.Namespace, kube.Busy)
+	m.enqueueRollouts(kube.Busy.In(budget.Namespace))
 	if owner := metav1.GetControllerOfNoCopy(budget); owner != nil && owner.Kind == write.Rollout.Name {
 		m.enqueue(m.rollouts, budget.Namespace, owner.Name)
 		return
@@ -192,13 +192,13 @@ func (m *mapper) podChanged(pod *workload.Pod) {
 			m.enqueueRollouts(kube.For(types.UID(rs.Labels[v1alpha1.LabelWorkloadUID])))
 		}
 	}
-	enqueueIn(m, m.rollouts, m.cache.Rollouts, pod.Namespace, kube.Stalled)
+	m.enqueueRollouts(kube.Stalled.In(pod.Namespace))
 }
 
 func (m *mapper) serviceChanged(service *corev1.Service) {
 	named := kube.Naming(write.Service, service.Namespace, service.Name)
 	m.enqueueRollouts(named, kube.For(release.MarkedFor(service)), kube.For(release.MadeFor(service)))
-	enqueueIn(m, m.rollouts, m.cache.Rollouts, service.Namespace, kube.Stalled)
+	m.enqueueRollouts(kube.Stalled.In(service.Namespace))
 	for _, deployment := range kube.Find(m.cache, m.cache.Deployments, kube.SelectedBy(service)...) {
 		if release.Concerns(service, "", deployment) {
 			m.enqueueRollouts(kube.Naming(write.Deployment, deployment.Namespace, deployment.Name))
@@ -217,15 +217,6 @@ func (m *mapper) enqueueRollouts(keys ...kube.IndexKey) []*v1alpha1.Rollout {
 		m.enqueue(m.rollouts, rollout.Namespace, rollout.Name)
 	}
 	return rollouts
-}
-
-// enqueueIn enqueues those of one namespace's objects that an index key finds.
-func enqueueIn[T metav1.Object](m *mapper, c *controller, reader kube.Reader[T], namespace string, key kube.IndexKey) {
-	for _, object := range kube.Find(m.cache, reader, key) {
-		if object.GetNamespace() == namespace {
-			m.enqueue(c, namespace, object.GetName())
-		}
-	}
 }
 
 func (m *mapper) enqueueRoutings(keys ...kube.IndexKey) {

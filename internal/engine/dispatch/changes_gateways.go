@@ -8,6 +8,7 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/plan/traffic/gatewayapi"
 	"sluice.dev/sluice/internal/plan/traffic/route"
@@ -27,7 +28,9 @@ func (m *mapper) gatewayChanged(object metav1.Object) {
 	case *gatewayv1.Gateway:
 		m.enqueueProxies(namespace, func(proxy *v1alpha1.GatewayProxy) bool { return string(proxy.Spec.Gateway) == object.Name })
 	case *gatewayv1.ReferenceGrant, *corev1.Namespace:
-		m.enqueueProxies(metav1.NamespaceAll, pushes)
+		for _, proxy := range kube.Find(m.cache, m.cache.GatewayProxies, kube.Pushing) {
+			m.enqueue(m.gateways, proxy.Namespace, proxy.Name)
+		}
 	case *route.Route:
 		if object.Kind == write.HTTPRoute {
 			for _, parent := range object.Parents(object) {
@@ -47,12 +50,18 @@ func (m *mapper) gatewayChanged(object metav1.Object) {
 
 func pushes(proxy *v1alpha1.GatewayProxy) bool { return proxy.Spec.APISIX != nil }
 
+// backendChanged enqueues the GatewayProxies that find their instances through a Service, or that push its endpoints.
 func (m *mapper) backendChanged(service types.NamespacedName) {
-	m.enqueueProxies(metav1.NamespaceAll, func(proxy *v1alpha1.GatewayProxy) bool {
+	for _, proxy := range kube.Find(m.cache, m.cache.GatewayProxies, kube.Naming(write.Service, service.Namespace, service.Name)) {
+		m.enqueue(m.gateways, proxy.Namespace, proxy.Name)
+	}
+	for _, proxy := range kube.Find(m.cache, m.cache.GatewayProxies, kube.Pushing) {
 		key := reconcile.Key{Namespace: proxy.Namespace, Name: proxy.Name}
 		// A round that is under way may be about to use the Service for the first time.
-		return fronts(proxy, service) || m.usesBackend(key, service) || (pushes(proxy) && m.gateways.waiters.Busy(key))
-	})
+		if m.usesBackend(key, service) || m.gateways.waiters.Busy(key) {
+			m.enqueue(m.gateways, proxy.Namespace, proxy.Name)
+		}
+	}
 }
 
 func (m *mapper) enqueueProxies(namespace string, related func(*v1alpha1.GatewayProxy) bool) {

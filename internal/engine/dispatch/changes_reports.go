@@ -36,7 +36,7 @@ func (m *mapper) distributionChanged(object metav1.Object) {
 		}
 	case *ack.Resource:
 		m.enqueue(m.distributions, namespace, "")
-		enqueueIn(m, m.routings, m.cache.Routings, namespace, kube.Busy)
+		m.enqueueRoutings(kube.Busy.In(namespace))
 	case *v1alpha1.TrafficRouting:
 		if traffic.HasTally(object) || len(list(m.log, m.cache.Reports, metav1.NamespaceAll)) > 0 {
 			m.enqueue(m.distributions, namespace, "")
@@ -45,7 +45,7 @@ func (m *mapper) distributionChanged(object metav1.Object) {
 		for service := range object.Status.Subscriptions {
 			namespace, _, _ := strings.Cut(service, "/")
 			m.enqueue(m.distributions, namespace, "")
-			enqueueIn(m, m.routings, m.cache.Routings, namespace, kube.Busy)
+			m.enqueueRoutings(kube.Busy.In(namespace))
 		}
 	}
 }
@@ -59,17 +59,8 @@ func (m *mapper) enqueueTallies(reports ...*ack.Report) {
 		}
 	}
 	m.enqueueRoutings(kube.Busy)
-	for _, routing := range list(m.log, m.cache.Routings, metav1.NamespaceAll) {
-		if traffic.HasTally(routing) {
-			namespaces[routing.Namespace] = true
-		}
-	}
-	for _, reader := range m.cache.IstioResources {
-		for _, resource := range list(m.log, reader, metav1.NamespaceAll) {
-			if resource.Tracked() {
-				namespaces[resource.Namespace] = true
-			}
-		}
+	for _, namespace := range m.cache.TalliedNamespaces() {
+		namespaces[namespace] = true
 	}
 	for namespace := range namespaces {
 		if namespace != "" {

@@ -1,13 +1,10 @@
 package dispatch
 
 import (
-	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
@@ -23,7 +20,7 @@ import (
 func (m *mapper) routingChanged(changed *v1alpha1.TrafficRouting) {
 	m.enqueueWithdrawal(changed)
 	m.enqueueRoutingAndUsers(changed.Namespace, changed.Name)
-	enqueueIn(m, m.rollouts, m.cache.Rollouts, changed.Namespace, kube.Stalled)
+	m.enqueueRollouts(kube.Stalled.In(changed.Namespace))
 	for _, t := range changed.Spec.Traffic {
 		m.enqueueRoutingsAndUsers(kube.Naming(write.Service, changed.Namespace, t.Service))
 	}
@@ -64,7 +61,7 @@ func (m *mapper) routeChanged(changed *route.Route) {
 		m.enqueueRoutingAndUsers(editor.Namespace, editor.Name)
 	}
 	m.enqueueRollouts(kube.NamingRoute(changed.Namespace, ref))
-	enqueueIn(m, m.rollouts, m.cache.Rollouts, changed.Namespace, kube.Stalled)
+	m.enqueueRollouts(kube.Stalled.In(changed.Namespace))
 	for _, name := range slices.Concat(changed.Services(changed), changed.Mirrors) {
 		if service := get(m.log, m.cache.Services, name.Namespace, name.Name); service != nil {
 			m.enqueueRollouts(kube.For(release.MarkedFor(service)), kube.For(release.MadeFor(service)))
@@ -78,21 +75,20 @@ func (m *mapper) classChanged() {
 	m.enqueueRollouts(kube.Stalled)
 }
 
+// frontsGateway reports whether a Service may lead to the proxies of any Gateway.
 func (m *mapper) frontsGateway(service *corev1.Service) bool {
-	return slices.ContainsFunc(list(m.log, m.cache.Gateways, metav1.NamespaceAll), func(gateway *gatewayv1.Gateway) bool {
-		var controller string
+	if len(kube.Find(m.cache, m.cache.GatewayProxies, kube.Naming(write.Service, service.Namespace, service.Name))) > 0 {
+		return true
+	}
+	hinted := kube.Hinted(traffic.ServiceHints(service))
+	for _, gateway := range kube.Find(m.cache, m.cache.Gateways, hinted...) {
+		var controllerName string
 		if class := get(m.log, m.cache.GatewayClasses, "", string(gateway.Spec.GatewayClassName)); class != nil {
-			controller = string(class.Spec.ControllerName)
+			controllerName = string(class.Spec.ControllerName)
 		}
-		return traffic.NewFinder(gateway, profile.Of(controller)).MayFront(service)
-	}) ||
-		slices.ContainsFunc(list(m.log, m.cache.IstioGateways, metav1.NamespaceAll), func(gateway *istio.Gateway) bool { return gateway.Fronts(service) }) ||
-		slices.ContainsFunc(list(m.log, m.cache.GatewayProxies, metav1.NamespaceAll), func(proxy *v1alpha1.GatewayProxy) bool {
-			return fronts(proxy, types.NamespacedName{Namespace: service.Namespace, Name: service.Name})
-		})
-}
-
-func fronts(proxy *v1alpha1.GatewayProxy, service types.NamespacedName) bool {
-	ref := proxy.Spec.Instances.Service
-	return ref != nil && string(ref.Name) == service.Name && cmp.Or(string(ref.Namespace), proxy.Namespace) == service.Namespace
+		if traffic.NewFinder(gateway, profile.Of(controllerName)).MayFront(service) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(kube.Find(m.cache, m.cache.IstioGateways, hinted...), func(gateway *istio.Gateway) bool { return gateway.Fronts(service) })
 }

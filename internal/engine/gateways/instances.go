@@ -1,10 +1,8 @@
 package gateways
 
 import (
-	"cmp"
 	"context"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -43,9 +41,8 @@ func (c *Controller) findInstances(ctx context.Context, view *kube.View, proxy *
 // pushProblem says why a GatewayProxy may not push to its instances, if it may not.
 func (c *Controller) pushProblem(ctx context.Context, s snapshot) (*stall.Problem, error) {
 	name := string(s.proxy.Spec.Gateway)
-	neighbours, neighboursErr := c.Cache.GatewayProxies.List(ctx, s.proxy.Namespace, nil)
-	all, allErr := c.Cache.GatewayProxies.List(ctx, metav1.NamespaceAll, nil)
-	if err := cmp.Or(neighboursErr, allErr); err != nil {
+	neighbours, err := c.Cache.GatewayProxies.List(ctx, s.proxy.Namespace, nil)
+	if err != nil {
 		return nil, err
 	}
 	if first := traffic.Pusher(name, neighbours); first != nil && first.Name != s.proxy.Name {
@@ -57,7 +54,7 @@ func (c *Controller) pushProblem(ctx context.Context, s snapshot) (*stall.Proble
 			"leave the port out, and have APISIX bind the listeners' ports", address, name), nil
 	}
 	// Each push replaces all that an instance has, so only the oldest GatewayProxy may push to it.
-	for _, older := range traffic.OlderPushers(s.proxy, all) {
+	for _, older := range traffic.OlderPushers(s.proxy, kube.Find(c.Cache, c.Cache.GatewayProxies, kube.Pushing)) {
 		endpoints, err := c.endpointsOf(ctx, older)
 		if err != nil {
 			return nil, err

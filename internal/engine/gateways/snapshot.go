@@ -19,6 +19,7 @@ import (
 	"sluice.dev/sluice/internal/plan/apisix"
 	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/traffic"
+	"sluice.dev/sluice/internal/plan/traffic/route"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
@@ -52,15 +53,12 @@ func (c *Controller) snapshot(ctx context.Context, view *kube.View, key reconcil
 	if err != nil {
 		return s, err
 	}
-	routes, err := c.Cache.Routes[v1alpha1.KindHTTPRoute].List(ctx, metav1.NamespaceAll, nil)
-	if err != nil {
-		return s, err
-	}
 	proxies, err := view.GatewayProxies.List(ctx, key.Namespace, nil)
 	if err != nil {
 		return s, err
 	}
-	s.leftovers = apisix.Leftovers(key.Namespace, proxies, routes)
+	withEntries := kube.Find(c.Cache, c.Cache.Routes[v1alpha1.KindHTTPRoute], kube.WithOwnEntryIn(key.Namespace))
+	s.leftovers = apisix.Leftovers(key.Namespace, proxies, withEntries)
 	if proxy == nil || proxy.Spec.APISIX == nil {
 		return s, nil
 	}
@@ -90,11 +88,9 @@ func (c *Controller) translate(ctx context.Context, view *kube.View, s snapshot)
 	for _, name := range s.state.Namespaces {
 		in.Namespaces[name] = nil
 	}
-	cached, err := c.Cache.Routes[v1alpha1.KindHTTPRoute].List(ctx, metav1.NamespaceAll, nil)
-	for _, r := range cached {
-		if len(apisix.ParentsIn(r, gatewayName(s.proxy))) > 0 {
-			in.Namespaces[r.Namespace] = nil
-		}
+	attached := kube.AttachedTo(route.ParentKey{Kind: write.Gateway, NamespacedName: gatewayName(s.proxy)})
+	for _, r := range kube.Find(c.Cache, c.Cache.Routes[v1alpha1.KindHTTPRoute], attached) {
+		in.Namespaces[r.Namespace] = nil
 	}
 	for _, name := range slices.Sorted(maps.Keys(in.Namespaces)) {
 		routes, routesErr := view.Routes[v1alpha1.KindHTTPRoute].List(ctx, name, nil)

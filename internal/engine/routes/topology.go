@@ -5,9 +5,6 @@ import (
 	"context"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -27,7 +24,8 @@ func (c *Controller) topology(ctx context.Context, view *kube.View, s traffic.Sn
 		Subscribers: map[string][]*v1alpha1.Dataplane{}, Reported: map[types.UID]*ack.Resource{}, Namespaces: map[string]labels.Set{},
 	}
 	var err error
-	if topology.Reports, err = c.Cache.LiveReports(ctx, c.ReportsStaleAfter, c.Now()); err != nil {
+	topology.Reports, err = c.Cache.LiveReports(ctx, c.ReportsStaleAfter, c.Now())
+	if err != nil {
 		return topology, err
 	}
 	var backends, served []string
@@ -38,7 +36,8 @@ func (c *Controller) topology(ctx context.Context, view *kube.View, s traffic.Sn
 		}
 	}
 	for _, rendered := range s.Routes {
-		if topology.Namespaces[rendered.Namespace], err = c.namespaceLabels(ctx, view, rendered.Namespace); err != nil {
+		topology.Namespaces[rendered.Namespace], err = c.namespaceLabels(ctx, view, rendered.Namespace)
+		if err != nil {
 			return topology, err
 		}
 		if _, edited := rendered.EditBy(s.Routing.Name); !edited {
@@ -128,14 +127,7 @@ func (c *Controller) FindGateway(ctx context.Context, view *kube.View, name rout
 	services, err := c.Cache.ProxyServices(ctx, gateway.Proxies)
 	discover := len(gateway.Proxies) == 0 && !gateway.AddressOnly()
 	if discover {
-		services, err = c.Cache.Services.List(ctx, metav1.NamespaceAll, nil)
-		if apierrors.IsForbidden(err) {
-			// A person who runs `sluice doctor` may see one namespace only.
-			if services, _ = c.Cache.Services.List(ctx, name.Namespace, nil); slices.ContainsFunc(services, finder.MayFront) {
-				err = nil
-			}
-		}
-		services = slices.DeleteFunc(services, func(service *corev1.Service) bool { return !finder.MayFront(service) })
+		services, err = c.Cache.FrontServices(ctx, name.Namespace, finder)
 	}
 	if err != nil {
 		return gateway, err
