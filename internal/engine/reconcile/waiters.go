@@ -17,6 +17,8 @@ type Waiters struct {
 	mu       sync.Mutex
 	watches  map[Key]map[*Watch]bool
 	reserved map[Key]time.Time
+	// whenIdle holds the function to call when a busy key no longer is.
+	whenIdle map[Key]func()
 }
 
 // A Watch hears of the changes to one key. The key is busy until it is closed.
@@ -49,6 +51,7 @@ func (w *Waiters) Watch(key Key) *Watch {
 // Close ends the watch. If another activity follows at once, the key stays busy until that one has had time to start.
 func (w *Watch) Close(anotherFollows bool) {
 	waiters := w.waiters
+	defer waiters.announceIfIdle(w.key)
 	waiters.mu.Lock()
 	defer waiters.mu.Unlock()
 	delete(waiters.watches[w.key], w)
@@ -110,7 +113,7 @@ func (w *Waiters) reserve(key Key, d time.Duration) {
 		w.reserved = map[Key]time.Time{}
 	}
 	w.reserved[key] = time.Now().Add(d)
-	time.AfterFunc(d, func() { w.Busy(key) })
+	time.AfterFunc(d, func() { w.announceIfIdle(key) })
 }
 
 // Notify tells the watches of a key that it has changed.
@@ -129,6 +132,40 @@ func (w *Waiters) Notify(key Key) {
 func (w *Waiters) Busy(key Key) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	return w.busy(key)
+}
+
+// Postpone reports whether a key is busy. If so, it calls a function once the key no longer is.
+// A key has one such function, so a later one takes the place of an earlier one.
+func (w *Waiters) Postpone(key Key, whenIdle func()) (busy bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.busy(key) {
+		return false
+	}
+	if w.whenIdle == nil {
+		w.whenIdle = map[Key]func(){}
+	}
+	w.whenIdle[key] = whenIdle
+	return true
+}
+
+// announceIfIdle calls the function that waits for a key, unless the key is still busy. The caller must not hold the lock.
+func (w *Waiters) announceIfIdle(key Key) {
+	var whenIdle func()
+	w.mu.Lock()
+	if !w.busy(key) {
+		whenIdle = w.whenIdle[key]
+		delete(w.whenIdle, key)
+	}
+	w.mu.Unlock()
+	if whenIdle != nil {
+		whenIdle()
+	}
+}
+
+// busy also forgets a reservation that has ended. The caller must hold the lock.
+func (w *Waiters) busy(key Key) bool {
 	if time.Now().Before(w.reserved[key]) {
 		return true
 	}
