@@ -25,6 +25,8 @@ type controller struct {
 	workflow func(reconcile.Key, reconcile.Due) workflowRef
 	// reconcileDirect, if set, does what cannot wait for Temporal.
 	reconcileDirect reconcileFunc
+	// poll reads what is not watched, if due asks for that. It reports whether due may now give another answer.
+	poll func(context.Context, reconcile.Key) (changed bool, _ error)
 	// stall, if set, tells the object's owner of a panic.
 	stall func(context.Context, reconcile.Key, *panics.Error) error
 }
@@ -54,7 +56,7 @@ func newControllers(c Config) *controllers {
 		},
 		components: &controller{
 			kind: "Component", taskQueue: workflows.ReleasesQueue, workflow: revisionWorkflow(c.Cluster, workflows.OwnerComponent),
-			waiters: &c.Components.Waiters, due: c.Components.Due, stall: c.Components.Stall,
+			waiters: &c.Components.Waiters, due: c.Components.Due, poll: c.Components.Poll, stall: c.Components.Stall,
 		},
 		analyses: &controller{
 			kind: "Analysis", taskQueue: workflows.ReleasesQueue, workflow: keyedWorkflow(c.Cluster.AnalysisID, workflows.Analysis),

@@ -37,8 +37,12 @@ import (
 	"sluice.dev/sluice/workflows"
 )
 
-// queueWorkers is how many items of the normal queue, and of the urgent one, are handled at once.
-const queueWorkers = 8
+const (
+	// queueWorkers is how many items of the normal queue, and of the urgent one, are handled at once.
+	queueWorkers = 8
+	// pollWorkers is how many items are polled at once. Their requests share a limit with those of releases.
+	pollWorkers = 2
+)
 
 // Config is what a Dispatcher works with.
 type Config struct {
@@ -138,6 +142,9 @@ func (d *Dispatcher) Lead(ctx context.Context) {
 		running.Go(func() { drain(ctx, q.urgent, func(next item) { d.direct.handle(ctx, next) }) })
 	}
 	running.Go(func() { drain(ctx, q.demand, func(next item) { d.direct.handle(ctx, next) }) })
+	for range pollWorkers {
+		running.Go(func() { drain(ctx, q.polls, func(next item) { d.waker.poll(ctx, q, next) }) })
+	}
 	<-ctx.Done()
 	q.shutDown()
 	running.Wait()

@@ -39,13 +39,15 @@ type queues struct {
 	urgent queue
 	// demand holds HPAs. It is apart from the others because a metrics API may be slow.
 	demand queue
+	// polls holds the items that need a read from the API server, which must not hold up the normal queue.
+	polls queue
 	// retried counts the items that have come back to normal more than once.
 	retried atomic.Int32
 	wakes   wakes
 }
 
 func newQueues() *queues {
-	return &queues{normal: newQueue(), urgent: newQueue(), demand: newQueue(), wakes: wakes{items: map[item]wake{}}}
+	return &queues{normal: newQueue(), urgent: newQueue(), demand: newQueue(), polls: newQueue(), wakes: wakes{items: map[item]wake{}}}
 }
 
 func newQueue() queue {
@@ -56,6 +58,7 @@ func (q *queues) shutDown() {
 	q.normal.ShutDown()
 	q.urgent.ShutDown()
 	q.demand.ShutDown()
+	q.polls.ShutDown()
 }
 
 // retry has an item looked at again, later each time.

@@ -10,8 +10,10 @@ import (
 )
 
 const (
-	// busyInterval is how soon to look again at a key that an activity is at work on.
-	busyInterval = 50 * time.Millisecond
+	// cacheDelay lets the cache catch up with an activity's last write, which would otherwise look like work that is due.
+	cacheDelay = 25 * time.Millisecond
+	// lookTimeout bounds a look. Nearly all read only the cache, but one at a GatewayProxy may read its stored state.
+	lookTimeout = 5 * time.Second
 	// timerGrace lets a workflow's own timer fire before the dispatcher steps in.
 	timerGrace = 1500 * time.Millisecond
 )
@@ -43,15 +45,19 @@ func (w *waker) handle(ctx context.Context, q *queues, next item) {
 // look acts on what is due for an item, and has the item looked at again until nothing is.
 func (w *waker) look(ctx context.Context, q *queues, next item) {
 	// An undelivered item is tracked even while it is busy, because its activity may run for minutes and Rollouts wait to hear that it has begun.
-	if next.controller.waiters.Busy(next.key) && !q.wakes.undelivered(next) {
-		q.normal.AddAfter(next, busyInterval)
+	if !q.wakes.undelivered(next) && next.controller.waiters.Postpone(next.key, func() { q.normal.AddAfter(next, cacheDelay) }) {
 		return
 	}
-	due, err := next.controller.due(ctx, next.key)
+	looking, cancel := context.WithTimeout(ctx, lookTimeout)
+	defer cancel()
+	due, err := next.controller.due(looking, next.key)
 	if err != nil {
 		next.logTo(w.log).Error("Cannot tell what is due", zap.Error(err))
 		q.retry(next)
 		return
+	}
+	if due.Poll {
+		q.polls.Add(next)
 	}
 	if next.controller == w.rollouts {
 		w.signaller.wakeEndedRelease(ctx, next.key, due.Release)
@@ -72,6 +78,21 @@ func (w *waker) look(ctx context.Context, q *queues, next item) {
 	if !due.At.IsZero() {
 		q.normal.AddAfter(next, time.Until(due.At)+timerGrace)
 	}
+}
+
+// poll reads what is not watched for an item, and has the item looked at again if that has changed.
+func (w *waker) poll(parent context.Context, q *queues, next item) {
+	ctx, cancel := context.WithTimeout(parent, directTimeout)
+	defer cancel()
+	_ = w.direct.contain(parent, next, func() {
+		changed, err := next.controller.poll(ctx, next.key)
+		if err != nil {
+			next.logTo(w.log).Error("Cannot poll a workload", zap.Error(err))
+		}
+		if changed {
+			q.normal.Add(next)
+		}
+	})
 }
 
 // act gets an item's work done while Temporal answers.

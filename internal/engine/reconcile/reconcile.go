@@ -33,6 +33,8 @@ type Due struct {
 	Now bool
 	// Lagging is true, in place of Now, when all that is left is to ask proxies that have lagged for long.
 	Lagging bool
+	// Poll is true when the answer rests on something that is not watched, which the controller's Poll should read again.
+	Poll bool
 	// At is when there will be something to do, if nothing changes before.
 	At time.Time
 	// Release is the ID of a Rollout's release under way.

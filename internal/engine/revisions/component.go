@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -21,15 +20,15 @@ import (
 	"sluice.dev/sluice/internal/plan/write"
 )
 
-// unwatchedInterval is how often the worker checks on a workload of a kind that it does not watch.
-const unwatchedInterval = time.Minute
-
 // Components keeps the histories of Components, and applies their workloads.
 type Components struct {
 	Store
 	// Kinds are what Components may apply.
 	Kinds   []schema.GroupKind
 	Waiters reconcile.Waiters
+
+	// drifted holds the Components whose workload, at its last poll, was not as it should be.
+	drifted reconcile.Memory[bool]
 }
 
 // Sync cuts a revision of a changed manifest, applies the revision that
@@ -38,7 +37,7 @@ type Components struct {
 func (c *Components) Sync(ctx context.Context, key reconcile.Key) (Result, error) {
 	// A pass that is repeated does not call the hook again.
 	attempts := map[string]attempt{}
-	return c.sync(ctx, func(result *Result) error {
+	synced, err := c.sync(ctx, func(result *Result) error {
 		s, err := c.snapshot(ctx, c.Client.Live, key)
 		if err != nil || s.Component == nil {
 			return err
@@ -65,6 +64,11 @@ func (c *Components) Sync(ctx context.Context, key reconcile.Key) (Result, error
 		}
 		return cmp.Or(c.store(ctx, s.Component, s.Status(applied, problem, c.Now())), problem)
 	})
+	if err == nil {
+		// Any drift has been corrected. After a failure the Component stays due, so that the dispatcher backs off.
+		c.drifted.Forget(key)
+	}
+	return synced, err
 }
 
 // snapshot reads the revisions before the Component, and is empty when that is gone or going.
@@ -280,11 +284,12 @@ func (c *Components) Stall(ctx context.Context, key reconcile.Key, cause *panics
 	return c.store(ctx, component, revision.Snapshot{Component: component}.Status(component.Status.Workload, problem, c.Now()))
 }
 
-// Due decides whether a Component needs its workflow: on the cache alone, unless
-// its workload is of a kind that is not watched.
+// Due decides whether a Component needs its workflow. It makes no request: for a workload
+// of a kind that is not watched, it goes by the last Poll and asks for another.
 func (c *Components) Due(ctx context.Context, key reconcile.Key) (reconcile.Due, error) {
 	s, err := c.snapshot(ctx, c.Cache.View, key)
 	if err != nil || s.Component == nil {
+		c.drifted.Forget(key)
 		return reconcile.Due{}, err
 	}
 	if writes, until := s.Restore(c.Now()); len(writes) > 0 || !until.IsZero() {
@@ -308,6 +313,5 @@ func (c *Components) Due(ctx context.Context, key reconcile.Key) (reconcile.Due,
 	case revision.DeploymentName(s.Component) != "":
 		return reconcile.Due{Now: s.Deployment == nil || !s.Runs(s.Deployment, target)}, nil
 	}
-	_, live, err := c.locate(ctx, s, referenceTo(applied))
-	return reconcile.Due{Now: err != nil || live == nil || !s.Runs(live, target), At: c.Now().Add(unwatchedInterval)}, nil
+	return reconcile.Due{Now: c.drifted.Get(key), Poll: true, At: c.Now().Add(unwatchedInterval)}, nil
 }
