@@ -121,7 +121,7 @@ func progressOf(rollout *v1alpha1.Rollout, key ReleaseKey) Progress {
 	current := rollout.Status.Release
 	progress := Progress{
 		Part: release.PartOf(current.Position()), Step: current.Step, Ended: !current.Active(),
-		Title: release.Title(&rollout.Status), Message: rollout.Status.Message, Answer: current.Tally, Outcome: current.Outcome,
+		Title: release.Title(&rollout.Status), Message: rollout.Status.Message, Answer: current.LastAnswer, Outcome: current.Outcome,
 	}
 	if current.Unwind != nil {
 		progress.Cause = current.Unwind.Message

@@ -3066,8 +3066,8 @@ spec:
                     format: date-time
                     type: string
                   tally:
-                    description: Tally is the proxies' answer that ended the previous
-                      stage, if one did.
+                    description: The proxies' answer that ended the previous stage,
+                      if one did.
                     type: string
                   template:
                     description: Template is the digest of the pod template being
@@ -4291,8 +4291,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               survey:
-                description: Survey is a digest of what was asked of whom. When it
-                  changes, the proxies are asked again.
+                description: A digest of what was asked of whom. When it changes,
+                  the proxies are asked again.
                 type: string
             type: object
         required:

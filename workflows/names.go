@@ -17,7 +17,7 @@ const MaxClusterName = 32
 // A TaskQueue is a task queue, which keeps one kind of work from delaying another.
 type TaskQueue string
 
-// The lanes: for releases and their errands, for routes and gateways, and for Pods and reports.
+// The task queues: for releases with their analyses and notices, for routes and gateways, and for Pods and reports.
 const (
 	ReleasesQueue TaskQueue = "releases"
 	RoutingQueue  TaskQueue = "routing"
@@ -27,9 +27,9 @@ const (
 // TaskQueues holds them all.
 var TaskQueues = []TaskQueue{ReleasesQueue, RoutingQueue, MeshQueue}
 
-// QueueName returns a lane's task queue.
-func (c ClusterName) QueueName(lane TaskQueue) string {
-	return "sluice." + string(c) + "." + string(lane)
+// QueueName returns a task queue's name in this cluster.
+func (c ClusterName) QueueName(queue TaskQueue) string {
+	return "sluice." + string(c) + "." + string(queue)
 }
 
 func (c ClusterName) id(kind string, key activities.Key) string {

@@ -142,9 +142,9 @@ type Release struct {
 	// +listType=atomic
 	// +optional
 	Waived []string `json:"waived,omitempty"`
-	// Tally is the proxies' answer that ended the previous stage, if one did.
+	// The proxies' answer that ended the previous stage, if one did.
 	// +optional
-	Tally string `json:"tally,omitempty"`
+	LastAnswer string `json:"tally,omitempty"`
 	// Undo is true for a return to a revision that was once stable.
 	// +optional
 	Undo bool `json:"undo,omitempty"`

@@ -160,9 +160,9 @@ type TrafficRoutingStatus struct {
 	// +listType=atomic
 	// +optional
 	Routes []ObservedRoute `json:"routes,omitempty"`
-	// Survey is a digest of what was asked of whom. When it changes, the proxies are asked again.
+	// A digest of what was asked of whom. When it changes, the proxies are asked again.
 	// +optional
-	Survey string `json:"survey,omitempty"`
+	ProbePlan string `json:"survey,omitempty"`
 	// ProbedGateways have answered a probe, in this release or an earlier one, each on a route.
 	// If one stops answering it counts as lagging, never as impossible to probe. A Gateway
 	// stays listed for as long as one of the routes names it.

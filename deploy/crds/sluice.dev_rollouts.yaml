@@ -1805,8 +1805,8 @@ spec:
                     format: date-time
                     type: string
                   tally:
-                    description: Tally is the proxies' answer that ended the previous
-                      stage, if one did.
+                    description: The proxies' answer that ended the previous stage,
+                      if one did.
                     type: string
                   template:
                     description: Template is the digest of the pod template being

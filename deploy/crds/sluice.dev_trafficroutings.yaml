@@ -995,8 +995,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               survey:
-                description: Survey is a digest of what was asked of whom. When it
-                  changes, the proxies are asked again.
+                description: A digest of what was asked of whom. When it changes,
+                  the proxies are asked again.
                 type: string
             type: object
         required:

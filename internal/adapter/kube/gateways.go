@@ -45,6 +45,20 @@ func parentKeys(r *route.Route) (keys []IndexKey) {
 	return keys
 }
 
+// hostKeys find the routes that serve one of a route's hosts at one of its parents, or that serve any host there as it does.
+func hostKeys(r *route.Route) (keys []IndexKey) {
+	for _, parent := range r.Parents(r) {
+		at := "host at " + Naming(parent.Kind, parent.Namespace, parent.Name)
+		if len(parent.Hostnames) == 0 {
+			keys = append(keys, at)
+		}
+		for _, host := range parent.Hostnames {
+			keys = append(keys, at+" "+IndexKey(host))
+		}
+	}
+	return keys
+}
+
 // AttachedTo finds the HTTPRoutes that name a parent.
 func AttachedTo(parent route.ParentKey) IndexKey {
 	return "child of " + Naming(parent.Kind, parent.Namespace, parent.Name)

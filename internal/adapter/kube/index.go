@@ -173,7 +173,7 @@ func keysOf(item any) (keys []IndexKey) {
 	case *v1alpha1.GatewayProxy:
 		return proxyKeys(o)
 	case *route.Route:
-		keys = parentKeys(o)
+		keys = append(parentKeys(o), hostKeys(o)...)
 		for _, service := range slices.Concat(o.Services(o), o.Mirrors) {
 			keys = append(keys, Naming(write.Service, service.Namespace, service.Name))
 		}

@@ -53,12 +53,17 @@ func (c *Cache) ReadRoutes(ctx context.Context, view *View, namespace string, re
 		if found == nil {
 			continue
 		}
-		if found = found.SeenFrom(namespace); ref.Kind == v1alpha1.KindIngress {
+		found = found.SeenFrom(namespace)
+		if ref.Kind == v1alpha1.KindIngress {
 			found.Siblings = ingresses
 		}
 		// Only a match needs them, so they are not looked for before.
 		found.Rivals = sync.OnceValue(func() []*route.Route {
-			all, _ := c.Routes[ref.Kind].List(ctx, metav1.NamespaceAll, nil)
+			all := Find(c, c.Routes[ref.Kind], hostKeys(found)...)
+			if c.indexers == nil {
+				// A person who runs `sluice doctor` may not be allowed to list them, and then sees no rival.
+				all, _ = c.Routes[ref.Kind].List(ctx, metav1.NamespaceAll, nil)
+			}
 			return slices.DeleteFunc(all, func(other *route.Route) bool { return !found.Competes(other) })
 		})
 		for _, parent := range found.Parents(found) {

@@ -52,7 +52,7 @@ func (c *stream) enrol(ctx context.Context, mayWait bool) error {
 	switch {
 	case own != nil:
 		c.mesh = own.Mesh
-	case c.mesh == "" && (!mayWait || !dataplane.Awaited(pod)):
+	case c.mesh == "" && (!mayWait || !dataplane.MustConfirm(pod)):
 		c.mesh = dataplane.MeshOf(pod, namespace)
 	}
 	added := c.addEnrolments(own)

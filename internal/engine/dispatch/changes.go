@@ -102,7 +102,7 @@ func (m *mapper) policyChanged(changed *policy.Policy) {
 
 // enqueueAbort has a request to abort recorded, and the claim withdrawn, without Temporal. The workflow does the rest.
 func (m *mapper) enqueueAbort(rollout *v1alpha1.Rollout) {
-	if current := rollout.Status.Release; current.Active() && !current.Committed && current.Unwind == nil && rollout.Requests().Abort {
+	if rollout.Status.Release.Position().Course == v1alpha1.Stepping && rollout.Requests().Abort {
 		m.enqueueUrgent(m.aborts, rollout.Namespace, rollout.Name)
 	}
 }

@@ -33,7 +33,7 @@ func (m *mapper) enqueueWithdrawal(routing *v1alpha1.TrafficRouting) {
 	}
 	for _, claim := range routing.Spec.Claims {
 		rollout := get(m.log, m.cache.Rollouts, routing.Namespace, string(claim.Rollout))
-		if claim.State == v1alpha1.ClaimWithdrawn && rollout != nil && rollout.Status.Release.Active() && !rollout.Status.Release.Committed {
+		if claim.State == v1alpha1.ClaimWithdrawn && rollout != nil && rollout.Status.Release.Position().Course == v1alpha1.Aborting {
 			m.enqueueUrgent(m.withdrawals, routing.Namespace, routing.Name)
 		}
 	}

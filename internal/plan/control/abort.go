@@ -24,7 +24,7 @@ func (a Abort) apply(s RequestSnapshot, control *v1alpha1.Control) (string, erro
 		return fmt.Sprintf("Release %s of %s has already been aborted", control.Release, rollout.Name), nil
 	case !release.Active():
 		return "", noRelease(rollout)
-	case release.Committed && release.Unwind == nil:
+	case release.Position().Course == v1alpha1.Promoting:
 		return "", refuse("release %s of %s is committed and only goes forward; to undo it, run `sluice undo %[2]s`", release.ID, rollout.Name)
 	case replaced && !a.Force:
 		return "", refuse("release %s of %s unwinds already, because the template has changed; "+

@@ -48,8 +48,8 @@ func RoleOf(pod *workload.Pod) (kind write.Kind, err error) {
 	return kind, err
 }
 
-// Awaited reports whether a Pod is to get a Dataplane, as far as its role tells.
-func Awaited(pod *workload.Pod) bool {
+// MustConfirm reports whether a Pod is to get a Dataplane, as far as its role tells.
+func MustConfirm(pod *workload.Pod) bool {
 	if pod == nil || pod.Ended {
 		return false
 	}

@@ -124,9 +124,9 @@ func enterFrom(r run, row int) (d state.Decision) {
 
 func enter(r run, next *stage) (d state.Decision) {
 	release, at := r.Release, r.At()
-	release.Tally = ""
+	release.LastAnswer = ""
 	if r.stage.newRouting && r.stage.isFor(at) {
-		release.Tally = r.Status.Confirmation.Message
+		release.LastAnswer = r.Status.Confirmation.Message
 	}
 	// The old pods have had no new request since the Services were switched, so the hand-over counts towards their drain.
 	if !next.drains || at.Unwinding() {

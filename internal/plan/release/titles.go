@@ -57,8 +57,7 @@ func describeRouting(step v1alpha1.Step, canary string) string {
 	} else if modifier != nil {
 		parts = append(parts, "stop marking requests")
 	}
-	text := cmp.Or(strings.Join(parts, ", and "), "keep the routes")
-	return strings.ToUpper(text[:1]) + text[1:]
+	return capitalised(cmp.Or(strings.Join(parts, ", and "), "keep the routes"))
 }
 
 // tested returns the names of what some matches test.
@@ -118,24 +117,31 @@ func titleOfDraining(status *v1alpha1.RolloutStatus) string {
 	return "Drain " + outgoing(status.Release).Revision
 }
 
-func titleOfRetiring(status *v1alpha1.RolloutStatus) string {
+// fateOfOutgoing says what becomes of the pods that no longer get traffic, if they stay.
+func fateOfOutgoing(status *v1alpha1.RolloutStatus) string {
 	switch ref := outgoing(status.Release); {
 	case status.Standby != nil && status.Standby.RevisionRef == ref:
-		return "Keep pods of " + ref.Revision + " on standby"
+		return "keep pods of " + ref.Revision + " on standby"
 	case state.Drain(status, ref.PodTemplateHash) != nil:
-		return "Leave the pods of " + ref.Revision + " to drain"
+		return "leave the pods of " + ref.Revision + " to drain"
 	default:
-		return "Remove the pods of " + ref.Revision
+		return ""
 	}
 }
+
+func titleOfRetiring(status *v1alpha1.RolloutStatus) string {
+	return capitalised(cmp.Or(fateOfOutgoing(status), "remove the pods of "+outgoing(status.Release).Revision))
+}
+
+func capitalised(words string) string { return strings.ToUpper(words[:1]) + words[1:] }
 
 func titleOfReturning(status *v1alpha1.RolloutStatus) string {
 	return fmt.Sprintf("Reach %s through Service %s", status.Release.To.Revision, status.Release.Traffic.Service)
 }
 
 func titleOfCleaningUp(status *v1alpha1.RolloutStatus) string {
-	if ref := outgoing(status.Release); status.Standby != nil && status.Standby.RevisionRef == ref {
-		return "Clean up, and keep pods of " + ref.Revision + " on standby"
+	if fate := fateOfOutgoing(status); fate != "" {
+		return "Clean up, and " + fate
 	}
 	return "Clean up"
 }

@@ -56,7 +56,7 @@ func Status(s Snapshot, probePlan ProbePlan, replies []Reply, now time.Time) v1a
 	previous := s.Routing.Status
 	status := v1alpha1.TrafficRoutingStatus{ObservedGeneration: s.Routing.Generation, ProbedGateways: s.probed(probePlan, replies), Conditions: previous.Conditions}
 	if s.Active() {
-		status.Routes, status.Survey = probePlan.Routes, probePlan.Digest()
+		status.Routes, status.ProbePlan = probePlan.Routes, probePlan.Digest()
 		// tally counts the answers about one Service, or about all.
 		tally := func(service string, last *v1alpha1.Confirmation) v1alpha1.Confirmation {
 			next := ack.Count(s.answers(service, probePlan, replies, status.ProbedGateways, blockedForLong(last, now)))
@@ -108,7 +108,7 @@ func Settled(s Snapshot, probePlan ProbePlan) bool {
 	if !s.Active() {
 		return status.Confirmation == nil
 	}
-	return status.Survey == probePlan.Digest() && !AwaitsReplies(probePlan, status)
+	return status.ProbePlan == probePlan.Digest() && !AwaitsReplies(probePlan, status)
 }
 
 // AwaitsReplies reports whether asking again could change a tally. Everything

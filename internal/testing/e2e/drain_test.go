@@ -62,7 +62,7 @@ func TestNoReleaseWaitsForADrainAndDrainingPodsAnswerNothing(t *testing.T) {
 	w.awaitPause(2)
 	assert.Equal(t, aborted, w.pods("web:v2"), "a revision that comes back keeps its draining pods")
 	w.releaseFully("web:v3", "web-v3")
-	assert.Contains(t, w.story(w.history(w.temporal(), w.releaseWorkflow())), "Leave the pods of web-v1 to drain")
+	assert.Contains(t, w.story(w.history(w.temporal(), w.releaseWorkflow())), "Clean up, and leave the pods of web-v1 to drain (after 1/1 proxies confirmed)")
 	assert.Len(t, w.pods(""), 5)
 	w.assertShare("web:v3", 100)
 

@@ -102,7 +102,8 @@ func (u *randomUser) release() {
 		u.meddle()
 	}
 	for range 10 {
-		if u.Await(time.Minute, func() bool { return u.Releases > releases || u.awaitsPerson() }); u.Releases > releases {
+		u.Await(time.Minute, func() bool { return u.Releases > releases || u.awaitsPerson() })
+		if u.Releases > releases {
 			break
 		}
 		u.Run(u.upTo(5 * time.Second))
