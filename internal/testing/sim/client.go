@@ -60,6 +60,9 @@ func (c connection) send(request func(writer) (*object, error)) (*unstructured.U
 	if err := c.beforeRequest(); err != nil {
 		return nil, err
 	}
+	if err := c.Refuse[c.kind]; err != nil {
+		return nil, err
+	}
 	if c.chance(faults.LateWrite) {
 		c.logf("A write of %s to a %s is held up", c.name, c.kind.Name)
 		c.after(c.upTo(maxDelay), func() { _, _ = request(by) })

@@ -32,6 +32,8 @@ type Config struct {
 	Replicas, Proxies int
 	Policies          Policies
 	Faults            Faults
+	// PreStop is how long a deleted pod goes on answering, as with a preStop sleep.
+	PreStop time.Duration
 	// Log, if set, gets a line for each thing that happens.
 	Log func(line string)
 }
@@ -52,6 +54,10 @@ type Cluster struct {
 	Events []write.Event
 	// OnChange, if set, is called after each write.
 	OnChange func(audit.State)
+	// Refuse holds the error with which the API server answers Sluice's writes to a kind.
+	Refuse map[write.Kind]error
+	// GateReadiness keeps the pods that start while it is true from getting ready, other than by SetReady.
+	GateReadiness bool
 
 	config Config
 	// calm is true once the faults have been switched off.

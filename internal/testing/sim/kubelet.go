@@ -35,6 +35,7 @@ func (c *Cluster) startPod(replicaSet *object) {
 	name, image := fmt.Sprintf("%s-%d", replicaSet.view.GetName(), number), imageOf(template)
 	must(c.api.create(kubernetes, write.Pod, fields{
 		"metadata": fields{"name": name, "labels": at(template, "metadata", "labels"), "ownerReferences": ownedBy(replicaSet)},
+		"spec":     at(template, "spec"),
 		"status":   fields{"podIP": fmt.Sprintf("10.1.%d.%d", number/256%256, number%256)},
 	}))
 	waiting := func(reason string, restarts int64) func() {
@@ -44,7 +45,7 @@ func (c *Cluster) startPod(replicaSet *object) {
 	}
 	start := c.upTo(3 * time.Second)
 	switch {
-	case strings.HasSuffix(image, NeverReady):
+	case c.GateReadiness || strings.HasSuffix(image, NeverReady):
 	case strings.HasSuffix(image, Crashing):
 		c.after(start+10*time.Second, waiting("CrashLoopBackOff", 3))
 	case strings.HasSuffix(image, Missing):
@@ -73,9 +74,16 @@ func (c *Cluster) setPodStatus(name string, status fields) {
 	}
 }
 
-// stopPod deletes a pod, which answers no request from then on. The cause is who has asked for that.
+// stopPod deletes a pod, which answers no request once its preStop sleep has ended. The cause is who has asked for that.
 func (c *Cluster) stopPod(pod *workload.Pod, cause writer) {
-	c.stopped[pod.Name] = cause
+	if c.config.PreStop == 0 {
+		c.stopped[pod.Name] = cause
+	} else {
+		c.after(c.config.PreStop, func() {
+			c.stopped[pod.Name] = cause
+			c.checkTraffic()
+		})
+	}
 	must(c.api.patch(kubernetes, write.Pod, pod.Name, fields{"metadata": fields{"deletionTimestamp": c.api.timestamp(30 * time.Second)}}))
-	c.after(c.upTo(2*time.Second), func() { c.api.remove(kubernetes, c.api.get(write.Pod, pod.Name)) })
+	c.after(c.config.PreStop+c.upTo(2*time.Second), func() { c.api.remove(kubernetes, c.api.get(write.Pod, pod.Name)) })
 }
