@@ -54,14 +54,16 @@ func (w *worker) beforeRequest() error {
 }
 
 // send makes a write. It may land late, its answer may be lost, and the worker may die just before or after it.
-func (c connection) send(request func(writer) (*object, error)) (*unstructured.Unstructured, error) {
+func (c connection) send(name string, request func(writer) (*object, error)) (*unstructured.Unstructured, error) {
 	faults := c.faults()
 	by := writer{sluice, c.current.began.Add(-c.config.Faults.CacheLag)}
 	if err := c.beforeRequest(); err != nil {
 		return nil, err
 	}
-	if err := c.Refuse[c.kind]; err != nil {
-		return nil, err
+	if c.Refuse != nil {
+		if err := c.Refuse(c.kind, name); err != nil {
+			return nil, err
+		}
 	}
 	if c.chance(faults.LateWrite) {
 		c.logf("A write of %s to a %s is held up", c.name, c.kind.Name)
@@ -84,7 +86,7 @@ func (c connection) send(request func(writer) (*object, error)) (*unstructured.U
 }
 
 func (c connection) Create(_ context.Context, body *unstructured.Unstructured, _ metav1.CreateOptions, _ ...string) (*unstructured.Unstructured, error) {
-	return c.send(func(by writer) (*object, error) { return c.api.create(by, c.kind, body.Object) })
+	return c.send(body.GetName(), func(by writer) (*object, error) { return c.api.create(by, c.kind, body.Object) })
 }
 
 func (c connection) Patch(_ context.Context, name string, _ types.PatchType, body []byte, options metav1.PatchOptions, _ ...string) (*unstructured.Unstructured, error) {
@@ -93,7 +95,7 @@ func (c connection) Patch(_ context.Context, name string, _ types.PatchType, bod
 		return nil, err
 	}
 	if len(options.DryRun) == 0 {
-		return c.send(func(by writer) (*object, error) { return c.api.patch(by, c.kind, name, patch) })
+		return c.send(name, func(by writer) (*object, error) { return c.api.patch(by, c.kind, name, patch) })
 	}
 	was := c.api.get(c.kind, name)
 	if err := check(c.kind, name, was, nil); err != nil {
@@ -104,7 +106,7 @@ func (c connection) Patch(_ context.Context, name string, _ types.PatchType, bod
 }
 
 func (c connection) UpdateStatus(_ context.Context, body *unstructured.Unstructured, _ metav1.UpdateOptions) (*unstructured.Unstructured, error) {
-	return c.send(func(by writer) (*object, error) {
+	return c.send(body.GetName(), func(by writer) (*object, error) {
 		return c.api.update(by, c.kind, body.GetName(), at(body.Object, "metadata")["resourceVersion"], func(was fields) fields {
 			is := maps.Clone(was)
 			is["status"] = body.Object["status"]
@@ -114,7 +116,7 @@ func (c connection) UpdateStatus(_ context.Context, body *unstructured.Unstructu
 }
 
 func (c connection) Delete(_ context.Context, name string, options metav1.DeleteOptions, _ ...string) error {
-	_, err := c.send(func(by writer) (*object, error) {
+	_, err := c.send(name, func(by writer) (*object, error) {
 		return nil, c.api.delete(by, c.kind, name, *options.Preconditions.ResourceVersion)
 	})
 	return err

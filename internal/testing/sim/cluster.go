@@ -54,8 +54,8 @@ type Cluster struct {
 	Events []write.Event
 	// OnChange, if set, is called after each write.
 	OnChange func(audit.State)
-	// Refuse holds the error with which the API server answers Sluice's writes to a kind.
-	Refuse map[write.Kind]error
+	// Refuse, if set, returns the error with which the API server answers Sluice's writes to an object, or nil.
+	Refuse func(kind write.Kind, name string) error
 	// GateReadiness keeps the pods that start while it is true from getting ready, other than by SetReady.
 	GateReadiness bool
 

@@ -2,6 +2,8 @@ package sim
 
 import (
 	"errors"
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -69,7 +71,7 @@ func TestAnAPIServerErrorShowsInTheTrafficRoutingsStatusAndIsOutlasted(t *testin
 	play(t, Config{Replicas: 1}, func(s *scenario) {
 		s.adopt("")
 		s.Settle()
-		s.Refuse = map[write.Kind]error{write.HTTPRoute: apierrors.NewInternalError(errors.New("etcd is down"))}
+		s.refuse(write.HTTPRoute, apierrors.NewInternalError(errors.New("etcd is down")))
 		s.release("web:v2")
 		s.eventually("the TrafficRouting to show the error", func() bool {
 			status := s.routing().Status
@@ -79,4 +81,75 @@ func TestAnAPIServerErrorShowsInTheTrafficRoutingsStatusAndIsOutlasted(t *testin
 		s.Refuse = nil
 		s.awaitStable("web-v2")
 	})
+}
+
+// refuse has the API server answer Sluice's writes to the application's object of a kind with an error.
+func (s *scenario) refuse(kind write.Kind, err error) {
+	s.Refuse = func(written write.Kind, name string) error {
+		if written == kind && name == app {
+			return err
+		}
+		return nil
+	}
+}
+
+func TestAReleaseWhoseWritesAreRefusedCanStillEnd(t *testing.T) {
+	for _, kind := range []write.Kind{write.Service, write.HTTPRoute} {
+		t.Run(kind.Name, func(t *testing.T) {
+			play(t, Config{}, func(s *scenario) {
+				s.adopt(halfway + ", confirm: {onTimeout: Hold}")
+				s.Settle()
+				s.refuse(kind, apierrors.NewForbidden(kind.GroupResource(), app, errors.New("hands off")))
+
+				s.release("web:v2")
+				s.awaitPhase(v1alpha1.PhaseStalled, "hands off")
+				s.abort()
+				s.awaitAborted()
+
+				s.remove(write.Revision, "web-v2")
+				s.consistently("the abort outlasts its revision", func() bool { return s.Status().Phase == v1alpha1.PhaseAborted })
+			})
+		})
+	}
+}
+
+func TestAMistakeStallsChangesNoTrafficAndRecoversOnceFixed(t *testing.T) {
+	deployment := fmt.Sprintf(deploymentManifest, 4)
+	for _, c := range []struct {
+		reason, saying string
+		kind           write.Kind
+		// broken takes the place of the object, and fix brings it back.
+		broken, fix string
+	}{
+		{"WorkloadNotFound", "Deployment web does not exist", write.Deployment, "", deployment},
+		{"ServiceNotFound", "Service web does not exist", write.Service, "", serviceManifest},
+		{"RouteNotFound", "HTTPRoute web does not exist", write.HTTPRoute, "", routeManifest},
+		{"RouteMissesService", "HTTPRoute web has no backend for Service web", write.HTTPRoute, strings.Replace(routeManifest, "web, port", "other, port", 1), routeManifest},
+		{"ServiceMissesPods", "Service web does not select the pods", write.Service, strings.Replace(serviceManifest, "app: web", "app: other", 1), serviceManifest},
+	} {
+		t.Run(c.reason, func(t *testing.T) {
+			play(t, Config{}, func(s *scenario) {
+				s.Delete(c.kind, app)
+				s.Apply(c.broken)
+				s.Settle()
+				var written []string
+				s.watch(func(changed change) {
+					// The Deployment is held all the same.
+					if kind := changed.object().kind; changed.by.name == sluice && !slices.Contains([]write.Kind{write.Rollout, write.Deployment, write.Revision}, kind) {
+						written = append(written, kind.Name)
+					}
+				})
+				s.CreateRollout("{}")
+
+				s.awaitStalled(c.reason, c.saying)
+				assert.Equal(s.t, "False/"+c.reason, condition(s.Status(), v1alpha1.ConditionReady))
+				s.awaitEvent(c.reason + ": " + c.saying)
+				s.Run(quiet)
+				assert.Empty(s.t, written)
+
+				s.Apply(c.fix)
+				assert.Empty(s.t, condition(s.awaitStable("web-v1"), v1alpha1.ConditionStalled))
+			})
+		})
+	}
 }
