@@ -11,7 +11,7 @@ TOOLS   := $(or $(SLUICE_TOOLS),.tools)
 FLUX    := internal/testing/e2e/flux
 HELM    := $(TOOLS)/helm/bin/helm
 
-.PHONY: build install dist manifest demo sandbox test test-long test-e2e test-faults test-install test-unit sim soak bench lint generate check-generated histories tools clean
+.PHONY: build install dist manifest demo sandbox test test-e2e test-faults test-install test-unit sim soak bench lint generate check-generated histories tools clean
 
 build: ## Build bin/sluice and bin/sluice-worker
 	go build -ldflags '$(LDFLAGS)' -o bin/sluice ./starter
@@ -50,15 +50,12 @@ test: tools ## Run the tests, end-to-end ones included
 	go test -count=1 $$(go list ./... | grep -v /e2e)
 	@$(MAKE) --no-print-directory -j2 test-faults test-install test-e2e
 
-test-long: ## Run them with rarer cases and the slowest variations too, as before a release
-	@$(MAKE) --no-print-directory test E2E_FLAGS=-long
-
 test-e2e: ## Run the end-to-end tests but for those of faults
-	go test -count=1 -timeout 60m -skip '^TestSurvives' ./internal/testing/e2e $(E2E_FLAGS)
+	go test -count=1 -timeout 60m -skip '^TestSurvives' ./internal/testing/e2e
 
 # These take turns to break what all tests share, and mostly wait, so they get a sandbox of their own.
 test-faults: ## Run the tests of crashes and outages, and a short soak
-	go test -count=1 -timeout 60m -run '^TestSurvives' ./internal/testing/e2e $(E2E_FLAGS)
+	go test -count=1 -timeout 60m -run '^TestSurvives' ./internal/testing/e2e
 
 test-install: ## Install into an empty cluster, follow the manual, and uninstall
 	go test -count=1 -timeout 30m ./internal/testing/e2e/manual

@@ -52,9 +52,6 @@ func TestSurvivesErrorsAndLostAnswersOfTheAPIServer(t *testing.T) {
 		"every answer lost": (*world).loseAnswers,
 	} {
 		t.Run(name, func(t *testing.T) {
-			if name == "429" {
-				long(t)
-			}
 			t.Parallel()
 			s := setup{app: app(2), steps: halfway}
 			w := serving(t, s)

@@ -54,9 +54,8 @@ func TestWatchExitsWithTheReleasesOutcomeAndRetryReleasesAgain(t *testing.T) {
 }
 
 func TestWatchFailsWhenItsTemplateIsReplacedOrTimeRunsOut(t *testing.T) {
-	long(t)
 	t.Parallel()
-	w := adopted(t, setup{steps: halfway})
+	w := withoutTraffic(t, setup{steps: halfway})
 	watch := w.inBackground("start", "web", "--image", "web:v2", "--watch")
 	w.awaitPause(2)
 	printed, code := w.trySluice("status", "web", "--watch", "--timeout", "1s")
@@ -71,7 +70,7 @@ func TestWatchFailsWhenItsTemplateIsReplacedOrTimeRunsOut(t *testing.T) {
 
 func TestARepeatedPromoteCannotSkipTheNextGate(t *testing.T) {
 	t.Parallel()
-	w := adopted(t, setup{steps: "{pause: {}}, {pause: {}}, {weight: 50}, {pause: {}}, {weight: 75}, {pause: {}}"})
+	w := withoutTraffic(t, setup{steps: "{pause: {}}, {pause: {}}, {weight: 50}, {pause: {}}, {weight: 75}, {pause: {}}"})
 	w.start("web:v2")
 	w.awaitPause(1)
 
@@ -107,13 +106,12 @@ func TestPauseHoldsAReleaseBetweenSteps(t *testing.T) {
 }
 
 func TestRestartReplacesThePodsOfAPausedDeployment(t *testing.T) {
-	long(t)
 	t.Parallel()
-	w := adopted(t, setup{hold: "always"})
+	w := withoutTraffic(t, setup{hold: "always"})
 	old := w.pods("")
 
 	w.sluice("restart", "web", "--watch")
-	assert.Len(t, w.pods("web:v1"), 4)
+	assert.Len(t, w.pods("web:v1"), 1)
 	for _, pod := range old {
 		assert.NotContains(t, w.pods(""), pod)
 	}
@@ -142,7 +140,7 @@ func TestTheCLIShowsRolloutsAsTextJSONAndYAML(t *testing.T) {
 
 func TestTheCLISaysWhatIsWrong(t *testing.T) {
 	t.Parallel()
-	w := adopted(t, setup{})
+	w := withoutTraffic(t, setup{})
 	for _, c := range []struct {
 		args   string
 		code   int

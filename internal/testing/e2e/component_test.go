@@ -177,9 +177,6 @@ func TestARolloutReleasesAComponentsRevisionsFromOneHistory(t *testing.T) {
 	t.Parallel()
 	for _, hold := range []string{"on-change", "always"} {
 		t.Run(hold, func(t *testing.T) {
-			if hold == "always" {
-				long(t)
-			}
 			t.Parallel()
 			w := newWorld(t, hold)
 			manifest := func(image string, replicas int) string {
@@ -227,7 +224,6 @@ func TestARolloutReleasesAComponentsRevisionsFromOneHistory(t *testing.T) {
 }
 
 func TestRapidEditsEndOnTheLastContentWithRisingNumbers(t *testing.T) {
-	long(t)
 	t.Parallel()
 	w := newWorld(t, "none")
 	w.apply(settings("web", "0") + "  revisionHistoryLimit: 1000\n")
@@ -291,7 +287,6 @@ func TestACrashBetweenCreatingAndRecordingGivesOneRevision(t *testing.T) {
 }
 
 func TestNamesakesNeverTouchEachOthersHistory(t *testing.T) {
-	long(t)
 	t.Parallel()
 	one, other := newWorld(t, "none"), newWorld(t, "none")
 	for i := 1; i <= 3; i++ {
@@ -319,7 +314,6 @@ func TestNamesakesNeverTouchEachOthersHistory(t *testing.T) {
 }
 
 func TestComponentNamesOfTheGreatestLengthKeepTheirHistoriesApart(t *testing.T) {
-	long(t)
 	t.Parallel()
 	w := newWorld(t, "none")
 	for _, name := range []string{strings.Repeat("a", 252) + "b", strings.Repeat("a", 252) + "c"} {
@@ -332,7 +326,6 @@ func TestComponentNamesOfTheGreatestLengthKeepTheirHistoriesApart(t *testing.T) 
 }
 
 func TestAComponentsRevisionsCanBeReleasedOnItsNextDeploymentToo(t *testing.T) {
-	long(t)
 	t.Parallel()
 	w := newWorld(t, "on-change")
 	w.apply(rollout("web", setup{noRoute: true, steps: "{pause: {}}"}) + webComponent("web:v1"))

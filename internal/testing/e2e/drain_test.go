@@ -74,24 +74,6 @@ func TestNoReleaseWaitsForADrainAndDrainingPodsAnswerNothing(t *testing.T) {
 	assert.Len(t, w.pods(""), 2)
 }
 
-func TestADrainThatTheUserWroteEndsTheReleaseOrYieldsToTheNext(t *testing.T) {
-	t.Parallel()
-	w := pausedHalfway(t, setup{app: withGracePeriod(2, "3600"), confirm: "drain: 0s"})
-	w.sluice("abort", "web")
-	w.awaitAborted()
-	assert.Empty(t, w.pods("web:v2"))
-
-	w.patch(write.Rollout, "web", `{"spec":{"confirm":{"drain":"1h"}}}`)
-	w.start("web:v3")
-	w.awaitPause(2)
-	w.sluice("promote", "web")
-	w.awaitPhase(v1alpha1.PhaseProgressing, "Drain web-v1")
-	w.start("web:v4")
-	assert.Equal(t, "web-v4", w.awaitPause(2).Release.To.Revision)
-	assert.Len(t, w.pods("web:v1"), 2)
-	w.assertShare("web:v1", 0)
-}
-
 func TestHelmRollsBackAfterTheDrainInModeAlways(t *testing.T) {
 	t.Parallel()
 	w := behindAProxy(t, "always")

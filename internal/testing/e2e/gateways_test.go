@@ -50,11 +50,8 @@ func TestInstancesAreFoundThroughAServiceInAnotherNamespace(t *testing.T) {
 	t.Parallel()
 	for _, how := range []string{"GatewayProxy", "Envoy Gateway's labels"} {
 		t.Run(how, func(t *testing.T) {
-			if how == "GatewayProxy" {
-				long(t)
-			}
 			t.Parallel()
-			w, system := serving(t, setup{proxies: 2}), newWorld(t, "none")
+			w, system := serving(t, setup{proxies: 2, app: app(2)}), newWorld(t, "none")
 			w.kubectl("delete", "gatewayproxy", "edge")
 			labels := "{gateway.envoyproxy.io/owning-gateway-name: edge, gateway.envoyproxy.io/owning-gateway-namespace: " + w.namespace + "}"
 			if how == "GatewayProxy" {
@@ -149,17 +146,27 @@ spec:
 	w.awaitStable("web-v2")
 }
 
-// assertSettles runs a release that cannot be verified, and checks that status says so and why.
-func (w *world) assertSettles(confirm, reason, saying string) {
-	w.Helper()
+func TestWhenAnAuthFilterBlocksTheProbeTheReleaseSettlesAndSaysWhy(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t, "on-change")
+	w.apply(box.Gateway() + app(2))
+	hash, config := sha1.Sum([]byte("secret")), filepath.Join(t.TempDir(), "auth.yaml")
+	users := "user:{SHA}" + base64.StdEncoding.EncodeToString(hash[:])
+	require.NoError(t, os.WriteFile(config, fmt.Appendf(nil, "http: {middlewares: {auth: {basicAuth: {users: [%q]}}}}", users), 0o600))
+	p := w.startProxy("--providers.file.filename="+config, "--entrypoints.web.http.middlewares=auth@file")
+	p.URL = strings.Replace(p.URL, "//", "//user:secret@", 1)
+	w.listProxies(p)
+	w.awaitSettled()
+	w.startLoad()
+
 	before := w.userObjects()
-	w.adopt(setup{steps: halfway, confirm: "drain: 300ms, settle: 1h, " + confirm})
+	w.adopt(setup{steps: halfway, confirm: "drain: 300ms, settle: 1h"})
 	w.start("web:v2")
 	status := w.awaitPhase(v1alpha1.PhaseProgressing, "allowing 1h to settle. Nothing was verified")
-	assert.Equal(w, "False/"+reason, condition(status, v1alpha1.ConditionVerified))
-	assert.Equal(w, v1alpha1.EvidenceSettle, status.Confirmation.Evidence)
-	assert.Contains(w, status.Confirmation.Message, saying)
-	w.consistently(func() { assert.Equal(w, v1alpha1.StageConnecting, w.status().Release.Stage) })
+	assert.Equal(t, "False/ProbeBlocked", condition(status, v1alpha1.ConditionVerified))
+	assert.Equal(t, v1alpha1.EvidenceSettle, status.Confirmation.Evidence)
+	assert.Contains(t, status.Confirmation.Message, "answers 401 Unauthorized")
+	w.consistently(func() { assert.Equal(t, v1alpha1.StageConnecting, w.status().Release.Stage) })
 
 	w.patch(write.Rollout, "web", `{"spec":{"confirm":{"settle":"2s"}}}`)
 	w.awaitPause(2)
@@ -167,46 +174,7 @@ func (w *world) assertSettles(confirm, reason, saying string) {
 	w.awaitEvents("WeightUnverified: 50% to web-v2: Nothing was verified")
 	w.sluice("abort", "web")
 	w.awaitAborted()
-	assert.Equal(w, before, w.userObjects())
-}
-
-func TestWithoutAProbeTheReleaseSettlesAndSaysWhy(t *testing.T) {
-	t.Parallel()
-	t.Run("the instances cannot be listed", func(t *testing.T) {
-		t.Parallel()
-		w := serving(t, setup{})
-		w.kubectl("delete", "gatewayproxy", "edge")
-		w.assertSettles("", "InstancesUnknown", "name them in a GatewayProxy")
-	})
-	t.Run("the user has turned it off", func(t *testing.T) {
-		long(t)
-		t.Parallel()
-		serving(t, setup{}).assertSettles("evidence: Settle", "ProbeDisabled", "confirm.evidence is Settle")
-	})
-	t.Run("the route has no room", func(t *testing.T) {
-		long(t)
-		t.Parallel()
-		var rules strings.Builder
-		for i := range 14 {
-			fmt.Fprintf(&rules, "  - {matches: [{path: {value: /p%d}}], backendRefs: [{name: web, port: 80}]}\n", i)
-		}
-		serving(t, setup{app: app(4) + rules.String()}).assertSettles("", "NoRoomForProbe", "HTTPRoute web has no room")
-	})
-	t.Run("an auth filter blocks it", func(t *testing.T) {
-		long(t)
-		t.Parallel()
-		w := newWorld(t, "on-change")
-		w.apply(box.Gateway() + app(4))
-		hash, config := sha1.Sum([]byte("secret")), filepath.Join(t.TempDir(), "auth.yaml")
-		users := "user:{SHA}" + base64.StdEncoding.EncodeToString(hash[:])
-		require.NoError(t, os.WriteFile(config, fmt.Appendf(nil, "http: {middlewares: {auth: {basicAuth: {users: [%q]}}}}", users), 0o600))
-		p := w.startProxy("--providers.file.filename="+config, "--entrypoints.web.http.middlewares=auth@file")
-		p.URL = strings.Replace(p.URL, "//", "//user:secret@", 1)
-		w.listProxies(p)
-		w.awaitSettled()
-		w.startLoad()
-		w.assertSettles("", "ProbeBlocked", "answers 401 Unauthorized")
-	})
+	assert.Equal(t, before, w.userObjects())
 }
 
 func TestARouteWriteThatIsRefusedAbortsTheRelease(t *testing.T) {

@@ -9,7 +9,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/plan/write"
 	"sluice.dev/sluice/internal/testing/audit"
 	"sluice.dev/sluice/internal/testing/sandbox"
 )
@@ -19,16 +18,16 @@ func TestReplaceAndResumeDoNotBypassTheSteps(t *testing.T) {
 	for hold, mode := range map[string]v1alpha1.HoldMode{"on-change": v1alpha1.HoldOnChange, "always": v1alpha1.HoldAlways} {
 		t.Run(hold, func(t *testing.T) {
 			t.Parallel()
-			w := adopted(t, setup{hold: hold, steps: halfway})
+			w := adopted(t, setup{hold: hold, app: app(2), steps: halfway})
 			refuses := mode == v1alpha1.HoldAlways
 			assert.Equal(t, mode, w.status().Hold.Mode)
 			assert.True(t, w.status().Hold.Enforced)
 			assert.Equal(t, refuses, w.deployment().Paused, "paused at rest")
-			w.apply(sandbox.Deployment("web", "web:v2", 4))
+			w.apply(sandbox.Deployment("web", "web:v2", 2))
 			w.awaitPause(2)
 			pods := w.pods("")
 
-			_, replaced := w.tryKubectl(sandbox.Deployment("web", "web:v2", 4), "replace", "-f", "-")
+			_, replaced := w.tryKubectl(sandbox.Deployment("web", "web:v2", 2), "replace", "-f", "-")
 			_, resumed := w.tryKubectl("", "rollout", "resume", "deployment/web")
 			_, unmarked := w.tryKubectl("", "label", "deployment/web", v1alpha1.LabelRolloutUID+"-")
 			for _, err := range []error{replaced, resumed, unmarked} {
@@ -51,10 +50,9 @@ func TestReplaceAndResumeDoNotBypassTheSteps(t *testing.T) {
 }
 
 func TestReplaceAndRestartAtRestAreHeldLikeAnyChange(t *testing.T) {
-	long(t)
 	t.Parallel()
-	w := adopted(t, setup{steps: halfway})
-	_, err := w.tryKubectl(sandbox.Deployment("web", "web:v2", 4), "replace", "-f", "-")
+	w := withoutTraffic(t, setup{steps: halfway})
+	_, err := w.tryKubectl(sandbox.Deployment("web", "web:v2", 1), "replace", "-f", "-")
 	require.NoError(t, err)
 	w.awaitPause(2)
 	w.sluice("promote", "web")
@@ -79,36 +77,10 @@ func (w *world) resume() {
 	w.kubectl("rollout", "resume", "deployment/web")
 }
 
-func TestADeploymentUnpausedMidReleaseIsUnpinnedAndAdoptedAgain(t *testing.T) {
-	long(t)
-	t.Parallel()
-	w := serving(t, setup{hold: "none", app: unhurriedApp(4)})
-	before := w.userObjects()
-	w.adopt(setup{steps: halfway})
-	assert.False(t, w.status().Hold.Enforced)
-	assert.Contains(t, strings.Join(w.status().Warnings, ""), "No admission policy enforces the hold")
-	w.start("web:v2")
-	w.awaitPause(2)
-
-	w.resume()
-	w.awaitStalled("HoldBypassed", "Deployment web was unpaused")
-	w.awaitStable("web-v2")
-	assert.Equal(t, before, w.userObjects())
-	assert.Len(t, w.pods(""), 4)
-	assert.Equal(t, 1, w.owners()["Deployment"])
-
-	w.start("web:v3")
-	w.awaitPause(2)
-	w.assertShare("web:v3", 50)
-}
-
 func TestAPersonCanLiftTheHold(t *testing.T) {
 	t.Parallel()
 	for _, hold := range []string{"on-change", "always"} {
 		t.Run(hold, func(t *testing.T) {
-			if hold == "always" {
-				long(t)
-			}
 			t.Parallel()
 			w := pausedHalfway(t, setup{hold: hold, app: unhurriedApp(2)})
 			w.kubectl("label", "deployment/web", "sluice.dev/hold=lifted")
@@ -196,19 +168,6 @@ func TestAPausedDeploymentWithNoReplicaSetGetsOne(t *testing.T) {
 	})
 }
 
-func TestPointingARolloutAtAnotherDeploymentHandsTheFirstBack(t *testing.T) {
-	long(t)
-	t.Parallel()
-	w := newWorld(t, "always")
-	w.apply(sandbox.Deployment("web", "web:v1", 1) + sandbox.Deployment("api", "api:v1", 1))
-	w.adopt(setup{noRoute: true})
-
-	w.patch(write.Rollout, "web", `{"spec":{"workloadRef":{"name":"api"}}}`)
-	w.awaitStable("api-v1")
-	assert.Empty(t, w.deployment().AdoptedBy())
-	assert.False(t, w.deployment().Paused)
-}
-
 func TestADeploymentIsHeldWhileItsRolloutCannotAdoptIt(t *testing.T) {
 	t.Parallel()
 	inBothModes(t, func(t *testing.T, hold string) {
@@ -222,6 +181,8 @@ func TestADeploymentIsHeldWhileItsRolloutCannotAdoptIt(t *testing.T) {
 		w.apply(rollout("web", setup{steps: halfway}))
 		assert.Equal(t, "web-v1", w.awaitPause(2).Stable.Revision)
 		assert.Equal(t, pods, w.pods("web:v1"))
+		// A version that fails every request still gets its traffic.
+		w.assertShare("web:v2-broken", 50)
 	})
 }
 

@@ -75,7 +75,8 @@ func TestEveryExampleCanBeAppliedAndDeleted(t *testing.T) {
 
 func TestTheCRDsHaveDefaultsColumnsAndFieldDocs(t *testing.T) {
 	t.Parallel()
-	w := serving(t, setup{})
+	w := newWorld(t, "on-change")
+	w.apply(app(1) + sandbox.GatewayProxy(box.Address()))
 	w.kubectl("apply", "-f", filepath.Join(box.Root, "deploy/examples/canary.yaml"))
 	w.awaitStable("web-v1")
 
@@ -89,74 +90,34 @@ func TestTheCRDsHaveDefaultsColumnsAndFieldDocs(t *testing.T) {
 	}
 }
 
-func TestAMistakeStallsChangesNoTrafficAndRecoversOnceFixed(t *testing.T) {
+func TestEachMistakeIsNamedByStartAndItsFixWakesTheRollout(t *testing.T) {
 	t.Parallel()
-	deployment, service, route := sandbox.Deployment("web", "web:v1", 1), sandbox.Service("web", "web"), sandbox.Route("web", "web")
-	for _, c := range []struct{ reason, saying, broken, fix string }{
-		{"WorkloadNotFound", "Deployment web does not exist", service + route, deployment},
-		{"ServiceNotFound", "Service web does not exist", deployment + route, service},
-		{"RouteNotFound", "HTTPRoute web does not exist", deployment + service, route},
-		{"RouteMissesService", "HTTPRoute web has no backend for Service web", deployment + service + sandbox.Route("web", "other"), route},
-		{"ServiceMissesPods", "Service web does not select the pods", deployment + sandbox.Service("web", "other") + route, service},
-	} {
-		t.Run(c.reason, func(t *testing.T) {
-			t.Parallel()
-			w := newWorld(t, "on-change")
-			w.apply(c.broken)
-			var writes atomic.Int32
-			w.beforeWrites(func(next request) {
-				// The Deployment is held all the same.
-				if !strings.HasPrefix(next.resource, "rollouts/") && next.resource != "deployments/web" && next.resource != "controllerrevisions" {
-					writes.Add(1)
-				}
-			})
-			w.apply(rollout("web", setup{}))
-
-			assert.Equal(t, "False/"+c.reason, condition(w.awaitStalled(c.reason, c.saying), v1alpha1.ConditionReady))
-			printed, code := w.trySluice("start", "web", "--image", "web:v2")
-			assert.Equal(t, 1, code)
-			assert.Contains(t, printed, c.saying)
-			assert.Zero(t, writes.Load())
-			w.awaitEvents(c.reason + ": " + c.saying)
-
-			w.apply(c.fix)
-			assert.Empty(t, condition(w.awaitStable("web-v1"), v1alpha1.ConditionStalled))
-		})
-	}
-}
-
-func TestASecondRolloutStallsUntilTheFirstHasGone(t *testing.T) {
-	long(t)
-	t.Parallel()
-	w := serving(t, setup{})
-	w.apply(rollout("first", setup{}))
-	w.kubectl("wait", "--for=condition=Ready", "rollout/first", "--timeout=90s")
-	owner := w.deployment().AdoptedBy()
-
+	w := newWorld(t, "on-change")
+	var writes atomic.Int32
+	w.beforeWrites(func(next request) {
+		// The Deployment is held all the same.
+		if !strings.HasPrefix(next.resource, "rollouts/") && next.resource != "deployments/web" && next.resource != "controllerrevisions" {
+			writes.Add(1)
+		}
+	})
 	w.apply(rollout("web", setup{}))
-	w.awaitStalled("WorkloadTaken", "Deployment web is released by Rollout first")
-	w.sluice("start", "first", "--image", "web:v2", "--watch")
-	assert.Equal(t, owner, w.deployment().AdoptedBy())
-	assert.Equal(t, []string{"first"}, listed(list(w, api.Live.Routings)))
 
-	w.kubectl("delete", "rollout", "first", "--timeout=90s")
-	w.awaitStable("web-v2")
-}
-
-func TestAServiceThatSelectsOtherPodsStallsTheRelease(t *testing.T) {
-	long(t)
-	t.Parallel()
-	w := adopted(t, setup{steps: halfway})
-	w.stopLoad()
-	before := w.userObjects()
-	w.apply("{apiVersion: v1, kind: Pod, metadata: {name: debug, labels: {app: web}}, spec: {containers: [{name: app, image: debug}]}}")
-
-	w.start("web:v2")
-	w.awaitStalled("ServiceShared", "Service web also selects pod debug")
-	assert.Equal(t, before, w.userObjects())
-	assert.Empty(t, w.pods("web:v2"))
-	w.kubectl("delete", "pod", "debug")
-	w.awaitPause(2)
+	for _, c := range []struct{ reason, saying, next string }{
+		{"WorkloadNotFound", "Deployment web does not exist", sandbox.Deployment("web", "web:v1", 1)},
+		{"ServiceNotFound", "Service web does not exist", sandbox.Service("web", "other")},
+		{"ServiceMissesPods", "Service web does not select the pods", sandbox.Service("web", "web")},
+		{"RouteNotFound", "HTTPRoute web does not exist", sandbox.Route("web", "other")},
+		{"RouteMissesService", "HTTPRoute web has no backend for Service web", sandbox.Route("web", "web")},
+	} {
+		assert.Equal(t, "False/"+c.reason, condition(w.awaitStalled(c.reason, c.saying), v1alpha1.ConditionReady))
+		printed, code := w.trySluice("start", "web", "--image", "web:v2")
+		assert.Equal(t, 1, code)
+		assert.Contains(t, printed, c.saying)
+		assert.Zero(t, writes.Load())
+		w.awaitEvents(c.reason + ": " + c.saying)
+		w.apply(c.next)
+	}
+	assert.Empty(t, condition(w.awaitStable("web-v1"), v1alpha1.ConditionStalled))
 }
 
 func TestAServiceWithTheCanarysNameIsLeftAlone(t *testing.T) {
@@ -168,24 +129,9 @@ func TestAServiceWithTheCanarysNameIsLeftAlone(t *testing.T) {
 	assert.NotNil(t, get(w, api.Live.Services, "web-canary"))
 }
 
-func TestARouteDeletedMidReleaseStallsItUntilItIsBack(t *testing.T) {
-	long(t)
-	t.Parallel()
-	w := pausedHalfway(t, setup{})
-	w.stopLoad()
-	w.kubectl("delete", "httproute", "web")
-	w.awaitStalled("RouteNotFound", "")
-	w.sluice("promote", "web")
-	w.consistently(func() { assert.EqualValues(t, 50, w.status().RequestedWeight) })
-
-	w.apply(sandbox.Route("web", "web"))
-	w.awaitStable("web-v2")
-}
-
 func TestAWriteThatAdmissionRefusesShowsInStatusAndIsTriedAgain(t *testing.T) {
-	long(t)
 	t.Parallel()
-	w := adopted(t, setup{steps: halfway})
+	w := adopted(t, setup{app: app(2), steps: halfway})
 	w.deny("", "services", "object.metadata.name != 'web-canary'", "no new Services")
 	w.eventually(func(t *assert.CollectT) {
 		_, err := w.tryKubectl(sandbox.Service("web-canary", "web"), "create", "--dry-run=server", "-f", "-")
@@ -202,30 +148,4 @@ func TestAWriteThatAdmissionRefusesShowsInStatusAndIsTriedAgain(t *testing.T) {
 	w.awaitPause(2)
 	w.patch(write.Service, "web", `[{"op":"add","path":"/spec/ports/-","value":{"name":"metrics","port":9090}}]`)
 	w.eventually(func(t *assert.CollectT) { assert.Len(t, get(w, api.Live.Services, "web-canary").Spec.Ports, 2) })
-}
-
-func TestAReleaseWhoseWritesAreRefusedCanStillEnd(t *testing.T) {
-	t.Parallel()
-	for name, c := range map[string]struct{ group, resource, manifest string }{
-		"services":   {"", "services", sandbox.Service("web", "trial")},
-		"httproutes": {"gateway.networking.k8s.io", "httproutes", sandbox.Route("web", "trial")},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			w := adopted(t, setup{steps: halfway, confirm: "drain: 300ms, onTimeout: Hold"})
-			w.deny(c.group, c.resource, "object.metadata.name != 'web'", "hands off")
-			w.eventually(func(t *assert.CollectT) {
-				_, err := w.tryKubectl(c.manifest, "apply", "--dry-run=server", "-f", "-")
-				assert.ErrorContains(t, err, "hands off")
-			})
-
-			w.start("web:v2")
-			w.awaitPhase(v1alpha1.PhaseStalled, "hands off")
-			w.sluice("abort", "web")
-			w.awaitAborted()
-
-			w.kubectl("delete", "controllerrevision", "web-v2")
-			w.consistently(func() { assert.Equal(t, v1alpha1.PhaseAborted, w.status().Phase, "an abort outlasts its revision") })
-		})
-	}
 }

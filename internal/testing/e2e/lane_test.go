@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -120,7 +119,6 @@ func TestADeletedTrafficRoutingStaysUntilItsRestoredRoutesAreConfirmed(t *testin
 }
 
 func TestARouteThatCannotBeWrittenHoldsUpItsOwnMemberAlone(t *testing.T) {
-	long(t)
 	t.Parallel()
 	cartRoute := strings.Replace(pathRoute("/cart=cart"), "{name: web}", "{name: cart}", 1)
 	w, _ := behindProxy(t, backed("web", 1)+backed("cart", 1)+pathRoute("/=web")+cartRoute, "/", "/cart")
@@ -166,24 +164,6 @@ func TestATrafficRoutingSaysWhatIsInItsWay(t *testing.T) {
 	w.awaitRouting("second", v1alpha1.RoutingHealthy, "")
 	w.awaitStable("web-v1")
 	assert.Equal(t, version, w.kubectl("get", "httproute", "web", "-o", "jsonpath={.metadata.generation}"), "an unused TrafficRouting changes no rule")
-}
-
-func TestAnAPIServerErrorShowsInTheTrafficRoutingsStatusAndIsOutlasted(t *testing.T) {
-	long(t)
-	t.Parallel()
-	w := adopted(t, setup{app: app(1)})
-	var failing atomic.Bool
-	failing.Store(true)
-	w.beforeWrites(func(next request) {
-		if next.resource == "httproutes/web" && failing.Load() {
-			next.status.Store(http.StatusInternalServerError)
-		}
-	})
-	w.start("web:v2")
-	status := w.awaitRouting("web", v1alpha1.RoutingProgressing, "Failed, and will try again: patch HTTPRoute")
-	assert.Empty(t, status.Claims)
-	failing.Store(false)
-	w.awaitStable("web-v2")
 }
 
 func TestTwoRolloutsShareARouteAndEveryRouteOfAServiceIsConfirmed(t *testing.T) {

@@ -53,16 +53,6 @@ extraArgs: [%s, --revision-hook-timeout=5s, --ignored-selector-labels=track, --r
 // holdLabel on a namespace chooses the policy that applies there.
 const holdLabel = "e2e.sluice.dev/hold"
 
-var runLong = flag.Bool("long", false, "run the long tests too")
-
-// long keeps a test, or a case of a table, for `make test-long`. Each feature has others that always run.
-func long(t *testing.T) {
-	t.Helper()
-	if !*runLong {
-		t.Skip("runs in `make test-long`")
-	}
-}
-
 func TestMain(m *testing.M) {
 	// The tests mostly wait, so more of them fit than there are cores.
 	if err := flag.Set("test.parallel", "4"); err != nil {

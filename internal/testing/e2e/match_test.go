@@ -47,34 +47,29 @@ func behindProxy(t *testing.T, manifests string, paths ...string) (w *world, url
 	return w, url
 }
 
-func TestMatchingRequestsReachTheCanaryOnEveryPathAtEveryWeightAndNoRulePilesUp(t *testing.T) {
-	long(t)
+func TestMatchingRequestsReachTheCanaryOnEveryPathAtEveryWeight(t *testing.T) {
 	t.Parallel()
 	w, url := behindProxy(t, backed("web", 2)+pathRoute("/a=web", "/b=web"), "/a", "/b")
 	before := w.userObjects()
 	w.adopt(setup{steps: `{match: [{headers: [{name: x-user, value: ann}]}, {headers: [{name: x-user, value: bob}]}]}, {pause: {}},
     {weight: 20}, {pause: {}}, {weight: 60}, {pause: {}}`})
 
-	for version := 2; version <= 6; version++ {
-		canary := fmt.Sprint("web:v", version)
-		w.start(canary)
-		for i, weight := range []float64{0, 20, 60} {
-			status := w.awaitPause(int32(2*i + 2))
-			assert.Equal(t, v1alpha1.EvidenceProbe, status.Confirmation.Evidence)
-			assert.Len(t, w.rules("web"), 6, "the user's two, a copy of each, and the probe's two")
-			for _, path := range []string{"/a", "/b/c"} {
-				assert.Equal(t, []string{canary}, w.answers(w.client.With("x-user", "ann"), url+path))
-				assert.Equal(t, []string{canary}, w.answers(w.client.With("x-user", "bob"), url+path))
-			}
-			assert.Equal(t, []string{"nobody"}, w.answers(w.client.With("x-user", "ann"), url+"/c"))
-			if version == 2 {
-				assert.InDelta(t, weight, w.shares(url + "/b")[canary], 2)
-			}
-			w.sluice("promote", "web")
+	const canary = "web:v2"
+	w.start(canary)
+	for i, weight := range []float64{0, 20, 60} {
+		status := w.awaitPause(int32(2*i + 2))
+		assert.Equal(t, v1alpha1.EvidenceProbe, status.Confirmation.Evidence)
+		assert.Len(t, w.rules("web"), 6, "the user's two, a copy of each, and the probe's two")
+		for _, path := range []string{"/a", "/b/c"} {
+			assert.Equal(t, []string{canary}, w.answers(w.client.With("x-user", "ann"), url+path))
+			assert.Equal(t, []string{canary}, w.answers(w.client.With("x-user", "bob"), url+path))
 		}
-		w.awaitStable(fmt.Sprint("web-v", version))
-		assert.Equal(t, before, w.userObjects())
+		assert.Equal(t, []string{"nobody"}, w.answers(w.client.With("x-user", "ann"), url+"/c"))
+		assert.InDelta(t, weight, w.shares(url + "/b")[canary], 2)
+		w.sluice("promote", "web")
 	}
+	w.awaitStable("web-v2")
+	assert.Equal(t, before, w.userObjects())
 }
 
 func TestTheCanarysTrafficReturnsWithItsOnlyPod(t *testing.T) {

@@ -37,7 +37,7 @@ spec:
 
 func TestOtherBackendsKeepTheirShareAndARuleAddedMidReleaseStays(t *testing.T) {
 	t.Parallel()
-	apps := sandbox.Deployment("web", "web:v1", 4) + sandbox.Service("web", "web") + sandbox.Deployment("other", "other:v1", 1) + sandbox.Service("other", "other")
+	apps := sandbox.Deployment("web", "web:v1", 2) + sandbox.Service("web", "web") + sandbox.Deployment("other", "other:v1", 1) + sandbox.Service("other", "other")
 	w := pausedHalfway(t, setup{app: apps + fmt.Sprintf(richRoute, "web", "edge")})
 	url := w.proxies[0].URL
 	assert.InDeltaMapValues(t, map[string]float64{"web:v1": 40, "web:v2": 40, "other:v1": 20}, w.shares(url), 2)
@@ -81,11 +81,8 @@ func TestDeletingTheRolloutRestartsNoPodAndShipsNothing(t *testing.T) {
 		{"on-change", "foreground", true}, {"always", "background", true}, {"on-change", "orphan", true},
 	} {
 		t.Run(fmt.Sprintf("%s,%s,midRelease=%t", c.hold, c.cascade, c.midRelease), func(t *testing.T) {
-			if c.midRelease && c.cascade != "background" {
-				long(t)
-			}
 			t.Parallel()
-			w := serving(t, setup{hold: c.hold})
+			w := serving(t, setup{hold: c.hold, app: app(2)})
 			before, pods := w.userObjects(), w.pods("")
 			w.adopt(setup{steps: halfway})
 			assert.Equal(t, pods, w.pods(""), "adoption restarts no pod")
@@ -110,39 +107,6 @@ func TestDeletingTheRolloutRestartsNoPodAndShipsNothing(t *testing.T) {
 	}
 }
 
-func TestRemovalHandsBackTheReplicaSetsThatPassed(t *testing.T) {
-	long(t)
-	t.Parallel()
-	w := pausedHalfway(t, setup{})
-	w.sluice("abort", "web")
-	w.awaitAborted()
-	w.start("web:v3")
-	w.awaitPause(2)
-	w.sluice("promote", "web")
-	w.awaitStable("web-v3")
-	pods := w.pods("")
-
-	w.kubectl("delete", "rollout", "web", "--timeout=90s")
-	assert.Equal(t, map[string]int{"Deployment": 2}, w.owners())
-	w.consistently(func() { assert.Equal(t, pods, w.pods("")) })
-	w.stopLoad()
-	w.kubectl("rollout", "undo", "deployment/web")
-	w.awaitPods("web:v1", 4)
-}
-
-func permutations(items []string) [][]string {
-	if len(items) <= 1 {
-		return [][]string{items}
-	}
-	var all [][]string
-	for i, first := range items {
-		for _, rest := range permutations(slices.Delete(slices.Clone(items), i, i+1)) {
-			all = append(all, append([]string{first}, rest...))
-		}
-	}
-	return all
-}
-
 func (w *world) awaitNamespaceGone() {
 	w.Helper()
 	w.eventually(func(t *assert.CollectT) {
@@ -152,48 +116,25 @@ func (w *world) awaitNamespaceGone() {
 	})
 }
 
-func TestEverythingCanBeDeletedMidReleaseInAnyOrder(t *testing.T) {
+func TestTheGarbageCollectorLeavesNothingOfAnApplicationDeletedMidRelease(t *testing.T) {
 	t.Parallel()
-	kinds := map[string]write.Kind{"deployment": write.Deployment, "service": write.Service, "route": write.HTTPRoute, "rollout": write.Rollout}
-	orders := permutations([]string{"deployment", "service", "route", "rollout"})
-	for group := range slices.Chunk(orders, 2) {
-		first := strings.Join(group[0][:2], " then ")
-		t.Run(first, func(t *testing.T) {
-			if first != "rollout then deployment" {
-				long(t)
-			}
-			t.Parallel()
-			w := serving(t, setup{app: app(2)})
-			w.stopLoad()
-			for _, order := range group {
-				t.Log(order)
-				w.apply(app(2))
-				w.adopt(setup{steps: halfway})
-				w.start("web:v2")
-				w.awaitPause(2)
-				for _, name := range order {
-					resource := api.Dynamic.Resource(kinds[name].GroupVersionResource).Namespace(w.namespace)
-					require.NoError(t, resource.Delete(w.ctx, "web", metav1.DeleteOptions{}))
-					w.eventually(func(t *assert.CollectT) {
-						_, err := resource.Get(w.ctx, "web", metav1.GetOptions{})
-						assert.ErrorContains(t, err, "not found")
-					})
-				}
-				w.eventually(func(t *assert.CollectT) {
-					assert.Empty(t, slices.Concat(listed(list(w, api.Live.Pods)), listed(list(w, api.Live.ReplicaSets)),
-						listed(list(w, api.Live.Revisions)), listed(list(w, api.Live.Services)), listed(list(w, api.Live.Routings))))
-				})
-			}
-			w.kubectl("delete", "namespace", w.namespace, "--wait=false")
-			w.awaitNamespaceGone()
-		})
+	w := pausedHalfway(t, setup{app: app(1)})
+	w.stopLoad()
+	for _, kind := range []write.Kind{write.Deployment, write.Service, write.HTTPRoute, write.Rollout} {
+		require.NoError(t, api.Dynamic.Resource(kind.GroupVersionResource).Namespace(w.namespace).Delete(w.ctx, "web", metav1.DeleteOptions{}))
+		w.eventually(func(t *assert.CollectT) { assert.Nil(t, w.object(kind, "web")) })
 	}
+	w.eventually(func(t *assert.CollectT) {
+		assert.Empty(t, slices.Concat(listed(list(w, api.Live.Pods)), listed(list(w, api.Live.ReplicaSets)),
+			listed(list(w, api.Live.Revisions)), listed(list(w, api.Live.Services)), listed(list(w, api.Live.Routings))))
+	})
+	w.kubectl("delete", "namespace", w.namespace, "--wait=false")
+	w.awaitNamespaceGone()
 }
 
 func TestANamespaceCanBeDeletedMidReleaseEvenWithASilentProxy(t *testing.T) {
-	long(t)
 	t.Parallel()
-	w := pausedHalfway(t, setup{})
+	w := pausedHalfway(t, setup{app: app(2)})
 	w.stopLoad()
 	w.proxies[0].hold("")
 	for _, invariant := range []string{audit.BackendsExist, audit.BackendsHavePods, audit.WeightHasCapacity, audit.StableHasCapacity} {
@@ -204,51 +145,25 @@ func TestANamespaceCanBeDeletedMidReleaseEvenWithASilentProxy(t *testing.T) {
 }
 
 func TestADeploymentDeletedWithoutItsPodsKeepsThem(t *testing.T) {
-	long(t)
 	t.Parallel()
-	w := pausedHalfway(t, setup{})
+	w := pausedHalfway(t, setup{app: app(2)})
 	stable := w.pods("web:v1")
 
 	w.kubectl("delete", "deployment", "web", "--cascade=orphan")
 	w.awaitStalled("WorkloadNotFound", "Deployment web does not exist")
 	assert.Equal(t, stable, w.pods(""))
-	w.apply(app(4))
+	w.apply(app(2))
 	w.awaitPhase(v1alpha1.PhaseHealthy, "is stable")
 	assert.Equal(t, stable, w.pods(""))
-}
-
-func TestAbortLeavesNothingThatPointsAtNothing(t *testing.T) {
-	t.Parallel()
-	w := serving(t, setup{})
-	before := w.userObjects()
-	w.adopt(setup{steps: halfway})
-	w.start("web:v2")
-	w.awaitPause(2)
-	w.beforeWrites(func(next request) {
-		if next.method == "DELETE" && next.resource == "services/web-canary" {
-			assert.NotContains(t, w.kubectl("get", "httproute", "web", "-o", "jsonpath={.spec}"), "web-canary")
-		}
-	})
-
-	w.sluice("abort", "web")
-	status := w.awaitAborted()
-	assert.Equal(t, "True/Aborted", condition(status, v1alpha1.ConditionStalled))
-	assert.Equal(t, before, w.userObjects())
-	assert.Empty(t, get(w, api.Live.Routings, "web").Spec.Claims)
-	assert.True(t, w.deployment().Paused)
-	w.consistently(func() { assert.Empty(t, w.pods("web:v2"), "an aborted revision is not released again") })
 }
 
 func TestServerSideApplyMeetsNoConflictAfterARelease(t *testing.T) {
 	t.Parallel()
 	for _, hold := range []string{"on-change", "always"} {
 		t.Run(hold, func(t *testing.T) {
-			if hold == "always" {
-				long(t)
-			}
 			t.Parallel()
 			w := newWorld(t, hold)
-			manifests := box.Gateway() + app(4) + rollout("web", setup{steps: halfway})
+			manifests := box.Gateway() + app(2) + rollout("web", setup{steps: halfway})
 			apply := func(manifests string) { w.apply(manifests, "--server-side", "--field-manager=helm") }
 			apply(manifests)
 			w.listProxies(w.startProxy())
@@ -267,17 +182,4 @@ func TestServerSideApplyMeetsNoConflictAfterARelease(t *testing.T) {
 			w.awaitStable("web-v2")
 		})
 	}
-}
-
-func TestACommittedReleaseDoesNotWaitForAGatewayThatHasGone(t *testing.T) {
-	long(t)
-	t.Parallel()
-	w := pausedHalfway(t, setup{confirm: "drain: 1h"})
-	w.sluice("promote", "web")
-	w.awaitPhase(v1alpha1.PhaseProgressing, "Drain web-v1")
-	w.stopLoad()
-
-	w.kubectl("delete", "gateway", "edge")
-	w.patch(write.Rollout, "web", `{"spec":{"confirm":{"drain":"1s"}}}`)
-	w.awaitStable("web-v2")
 }

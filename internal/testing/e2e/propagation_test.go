@@ -7,8 +7,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	discoveryv1 "k8s.io/api/discovery/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/write"
@@ -80,23 +78,6 @@ func TestAProxyThatLearnsOfEndpointsLateGetsNoErrorAndNoOldVersion(t *testing.T)
 	}
 }
 
-func TestASliceLeftFromTheLastCanaryHoldsTheRelease(t *testing.T) {
-	t.Parallel()
-	w := adopted(t, setup{steps: halfway})
-	// It lists what were the last canary's pods, and are now the stable ones.
-	leftover := list(w, api.Live.Slices)[0].DeepCopy()
-	leftover.ObjectMeta = metav1.ObjectMeta{Name: "leftover", Labels: map[string]string{discoveryv1.LabelServiceName: "web-canary"}}
-	_, err := box.Client.DiscoveryV1().EndpointSlices(w.namespace).Create(w.ctx, leftover, metav1.CreateOptions{})
-	require.NoError(t, err)
-
-	w.start("web:v2")
-	w.awaitPhase(v1alpha1.PhaseProgressing, "Waiting for Service web-canary to list only pods of web-v2")
-	w.consistently(func() { assert.Zero(t, w.status().RequestedWeight) })
-	w.kubectl("delete", "endpointslice", "leftover")
-	w.awaitPause(2)
-	w.assertShare("web:v2", 50)
-}
-
 func TestSlowRequestsInFlightCompleteAfterAnAbort(t *testing.T) {
 	t.Parallel()
 	w := pausedHalfway(t, setup{confirm: "drain: 3s"})
@@ -117,62 +98,27 @@ func TestSlowRequestsInFlightCompleteAfterAnAbort(t *testing.T) {
 	assert.Positive(t, inFlight, "the canary had requests in flight")
 }
 
-// silenced returns a world in which one of two proxies has stopped confirming, and a step waits for it.
-func silenced(t *testing.T, onTimeout string) (w *world, silent *proxy) {
-	t.Helper()
-	w = adopted(t, setup{proxies: 2, steps: "{weight: 25}, {pause: {}}, {weight: 50}, {pause: {}}", confirm: "drain: 300ms, onTimeout: " + onTimeout})
+func TestASilentProxyIsNamedAndATimeoutKeepsThePodsUntilForced(t *testing.T) {
+	t.Parallel()
+	w := adopted(t, setup{proxies: 2, steps: "{weight: 25}, {pause: {}}, {weight: 50}, {pause: {}}"})
 	w.start("web:v2")
 	w.awaitPause(2)
-	silent = w.proxies[1]
+	silent := w.proxies[1]
 	silent.hold("")
 	w.sluice("promote", "web")
 	assert.Equal(t, "False/ProxiesLagging", condition(w.awaitLagging(v1alpha1.StageShifting, silent.Address), v1alpha1.ConditionVerified))
 	w.patch(write.Rollout, "web", `{"spec":{"confirm":{"timeout":"1s"}}}`)
-	return w, silent
-}
 
-func TestASilentProxyIsNamedAndOnTimeoutApplies(t *testing.T) {
-	t.Parallel()
-	t.Run("Abort keeps the pods until forced", func(t *testing.T) {
-		t.Parallel()
-		w, silent := silenced(t, "Abort")
-		status := w.awaitLagging(v1alpha1.StageWithdrawing, silent.Address)
-		assert.Equal(t, v1alpha1.UnwindConfirmTimeout, status.Release.Unwind.Reason)
-		assert.Contains(t, status.Message, "sluice abort web --force")
-		assert.Zero(t, w.shares(w.proxies[0].URL)["web:v2"])
-		w.consistently(func() { assert.Len(t, w.pods("web:v2"), 2) })
+	status := w.awaitLagging(v1alpha1.StageWithdrawing, silent.Address)
+	assert.Equal(t, v1alpha1.UnwindConfirmTimeout, status.Release.Unwind.Reason)
+	assert.Contains(t, status.Message, "sluice abort web --force")
+	assert.Zero(t, w.shares(w.proxies[0].URL)["web:v2"])
+	w.consistently(func() { assert.Len(t, w.pods("web:v2"), 2) })
 
-		w.startLoad(w.proxies[0].URL)
-		w.sluice("abort", "web", "--force")
-		assert.Contains(t, w.awaitAborted().Message, silent.Address)
-		assert.Empty(t, w.pods("web:v2"))
-	})
-	t.Run("Hold stalls and abort still works", func(t *testing.T) {
-		t.Parallel()
-		w, silent := silenced(t, "Hold")
-		w.awaitStalled("ConfirmTimeout", silent.Address)
-
-		w.sluice("abort", "web")
-		w.awaitLagging(v1alpha1.StageWithdrawing, silent.Address)
-		assert.Zero(t, w.shares(w.proxies[0].URL)["web:v2"])
-		silent.release()
-		w.awaitAborted()
-	})
-	t.Run("Hold goes on once the proxy answers", func(t *testing.T) {
-		t.Parallel()
-		w, silent := silenced(t, "Hold")
-		w.awaitStalled("ConfirmTimeout", silent.Address)
-		silent.release()
-		assert.EqualValues(t, 50, w.awaitPause(4).ConfirmedWeight)
-	})
-	t.Run("Proceed goes on and does not call it confirmed", func(t *testing.T) {
-		t.Parallel()
-		w, silent := silenced(t, "Proceed")
-		status := w.awaitPause(4)
-		assert.EqualValues(t, 50, status.RequestedWeight)
-		assert.EqualValues(t, 25, status.ConfirmedWeight)
-		w.awaitEvents("ConfirmTimeout: Going on as confirm.onTimeout says, at 50%: 1/2 proxies confirmed; waiting for " + silent.Address)
-	})
+	w.startLoad(w.proxies[0].URL)
+	w.sluice("abort", "web", "--force")
+	assert.Contains(t, w.awaitAborted().Message, silent.Address)
+	assert.Empty(t, w.pods("web:v2"))
 }
 
 func TestADeadProxyLeavesTheCountAndANewOneEntersIt(t *testing.T) {

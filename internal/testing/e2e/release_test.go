@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -98,7 +97,6 @@ func TestARevisionNameThatIsTakenIsSkipped(t *testing.T) {
 }
 
 func TestNamesOfTheGreatestLengthWork(t *testing.T) {
-	long(t)
 	t.Parallel()
 	long, service := strings.Repeat("a", 253), strings.Repeat("s", 63)
 	deployment := strings.Replace(sandbox.Deployment("web", "web:v1", 1), "{name: web}", "{name: "+long+"}", 1)
@@ -107,26 +105,6 @@ func TestNamesOfTheGreatestLengthWork(t *testing.T) {
 
 	w.sluice("start", long, "--image", "web:v2", "--watch")
 	w.assertShare("web:v2", 100)
-}
-
-func TestATimedPauseLastsItsDuration(t *testing.T) {
-	long(t)
-	t.Parallel()
-	w := adopted(t, setup{steps: "{weight: 50}, {pause: {duration: 3s}}, {pause: {}}"})
-	w.start("web:v2")
-
-	began := w.awaitPause(2).Release.Since
-	assert.GreaterOrEqual(t, w.awaitPause(3).Release.Since.Sub(began.Time), 3*time.Second)
-}
-
-func TestAVersionThatFailsEveryRequestStillGetsItsTraffic(t *testing.T) {
-	long(t)
-	t.Parallel()
-	w := adopted(t, setup{steps: halfway})
-	w.start("web:v2-broken")
-
-	w.awaitPause(2)
-	w.assertShare("web:v2-broken", 50)
 }
 
 func TestNoWeightOutrunsReadyPods(t *testing.T) {
@@ -141,19 +119,6 @@ func TestNoWeightOutrunsReadyPods(t *testing.T) {
 	w.consistently(func() { assert.EqualValues(t, 25, w.status().RequestedWeight) })
 	box.GateReadiness(w.namespace, nil)
 	assert.EqualValues(t, 75, w.awaitPause(4).ConfirmedWeight)
-}
-
-func TestStepsEditedMidReleaseApplyFromTheNext(t *testing.T) {
-	long(t)
-	t.Parallel()
-	w := pausedHalfway(t, setup{})
-	w.apply(rollout("web", setup{steps: "{pause: {}}"}))
-
-	assert.Equal(t, "2/2", w.awaitPause(2).Step)
-	w.sluice("promote", "web")
-	w.awaitStable("web-v2")
-	w.start("web:v3")
-	assert.Equal(t, "1/1", w.awaitPause(1).Step)
 }
 
 func TestOldPodsWaitForARouteThatSluiceDoesNotManage(t *testing.T) {

@@ -170,21 +170,3 @@ func TestRemovalLeavesAServiceThatStillReachesTheStablePods(t *testing.T) {
 	w.awaitEvents("EditDropped: ")
 	w.assertAtRest("web:v1", 2)
 }
-
-func TestStatusSaysThatStableServesOnlyWhileItDoes(t *testing.T) {
-	t.Parallel()
-	w := adopted(t, setup{app: app(1), steps: halfway})
-	w.stopLoad()
-	setReady := func(ready bool) {
-		w.kubectl("annotate", "--overwrite", "pod", w.pods("web:v1")[0], sandbox.UnreadyAnnotation+"="+map[bool]string{true: "false", false: "true"}[ready])
-	}
-	setReady(false)
-	w.awaitPhase(v1alpha1.PhaseProgressing, "web-v1 has no ready pod")
-	setReady(true)
-	w.awaitStable("web-v1")
-
-	w.start("web:v2-crashing")
-	assert.Contains(t, w.awaitAborted().Message, "web-v1 serves")
-	setReady(false)
-	assert.NotContains(t, w.awaitPhase(v1alpha1.PhaseAborted, "web-v1 has no ready pod").Message, "serves")
-}

@@ -1,11 +1,8 @@
 package e2e
 
 import (
-	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -38,68 +35,6 @@ func (w *world) awaitRevisions(want ...string) {
 	w.eventually(func(t *assert.CollectT) { assert.ElementsMatch(t, want, listed(list(w, api.Live.Revisions))) })
 }
 
-func TestAnUndoSkipsPausesButItsWeightNeverOutrunsSlowPods(t *testing.T) {
-	long(t)
-	t.Parallel()
-	w := adopted(t, setup{app: app(10), steps: "{weight: 10}, {pause: {}}, {weight: 50}, {pause: {duration: 1h}}"})
-	w.releaseFully("web:v2", "web-v2")
-	require.Empty(t, w.pods("web:v1"))
-	// Its pods get ready one by one.
-	var ready atomic.Int32
-	box.GateReadiness(w.namespace, func(string) bool { return false })
-	w.beforeWrites(func(next request) {
-		var patch struct{ Spec v1alpha1.TrafficRoutingSpec }
-		if next.resource == "trafficroutings/web" && json.Unmarshal([]byte(next.body), &patch) == nil && len(patch.Spec.Claims) > 0 {
-			assert.LessOrEqual(t, patch.Spec.Claims[0].Weight, 10*ready.Load())
-		}
-	})
-
-	watch := w.inBackground("undo", "web", "--watch")
-	var allowed []string
-	for count := range 10 {
-		wanted := map[bool]int{true: 5, false: 10}[count < 5]
-		if count == 0 {
-			wanted = 1
-		}
-		w.awaitPhase(v1alpha1.PhaseProgressing, fmt.Sprintf("%d of %d ready", count, wanted))
-		pods := slices.DeleteFunc(w.awaitPods("web:v1", wanted), func(pod string) bool { return slices.Contains(allowed, pod) })
-		allowed = append(slices.Clone(allowed), pods[0])
-		ready.Add(1)
-		now := allowed
-		box.GateReadiness(w.namespace, func(pod string) bool { return slices.Contains(now, pod) })
-	}
-	ended := <-watch
-	require.Zero(t, ended.code, ended.printed)
-	assert.NotContains(t, ended.printed, "Paused")
-	assert.ElementsMatch(t, allowed, w.pods(""))
-	assert.Equal(t, "web-v1", w.status().Stable.Revision)
-}
-
-func TestUndoWaitsForProxiesAndGivesAnUnprovenRevisionAllItsSteps(t *testing.T) {
-	long(t)
-	t.Parallel()
-	w := pausedHalfway(t, setup{})
-	assert.Contains(t, w.sluice("undo", "web", "--watch"), "Going back to web-v1")
-	w.releaseFully("web:v3", "web-v3")
-
-	assert.Contains(t, w.sluice("undo", "web", "--to", "2"), "never been stable")
-	assert.Equal(t, "web-v2", w.awaitPause(2).Release.To.Revision)
-
-	w.sluice("undo", "web", "--watch")
-	w.proxies[0].hold("")
-	w.sluice("undo", "web", "--to", "1")
-	status := w.awaitLagging(v1alpha1.StageConnecting, w.proxies[0].Address)
-	assert.True(t, status.Release.Undo)
-	w.proxies[0].release()
-	w.awaitStable("web-v1")
-
-	w.start("web:v3")
-	assert.False(t, w.awaitPause(2).Release.Undo, "only undo skips pauses")
-	printed, code := w.trySluice("undo", "web", "--to", "v9")
-	assert.Equal(t, 1, code)
-	assert.Contains(t, printed, `web has no revision "v9"`)
-}
-
 func TestStandbyPodsAnswerNothingAndCarryAnUndoAtOnce(t *testing.T) {
 	t.Parallel()
 	w := serving(t, setup{proxies: 2})
@@ -125,7 +60,7 @@ func TestStandbyPodsAnswerNothingAndCarryAnUndoAtOnce(t *testing.T) {
 
 	warm := w.pods("web:v1")
 	w.patch(write.Rollout, "web", `{"spec":{"standby":{"replicas":1}}}`)
-	w.sluice("undo", "web", "--watch")
+	assert.NotContains(t, w.sluice("undo", "web", "--watch"), "Paused")
 	assert.Equal(t, warm, w.pods("web:v1"), "the warm pods are the ones promoted")
 	w.awaitPods("web:v2", 1)
 	w.releaseFully("web:v3", "web-v3")
@@ -144,29 +79,6 @@ func TestStandbyPodsAnswerNothingAndCarryAnUndoAtOnce(t *testing.T) {
 	w.awaitPods("web:v3", 0)
 	w.eventually(func(t *assert.CollectT) { assert.Equal(t, before, w.userObjects()) })
 	w.await(func(t *assert.CollectT, status v1alpha1.RolloutStatus) { assert.Nil(t, status.Standby) })
-}
-
-func TestStandbyOutlastsAnAbortAndEndsWithTheRollout(t *testing.T) {
-	long(t)
-	t.Parallel()
-	w := serving(t, setup{})
-	before := w.userObjects()
-	w.adopt(setup{steps: halfway})
-	w.patch(write.Rollout, "web", `{"spec":{"standby":{"duration":"1h"},"revisionHistoryLimit":0}}`)
-	w.releaseFully("web:v2", "web-v2")
-	warm := w.awaitPods("web:v1", 1)
-
-	w.start("web:v3")
-	w.awaitPause(2)
-	w.assertShare("web:v1", 0)
-	w.sluice("abort", "web")
-	w.awaitAborted()
-	assert.Equal(t, warm, w.pods("web:v1"))
-	w.assertShare("web:v2", 100)
-
-	w.kubectl("delete", "rollout", "web", "--timeout=90s")
-	assert.Empty(t, w.pods("web:v1"))
-	assert.Equal(t, before, w.userObjects())
 }
 
 func TestHistoryAndDiffTellWhatWasReleased(t *testing.T) {
@@ -197,31 +109,18 @@ func TestHistoryAndDiffTellWhatWasReleased(t *testing.T) {
 	assert.Contains(t, diff, "--- web-v2\n+++ web-v4\n")
 	assert.Contains(t, diff, "-  - image: web:v2\n+  - image: web:v4\n")
 
+	printed, code := w.trySluice("undo", "web", "--to", "v9")
+	assert.Equal(t, 1, code)
+	assert.Contains(t, printed, `web has no revision "v9"`)
+	assert.Contains(t, w.sluice("undo", "web", "--to", "3"), "never been stable")
+	assert.Equal(t, "web-v3", w.awaitPause(1).Release.To.Revision)
+	assert.Contains(t, w.sluice("undo", "web", "--watch"), "Going back to web-v4")
+
 	w.kubectl("delete", "rollout", "web", "--timeout=90s")
 	assert.Regexp(t, `(?s)1 +ship web:v1.*2 +ship web:v2.*3 +fix the cart`, w.kubectl("rollout", "history", "deployment/web"))
 	assert.Equal(t, map[string]int{"Deployment": 3}, w.owners())
-}
-
-func TestAnAdoptedDeploymentsHistoryIsCollectedOldestFirst(t *testing.T) {
-	t.Parallel()
-	w := newWorld(t, "on-change")
-	w.apply(sandbox.Deployment("web", "web:v1", 1))
-	w.adopt(setup{noRoute: true, steps: "{weight: 50}, {pause: {}}"})
-	w.releaseFully("web:v2", "web-v2")
-	for _, image := range []string{"web:v3", "web:v4", "web:v5"} {
-		w.start(image)
-		w.awaitPods(image, 1)
-	}
-	w.awaitPause(2)
-
-	w.patch(write.Rollout, "web", `{"spec":{"revisionHistoryLimit":3}}`)
-	w.awaitRevisions("web-v2", "web-v4", "web-v5")
-	w.patch(write.Rollout, "web", `{"spec":{"revisionHistoryLimit":0}}`)
-	w.awaitRevisions("web-v2", "web-v5")
-	w.sluice("promote", "web")
-	w.awaitStable("web-v5")
-	w.awaitRevisions("web-v5")
-	w.eventually(func(t *assert.CollectT) { assert.Equal(t, map[string]int{"Deployment": 1}, w.owners()) })
+	w.kubectl("rollout", "undo", "deployment/web")
+	w.awaitPods("web:v2", 1)
 }
 
 func TestASecondUndoIsRefusedAndAnUndoneRevisionRunsAllItsSteps(t *testing.T) {

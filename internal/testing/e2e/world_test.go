@@ -109,6 +109,16 @@ func adopted(t *testing.T, s setup) *world {
 	return w
 }
 
+// withoutTraffic returns a world in which one pod of web has been adopted, with no gateway, no route and no requests.
+func withoutTraffic(t *testing.T, s setup) *world {
+	t.Helper()
+	w := newWorld(t, cmp.Or(s.hold, "on-change"))
+	w.apply(sandbox.Deployment("web", "web:v1", 1))
+	s.noRoute = true
+	w.adopt(s)
+	return w
+}
+
 func (w *world) adopt(s setup) {
 	w.Helper()
 	w.apply(rollout("web", s))
