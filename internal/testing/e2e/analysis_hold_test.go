@@ -20,7 +20,7 @@ func (s *source) check(name, more string) string {
 
 func TestAQueryThatPrometheusRefusesStallsBeforeAnyTrafficMoves(t *testing.T) {
 	t.Parallel()
-	w := serving(t, setup{})
+	w := serving(t, setup{app: app(1)})
 	prometheus, err := box.StartPrometheus(w.ctx)
 	require.NoError(t, err)
 	defer prometheus.Kill()
@@ -40,7 +40,7 @@ func TestAQueryThatPrometheusRefusesStallsBeforeAnyTrafficMoves(t *testing.T) {
 
 func TestACheckThatCannotTellHoldsForALimitedTimeAndCanBeWaived(t *testing.T) {
 	t.Parallel()
-	w := serving(t, setup{})
+	w := serving(t, setup{app: app(1)})
 	silent, good := w.startSource(""), w.startSource(healthy)
 	w.apply(gateOf(silent.check("silent", "holdTimeout: 2s")))
 	w.adopt(setup{steps: gated})
@@ -66,7 +66,7 @@ func TestACheckThatCannotTellHoldsForALimitedTimeAndCanBeWaived(t *testing.T) {
 
 func TestASourceThatHangsDelaysNoOtherCheck(t *testing.T) {
 	t.Parallel()
-	w := serving(t, setup{})
+	w := serving(t, setup{app: app(1)})
 	hanging, good := w.startSource(""), w.startSource(healthy)
 	hanging.handler.Store(new(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })))
 	w.apply(gateOf(hanging.check("hanging", "timeout: 1m") + "," + good.check("good", "count: 3")))
@@ -83,7 +83,7 @@ func TestASourceThatHangsDelaysNoOtherCheck(t *testing.T) {
 
 func TestAnAbortStopsAChecksJobAndKeepsItsPod(t *testing.T) {
 	t.Parallel()
-	w := serving(t, setup{})
+	w := serving(t, setup{app: app(1)})
 	w.apply(gateOf("{name: smoke, delay: 1ms, job: {backoffLimit: 3, template: {spec: {containers: [{name: test, image: 'test:endless'}]}}}}"))
 	w.adopt(setup{steps: gated})
 	w.start("web:v2")

@@ -18,7 +18,7 @@ import (
 
 func TestPrometheusRollsABadVersionBackHoldsAQuietOneAndPromotesAGoodOne(t *testing.T) {
 	t.Parallel()
-	w := serving(t, setup{metrics: true})
+	w := serving(t, setup{app: app(2), metrics: true})
 	prometheus, err := box.StartPrometheus(w.ctx, w.proxies[0].URL)
 	require.NoError(t, err)
 	defer prometheus.Kill()
@@ -47,7 +47,7 @@ func TestPrometheusRollsABadVersionBackHoldsAQuietOneAndPromotesAGoodOne(t *test
 // Scenario A1.
 func TestAMisspeltCheckIsRefusedBeforeAnyTrafficMoves(t *testing.T) {
 	t.Parallel()
-	w := serving(t, setup{})
+	w := serving(t, setup{app: app(1)})
 	for check, saying := range map[string]string{
 		`{name: a, prometeus: {address: "http://p", query: up}, max: 1}`: "prometeus",
 		`{name: a, prometheus: {address: "http://p", query: up}}`:        "needs one of them",
@@ -79,7 +79,7 @@ func TestASourceThatSaysNothingUsefulPassesNothingAndShowsNoSecret(t *testing.T)
 		return `{"status":"success","data":{"resultType":"vector","result":[` + samples + `]}}`
 	}
 	sample := func(value string) string { return vector(`{"metric":{},"value":[1,"` + value + `"]}`) }
-	w := serving(t, setup{})
+	w := serving(t, setup{app: app(1)})
 	source := w.startSource(vector(""))
 	w.kubectl("create", "secret", "generic", "prometheus", "--from-literal=token="+token)
 	w.apply(gateOf(fmt.Sprintf(
@@ -114,7 +114,7 @@ func TestASourceThatSaysNothingUsefulPassesNothingAndShowsNoSecret(t *testing.T)
 
 func TestTheCanaryIsComparedWithStableAtAPrometheusBehindTLSAndAPassword(t *testing.T) {
 	t.Parallel()
-	w := serving(t, setup{})
+	w := serving(t, setup{app: app(1)})
 	latency := map[string]string{`latency{revision="web-v1"}`: "100", `latency{revision="web-v2"}`: "121", `latency{revision="web-v3"}`: "119"}
 	server := httptest.NewTLSServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		if user, password, _ := r.BasicAuth(); user != "sluice" || password != "pa:ss" {
@@ -147,7 +147,7 @@ func TestTheCanaryIsComparedWithStableAtAPrometheusBehindTLSAndAPassword(t *test
 
 func TestTheClockOfAnAnalysisStartsWhenTheWeightIsConfirmed(t *testing.T) {
 	t.Parallel()
-	w := serving(t, setup{proxies: 2})
+	w := serving(t, setup{app: app(2), proxies: 2})
 	source := w.startSource(healthy)
 	w.apply(source.gate(2))
 	w.adopt(setup{steps: "{replicas: 2}, {pause: {}}, {weight: 50}, {pause: {}}", more: "analysis: {background: {template: gate}}"})
@@ -170,7 +170,7 @@ func TestTheClockOfAnAnalysisStartsWhenTheWeightIsConfirmed(t *testing.T) {
 
 func TestAFailureAfterPromotionBringsTheStandbyBack(t *testing.T) {
 	t.Parallel()
-	w := serving(t, setup{})
+	w := serving(t, setup{app: app(2)})
 	source := w.startSource(healthy)
 	w.apply(source.gate(1000))
 	w.adopt(setup{steps: "{weight: 50}", more: "analysis: {afterPromotion: {template: gate}}\n  standby: {duration: 1h, replicas: 100%}"})
@@ -217,7 +217,7 @@ func TestBlueGreenChecksItsPreviewBeforeTheSwitch(t *testing.T) {
 
 func TestAJobDecides(t *testing.T) {
 	t.Parallel()
-	w := serving(t, setup{})
+	w := serving(t, setup{app: app(1)})
 	w.adoptExample("smoke-job.yaml", "web-tests:v1", "web-tests:broken")
 	w.start("web:v2")
 	w.awaitTurnedBack("web-v2", v1alpha1.UnwindAnalysisFailed, "kubectl logs job/web-smoke-")
@@ -233,7 +233,7 @@ func TestAJobDecides(t *testing.T) {
 
 func TestACanaryThatCannotRunIsAbortedWithNoConfiguration(t *testing.T) {
 	t.Parallel()
-	w := adopted(t, setup{steps: halfway})
+	w := adopted(t, setup{app: app(2), steps: halfway})
 	w.start("web:crashing")
 	w.awaitTurnedBack("web-v2", v1alpha1.UnwindPodFailed, "CrashLoopBackOff after 3 restarts: Error, exit code 1")
 	w.start("web:unpullable")

@@ -116,7 +116,8 @@ func (r *recording) replay(until uint64, visit func(state)) state {
 		if v.number > until {
 			break
 		}
-		if now[v.key()] = v.Object; v.deleted {
+		now[v.key()] = &stored{fields: v.Object}
+		if v.deleted {
 			delete(now, v.key())
 		}
 		if v.number > r.from {
@@ -135,7 +136,8 @@ func (r *recording) violations() []string {
 		recorded := r.replay(until, func(state) {})
 		require.Len(t, recorded, len(objects))
 		for _, object := range objects {
-			require.Equal(t, object.GetResourceVersion(), (&unstructured.Unstructured{Object: recorded[object.key()]}).GetResourceVersion())
+			require.Contains(t, recorded, object.key())
+			require.Equal(t, object.GetResourceVersion(), (&unstructured.Unstructured{Object: recorded[object.key()].fields}).GetResourceVersion())
 		}
 	})
 	judge := audit.NewJudge(r.hold != "none")
@@ -144,29 +146,40 @@ func (r *recording) violations() []string {
 }
 
 // state is a namespace's objects at one moment, by kind and name.
-type state map[string]map[string]any
+type state map[string]*stored
+
+// stored is one version of an object. It is part of many states, and is decoded only for the first.
+type stored struct {
+	fields  map[string]any
+	decoded any
+}
+
+func decodeOnce[T any](t *testing.T, object *stored, decode func(map[string]any) (T, error)) T {
+	if object.decoded == nil {
+		decoded, err := decode(object.fields)
+		require.NoError(t, err)
+		object.decoded = decoded
+	}
+	return object.decoded.(T)
+}
 
 func (s state) decode(t *testing.T) audit.State {
 	decoded := audit.State{Services: map[string]*corev1.Service{}}
 	for key, object := range s {
-		var err error
 		switch kind, name, _ := strings.Cut(key, "/"); {
 		case key == "Rollout/web":
-			decoded.Rollout, err = kube.Decode[v1alpha1.Rollout](object)
+			decoded.Rollout = decodeOnce(t, object, kube.Decode[v1alpha1.Rollout])
 		case key == "TrafficRouting/web":
-			decoded.Routing, err = kube.Decode[v1alpha1.TrafficRouting](object)
+			decoded.Routing = decodeOnce(t, object, kube.Decode[v1alpha1.TrafficRouting])
 		case key == "HTTPRoute/web":
-			decoded.Route, err = kube.Decode[gatewayv1.HTTPRoute](object)
+			decoded.Route = decodeOnce(t, object, kube.Decode[gatewayv1.HTTPRoute])
 		case key == "Deployment/web":
-			decoded.Deployment, err = workload.DecodeDeployment(object)
+			decoded.Deployment = decodeOnce(t, object, workload.DecodeDeployment)
 		case kind == "Service":
-			decoded.Services[name], err = kube.Decode[corev1.Service](object)
+			decoded.Services[name] = decodeOnce(t, object, kube.Decode[corev1.Service])
 		case strings.HasPrefix(key, "ReplicaSet/web-"):
-			var rs *workload.ReplicaSet
-			rs, err = workload.DecodeReplicaSet(object)
-			decoded.ReplicaSets = append(decoded.ReplicaSets, rs)
+			decoded.ReplicaSets = append(decoded.ReplicaSets, decodeOnce(t, object, workload.DecodeReplicaSet))
 		}
-		require.NoError(t, err)
 	}
 	return decoded
 }

@@ -29,7 +29,7 @@ func (w *world) inBackground(args ...string) <-chan ending {
 
 func TestWatchExitsWithTheReleasesOutcomeAndRetryReleasesAgain(t *testing.T) {
 	t.Parallel()
-	w := adopted(t, setup{steps: halfway})
+	w := adopted(t, setup{app: app(1), steps: halfway})
 	watch := w.inBackground("start", "web", "--image", "app=web:v2", "--watch")
 	first := w.awaitPause(2).Release.ID
 	w.sluice("abort", "web")
@@ -89,7 +89,7 @@ func TestARepeatedPromoteCannotSkipTheNextGate(t *testing.T) {
 
 func TestPauseHoldsAReleaseBetweenSteps(t *testing.T) {
 	t.Parallel()
-	w := adopted(t, setup{steps: "{weight: 50}"})
+	w := adopted(t, setup{app: app(1), steps: "{weight: 50}"})
 	w.proxies[0].hold("")
 	w.start("web:v2")
 	w.awaitLagging(v1alpha1.StageConnecting, w.proxies[0].Address)
@@ -119,7 +119,7 @@ func TestRestartReplacesThePodsOfAPausedDeployment(t *testing.T) {
 
 func TestTheCLIShowsRolloutsAsTextJSONAndYAML(t *testing.T) {
 	t.Parallel()
-	w := pausedHalfway(t, setup{})
+	w := pausedHalfway(t, setup{app: app(1)})
 
 	assert.Regexp(t, `(?s)Status +Paused.*web-v1 → web-v2.*requested 50%, confirmed 50%.*1/1 proxies confirmed.*✓  1 Shift 50% to web-v2.*▸  2 Pause`, w.sluice("status", "web"))
 	assert.Regexp(t, `web +Paused +web-v1 +web-v2 +2/2 +50% +50% +1/1`, w.sluice("list"))

@@ -40,7 +40,7 @@ func (w *world) clusterIP(name, selector string) string {
 // and no other test gives that address to a Pod.
 func TestChecksAndWebhooksReachOnlyServicesOfTheirOwnNamespace(t *testing.T) {
 	t.Parallel()
-	w, other := serving(t, setup{}), newWorld(t, "on-change")
+	w, other := serving(t, setup{app: app(1)}), newWorld(t, "on-change")
 	var allowed, refused atomic.Int32
 	own, loopback := w.listenAt(w.clusterIP("gate", "app: gate"), &allowed), w.listenAt("127.0.0.251", &refused)
 	foreign, manual := w.listenAt(other.clusterIP("gate", "app: gate"), &refused), w.listenAt(w.clusterIP("manual", ""), &refused)

@@ -72,7 +72,7 @@ func TestInstancesAreFoundThroughAServiceInAnotherNamespace(t *testing.T) {
 func TestTraefikIsFoundByTheGatewaysAddressAndCannotBeMadeToMirror(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "on-change")
-	w.apply(box.Gateway() + app(4))
+	w.apply(box.Gateway() + app(2))
 	require.NoError(t, box.CreateTraefikService(w.ctx, w.namespace))
 	first, second := w.startProxy(sandbox.StatusAddressArgs(w.namespace)...), w.startProxy(sandbox.StatusAddressArgs(w.namespace)...)
 	require.NoError(t, box.ListTraefiks(w.ctx, w.namespace, first.Address, second.Address))
@@ -95,7 +95,7 @@ func TestTraefikIsFoundByTheGatewaysAddressAndCannotBeMadeToMirror(t *testing.T)
 
 func TestAFilterThatFailsItsRuleIsFoundBeforeAnyRequestMeetsIt(t *testing.T) {
 	t.Parallel()
-	w := adopted(t, setup{steps: halfway})
+	w := adopted(t, setup{app: app(2), steps: halfway})
 	// Traefik serves the route through Gateway edge. Sluice knows that Gateway by a class that says nothing of Traefik.
 	w.proxies[0].hold("gateways")
 	w.patch(write.Gateway, "edge", `{"spec":{"gatewayClassName":"unknown"}}`)
@@ -120,7 +120,7 @@ func TestAnHTTPSListenerWithAWildcardHostIsProbed(t *testing.T) {
 	_, port := box.GatewayPorts()
 	// This route's more specific host would swallow a probe that asked for it.
 	rival := strings.Replace(sandbox.Route("www", "www"), "  rules:", "  hostnames: [www.shop.example]\n  rules:", 1)
-	w.apply(app(4) + sandbox.Deployment("www", "www:v1", 1) + sandbox.Service("www", "www") + rival + fmt.Sprintf(`
+	w.apply(app(2) + sandbox.Deployment("www", "www:v1", 1) + sandbox.Service("www", "www") + rival + fmt.Sprintf(`
 ---
 {apiVersion: v1, kind: Secret, type: kubernetes.io/tls, metadata: {name: tls}, stringData: {tls.crt: %q, tls.key: %q}}
 ---
@@ -179,7 +179,7 @@ func TestWhenAnAuthFilterBlocksTheProbeTheReleaseSettlesAndSaysWhy(t *testing.T)
 
 func TestARouteWriteThatIsRefusedAbortsTheRelease(t *testing.T) {
 	t.Parallel()
-	w := adopted(t, setup{steps: halfway})
+	w := adopted(t, setup{app: app(2), steps: halfway})
 	before := w.userObjects()
 	w.deny("gateway.networking.k8s.io", "httproutes", "object.spec.rules.all(r, r.?backendRefs.orValue([]).size() < 2)", "one backend a rule")
 	w.eventually(func(t *assert.CollectT) {

@@ -55,7 +55,7 @@ const holdLabel = "e2e.sluice.dev/hold"
 
 func TestMain(m *testing.M) {
 	// The tests mostly wait, so more of them fit than there are cores.
-	if err := flag.Set("test.parallel", "4"); err != nil {
+	if err := flag.Set("test.parallel", "6"); err != nil {
 		panic(err)
 	}
 	flag.Parse()

@@ -69,7 +69,7 @@ func (w *world) awaitMessages(r *receiver, saying ...string) {
 func TestReceiversHearOfEachEventAndADeadOneDelaysNothing(t *testing.T) {
 	t.Parallel()
 	const key = "s1gning-key"
-	w := serving(t, setup{})
+	w := serving(t, setup{app: app(1)})
 	slack, teams, webhook := w.startReceiver(), w.startReceiver(), w.startReceiver()
 	webhook.down.Store(true)
 	w.kubectl("create", "secret", "generic", "notify", "--from-literal=slack="+slack.url, "--from-literal=teams="+teams.url,

@@ -61,7 +61,7 @@ func TestOtherBackendsKeepTheirShareAndARuleAddedMidReleaseStays(t *testing.T) {
 
 func TestARouteAndASelectorRevertedDuringAPauseAreRepaired(t *testing.T) {
 	t.Parallel()
-	w := pausedHalfway(t, setup{hold: "none"})
+	w := pausedHalfway(t, setup{app: app(2), hold: "none"})
 	w.apply(sandbox.Service("web", "web")+sandbox.Route("web", "web"), "--server-side", "--force-conflicts", "--field-manager=gitops")
 
 	w.eventually(func(t *assert.CollectT) {

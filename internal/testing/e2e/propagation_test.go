@@ -25,7 +25,7 @@ func TestOutgoingPodsStayUntilTheSlowGatewayHasMoved(t *testing.T) {
 	} {
 		t.Run(c.command, func(t *testing.T) {
 			t.Parallel()
-			w := pausedHalfway(t, setup{proxies: 2})
+			w := pausedHalfway(t, setup{app: app(2), proxies: 2})
 			fast, slow, outgoing := w.proxies[0], w.proxies[1], w.pods(c.outgoing)
 			slow.hold("")
 
@@ -46,7 +46,7 @@ func TestOutgoingPodsStayUntilTheSlowGatewayHasMoved(t *testing.T) {
 
 func TestAProxyThatLearnsOfEndpointsLateGetsNoErrorAndNoOldVersion(t *testing.T) {
 	t.Parallel()
-	w := adopted(t, setup{proxies: 2, steps: halfway})
+	w := adopted(t, setup{app: app(2), proxies: 2, steps: halfway})
 	late := w.proxies[1]
 
 	late.hold("endpointslices")
@@ -80,7 +80,7 @@ func TestAProxyThatLearnsOfEndpointsLateGetsNoErrorAndNoOldVersion(t *testing.T)
 
 func TestSlowRequestsInFlightCompleteAfterAnAbort(t *testing.T) {
 	t.Parallel()
-	w := pausedHalfway(t, setup{confirm: "drain: 3s"})
+	w := pausedHalfway(t, setup{app: app(2), confirm: "drain: 3s"})
 	w.startLoad(w.proxies[0].URL + "?sleep=2s")
 	w.eventually(func(t *assert.CollectT) { assert.NotEmpty(t, w.load.Responses()) })
 
@@ -123,7 +123,7 @@ func TestASilentProxyIsNamedAndATimeoutKeepsThePodsUntilForced(t *testing.T) {
 
 func TestADeadProxyLeavesTheCountAndANewOneEntersIt(t *testing.T) {
 	t.Parallel()
-	w := serving(t, setup{proxies: 2})
+	w := serving(t, setup{app: app(2), proxies: 2})
 	steady, dying := w.proxies[0], w.proxies[1]
 	w.kubectl("delete", "gatewayproxy", "edge")
 	w.apply(gatewayService("{gateway.networking.k8s.io/gateway-name: edge}") + w.gatewaySlice(steady, dying))

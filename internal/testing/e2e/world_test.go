@@ -242,9 +242,11 @@ func (w *world) end() {
 	if w.Failed() {
 		w.dump()
 	}
-	// The worker would poll these for the rest of the run.
-	proxies := api.Dynamic.Resource(write.GatewayProxy.GroupVersionResource).Namespace(w.namespace)
-	assert.NoError(w, proxies.DeleteCollection(w.ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
+	// The worker would probe the proxies and take the measurements for the rest of the run.
+	for _, kind := range []write.Kind{write.GatewayProxy, write.AnalysisTemplate} {
+		polled := api.Dynamic.Resource(kind.GroupVersionResource).Namespace(w.namespace)
+		assert.NoError(w, polled.DeleteCollection(w.ctx, metav1.DeleteOptions{}, metav1.ListOptions{}))
+	}
 	for _, p := range w.proxies {
 		p.Kill()
 		p.release()
@@ -276,12 +278,6 @@ func (w *world) kubectl(args ...string) string {
 	printed, err := w.tryKubectl("", args...)
 	require.NoError(w, err)
 	return printed
-}
-
-func (w *world) apply(manifests string, args ...string) {
-	w.Helper()
-	_, err := w.tryKubectl(manifests, append([]string{"apply", "-f", "-"}, args...)...)
-	require.NoError(w, err)
 }
 
 func (w *world) create(manifests string, args ...string) string {

@@ -18,7 +18,7 @@ func (s *Sandbox) Helm(ctx context.Context, input string, args ...string) (strin
 		return "", err
 	}
 	command := s.Command(ctx, "helm", args...)
-	command.Stdin = strings.NewReader(input)
+	command.Stdin, command.Env = strings.NewReader(input), append(command.Env, briefGC)
 	return output(command)
 }
 

@@ -17,6 +17,9 @@ import (
 // LazyGC trades a few hundred megabytes for CPU, which is what a laptop is short of.
 const LazyGC = "GOGC=300"
 
+// briefGC is for a command that ends so soon that its garbage is hardly worth collecting.
+const briefGC = "GOGC=800"
+
 // Process is a program that runs in the background.
 type Process struct {
 	// Log is the file that holds its output.

@@ -167,7 +167,7 @@ func (s *Sandbox) Command(ctx context.Context, program string, args ...string) *
 // Kubectl runs kubectl with some input, and returns what it printed.
 func (s *Sandbox) Kubectl(ctx context.Context, input string, args ...string) (string, error) {
 	command := s.Command(ctx, "kubectl", args...)
-	command.Stdin = strings.NewReader(input)
+	command.Stdin, command.Env = strings.NewReader(input), append(command.Env, briefGC)
 	return output(command)
 }
 
