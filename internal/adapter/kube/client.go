@@ -20,7 +20,6 @@ import (
 	"k8s.io/client-go/dynamic"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/util/retry"
 
 	"sluice.dev/sluice/internal/adapter/redact"
 	"sluice.dev/sluice/internal/plan/write"
@@ -54,6 +53,18 @@ func NewClient(config *rest.Config, manager string) (*Client, error) {
 		return liveStore{api.Resource(kind.GroupVersionResource), decode}
 	})
 	return &Client{Live: live, Dynamic: api, discovery: kinds, core: core, manager: manager}, nil
+}
+
+// GetAny returns an object of any kind, or nil when it does not exist.
+func (c *Client) GetAny(ctx context.Context, kind write.Kind, namespace, name string) (*unstructured.Unstructured, error) {
+	object, err := c.Dynamic.Resource(kind.GroupVersionResource).Namespace(namespace).Get(ctx, name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return nil, nil
+	}
+	if err != nil {
+		return nil, fmt.Errorf("get %s %s/%s: %w", kind.Name, namespace, name, err)
+	}
+	return object, nil
 }
 
 // Do makes one write.
@@ -106,7 +117,7 @@ var ConflictBackoff = wait.Backoff{Steps: 20, Duration: 10 * time.Millisecond, J
 
 // SetOwners makes the write of an object's managedFields that a function asks for, if it asks for one. It asks again after a conflict.
 func (c *Client) SetOwners(ctx context.Context, kind write.Kind, seen metav1.Object, plan func(metav1.Object) []write.Request) error {
-	return retry.RetryOnConflict(ConflictBackoff, func() error {
+	return RetryOnError(ConflictBackoff, apierrors.IsConflict, func() error {
 		writes := plan(seen)
 		if len(writes) == 0 {
 			return nil

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/traffic"
@@ -92,7 +90,7 @@ func carriedOnTheWayBack(r run) *v1alpha1.Carried {
 // The claim is made from that record alone, so two workers with different caches write the same.
 func followCapacity(r run) bool {
 	now := carried(r)
-	if equality.Semantic.DeepEqual(now, r.Release.Carried) {
+	if state.Equal(now, r.Release.Carried) {
 		return false
 	}
 	r.Release.Carried = now

@@ -10,7 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -101,7 +100,7 @@ func pass(r run, v verdict) state.Decision {
 	}
 	d = combine(d, enterFrom(r, rowOf(r.At())+1))
 	// A move that commits the release, or that gives the canary traffic on other grounds than its own gates, rests on everything.
-	if !r.At().Committed() && equality.Semantic.DeepEqual(carried, r.Release.Carried) && exposure == r.At().Exposure {
+	if !r.At().Committed() && state.Equal(carried, r.Release.Carried) && exposure == r.At().Exposure {
 		d.Live = r.stage.live
 	}
 	return d

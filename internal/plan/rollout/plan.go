@@ -6,8 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
-
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/panics"
 	"sluice.dev/sluice/internal/plan/backend"
@@ -28,7 +26,7 @@ type Plan struct {
 
 // Idle reports whether the plan leaves a Rollout as it is.
 func (p Plan) Idle(rollout *v1alpha1.Rollout) bool {
-	return len(p.Writes) == 0 && equality.Semantic.DeepEqual(p.Status, rollout.Status)
+	return len(p.Writes) == 0 && state.Equal(p.Status, rollout.Status)
 }
 
 // Decide returns the plan for a Rollout.
@@ -55,7 +53,7 @@ func Decide(snapshot state.Snapshot, mode state.Mode, now time.Time) Plan {
 	d.WakeAt = s.Earliest(slices.Concat([]time.Time{d.WakeAt}, limits, release.LeftoverDeadlines(s), neighbour.Deadlines(s), backend.Deadlines(s))...)
 	d = summarise(s, d)
 	switch stored := s.Rollout.Status; {
-	case s.Status.RequestedWeight == stored.RequestedWeight && equality.Semantic.DeepEqual(s.Status.Release, stored.Release):
+	case s.Status.RequestedWeight == stored.RequestedWeight && state.Equal(s.Status.Release, stored.Release):
 		d.Live = 0
 	case d.Live == 0:
 		d.Live = state.LiveEverything

@@ -2,8 +2,10 @@ package state
 
 import (
 	"fmt"
+	"reflect"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -78,6 +80,9 @@ func (s *State) Earliest(moments ...time.Time) (first time.Time) {
 	}
 	return first
 }
+
+// Equal compares API objects as Kubernetes does. Most are equal field by field, which is much quicker to find out.
+func Equal[T any](a, b T) bool { return reflect.DeepEqual(a, b) || equality.Semantic.DeepEqual(a, b) }
 
 // RoundUp returns a moment in the whole seconds that status stores.
 func RoundUp(moment time.Time) metav1.Time {
