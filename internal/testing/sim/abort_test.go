@@ -51,7 +51,7 @@ func TestOnlyANewHighInReadyPodsIsProgress(t *testing.T) {
 	play(t, Config{}, func(s *scenario) {
 		const image = "web:v2" + NeverReady
 		s.adopt(halfway)
-		s.patch(write.Deployment, app, "{spec: {progressDeadlineSeconds: 40}}")
+		s.patch(write.Deployment, "{spec: {progressDeadlineSeconds: 40}}")
 		s.release(image)
 		flapping := s.awaitPods(image, 2)[0]
 

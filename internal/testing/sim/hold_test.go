@@ -25,7 +25,7 @@ func TestADeploymentUnpausedMidReleaseIsUnpinnedAndAdoptedAgain(t *testing.T) {
 		s.Excuse(audit.HeldDuringARelease, audit.OneReplicaSet, audit.BackendsAreOneSided)
 		s.GateReadiness = true
 		s.watch(func(change) { s.assertEveryBackendAnswers() })
-		s.patch(write.Deployment, app, "{spec: {paused: null}}")
+		s.patch(write.Deployment, "{spec: {paused: null}}")
 		s.awaitStalled("HoldBypassed", "Deployment web was unpaused")
 		s.Run(quiet)
 		assert.NotContains(s.t, s.Service(app).Spec.Selector, workload.HashLabel, "the pin has gone before the stable pods do")

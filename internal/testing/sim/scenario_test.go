@@ -78,14 +78,15 @@ func (s *scenario) pauseHalfway(more ...string) {
 	s.awaitPause(2)
 }
 
-func (s *scenario) patch(kind write.Kind, name, format string, args ...any) {
+// patch edits the application's object of a kind.
+func (s *scenario) patch(kind write.Kind, format string, args ...any) {
 	s.t.Helper()
-	require.NoError(s.t, s.Patch(kind, name, format, args...))
+	require.NoError(s.t, s.Patch(kind, app, format, args...))
 }
 
 func (s *scenario) editRollout(spec string) {
 	s.t.Helper()
-	s.patch(write.Rollout, app, "{spec: {%s}}", spec)
+	s.patch(write.Rollout, "{spec: {%s}}", spec)
 }
 
 func (s *scenario) release(image string) {
@@ -108,7 +109,7 @@ func (s *scenario) abort() { s.Request("{abort: true}") }
 
 func (s *scenario) setReplicas(replicas int) {
 	s.t.Helper()
-	s.patch(write.Deployment, app, "{spec: {replicas: %d}}", replicas)
+	s.patch(write.Deployment, "{spec: {replicas: %d}}", replicas)
 }
 
 // setGracePeriod makes the Deployment again, before it is adopted, with pods that may take a time to shut down.
