@@ -29,7 +29,7 @@ func (w *world) inBackground(args ...string) <-chan ending {
 
 func TestWatchExitsWithTheReleasesOutcomeAndRetryReleasesAgain(t *testing.T) {
 	t.Parallel()
-	w := adopted(t, setup{steps: halfway})
+	w := adopted(t, setup{app: app(1), steps: halfway})
 	watch := w.inBackground("start", "web", "--image", "app=web:v2", "--watch")
 	first := w.awaitPause(2).Release.ID
 	w.sluice("abort", "web")
@@ -54,9 +54,8 @@ func TestWatchExitsWithTheReleasesOutcomeAndRetryReleasesAgain(t *testing.T) {
 }
 
 func TestWatchFailsWhenItsTemplateIsReplacedOrTimeRunsOut(t *testing.T) {
-	long(t)
 	t.Parallel()
-	w := adopted(t, setup{steps: halfway})
+	w := withoutTraffic(t, setup{steps: halfway})
 	watch := w.inBackground("start", "web", "--image", "web:v2", "--watch")
 	w.awaitPause(2)
 	printed, code := w.trySluice("status", "web", "--watch", "--timeout", "1s")
@@ -71,7 +70,7 @@ func TestWatchFailsWhenItsTemplateIsReplacedOrTimeRunsOut(t *testing.T) {
 
 func TestARepeatedPromoteCannotSkipTheNextGate(t *testing.T) {
 	t.Parallel()
-	w := adopted(t, setup{steps: "{pause: {}}, {pause: {}}, {weight: 50}, {pause: {}}, {weight: 75}, {pause: {}}"})
+	w := withoutTraffic(t, setup{steps: "{pause: {}}, {pause: {}}, {weight: 50}, {pause: {}}, {weight: 75}, {pause: {}}"})
 	w.start("web:v2")
 	w.awaitPause(1)
 
@@ -90,7 +89,7 @@ func TestARepeatedPromoteCannotSkipTheNextGate(t *testing.T) {
 
 func TestPauseHoldsAReleaseBetweenSteps(t *testing.T) {
 	t.Parallel()
-	w := adopted(t, setup{steps: "{weight: 50}"})
+	w := adopted(t, setup{app: app(1), steps: "{weight: 50}"})
 	w.proxies[0].hold("")
 	w.start("web:v2")
 	w.awaitLagging(v1alpha1.StageConnecting, w.proxies[0].Address)
@@ -107,13 +106,12 @@ func TestPauseHoldsAReleaseBetweenSteps(t *testing.T) {
 }
 
 func TestRestartReplacesThePodsOfAPausedDeployment(t *testing.T) {
-	long(t)
 	t.Parallel()
-	w := adopted(t, setup{hold: "always"})
+	w := withoutTraffic(t, setup{hold: "always"})
 	old := w.pods("")
 
 	w.sluice("restart", "web", "--watch")
-	assert.Len(t, w.pods("web:v1"), 4)
+	assert.Len(t, w.pods("web:v1"), 1)
 	for _, pod := range old {
 		assert.NotContains(t, w.pods(""), pod)
 	}
@@ -121,7 +119,7 @@ func TestRestartReplacesThePodsOfAPausedDeployment(t *testing.T) {
 
 func TestTheCLIShowsRolloutsAsTextJSONAndYAML(t *testing.T) {
 	t.Parallel()
-	w := pausedHalfway(t, setup{})
+	w := pausedHalfway(t, setup{app: app(1)})
 
 	assert.Regexp(t, `(?s)Status +Paused.*web-v1 → web-v2.*requested 50%, confirmed 50%.*1/1 proxies confirmed.*✓  1 Shift 50% to web-v2.*▸  2 Pause`, w.sluice("status", "web"))
 	assert.Regexp(t, `web +Paused +web-v1 +web-v2 +2/2 +50% +50% +1/1`, w.sluice("list"))
@@ -142,7 +140,7 @@ func TestTheCLIShowsRolloutsAsTextJSONAndYAML(t *testing.T) {
 
 func TestTheCLISaysWhatIsWrong(t *testing.T) {
 	t.Parallel()
-	w := adopted(t, setup{})
+	w := withoutTraffic(t, setup{})
 	for _, c := range []struct {
 		args   string
 		code   int
