@@ -85,7 +85,7 @@ func (rec EditRecord) index(owner string) int {
 	return slices.IndexFunc(rec.Edits, func(e Edit) bool { return e.Owner == owner })
 }
 
-// EditRecord returns the edits that are in force.
+// Record returns the edits that are in force.
 func (r *Route) Record() (EditRecord, error) {
 	var rec EditRecord
 	if text, found := r.Annotations[v1alpha1.AnnotationEdits]; found {
