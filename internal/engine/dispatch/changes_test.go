@@ -133,7 +133,7 @@ func TestWhichKeysAChangeEnqueues(t *testing.T) {
 			urgent:  []string{"Rollout shop/web"},
 		},
 		"a withdrawn claim is urgent": {
-			cached:  []object{aRollout("shop", "name: web", `status: {release: {id: "1", stage: Withdrawing}}`)},
+			cached:  []object{aRollout("shop", "name: web", `status: {release: {id: "1", stage: Withdrawing, unwind: {reason: Requested}}}`)},
 			changed: aRouting("shop", "name: web, generation: 2", `spec: {claims: [{rollout: web, state: Withdrawn}]}`),
 			want:    []string{"TrafficRouting shop/web", "Rollout shop/web"},
 			urgent:  []string{"TrafficRouting shop/web"},
