@@ -143,7 +143,8 @@ func keepCanary(r run, canary *workload.PodSet, othersReady bool) []write.Reques
 		return scale(r.State, canary, canary.Replicas)
 	}
 	size := max(wantedCanary(r), r.KeptPods(canary))
-	if hasRoute(r) && (r.Release.Undo || r.HadTraffic()) {
+	if hasRoute(r) {
+		// Nothing shows that a proxy has forgotten a pod, so even one that went at weight 0 could be sent the next step's requests.
 		size = max(size, canary.Replicas)
 	}
 	// No pod starts before the Services have been pinned and its revision is safe.

@@ -60,6 +60,9 @@ func (u *randomUser) install() {
 		u.Excuse(NoLostRequest)
 	}
 	var steps []string
+	if u.chance(0.15) {
+		steps = append(steps, "{replicas: 100%}", u.pick("{replicas: 1}", "{replicas: 50%}", "{pause: {duration: 5s}}"))
+	}
 	for _, weight := range []int{10, 25, 50} {
 		if u.chance(0.6) {
 			steps = append(steps, fmt.Sprintf("{weight: %d}", weight))

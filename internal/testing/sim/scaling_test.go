@@ -11,22 +11,19 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 )
 
-func TestTheCanaryGrowsAtOnceAndShrinksOnlyWithoutTraffic(t *testing.T) {
+func TestTheCanaryGrowsAtOnceAndDoesNotShrinkBehindARoute(t *testing.T) {
 	play(t, graceful, func(s *scenario) {
 		s.adopt("steps: [{replicas: 50%}, {pause: {}}, {weight: 50}, {pause: {}}]")
 		s.release("web:v2")
 		s.awaitPause(2)
 		s.setReplicas(10)
-		s.awaitPods("web:v2", 5)
-		s.setReplicas(4)
-		s.awaitPods("web:v2", 2)
-
-		s.Promote()
-		s.awaitPause(4)
-		s.setReplicas(10)
 		grown := s.awaitPods("web:v2", 5)
 		s.setReplicas(4)
 		s.awaitPods("web:v1", 4)
+		s.assertPodsStay("web:v2", grown)
+
+		s.Promote()
+		s.awaitPause(4)
 		s.assertPodsStay("web:v2", grown)
 
 		s.Promote()
@@ -130,5 +127,23 @@ func TestScalingToZeroLeavesNoPodAndTheReleaseGoesOnAfterwards(t *testing.T) {
 		s.setReplicas(4)
 		s.awaitStable("web-v3")
 		s.assertShare("web:v3", 100)
+	})
+}
+
+func TestAStepThatAsksForFewerPodsCostsNoRequestAtTheNextWeight(t *testing.T) {
+	play(t, Config{}, func(s *scenario) {
+		s.adopt("steps: [{replicas: 4}, {replicas: 1}, {weight: 10}, {pause: {}}]")
+		s.release("web:v2")
+		s.awaitPause(4)
+		assert.Len(s.t, s.podsOf("web:v2"), 4)
+	})
+}
+
+func TestWithoutARouteTheCanaryShrinksWithItsStep(t *testing.T) {
+	play(t, graceful, func(s *scenario) {
+		s.adopt("traffic: null, steps: [{replicas: 4}, {replicas: 1}, {pause: {}}]")
+		s.release("web:v2")
+		s.awaitPause(3)
+		s.awaitPods("web:v2", 1)
 	})
 }
