@@ -95,15 +95,36 @@ func (l likeness) record() string {
 	return string(text)
 }
 
+// lastCopied is empty for a twin that has no record.
+func lastCopied(twin *corev1.Service) (last copyRecord) {
+	_ = json.Unmarshal([]byte(twin.Annotations[v1alpha1.AnnotationCopied]), &last)
+	return last
+}
+
+// differsInLabelsAlone reports whether all that a twin lacks is labels by which no mesh routes.
+func (l likeness) differsInLabelsAlone(twin *corev1.Service) bool {
+	had := l
+	had.labels = map[string]string{}
+	for _, key := range lastCopied(twin).Labels {
+		had.labels[key] = twin.Labels[key]
+	}
+	return had.record() == twin.Annotations[v1alpha1.AnnotationCopied] && maps.Equal(meshLabels(had.labels), meshLabels(l.labels))
+}
+
+// meshLabels returns the labels that decide how a Service's requests travel.
+func meshLabels(all map[string]string) map[string]string {
+	kept := maps.Clone(all)
+	maps.DeleteFunc(kept, func(key, _ string) bool { return !strings.HasPrefix(key, "istio.io/") })
+	return kept
+}
+
 // patch returns the fields of a twin's metadata and spec that give it the likeness. Both are empty when it has it.
 func (l likeness) patch(twin *corev1.Service) (metadata, spec write.Fields) {
-	stored, wanted := twin.Annotations[v1alpha1.AnnotationCopied], l.record()
-	if stored == wanted {
+	wanted := l.record()
+	if twin.Annotations[v1alpha1.AnnotationCopied] == wanted {
 		return write.Fields{}, write.Fields{}
 	}
-	var last copyRecord
-	// Without a record, nothing is known to have been copied.
-	_ = json.Unmarshal([]byte(stored), &last)
+	last := lastCopied(twin)
 	annotations := replacing(last.Annotations, l.annotations)
 	annotations[v1alpha1.AnnotationCopied] = wanted
 	spec = write.Fields{

@@ -3,7 +3,6 @@ package backend
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -103,16 +102,19 @@ func anyGateway(s *state.State, is func(profile.Profile) bool) bool {
 }
 
 // repoint sets the likeness, the selector and the ports of a Service that Sluice has made, and its owner if one is given.
-func repoint(twin *corev1.Service, like likeness, selector labels.Set, ports []corev1.ServicePort, owner []metav1.OwnerReference) (writes []write.Request) {
+func repoint(twin *corev1.Service, like likeness, selector labels.Set, ports []corev1.ServicePort, owner []metav1.OwnerReference) []write.Request {
 	metadata, spec := like.patch(twin)
 	if owner != nil && workload.Owner(twin) != owner[0].UID {
 		metadata["ownerReferences"] = owner
 	}
-	if len(metadata) > 0 || !maps.Equal(twin.Spec.Selector, selector) || !equality.Semantic.DeepEqual(twin.Spec.Ports, ports) {
-		spec["selector"], spec["ports"] = write.Replacement(twin.Spec.Selector, selector), ports
-		writes = append(writes, write.Patch(write.Service, twin, metadata, spec, "follow the user's Service"))
+	reachesPods := maps.Equal(twin.Spec.Selector, selector) && equality.Semantic.DeepEqual(twin.Spec.Ports, ports)
+	if len(metadata) == 0 && reachesPods {
+		return nil
 	}
-	return writes
+	spec["selector"], spec["ports"] = write.Replacement(twin.Spec.Selector, selector), ports
+	request := write.Patch(write.Service, twin, metadata, spec, "follow the user's Service")
+	request.CanWait = reachesPods && owner == nil && like.differsInLabelsAlone(twin)
+	return []write.Request{request}
 }
 
 // DropTwins deletes the Services that Sluice has made. One that a route still names stays, and selects what the user's does.
@@ -134,7 +136,7 @@ func DropTwins(s *state.State) (writes []write.Request) {
 		case source != nil:
 			like := likenessFor(s, source)
 			// With its labels, a ServiceMonitor would count each pod twice for as long as it stays.
-			maps.DeleteFunc(like.labels, func(key, _ string) bool { return !strings.HasPrefix(key, "istio.io/") })
+			like.labels = meshLabels(like.labels)
 			writes = append(writes, repoint(twin, like, source.Spec.Selector, twinPorts(source.Spec.Ports, twin, like), owner)...)
 		case workload.Owner(twin) != s.Workload.UID:
 			writes = append(writes, write.Patch(write.Service, twin, write.Fields{"ownerReferences": owner}, nil, "keep the canary Service"))

@@ -56,9 +56,19 @@ func decide(r run) state.Decision {
 	if followSpec(r) || followRepairs(r) || followSharedWeight(r) || followCapacity(r) {
 		return state.Decision{}
 	}
-	if writes := reachTarget(r); len(writes) > 0 {
+	writes, was := reachTarget(r), r.At()
+	if !canWait(writes) {
 		return state.Decision{Writes: writes}
 	}
+	d := advance(r)
+	if r.At() == was {
+		d.Writes = append(writes, d.Writes...)
+	}
+	return d
+}
+
+// advance takes a release whose objects are at the target as far as its gates allow.
+func advance(r run) state.Decision {
 	if v := check(r, courseGates[r.At().Course]...); v.closed {
 		return v.decision()
 	}

@@ -76,7 +76,12 @@ func reachTarget(r run) (writes []write.Request) {
 	if r.At().Forward() {
 		writes = append(writes, backend.KeepPolicies(s)...)
 	}
-	return append(writes, keepPods(r, len(writes) == 0)...)
+	return append(writes, keepPods(r, canWait(writes))...)
+}
+
+// canWait reports whether no request depends on any of some writes.
+func canWait(writes []write.Request) bool {
+	return !slices.ContainsFunc(writes, func(w write.Request) bool { return !w.CanWait })
 }
 
 // KeepFinalizer adds the Rollout's finalizer, if it lacks that.

@@ -3,13 +3,13 @@ package rollout
 import (
 	"testing"
 
-	"sluice.dev/sluice/internal/plan/list"
-
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/list"
+	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/traffic/profile"
 	"sluice.dev/sluice/internal/plan/traffic/route"
 	"sluice.dev/sluice/internal/plan/workload"
@@ -58,6 +58,31 @@ func TestTheCanaryServiceIsATwinOfTheUsers(t *testing.T) {
 		assert.NotContains(t, twin.Annotations, "konghq.com/protocol", name)
 		assert.Contains(t, twin.Annotations, "cloud.google.com/neg", name)
 		assert.Nil(t, twin.Spec.TrafficDistribution, name)
+	}
+}
+
+func TestAWriterThatKeepsRelabellingAServiceDoesNotHoldTheRelease(t *testing.T) {
+	for name, c := range map[string]struct {
+		edit  func(source, twin *corev1.Service)
+		moves bool
+	}{
+		"a label alone":     {func(_, _ *corev1.Service) {}, true},
+		"a mesh's label":    {func(source, _ *corev1.Service) { source.Labels["istio.io/use-waypoint"] = "edge" }, false},
+		"an annotation too": {func(source, _ *corev1.Service) { source.Annotations["konghq.com/protocol"] = "grpc" }, false},
+		"the spec too":      {func(source, _ *corev1.Service) { source.Spec.PublishNotReadyAddresses = true }, false},
+		"the selector too":  {func(_, twin *corev1.Service) { twin.Spec.Selector[workload.HashLabel] = "h1" }, false},
+	} {
+		s := confirmedHalfway(t)
+		s.Services[0].Labels["commit"] = "c2"
+		c.edit(s.Services[0], s.Services[1])
+
+		plan := decide(s, state.Everything, now)
+		assert.Equal(t, c.moves, len(plan.Writes) == 0 && plan.Status.Release.Stage == v1alpha1.StagePausing, name)
+		if c.moves {
+			s.Rollout.Status = plan.Status
+		}
+		writeServices(t, &s)
+		assert.Equal(t, "c2", s.Services[1].Labels["commit"], name)
 	}
 }
 

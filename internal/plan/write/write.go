@@ -42,6 +42,9 @@ type Request struct {
 	Status bool
 	// Owners are the object's field managers from before a patch of the user's spec. They get their fields back after the patch.
 	Owners []metav1.ManagedFieldsEntry
+	// CanWait is true if no request depends on the write. A release that is ready to move on does that first,
+	// so that another writer who keeps making it necessary does not hold the release up.
+	CanWait bool
 	// Why says what the write does, in the imperative.
 	Why string
 	// Event, if any, is recorded once the write has been made.

@@ -41,8 +41,8 @@ func TestScalingAtEveryStageEndsWithTheLastCount(t *testing.T) {
 				last, stages := 14-first, map[string]bool{}
 				s.release("web:v2")
 				s.betweenWrites(func() {
-					if cursor := s.Status().Release; cursor.Active() && !stages[fmt.Sprint(cursor.Stage, cursor.Step)] {
-						stages[fmt.Sprint(cursor.Stage, cursor.Step)], last = true, 14-last
+					if at := s.Status().Release.Position(); at.Active() && !stages[fmt.Sprint(at.Stage, at.Step)] {
+						stages[fmt.Sprint(at.Stage, at.Step)], last = true, 14-last
 						s.setReplicas(last)
 					}
 				}, func() bool { return s.Releases > 0 })
