@@ -128,8 +128,8 @@ func keepPods(r run, othersReady bool) (writes []write.Request) {
 	for _, set := range list.Filter(r.PodSets, free) {
 		if r.InControl() && r.Workload.Replicas == 0 && set.Replicas > 0 {
 			writes = append(writes, scale(r.State, set, 0)...)
-		} else if !r.InRelease(set) && set.Replicas > r.KeptPods(set) {
-			// A standby or a drain has ended during the release, whose own pin hides these pods.
+		} else if !r.InRelease(set) && set.Replicas > r.KeptPods(set) && (!r.At().Routed() || routingInForce(r)) {
+			// A standby or a drain has ended during the release, whose own pin hides these pods. A proxy that lags may not know that.
 			writes = append(writes, scale(r.State, set, r.KeptPods(set))...)
 		}
 	}

@@ -159,7 +159,9 @@ func (j *Judge) checkRoute(s State) {
 	if stored == nil {
 		return
 	}
-	if edit, edited := (&route.Route{ObjectMeta: stored.ObjectMeta}).EditBy("web"); edited {
+	edit, edited := (&route.Route{ObjectMeta: stored.ObjectMeta}).EditBy("web")
+	sameIntent := edited && edit.Intent == j.intent
+	if edited {
 		j.checkIntent(edit.Intent)
 	}
 	var total, canary int32
@@ -189,7 +191,10 @@ func (j *Judge) checkRoute(s State) {
 		j.holds(weight == 0 || !pinned || selected > 0 || j.replicas == 0, BackendsHavePods)
 		j.holds(weight == 0 || selected <= 1 || !j.guarded || len(backends) == 1, BackendsAreOneSided)
 	}
-	j.checkWeight(canary, ready)
+	// Another writer has taken the canary out of the route. The repair gives it back the weight that it had, which is no gain.
+	if overwritten := sameIntent && len(backends) == 1 && canary == 0 && ptr.Deref(j.weight, 0) > 0; !overwritten {
+		j.checkWeight(canary, ready)
+	}
 }
 
 // checkWeight holds each change of the weight against the ready pods of the side that gains by it.
