@@ -206,7 +206,7 @@ type ObservedRoute struct {
 	Name string `json:"name"`
 	// UID is the route's UID.
 	UID types.UID `json:"uid"`
-	// Generation is the route's generation.
+	// Generation is the route's generation. Once a split has been withdrawn, it is the first generation since which the route has led to no canary.
 	Generation int64 `json:"generation"`
 	// Companions is a digest of the versions of an Ingress's canary Ingresses.
 	// +optional

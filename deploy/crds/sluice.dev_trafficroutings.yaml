@@ -973,7 +973,9 @@ spec:
                         canary Ingresses.
                       type: string
                     generation:
-                      description: Generation is the route's generation.
+                      description: Generation is the route's generation. Once a split
+                        has been withdrawn, it is the first generation since which
+                        the route has led to no canary.
                       format: int64
                       type: integer
                     kind:

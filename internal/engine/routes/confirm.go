@@ -152,6 +152,10 @@ func (p *poll) run(ctx context.Context, l observation) (_ string, err error) {
 	if l.probes, err = p.planProbes(ctx, p.Client.Live, l.Snapshot, l.rendering); err != nil {
 		return "", p.reportFailure(ctx, p.key, err)
 	}
+	// A proxy that has answered is not asked again merely because the probe has been put back, which it may not have loaded yet.
+	if status := l.Routing.Status; traffic.Settled(l.Snapshot, l.probes) && !traffic.SeemsBlocked(status) {
+		return status.Message, nil
+	}
 	asking, stop := context.WithCancel(ctx)
 	defer stop()
 	if p.watch != nil {

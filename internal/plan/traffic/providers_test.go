@@ -200,7 +200,7 @@ func TestWhatTheUserWritesMeanwhileSurvivesTheUndo(t *testing.T) {
 	}
 }
 
-func TestTheProbesAnswerChangesWithTheIntentAndWithEveryRepair(t *testing.T) {
+func TestTheProbesAnswerChangesWithTheIntentAndWithEveryRepairOfASplit(t *testing.T) {
 	s := httpRoute(t, "{backendRefs: [{name: web, port: 80, weight: 1}]}")
 	users, answers := s.spec(), map[string]bool{}
 	for _, split := range []string{"weight: 10", "weight: 20", "weight: 20"} {

@@ -173,19 +173,26 @@ func TestModeAlwaysRefusesAWriteThatWouldMisrouteAndNamesTheRelease(t *testing.T
 func TestAfterARepairConfirmationAndDrainBeginAgainAndTheWriterIsNamed(t *testing.T) {
 	t.Parallel()
 	const drain = 5 * time.Second
-	for kind, manifest := range map[string]string{"Service": sandbox.Service("web", "web"), "HTTPRoute": sandbox.Route("web", "web")} {
-		t.Run(kind, func(t *testing.T) {
+	for _, kind := range []write.Kind{write.Service, write.HTTPRoute} {
+		t.Run(kind.Name, func(t *testing.T) {
 			t.Parallel()
 			w := pausedHalfway(t, setup{hold: "none", app: app(2), confirm: "drain: 1h"})
 			assert.Contains(t, w.doctor(), "has not had to repair")
+			writeSplitBack := w.copyOf(write.HTTPRoute)
 			w.sluice("abort", "web")
 			w.awaitPhase(v1alpha1.PhaseAborting, "Drain web-v2")
 
-			proxy := w.proxies[0]
+			// Each of these writes leads to the canary's pods again.
+			proxy, writer := w.proxies[0], "gitops"
 			proxy.hold("httproutes")
-			w.apply(manifest, forcedApply...)
-			w.awaitEvents("Repaired: gitops changed " + kind + " web")
-			assert.Regexp(t, kind+" web .* gitops", w.doctor())
+			if kind == write.Service {
+				w.apply(sandbox.Service("web", "web"), forcedApply...)
+			} else {
+				writer = "kustomize-controller"
+				require.NoError(t, writeSplitBack())
+			}
+			w.awaitEvents("Repaired: " + writer + " changed " + kind.Name + " web")
+			assert.Regexp(t, kind.Name+" web .* "+writer, w.doctor())
 			w.patch(write.Rollout, "web", fmt.Sprintf(`{"spec":{"confirm":{"drain":%q}}}`, drain))
 			w.awaitLagging(v1alpha1.StageDraining, proxy.Address)
 			w.consistently(func() { assert.Len(t, w.pods("web:v2"), 1) })
@@ -197,6 +204,23 @@ func TestAfterARepairConfirmationAndDrainBeginAgainAndTheWriterIsNamed(t *testin
 			w.awaitAborted()
 		})
 	}
+}
+
+func TestAnApplyThatTakesOutOnlyTheProbeLeavesAnAbortConfirmed(t *testing.T) {
+	t.Parallel()
+	w := pausedHalfway(t, setup{hold: "always", app: app(2), confirm: "drain: 1h"})
+	w.sluice("abort", "web")
+	confirmed := w.awaitPhase(v1alpha1.PhaseAborting, "Drain web-v2").Confirmation
+
+	w.proxies[0].hold("httproutes")
+	for _, writer := range []string{"gitops", "another-tool"} {
+		w.apply(sandbox.Route("web", "web"), "--server-side", "--force-conflicts", "--field-manager", writer)
+		w.awaitEvents("Repaired: " + writer + " changed HTTPRoute web")
+	}
+	w.consistently(func() { assert.Equal(t, confirmed, w.status().Confirmation) })
+	w.patch(write.Rollout, "web", `{"spec":{"confirm":{"drain":"1s"}}}`)
+	w.awaitAborted()
+	w.awaitPods("web:v2", 0)
 }
 
 func TestEditsThatAreWrittenBackAfterTheirReleaseDoNoHarm(t *testing.T) {

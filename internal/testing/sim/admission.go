@@ -22,7 +22,8 @@ const (
 )
 
 // admit stands in for the admission policies. It holds Deployments as they do. Of a guarded Service or
-// route it only keeps the spec, which is what they do with a manifest that has not changed.
+// route it only keeps the spec, which is what they do with a manifest that has not changed. Those of
+// Always let a route's manifest through while the canary gets no requests, and the probe is then lost.
 func (c *Cluster) admit(was *object, is fields) (fields, error) {
 	labels := was.view.GetLabels()
 	switch {
@@ -30,6 +31,8 @@ func (c *Cluster) admit(was *object, is fields) (fields, error) {
 		return is, nil
 	case was.kind == write.Deployment:
 		return c.hold(was, is)
+	case c.config.Policies == Always && was.kind == write.HTTPRoute && was.view.GetAnnotations()[v1alpha1.AnnotationRelease] == "":
+		return is, nil
 	case labels[v1alpha1.LabelGuarded] != "" && (was.kind == write.Service || was.kind == write.HTTPRoute):
 		kept := merge(is, fields{"spec": nil})
 		kept["spec"] = was.fields["spec"]

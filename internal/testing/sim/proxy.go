@@ -19,6 +19,9 @@ import (
 
 // A Proxy is one instance of the gateway. It learns of the route and of endpoints on two watches, each with a lag of its own.
 type Proxy struct {
+	// Delay is how long it takes to load any change of the route, on top of its lag.
+	Delay time.Duration
+
 	cluster *Cluster
 	address string
 	routes  stream
@@ -63,7 +66,7 @@ func (c *Cluster) tellProxies(changed change) {
 		}
 		for _, p := range c.Proxies {
 			stored := c.route
-			c.deliver(&p.routes, c.proxyLag(), func() {
+			c.deliver(&p.routes, p.Delay+c.proxyLag(), func() {
 				p.route = stored
 				p.weights[p.Weight()] = true
 				c.checkTraffic()

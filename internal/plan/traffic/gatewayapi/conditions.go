@@ -12,10 +12,11 @@ import (
 	"sluice.dev/sluice/internal/plan/traffic/route"
 )
 
-// readStatus adds to a parent what it says of the route's present generation.
+// readStatus adds to a parent what it says of the route's present generation, or of an equivalent one.
 func (p *provider) readStatus(r *route.Route, parent *route.Parent) {
 	// If Sluice configures the Gateway itself, other controllers' status entries are ignored.
 	own := slices.Contains(OwnGateways(r), parent.NamespacedName)
+	generation := r.EarliestEquivalent()
 	for _, entry := range p.Status.Parents {
 		if (own && entry.ControllerName != v1alpha1.ControllerName) || keyOf(r, entry.ParentRef) != parent.ParentKey ||
 			!reflect.DeepEqual(entry.ParentRef.SectionName, parent.Ref.SectionName) {
@@ -25,7 +26,7 @@ func (p *provider) readStatus(r *route.Route, parent *route.Parent) {
 		for _, condition := range entry.Conditions {
 			// Some controllers, such as Linkerd's, write no generation, so their status does not show whether they have a change. The
 			// settle time covers them.
-			if condition.ObservedGeneration != 0 && condition.ObservedGeneration < r.Generation {
+			if condition.ObservedGeneration != 0 && condition.ObservedGeneration < generation {
 				continue
 			}
 			// A gateway may write an entry for each listener, and one that accepts is enough.

@@ -27,7 +27,7 @@ type Edit struct {
 	Orphaned bool `json:"orphaned,omitempty"`
 	// Generation is the route's generation that this edit last changed. It is part
 	// of the probe's answer, so a repair cannot be confirmed by a proxy that has
-	// not yet seen the damage.
+	// not yet seen the damage. Putting back the probe alone does not change it.
 	Generation int64 `json:"generation"`
 }
 
@@ -70,6 +70,8 @@ type EditRecord struct {
 	Copies []string `json:"copies,omitempty"`
 	// Unweighted holds the rules whose only backend had no weight or a zero, by a digest.
 	Unweighted map[string]*int64 `json:"unweighted,omitempty"`
+	// Unsplit holds the route's latest generations that have led to no canary, up to Sluice's last write. It is nil while there is a split.
+	Unsplit *Generations `json:"unsplit,omitempty"`
 }
 
 // Splits returns the splits of all edits.
@@ -149,7 +151,7 @@ func (r *Route) Apply(edit Edit) (Outcome, error) {
 	edit = edit.renamed(r.qualify)
 	if found {
 		edit.Generation = current.Generation
-		if outcome, written, err := r.rewrite(edit.Owner, &edit); !written {
+		if outcome, changed, err := r.rewrite(edit.Owner, &edit); !changed {
 			return outcome, err
 		}
 	}
@@ -232,8 +234,8 @@ func (r *Route) feasible(was EditRecord, wanted []Split) ([]Split, map[string]er
 }
 
 // rewrite undoes every edit, replaces the owner's, and makes them all again. It
-// reports whether the route itself is written.
-func (r *Route) rewrite(owner string, edit *Edit) (_ Outcome, written bool, _ error) {
+// reports whether that is a change that the proxies must confirm anew.
+func (r *Route) rewrite(owner string, edit *Edit) (_ Outcome, changed bool, _ error) {
 	was, err := r.Record()
 	if err != nil {
 		return Outcome{}, false, err
@@ -272,14 +274,14 @@ func (r *Route) rewrite(owner string, edit *Edit) (_ Outcome, written bool, _ er
 	if err != nil {
 		return Outcome{}, false, err
 	}
-	next.Faults = r.faultsBeforeEdits(was)
+	next.Faults, next.Unsplit = r.faultsBeforeEdits(was), r.nextUnsplit(was, next, changes)
 	request, err := r.patch(next, changes)
 	// The route is written before its companions, because other TrafficRoutings render the companions from its record.
 	outcome.Writes = changes.Companions
 	if request != nil {
 		outcome.Writes = []write.Request{*request}
 	}
-	return outcome, request != nil, err
+	return outcome, request != nil && !r.stillUnsplit(was, edits), err
 }
 
 // patch returns the write that stores a record and some changes of the spec, or nil when nothing differs.

@@ -153,7 +153,7 @@ func (r *Route) Competitors() []*Route {
 
 // Observed returns the version of the route that a tally would be about.
 func (r *Route) Observed() v1alpha1.ObservedRoute {
-	observed := v1alpha1.ObservedRoute{Kind: r.Kind.Name, Name: r.Name, UID: r.UID, Generation: r.Generation}
+	observed := v1alpha1.ObservedRoute{Kind: r.Kind.Name, Name: r.Name, UID: r.UID, Generation: r.EarliestEquivalent()}
 	for _, companion := range r.Companions() {
 		// A companion's weight is in an annotation, and a change of that does not raise the generation.
 		observed.Companions = names.Digest(12, observed.Companions, companion.ResourceVersion)
@@ -168,7 +168,7 @@ type Parent struct {
 	Ref       gatewayv1.ParentReference
 	Hostnames []gatewayv1.Hostname
 	// Acknowledges is true for a parent that writes Accepted conditions. Accepted is its condition for the route's present
-	// generation, or nil.
+	// generation or an equivalent one, or nil.
 	Acknowledges bool
 	Accepted     *metav1.Condition
 	// Controller is the name under which the parent has written the route's status, or empty.
