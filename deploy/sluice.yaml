@@ -2530,6 +2530,18 @@ spec:
                 - Aborted
                 - Stalled
                 type: string
+              pinRepair:
+                description: PinRepair is set from when another writer has broken
+                  a pin until the proxies have confirmed its repair. The pods that
+                  the pin hides stay meanwhile.
+                enum:
+                - AwaitingEndpoints
+                - AwaitingProxies
+                type: string
+              pinRepairs:
+                description: PinRepairs counts the pins that have been repaired.
+                format: int32
+                type: integer
               pods:
                 description: Pods counts the pods of both sides during a release.
                 properties:
@@ -2717,15 +2729,6 @@ spec:
                       find new pods healthy began, while the release waits for that.
                     format: date-time
                     type: string
-                  repairing:
-                    description: Repairing is true from when another writer has broken
-                      a pin until the Service lists the right pods again.
-                    type: boolean
-                  repairs:
-                    description: Repairs counts the pins that have been repaired.
-                      The proxies confirm again after each.
-                    format: int32
-                    type: integer
                   replicas:
                     description: Replicas is the Deployment's replica count when the
                       release began.
@@ -3513,12 +3516,12 @@ spec:
                       minimum: 0
                       type: integer
                     release:
-                      description: Release is the release's ID.
+                      description: Release is the ID of the Rollout's latest release.
                       maxLength: 64
                       type: string
                     repairs:
-                      description: Repairs is the release's count of repairs. A new
-                        count asks for a new confirmation.
+                      description: Repairs is the Rollout's count of repaired pins.
+                        A new count asks for a new confirmation.
                       format: int32
                       type: integer
                     requestHeaderModifier:

@@ -159,12 +159,6 @@ type Release struct {
 	// Routed is true once the canary may have appeared in a route.
 	// +optional
 	Routed bool `json:"routed,omitempty"`
-	// Repairing is true from when another writer has broken a pin until the Service lists the right pods again.
-	// +optional
-	Repairing bool `json:"repairing,omitempty"`
-	// Repairs counts the pins that have been repaired. The proxies confirm again after each.
-	// +optional
-	Repairs int32 `json:"repairs,omitempty"`
 	// Committed is true once the release only goes forward.
 	// +optional
 	Committed bool `json:"committed,omitempty"`

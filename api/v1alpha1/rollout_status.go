@@ -72,6 +72,12 @@ type RolloutStatus struct {
 	// +listType=atomic
 	// +optional
 	Draining []Drain `json:"draining,omitempty"`
+	// PinRepair is set from when another writer has broken a pin until the proxies have confirmed its repair. The pods that the pin hides stay meanwhile.
+	// +optional
+	PinRepair PinRepair `json:"pinRepair,omitempty"`
+	// PinRepairs counts the pins that have been repaired.
+	// +optional
+	PinRepairs int32 `json:"pinRepairs,omitempty"`
 	// AbortedRevision is not released again until `sluice retry` or a new template.
 	// +optional
 	AbortedRevision string `json:"abortedRevision,omitempty"`
@@ -201,3 +207,15 @@ type PodCounts struct {
 	// +optional
 	PullFailingSince *metav1.Time `json:"pullFailingSince,omitempty"`
 }
+
+// PinRepair is what the repair of a broken pin waits for.
+// +kubebuilder:validation:Enum=AwaitingEndpoints;AwaitingProxies
+type PinRepair string
+
+// The values of PinRepair.
+const (
+	// AwaitingEndpoints: a Service may still list pods that the pin should hide.
+	AwaitingEndpoints PinRepair = "AwaitingEndpoints"
+	// AwaitingProxies: a proxy may still route to them.
+	AwaitingProxies PinRepair = "AwaitingProxies"
+)

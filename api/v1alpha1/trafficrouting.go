@@ -112,10 +112,10 @@ type Claim struct {
 	Rollout ObjectName `json:"rollout"`
 	// RolloutUID tells it from a later Rollout of the same name.
 	RolloutUID types.UID `json:"rolloutUID"`
-	// Release is the release's ID.
+	// Release is the ID of the Rollout's latest release.
 	// +kubebuilder:validation:MaxLength=64
 	Release string `json:"release"`
-	// Repairs is the release's count of repairs. A new count asks for a new confirmation.
+	// Repairs is the Rollout's count of repaired pins. A new count asks for a new confirmation.
 	// +optional
 	Repairs int32 `json:"repairs,omitempty"`
 }

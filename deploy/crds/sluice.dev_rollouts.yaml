@@ -1269,6 +1269,18 @@ spec:
                 - Aborted
                 - Stalled
                 type: string
+              pinRepair:
+                description: PinRepair is set from when another writer has broken
+                  a pin until the proxies have confirmed its repair. The pods that
+                  the pin hides stay meanwhile.
+                enum:
+                - AwaitingEndpoints
+                - AwaitingProxies
+                type: string
+              pinRepairs:
+                description: PinRepairs counts the pins that have been repaired.
+                format: int32
+                type: integer
               pods:
                 description: Pods counts the pods of both sides during a release.
                 properties:
@@ -1456,15 +1468,6 @@ spec:
                       find new pods healthy began, while the release waits for that.
                     format: date-time
                     type: string
-                  repairing:
-                    description: Repairing is true from when another writer has broken
-                      a pin until the Service lists the right pods again.
-                    type: boolean
-                  repairs:
-                    description: Repairs counts the pins that have been repaired.
-                      The proxies confirm again after each.
-                    format: int32
-                    type: integer
                   replicas:
                     description: Replicas is the Deployment's replica count when the
                       release began.

@@ -217,12 +217,12 @@ spec:
                       minimum: 0
                       type: integer
                     release:
-                      description: Release is the release's ID.
+                      description: Release is the ID of the Rollout's latest release.
                       maxLength: 64
                       type: string
                     repairs:
-                      description: Repairs is the release's count of repairs. A new
-                        count asks for a new confirmation.
+                      description: Repairs is the Rollout's count of repaired pins.
+                        A new count asks for a new confirmation.
                       format: int32
                       type: integer
                     requestHeaderModifier:

@@ -3,10 +3,8 @@ package backend
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/state"
@@ -30,9 +28,16 @@ func damaged(s *state.State, service *corev1.Service, pin Pin) bool {
 	case recorded != "" && selected != "" && selected != recorded:
 		return true
 	default:
-		// Until the canary is routed, a missing pin is one that has yet to be made.
-		return selected == "" && wantsPin(s, service, pin) && !leavingOverlap(service, pin) && (!s.At().Active() || s.At().Routed() || PinnedFor(service) != "")
+		return selected == "" && wantsPin(s, service, pin) && !leavingOverlap(service, pin) && (PinnedFor(service) != "" || !awaitsFirstPin(s, service, pin.Hash))
 	}
+}
+
+// awaitsFirstPin reports whether a Service may lack its pin only because the release has yet to make it. That is before
+// the canary is routed, and before there are pods to hide.
+func awaitsFirstPin(s *state.State, service *corev1.Service, pin string) bool {
+	return s.At().Active() && !s.At().Routed() && !slices.ContainsFunc(s.PodSets, func(set *workload.PodSet) bool {
+		return set.Hash != pin && set.Replicas > 0 && selects(service, set.Template.Labels)
+	})
 }
 
 // ListsOthers reports whether a pinned Service still lists pods that its pin leaves out.
@@ -41,24 +46,6 @@ func ListsOthers(s *state.State, pin string) bool {
 		_, others := s.Endpoints(service.Name, pin)
 		return others > 0
 	})
-}
-
-// LastRepairSettled is when the last repair of one of the user's Services or subsets counts as having reached
-// the proxies. Outside a release's own stages nothing is there to ask them.
-func LastRepairSettled(s *state.State) time.Time {
-	var last time.Time
-	note := func(object metav1.Object) {
-		if repairs := write.Repairs(object); len(repairs) > 0 && repairs[0].At.After(last) {
-			last = repairs[0].At
-		}
-	}
-	for _, service := range usersServices(s) {
-		note(service)
-	}
-	for _, rule := range usersRules(s) {
-		note(rule)
-	}
-	return last.Add(s.Rollout.Spec.Confirm.Settle.Value())
 }
 
 // Reclaim takes back the Services that a restore from a backup has left with old UIDs. It knows them by the pods that they are pinned to or guarded for.

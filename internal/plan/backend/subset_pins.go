@@ -171,8 +171,7 @@ func ruleMetadata(s *state.State, rule *policy.Policy, want ruleState) write.Fie
 // ruleDamaged reports whether a write that admission has let through makes a subset that must be pinned select the wrong pods.
 func ruleDamaged(s *state.State, rule *policy.Policy, pin string) bool {
 	want, recorded := wantedState(s, rule, pin), recordedPods(rule)
-	// Until the canary is routed, a missing pin is one that has yet to be made.
-	if want.pin == "" || (s.At().Active() && !s.At().Routed() && !isPinned(rule)) {
+	if want.pin == "" || (!isPinned(rule) && awaitsFirstPin(s, serviceOfRule(s, rule), pin)) {
 		return false
 	}
 	return slices.ContainsFunc(rule.Subsets(), func(subset policy.Subset) bool {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/backend"
@@ -21,10 +22,7 @@ func claimOf(r run) *v1alpha1.Claim {
 	if !r.At().Routed() {
 		return nil
 	}
-	claim := &v1alpha1.Claim{
-		Traffic: *t, CanaryService: v1alpha1.ObjectName(traffic.CanaryService(t)), State: r.stage.target.claim,
-		Rollout: v1alpha1.ObjectName(r.Rollout.Name), RolloutUID: r.Rollout.UID, Release: release.ID, Repairs: release.Repairs,
-	}
+	claim := newClaim(r.State, t, r.stage.target.claim)
 	if release.Carried != nil {
 		// On the way back, the canary keeps what the stable pods cannot take yet.
 		claim.State = v1alpha1.ClaimSplitting
@@ -42,6 +40,13 @@ func claimOf(r run) *v1alpha1.Claim {
 		claim.Subsets = backend.SplitSubsets(r.State, t)
 	}
 	return claim
+}
+
+func newClaim(s *state.State, t *v1alpha1.Traffic, wanted v1alpha1.ClaimState) *v1alpha1.Claim {
+	return &v1alpha1.Claim{
+		Traffic: *t, CanaryService: v1alpha1.ObjectName(traffic.CanaryService(t)), State: wanted, Repairs: s.Status.PinRepairs,
+		Rollout: v1alpha1.ObjectName(s.Rollout.Name), RolloutUID: s.Rollout.UID, Release: ptr.Deref(s.Status.Release, v1alpha1.Release{}).ID,
+	}
 }
 
 // keepClaim needs no stamp: a claim names its release and its state, so every change of course changes it.

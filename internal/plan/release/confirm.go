@@ -16,7 +16,7 @@ import (
 	"sluice.dev/sluice/internal/plan/traffic/route"
 )
 
-// answer is what the proxies have said to the position's claim, on the routes as they are now.
+// answer is what the proxies have said to a claim, on the routes as they are now.
 type answer struct {
 	// tally is nil when they have not been asked yet.
 	tally *v1alpha1.Confirmation
@@ -31,20 +31,25 @@ func answerOf(r run) answer {
 	if !r.At().Routed() || nothingToWithdraw(r) {
 		return answer{confirmed: r.At().Routed()}
 	}
-	routing, claim := r.Routing(), claimOf(r)
-	if routing == nil || routing.Status.ObservedGeneration != routing.Generation || r.Release.Repairing || !state.Equal(r.StoredClaim(), claim) {
+	return answerTo(r.State, claimOf(r))
+}
+
+func answerTo(s *state.State, claim *v1alpha1.Claim) answer {
+	routing := s.Routing()
+	if claim == nil || routing == nil || routing.Status.ObservedGeneration != routing.Generation ||
+		s.Status.PinRepair == v1alpha1.AwaitingEndpoints || !state.Equal(s.StoredClaim(), claim) {
 		return answer{}
 	}
 	tally := routing.Status.TallyOf(claim.Service)
-	if tally == nil || slices.ContainsFunc(r.Routes, func(listed *route.Route) bool {
+	if tally == nil || slices.ContainsFunc(s.Routes, func(listed *route.Route) bool {
 		return slices.Contains(claim.Routes, listed.Ref()) && !slices.Contains(routing.Status.Routes, listed.Observed())
 	}) {
 		return answer{}
 	}
-	// A release that can no longer be aborted must not wait for a Gateway, or an xDS server, that has gone.
+	// What can no longer be aborted must not wait for a Gateway, or an xDS server, that has gone.
 	gone := tally.Reason == traffic.ReasonRouteGone ||
-		(r.At().Committed() && (tally.Reason == traffic.ReasonNoGateway || tally.Reason == traffic.ReasonNotServed) && tally.Confirmed == tally.Expected)
-	timeIsUp := r.Reached(endOfWait(r, tally))
+		((s.At().Committed() || !s.At().Active()) && (tally.Reason == traffic.ReasonNoGateway || tally.Reason == traffic.ReasonNotServed) && tally.Confirmed == tally.Expected)
+	timeIsUp := s.Reached(endOfWait(s, tally))
 	return answer{
 		tally: tally, rejected: tally.Result == v1alpha1.ResultRejected, overdue: tally.Result == v1alpha1.ResultPending && timeIsUp,
 		confirmed: tally.Result == v1alpha1.ResultConfirmed || gone || (tally.Result == v1alpha1.ResultUnverifiable && timeIsUp),
@@ -52,8 +57,8 @@ func answerOf(r run) answer {
 }
 
 // endOfWait is when a change that cannot be verified has settled, or when proxies that lag are overdue.
-func endOfWait(r run, tally *v1alpha1.Confirmation) time.Time {
-	switch confirm := r.Rollout.Spec.Confirm; tally.Result {
+func endOfWait(s *state.State, tally *v1alpha1.Confirmation) time.Time {
+	switch confirm := s.Rollout.Spec.Confirm; tally.Result {
 	case v1alpha1.ResultUnverifiable:
 		return tally.Since.Add(confirm.Settle.Value())
 	case v1alpha1.ResultPending:
@@ -63,11 +68,11 @@ func endOfWait(r run, tally *v1alpha1.Confirmation) time.Time {
 	}
 }
 
-func tallyDeadline(r run) []time.Time {
-	if tally := answerOf(r).tally; tally != nil {
-		return []time.Time{endOfWait(r, tally)}
+func (a answer) deadlines(s *state.State) []time.Time {
+	if a.tally == nil {
+		return nil
 	}
-	return nil
+	return []time.Time{endOfWait(s, a.tally)}
 }
 
 // routingInForce reports whether the release may take the position's routing for done.
@@ -164,27 +169,4 @@ func unconfirm(r run) {
 		pending.Evidence, pending.Expected = last.Evidence, last.Expected
 	}
 	r.Status.Confirmation = pending
-}
-
-// followRepairs records the start and the end of a pin's repair, and reports whether it did. Proxies may have learnt
-// of the wrong pods meanwhile. So once the Services list the right ones, confirmation and drain begin again.
-func followRepairs(r run) bool {
-	if !r.At().Routed() || r.At().CleaningUp() {
-		return false
-	}
-	release, pin := r.Release, pinOf(r)
-	switch damaged := backend.Damaged(r.State, pin); {
-	case damaged && !release.Repairing:
-		release.Repairing = true
-	case !damaged && release.Repairing && !backend.ListsOthers(r.State, pin.Hash):
-		release.Repairing = false
-		release.Repairs++
-		if r.stage.drains {
-			release.Since = metav1.NewMicroTime(r.Now)
-		}
-	default:
-		return false
-	}
-	unconfirm(r)
-	return true
 }

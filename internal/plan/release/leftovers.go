@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/backend"
 	"sluice.dev/sluice/internal/plan/state"
@@ -23,13 +25,31 @@ func canHidePods(s *state.State) bool {
 	return s.InControl() && !s.Workload.Lifted() && s.Workload.Replicas > 0 && s.Driver.Replacement() == workload.AddsPods
 }
 
+func hasHiddenPods(s *state.State) bool {
+	return canHidePods(s) && (s.Status.Standby != nil || len(s.Status.Draining) > 0)
+}
+
+// restingPin is the pin between releases.
+func restingPin(s *state.State) (pin backend.Pin) {
+	if hasHiddenPods(s) {
+		pin.Hash = s.Status.Stable.PodTemplateHash
+	}
+	return pin
+}
+
+func namesTraffic(spec v1alpha1.RolloutSpec) bool {
+	return spec.Traffic != nil || spec.TrafficRoutingRef != ""
+}
+
 // Expire forgets a standby once its time is up, and a drain once its pods have gone. It forgets both once no pin can
 // hide the pods. Whatever retires pods then takes them too, and only after that do pins go.
 func Expire(s *state.State) {
 	status, spec := &s.Status, s.Rollout.Spec
-	if status.Standby != nil &&
-		(spec.Standby == nil || (spec.Traffic == nil && spec.TrafficRoutingRef == "") || s.Leaving() || !canHidePods(s) || s.Reached(standbyEnd(s))) {
-		status.Standby = nil
+	if standby := status.Standby; standby != nil {
+		over := spec.Standby == nil || !namesTraffic(spec) || s.Leaving() || s.Reached(standby.Until.Time)
+		if !canHidePods(s) || (over && !mayBeRoutedTo(s, standby.RevisionRef)) {
+			status.Standby = nil
+		}
 	}
 	var left []v1alpha1.Drain
 	for i := range status.Draining {
@@ -38,8 +58,8 @@ func Expire(s *state.State) {
 		if set == nil || !canHidePods(s) || s.IsStable(set) {
 			continue
 		}
-		// Its time follows confirm.drain, and begins again after the repair of a pin.
-		drain.Until = state.RoundUp(later(drain.Since.Time, backend.LastRepairSettled(s)).Add(drainTime(s, drain.RevisionRef)))
+		// Its time follows confirm.drain.
+		drainFrom(s, drain, drain.Since.Time)
 		releasedAgain := s.At().Forward() && status.Release.To.PodTemplateHash == set.Hash
 		if (set.Replicas > 0 && s.Draining(set.Hash)) || (!releasedAgain && !retired(s, set)) {
 			left = append(left, *drain)
@@ -48,18 +68,15 @@ func Expire(s *state.State) {
 	status.Draining = left
 }
 
-// standbyEnd allows for proxies that have learnt of the warm pods through a broken pin.
-func standbyEnd(s *state.State) time.Time {
-	standby := s.Status.Standby
-	return later(standby.Until.Time, backend.LastRepairSettled(s).Add(drainTime(s, standby.RevisionRef)))
+func drainFrom(s *state.State, drain *v1alpha1.Drain, since time.Time) {
+	drain.Since, drain.Until = metav1.NewMicroTime(since), state.RoundUp(since.Add(drainTime(s, drain.RevisionRef)))
 }
 
-func later(a, b time.Time) time.Time { return slices.MaxFunc([]time.Time{a, b}, time.Time.Compare) }
-
-// LeftoverDeadlines lists when a standby or a drain ends, and when a pod that is shutting down counts as gone.
+// LeftoverDeadlines lists when a standby, a drain or the wait after a repair ends, and when a pod that is shutting down counts as gone.
 func LeftoverDeadlines(s *state.State) (moments []time.Time) {
+	moments = repairDeadlines(s)
 	if s.Status.Standby != nil {
-		moments = append(moments, standbyEnd(s))
+		moments = append(moments, s.Status.Standby.Until.Time)
 	}
 	for _, drain := range s.Status.Draining {
 		moments = append(moments, drain.Until.Time)
@@ -104,18 +121,21 @@ func retired(s *state.State, set *workload.PodSet) bool {
 
 // Tidy removes what a release leaves, each thing only when nothing depends on it any more: the claim, the outgoing pods,
 // the pins and the canary Service and, once the release has ended, that Service's policies. It reports whether all of that has gone.
+// A RepairClaim stays, and holds nothing else up.
 func Tidy(s *state.State) (writes []write.Request, done bool) {
-	if writes, done = letGoOfRoutes(s); !done {
+	if claim := RepairClaim(s); claim != nil {
+		writes = setClaim(s, claim)
+		done = len(writes) == 0
+	} else {
+		writes, done = letGoOfRoutes(s)
+	}
+	if !done {
 		return writes, false
 	}
 	if writes, done = Retire(s); !done {
 		return writes, false
 	}
-	var pin backend.Pin
-	if s.Status.Standby != nil || len(s.Status.Draining) > 0 {
-		pin.Hash = s.Status.Stable.PodTemplateHash
-	}
-	writes = slices.Concat(writes, backend.Keep(s, pin), backend.DropTwins(s))
+	writes = slices.Concat(writes, backend.Keep(s, restingPin(s)), backend.DropTwins(s))
 	if len(writes) == 0 && !s.At().Active() {
 		writes = backend.KeepPolicies(s)
 	}

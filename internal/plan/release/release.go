@@ -53,7 +53,7 @@ func decide(r run) state.Decision {
 	if d, turned := turnBack(r); turned {
 		return d
 	}
-	if followSpec(r) || followRepairs(r) || followSharedWeight(r) || followCapacity(r) {
+	if followSpec(r) || withdrawAfterRepair(r) || followSharedWeight(r) || followCapacity(r) {
 		return state.Decision{}
 	}
 	writes, was := reachTarget(r), r.At()
@@ -190,5 +190,5 @@ func deadlines(r run) []time.Time {
 	if !r.At().Active() {
 		return nil
 	}
-	return slices.Concat(tallyDeadline(r), abortDeadlines(r), registerDeadline(r))
+	return slices.Concat(answerOf(r).deadlines(r.State), abortDeadlines(r), registerDeadline(r))
 }

@@ -94,6 +94,9 @@ func KeepFinalizer(s *state.State) []write.Request {
 
 func pinOf(r run) backend.Pin {
 	release, want := r.Release, r.stage.target.pin
+	if r.stage.part == Finish {
+		return restingPin(r.State)
+	}
 	pin := backend.Pin{Overlap: want == bothSides, AfterOverlap: release.Overlapped && (want == bothSides || want == switchToNewPods)}
 	switch {
 	case !hasRoute(r):
@@ -128,8 +131,8 @@ func keepPods(r run, othersReady bool) (writes []write.Request) {
 	for _, set := range list.Filter(r.PodSets, free) {
 		if r.InControl() && r.Workload.Replicas == 0 && set.Replicas > 0 {
 			writes = append(writes, scale(r.State, set, 0)...)
-		} else if !r.InRelease(set) && set.Replicas > r.KeptPods(set) && (!r.At().Routed() || routingInForce(r)) {
-			// A standby or a drain has ended during the release, whose own pin hides these pods. A proxy that lags may not know that.
+		} else if !r.InRelease(set) && set.Replicas > r.KeptPods(set) && r.Status.PinRepair == "" {
+			// A standby or a drain has ended during the release, whose own pin hides these pods.
 			writes = append(writes, scale(r.State, set, r.KeptPods(set))...)
 		}
 	}

@@ -34,6 +34,7 @@ func Decide(snapshot state.Snapshot, mode state.Mode, now time.Time) Plan {
 	s := state.New(snapshot, mode, now)
 	needsHoldCheck := s.Hold == nil && holdUnchecked(s)
 	release.Expire(s)
+	repairMoved := release.FollowPinRepair(s)
 	var d state.Decision
 	switch restore := reclaim(s); {
 	case s.At().Active():
@@ -53,12 +54,14 @@ func Decide(snapshot state.Snapshot, mode state.Mode, now time.Time) Plan {
 	d.WakeAt = s.Earliest(slices.Concat([]time.Time{d.WakeAt}, limits, release.LeftoverDeadlines(s), neighbour.Deadlines(s), backend.Deadlines(s))...)
 	d = summarise(s, d)
 	switch stored := s.Rollout.Status; {
+	case repairMoved:
+		d.Writes, d.Live = nil, state.LiveEverything
 	case s.Status.RequestedWeight == stored.RequestedWeight && state.Equal(s.Status.Release, stored.Release):
 		d.Live = 0
 	case d.Live == 0:
 		d.Live = state.LiveEverything
 	}
-	if len(d.Writes) == 0 {
+	if len(d.Writes) == 0 && !repairMoved {
 		d.Writes = keepMarker(s)
 	}
 	return Plan{Decision: d, Status: s.Status, NeedsHoldCheck: needsHoldCheck}

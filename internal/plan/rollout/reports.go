@@ -25,7 +25,7 @@ const reasonAwaitingRevision = "AwaitingRevision"
 func ExpectsMore(status v1alpha1.RolloutStatus, now time.Time) bool {
 	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
 	return !status.Release.Active() && ((ready != nil && ready.Reason == reasonAwaitingRevision) ||
-		slices.ContainsFunc(status.Draining, func(drain v1alpha1.Drain) bool { return !now.Before(drain.Until.Time) }))
+		(status.PinRepair == "" && slices.ContainsFunc(status.Draining, func(drain v1alpha1.Drain) bool { return !now.Before(drain.Until.Time) })))
 }
 
 // awaitRevision passes on what that workflow has reported, if anything.

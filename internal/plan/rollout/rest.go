@@ -83,7 +83,7 @@ func keepAdopted(s *state.State) (d state.Decision) {
 		d.Writes = append(d.Writes, backend.KeepGrant(s, t)...)
 	}
 	if tidy && (problem == nil || spec.Traffic == nil) {
-		d.Writes = append(d.Writes, release.KeepOwnRouting(s, spec.Traffic, nil)...)
+		d.Writes = append(d.Writes, release.KeepOwnRouting(s, spec.Traffic, release.RepairClaim(s))...)
 	}
 	unchanged, reversal := s.Runs(*status.Stable), s.Reversal()
 	if problem == nil {

@@ -32,7 +32,7 @@ func TestABrokenPinIsRecordedRepairedAndConfirmedAgainInThatOrder(t *testing.T) 
 	delete(selector, workload.HashLabel)
 	plan := decide(s, state.Everything, now)
 	require.Empty(t, plan.Writes)
-	require.True(t, plan.Status.Release.Repairing)
+	require.Equal(t, v1alpha1.AwaitingEndpoints, plan.Status.PinRepair)
 
 	s.Rollout.Status = plan.Status
 	plan = decide(s, state.SafetyOnly, now)
@@ -44,7 +44,7 @@ func TestABrokenPinIsRecordedRepairedAndConfirmedAgainInThatOrder(t *testing.T) 
 	stale.Labels = map[string]string{"kubernetes.io/service-name": "web"}
 	s.Slices = append(s.Slices, stale)
 	plan = decide(s, state.Everything, now)
-	require.True(t, plan.Status.Release.Repairing, "the Service still lists the canary")
+	require.Equal(t, v1alpha1.AwaitingEndpoints, plan.Status.PinRepair, "the Service still lists the canary")
 	require.Equal(t, v1alpha1.StageShifting, plan.Status.Release.Stage)
 
 	s.Slices = s.Slices[:1]

@@ -130,6 +130,9 @@ func warnings(s *state.State) (warnings []string) {
 	if shortage := release.Shortage(s); shortage != "" && s.At().Forward() {
 		warnings = append(warnings, shortage)
 	}
+	if waiting := release.RepairWarning(s); waiting != "" {
+		warnings = append(warnings, waiting)
+	}
 	warnings = append(warnings, backend.Warnings(s)...)
 	return warnings[:min(len(warnings), maxWarnings)]
 }

@@ -104,6 +104,7 @@ func TestCanaryPodsAreListedBesideEveryServiceThatListsStablePods(t *testing.T) 
 		s.Services = append(s.Services, parse[corev1.Service](t, "{metadata: {name: %s, labels: {scrape: me}}, spec: {selector: {app: web}, ports: [%s]}}", name, ports))
 	}
 	s.Rollout.Status.Release.Routed, s.Rollout.Status.Release.Stage = false, v1alpha1.StagePreparing
+	s.Rollout.Status = decide(s, state.SafetyOnly, now).Status
 	writeServices(t, &s)
 	assert.NotContains(t, list.Named(s.Services, "metrics").Spec.Selector, workload.HashLabel, "one for metrics alone lists both sides")
 	assert.Nil(t, list.Named(s.Services, "metrics-canary"))

@@ -52,7 +52,8 @@ func Drain(status *v1alpha1.RolloutStatus, hash string) *v1alpha1.Drain {
 // Draining reports whether the pods with a hash must still stay. The stages of the release that began their drain count on them.
 func (s *State) Draining(hash string) bool {
 	drain, at := Drain(&s.Status, hash), s.At()
-	return drain != nil && (!s.Reached(drain.Until.Time) || (at.Committed() && !at.CleaningUp() && s.Status.Release.From == drain.RevisionRef))
+	return drain != nil && (!s.Reached(drain.Until.Time) || s.Status.PinRepair != "" ||
+		(at.Committed() && !at.CleaningUp() && s.Status.Release.From == drain.RevisionRef))
 }
 
 // KeptPods is how many of a set's pods stay, because they drain or are on standby.

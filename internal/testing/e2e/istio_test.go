@@ -182,7 +182,7 @@ func TestASubsetsPinIsRepairedAndASubsetThatCannotBePinnedStalls(t *testing.T) {
 	g.apply(bySubsets[strings.Index(bySubsets, "apiVersion: networking"):strings.LastIndex(bySubsets, "---")])
 	g.awaitEvents("Repaired: kubectl-client-side-apply changed DestinationRule web")
 	g.await(func(t *assert.CollectT, status v1alpha1.RolloutStatus) {
-		assert.EqualValues(t, 1, status.Release.Repairs)
+		assert.EqualValues(t, 1, status.PinRepairs)
 	})
 	assert.Equal(t, pins, g.pins())
 	g.assertHandedBack(before)

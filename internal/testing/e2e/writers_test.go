@@ -206,6 +206,32 @@ func TestAfterARepairConfirmationAndDrainBeginAgainAndTheWriterIsNamed(t *testin
 	}
 }
 
+func TestAfterARepairBetweenReleasesStandbyPodsStayUntilTheProxiesConfirm(t *testing.T) {
+	t.Parallel()
+	w := serving(t, setup{hold: "none", app: app(2)})
+	w.adopt(setup{hold: "none", steps: halfway, confirm: "drain: 3s"})
+	w.patch(write.Rollout, "web", `{"spec":{"standby":{"duration":"1h"}}}`)
+	w.releaseFully("web:v2", "web-v2")
+	warm := w.awaitPods("web:v1", 1)
+
+	proxy := w.proxies[0]
+	proxy.hold("httproutes")
+	w.apply(sandbox.Service("web", "web"), forcedApply...)
+	w.awaitEvents("Repaired: gitops changed Service web")
+	w.patch(write.Rollout, "web", `{"spec":{"standby":null}}`)
+	w.await(func(t *assert.CollectT, status v1alpha1.RolloutStatus) {
+		assert.Contains(t, strings.Join(status.Warnings, " "), "stay until the proxies confirm that: 0/1 proxies confirmed; waiting for "+proxy.Address)
+	})
+	w.consistently(func() { assert.Equal(t, warm, w.pods("web:v1")) })
+
+	caughtUp := time.Now()
+	proxy.release()
+	w.awaitPods("web:v1", 0)
+	assert.Greater(t, time.Since(caughtUp), 3*time.Second, "they have had a whole drain")
+	w.await(func(t *assert.CollectT, status v1alpha1.RolloutStatus) { assert.Empty(t, status.Draining) })
+	w.assertAtRest("web:v2", 2)
+}
+
 func TestAnApplyThatTakesOutOnlyTheProbeLeavesAnAbortConfirmed(t *testing.T) {
 	t.Parallel()
 	w := pausedHalfway(t, setup{hold: "always", app: app(2), confirm: "drain: 1h"})

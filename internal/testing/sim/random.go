@@ -168,6 +168,11 @@ func (u *randomUser) meddle() {
 		u.Delete(kind, app)
 		u.Run(u.upTo(100 * time.Millisecond))
 		u.Reapply(kind)
+		if u.chance(0.5) {
+			// The proxy may be stuck with what it has learnt before the repair.
+			u.Run(u.upTo(100 * time.Millisecond))
+			oneOf(u.scheduler, u.Proxies...).Freeze(u.upTo(3 * time.Minute))
+		}
 	case "delete Sluice's":
 		u.Excuse(audit.BackendsExist, audit.StableHasCapacity, audit.WeightHasCapacity)
 		if u.chance(0.5) {
