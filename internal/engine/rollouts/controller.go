@@ -23,6 +23,9 @@ type Controller struct {
 	// JobsAllowed says whether an analysis may run Jobs.
 	JobsAllowed bool
 	Waiters     reconcile.Waiters
+
+	// misled holds the Rollouts for which the cache is not to be trusted until it agrees with the API server again.
+	misled reconcile.Memory[bool]
 }
 
 // Due decides on the cache alone whether a Rollout needs a workflow.

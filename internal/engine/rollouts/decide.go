@@ -2,12 +2,14 @@ package rollouts
 
 import (
 	"context"
+	"slices"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/plan/rollout"
 	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // decide returns a snapshot and its plan.
@@ -17,7 +19,8 @@ import (
 // release is made again from what the stage table says must be live. Outside a release everything is read live.
 func (l *loop) decide(ctx context.Context) (state.Snapshot, rollout.Plan, error) {
 	hint := l.rollout
-	if l.cacheBehind || hint == nil || !hint.Status.Release.Active() {
+	if hint == nil || !hint.Status.Release.Active() {
+		l.misled.Forget(l.key)
 		return l.decideFrom(ctx, l.Client.Live, hint)
 	}
 	s, err := l.CachedSnapshot(ctx, hint)
@@ -27,15 +30,32 @@ func (l *loop) decide(ctx context.Context) (state.Snapshot, rollout.Plan, error)
 	guess := rollout.Decide(s, l.mode, l.Now())
 	// A new generation may come from an apply that has changed the workload too, and whose wait trusts the next status.
 	fresh := l.fresh && hint.Status.ObservedGeneration == hint.Generation
-	if guess.Live == state.LiveRollout || (guess.Live == 0 && len(guess.Writes) == 0 && fresh) {
+	live := guess.Live
+	switch {
+	case l.cacheBehind || l.misled.Get(l.key):
+		live = state.LiveEverything
+	case live == state.LiveRollout || (live == 0 && len(guess.Writes) == 0 && fresh):
 		return s, guess, nil
 	}
-	s, plan, err := l.decideFrom(ctx, l.viewFor(guess.Live, hint.Status.Release.To.PodTemplateHash), hint)
-	if err != nil || s.Rollout == nil || guess.Live == state.LiveEverything || (s.Rollout.Status.Release.Active() && plan.Live&^guess.Live == 0) {
-		return s, plan, err
+	s, plan, err := l.decideFrom(ctx, l.viewFor(live, hint.Status.Release.To.PodTemplateHash), hint)
+	if err == nil && s.Rollout != nil && live != state.LiveEverything && (!s.Rollout.Status.Release.Active() || plan.Live&^live != 0) {
+		// The guess was wrong, and the plan rests on objects that have come from the cache.
+		s, plan, err = l.decideFrom(ctx, l.Client.Live, s.Rollout)
 	}
-	// The guess was wrong, and the plan rests on objects that have come from the cache.
-	return l.decideFrom(ctx, l.Client.Live, s.Rollout)
+	if err == nil && s.Rollout != nil && s.Rollout.ResourceVersion == hint.ResourceVersion {
+		l.compare(guess, plan)
+	}
+	return s, plan, err
+}
+
+// compare notes whether the cache calls for other writes than the API server does. A write is conditional only on its own
+// target, so one that follows from another, stale object would succeed, and undo what a live read has just led to.
+func (l *loop) compare(guess, plan rollout.Plan) {
+	if slices.EqualFunc(guess.Writes, plan.Writes, func(a, b write.Request) bool { return a.Target() == b.Target() }) {
+		l.misled.Forget(l.key)
+	} else {
+		l.misled.Set(l.key, true)
+	}
 }
 
 // viewFor reads the workload and some other objects from the API server, and all else from the cache.
