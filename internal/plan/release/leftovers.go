@@ -47,7 +47,8 @@ func Expire(s *state.State) {
 	status, spec := &s.Status, s.Rollout.Spec
 	if standby := status.Standby; standby != nil {
 		over := spec.Standby == nil || !namesTraffic(spec) || s.Leaving() || s.Reached(standby.Until.Time)
-		if !canHidePods(s) || (over && !mayBeRoutedTo(s, standby.RevisionRef)) {
+		// Pods that a proxy may still route to go on as a drain, which waits for the repair.
+		if !canHidePods(s) || (over && (!mayBeRoutedTo(s, standby.RevisionRef) || drainStandby(s))) {
 			status.Standby = nil
 		}
 	}
@@ -121,8 +122,12 @@ func retired(s *state.State, set *workload.PodSet) bool {
 
 // Tidy removes what a release leaves, each thing only when nothing depends on it any more: the claim, the outgoing pods,
 // the pins and the canary Service and, once the release has ended, that Service's policies. It reports whether all of that has gone.
-// A RepairClaim stays, and holds nothing else up.
+// A broken pin is repaired before anything else. A RepairClaim stays, and holds nothing up.
 func Tidy(s *state.State) (writes []write.Request, done bool) {
+	pin := restingPin(s)
+	if backend.Damaged(s, pin) {
+		return backend.Keep(s, pin), false
+	}
 	if claim := RepairClaim(s); claim != nil {
 		writes = setClaim(s, claim)
 		done = len(writes) == 0
@@ -135,7 +140,7 @@ func Tidy(s *state.State) (writes []write.Request, done bool) {
 	if writes, done = Retire(s); !done {
 		return writes, false
 	}
-	writes = slices.Concat(writes, backend.Keep(s, restingPin(s)), backend.DropTwins(s))
+	writes = slices.Concat(writes, backend.Keep(s, pin), backend.DropTwins(s))
 	if len(writes) == 0 && !s.At().Active() {
 		writes = backend.KeepPolicies(s)
 	}

@@ -63,13 +63,21 @@ func endOfRepair(r run) (since time.Time, known bool) {
 
 // drainAgain gives the hidden pods a whole drain from a moment on, those on standby included.
 func drainAgain(s *state.State, since time.Time) {
-	status := &s.Status
-	if standby := status.Standby; standby != nil && state.Drain(status, standby.PodTemplateHash) == nil && len(status.Draining) < v1alpha1.MaxDrains {
-		status.Draining = append(status.Draining, v1alpha1.Drain{RevisionRef: standby.RevisionRef})
+	if s.Status.Standby != nil {
+		drainStandby(s)
 	}
-	for i := range status.Draining {
-		drainFrom(s, &status.Draining[i], since)
+	for i := range s.Status.Draining {
+		drainFrom(s, &s.Status.Draining[i], since)
 	}
+}
+
+// drainStandby lists the standby's pods as draining too, and reports whether there was room for that.
+func drainStandby(s *state.State) bool {
+	status, ref := &s.Status, s.Status.Standby.RevisionRef
+	if state.Drain(status, ref.PodTemplateHash) == nil && len(status.Draining) < v1alpha1.MaxDrains {
+		status.Draining = append(status.Draining, v1alpha1.Drain{RevisionRef: ref, Since: metav1.NewMicroTime(s.Now)})
+	}
+	return state.Drain(status, ref.PodTemplateHash) != nil
 }
 
 // RepairClaim returns the claim by which a Rollout with no release under way asks the proxies to confirm a repair, if it must and can.

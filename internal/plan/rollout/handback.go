@@ -26,9 +26,6 @@ func handBack(s *state.State) state.Decision {
 		case len(s.Status.Draining) > 0:
 			d.Report.Message += " once the pods of " + drainingRevisions(s) + " have drained"
 			return d
-		case s.Status.Standby != nil:
-			d.Report.Message += " once the pods of " + s.Status.Standby.Revision + " have gone"
-			return d
 		case s.WorkloadGone():
 			d.Writes = s.Driver.DeleteLeftovers()
 		case s.Workload.AdoptedBy() == s.Rollout.UID:

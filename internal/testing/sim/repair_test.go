@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/plan/write"
 	"sluice.dev/sluice/internal/testing/audit"
 )
@@ -98,5 +99,19 @@ func TestWithNobodyToAskHiddenPodsStayForTheSettleTimeAfterARepair(t *testing.T)
 		s.awaitPods("web:v1", 0)
 		s.Settle()
 		s.CheckRest()
+	})
+}
+
+func TestAPinIsRepairedBeforeTheRoutesAreGivenBack(t *testing.T) {
+	play(t, Config{Replicas: 2}, func(s *scenario) {
+		s.adopt(halfway + ", standby: {duration: 1h, replicas: 1}")
+		s.releaseFully("web:v2", "web-v2")
+		s.misleadAProxy("web:v1")
+		s.await("the proxies to be asked", func(status v1alpha1.RolloutStatus) bool { return len(status.Warnings) > 0 })
+
+		s.refuse(write.HTTPRoute, apierrors.NewServiceUnavailable("the route cannot be written"))
+		s.Delete(write.Service, app)
+		s.Reapply(write.Service)
+		s.eventually("the pin", func() bool { return s.Service(app).Spec.Selector[workload.HashLabel] != "" })
 	})
 }
