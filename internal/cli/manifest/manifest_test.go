@@ -117,3 +117,13 @@ func TestAnyTextSurvivesWritingAndStaysInItsComment(t *testing.T) {
 		assert.Equal(t, object, in.Objects[0].Object)
 	})
 }
+
+func TestALastLineWithNoLineBreakIsReadAtAnyLength(t *testing.T) {
+	for _, length := range []int{4095, 4096, 4097, 8192} {
+		value := strings.Repeat("x", length-len("data: "))
+		input := Parse("f", []byte("kind: A\n---\nkind: B\ndata: "+value))
+		require.Len(t, input.Objects, 2)
+		assert.Equal(t, value, input.Objects[1].Object["data"], length)
+		assert.Equal(t, 4, input.Objects[1].line("data"), length)
+	}
+}

@@ -18,16 +18,20 @@ var errSeparator = errors.New("kubectl would not read this document; start it wi
 
 // yamlDocuments reads each document of a file.
 func (p *parser) yamlDocuments(text []byte) {
-	// The buffer holds the whole file, so what is left in it shows how far the reader has got.
-	unread := bufio.NewReaderSize(bytes.NewReader(text), len(text)+1)
-	documents := utilyaml.NewYAMLReader(unread)
+	// The reader drops a last line that has no line break and ends where its buffer does.
+	if !bytes.HasSuffix(text, []byte("\n")) {
+		text = append(text, '\n')
+	}
+	unread := bytes.NewReader(text)
+	buffer := bufio.NewReader(unread)
+	documents := utilyaml.NewYAMLReader(buffer)
 	start, offset := 0, 0
 	for {
 		document, err := documents.Read()
 		if errors.Is(err, io.EOF) {
 			return
 		}
-		end := len(text) - unread.Buffered()
+		end := len(text) - unread.Len() - buffer.Buffered()
 		if err != nil {
 			// The reader fails only on a separator that has more text on its line, and has just read that line.
 			p.fail(offset+countLines(text[start:end-1])+1, errSeparator)
