@@ -80,6 +80,13 @@ func (l *loop) decideFrom(ctx context.Context, view *kube.View, hint *v1alpha1.R
 		return s, rollout.Plan{}, err
 	}
 	plan := rollout.Decide(s, l.mode, l.Now())
+	if plan.FollowsCapacity(s.Rollout) {
+		// This cache may be older than that of the worker that has set the weight.
+		if s.Slices, err = endpointSlices(ctx, l.Client.Live, s.Services); err != nil {
+			return s, rollout.Plan{}, err
+		}
+		plan = rollout.Decide(s, l.mode, l.Now())
+	}
 	if !plan.NeedsHoldCheck {
 		return s, plan, nil
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -181,14 +183,12 @@ func (c *Controller) readSurroundings(ctx context.Context, s *state.Snapshot) (e
 	}
 	for _, service := range s.Services {
 		services = append(services, kube.Naming(write.Service, namespace, service.Name))
-		endpoints, err := c.Cache.Endpoints(ctx, service)
-		if err != nil {
-			return err
-		}
-		s.Slices = append(s.Slices, endpoints.Slices...)
 		if len(c.Cache.Subscribers(namespace, service.Name)) > 0 {
 			s.XDSServices = append(s.XDSServices, service.Name)
 		}
+	}
+	if s.Slices, err = endpointSlices(ctx, c.Cache.View, s.Services); err != nil {
+		return err
 	}
 	s.OtherRoutings = kube.Find(c.Cache, c.Cache.Routings, services...)
 	s.Consumers = c.Cache.FindRoutes(services...)
@@ -219,4 +219,12 @@ func (c *Controller) pods(ctx context.Context, s state.Snapshot) ([]*workload.Po
 	}
 	slices.SortFunc(pods, func(a, b *workload.Pod) int { return cmp.Compare(a.Name, b.Name) })
 	return slices.CompactFunc(pods, func(a, b *workload.Pod) bool { return a.Name == b.Name }), nil
+}
+
+func endpointSlices(ctx context.Context, view *kube.View, services []*corev1.Service) (found []*discoveryv1.EndpointSlice, _ error) {
+	all, err := view.AllEndpoints(ctx, services)
+	for _, endpoints := range all {
+		found = append(found, endpoints.Slices...)
+	}
+	return found, err
 }

@@ -29,6 +29,12 @@ func (p Plan) Idle(rollout *v1alpha1.Rollout) bool {
 	return len(p.Writes) == 0 && state.Equal(p.Status, rollout.Status)
 }
 
+// FollowsCapacity reports whether the plan changes a release's weight because of how many pods are ready.
+func (p Plan) FollowsCapacity(rollout *v1alpha1.Rollout) bool {
+	was := rollout.Status.Release
+	return was.Active() && !state.Equal(was.Carried, p.Status.Release.Carried)
+}
+
 // Decide returns the plan for a Rollout.
 func Decide(snapshot state.Snapshot, mode state.Mode, now time.Time) Plan {
 	s := state.New(snapshot, mode, now)

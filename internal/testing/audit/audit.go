@@ -44,6 +44,8 @@ type State struct {
 	ReplicaSets []*workload.ReplicaSet
 	Services    map[string]*corev1.Service
 	Route       *gatewayv1.HTTPRoute
+	// CanaryUnlisted is true if the canary's Service is known to list no pod. A pod is ready a moment before it is listed.
+	CanaryUnlisted bool
 }
 
 // Judge checks states in the order in which they came to be.
@@ -120,7 +122,7 @@ func (j *Judge) Check(s State) {
 			j.checkPosition(rollout.UID, release)
 			j.holds(d.Paused || !release.Active(), HeldDuringARelease)
 		}
-		j.checkPause(rollout.Status)
+		j.checkPause(rollout.Status, s.CanaryUnlisted)
 		j.checkRoute(s)
 	}
 }
@@ -134,12 +136,16 @@ func (j *Judge) checkPosition(rollout types.UID, release *v1alpha1.Release) {
 }
 
 // checkPause holds a weight that a release rests at against the pods that it counts.
-func (j *Judge) checkPause(status v1alpha1.RolloutStatus) {
+func (j *Judge) checkPause(status v1alpha1.RolloutStatus, canaryUnlisted bool) {
 	if status.Phase != v1alpha1.PhasePaused || status.Confirmation == nil || status.Confirmation.Result != v1alpha1.ResultConfirmed || status.RequestedWeight == 0 {
 		return
 	}
 	ready := sides{status.Pods.StableReady, status.Pods.CanaryReady}
-	stable, canary := j.carries(status.ConfirmedWeight, ready, ready)
+	reachable := ready
+	if canaryUnlisted {
+		reachable.canary = 0
+	}
+	stable, canary := j.carries(status.ConfirmedWeight, ready, reachable)
 	j.holds(stable, StableHasCapacity)
 	j.holds(canary, WeightHasCapacity)
 }

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"testing"
 	"time"
 
@@ -29,5 +30,26 @@ func TestACacheThatLagsDoesNotUndoWhatWasWrittenFromALiveRead(t *testing.T) {
 		s.awaitPause(3)
 		assert.Empty(s.t, s.api.get(write.Revision, "web-v1").view.GetFinalizers())
 		assert.Less(s.t, writes, 4, "each worker is misled once at most")
+	})
+}
+
+func TestAWorkerWithOldEndpointsDoesNotMoveTheWeight(t *testing.T) {
+	play(t, Config{}, func(s *scenario) {
+		s.pauseHalfway()
+		canary := s.podsOf("web:v2")
+		s.setReady(false, canary...)
+		s.awaitWeight(0)
+		s.deliver(s.workers[1].watches[write.EndpointSlice.Name], time.Hour, func() {})
+		s.setReady(true, canary...)
+		s.awaitWeight(50)
+
+		moved := false
+		s.watch(func(change) { moved = moved || s.Status().Release.Carried != nil })
+		// Each edit is work that either worker may get.
+		for minutes := 1; minutes <= 10; minutes++ {
+			s.editRollout(fmt.Sprintf("confirm: {timeout: %dm}", minutes))
+			s.Run(5 * time.Second)
+		}
+		assert.False(s.t, moved)
 	})
 }

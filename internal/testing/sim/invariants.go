@@ -9,6 +9,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/workload"
@@ -95,6 +96,9 @@ func (c *Cluster) checkWrite(changed change) {
 		Rollout: c.Rollout(), Routing: viewOf[*v1alpha1.TrafficRouting](c.api.get(write.TrafficRouting, app)), Deployment: c.Deployment(),
 		ReplicaSets: c.ReplicaSets(), Route: c.route, Services: map[string]*corev1.Service{app: c.Service(app), canaryService: c.Service(canaryService)},
 	}
+	state.CanaryUnlisted = !slices.ContainsFunc(viewsOf[*discoveryv1.EndpointSlice](c.api.list(write.EndpointSlice)), func(slice *discoveryv1.EndpointSlice) bool {
+		return slice.Labels[discoveryv1.LabelServiceName] == canaryService && len(slice.Endpoints) > 0
+	})
 	c.judge.Check(state)
 	for _, invariant := range c.judge.Broken() {
 		c.violate(invariant, "after a write by %s to %s %s", changed.by.name, changed.object().kind.Name, changed.object().view.GetName())

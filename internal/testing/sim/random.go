@@ -218,6 +218,11 @@ func (u *randomUser) finish() {
 		u.Run(time.Minute)
 		_ = u.Patch(write.Deployment, app, "{spec: {paused: true}}")
 		_ = u.SetImage("web:fixed")
+		// If that image has become stable, a release cannot return traffic to it, and says how to end anyway.
+		u.Run(time.Minute)
+		if strings.Contains(u.Status().Message, "keeps all the traffic until") {
+			u.Request("{abort: true, force: true}")
+		}
 	}
 	for range 20 {
 		u.Await(2*time.Hour, func() bool { return len(u.events) == 0 || u.awaitsPerson() })
