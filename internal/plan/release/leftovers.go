@@ -44,13 +44,9 @@ func namesTraffic(spec v1alpha1.RolloutSpec) bool {
 // Expire forgets a standby once its time is up, and a drain once its pods have gone. It forgets both once no pin can
 // hide the pods. Whatever retires pods then takes them too, and only after that do pins go.
 func Expire(s *state.State) {
-	status, spec := &s.Status, s.Rollout.Spec
-	if standby := status.Standby; standby != nil {
-		over := spec.Standby == nil || !namesTraffic(spec) || s.Leaving() || s.Reached(standby.Until.Time)
-		// Pods that a proxy may still route to go on as a drain, which waits for the repair.
-		if !canHidePods(s) || (over && (!mayBeRoutedTo(s, standby.RevisionRef) || drainStandby(s))) {
-			status.Standby = nil
-		}
+	status := &s.Status
+	if status.Standby != nil {
+		expireStandby(s)
 	}
 	var left []v1alpha1.Drain
 	for i := range status.Draining {
@@ -67,6 +63,23 @@ func Expire(s *state.State) {
 		}
 	}
 	status.Draining = left
+}
+
+func expireStandby(s *state.State) {
+	status, spec, standby := &s.Status, s.Rollout.Spec, s.Status.Standby
+	over := spec.Standby == nil || !namesTraffic(spec) || s.Leaving() || s.Reached(standby.Until.Time)
+	switch {
+	case !canHidePods(s):
+		status.Standby = nil
+	case over && mayBeRoutedTo(s, standby.RevisionRef):
+		// The pods go on as a drain, which waits for the repair. Until there is room for one, they stay on standby.
+		drainStandby(s)
+		if state.Drain(status, standby.PodTemplateHash) != nil {
+			status.Standby = nil
+		}
+	case over:
+		status.Standby = nil
+	}
 }
 
 func drainFrom(s *state.State, drain *v1alpha1.Drain, since time.Time) {
@@ -125,7 +138,7 @@ func retired(s *state.State, set *workload.PodSet) bool {
 // A broken pin is repaired before anything else. A RepairClaim stays, and holds nothing up.
 func Tidy(s *state.State) (writes []write.Request, done bool) {
 	pin := restingPin(s)
-	if backend.Damaged(s, pin) {
+	if s.Status.PinRepair == v1alpha1.AwaitingEndpoints && backend.Damaged(s, pin) {
 		return backend.Keep(s, pin), false
 	}
 	if claim := RepairClaim(s); claim != nil {

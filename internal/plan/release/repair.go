@@ -71,13 +71,12 @@ func drainAgain(s *state.State, since time.Time) {
 	}
 }
 
-// drainStandby lists the standby's pods as draining too, and reports whether there was room for that.
-func drainStandby(s *state.State) bool {
+// drainStandby lists the standby's pods as draining too, if there is room.
+func drainStandby(s *state.State) {
 	status, ref := &s.Status, s.Status.Standby.RevisionRef
 	if state.Drain(status, ref.PodTemplateHash) == nil && len(status.Draining) < v1alpha1.MaxDrains {
 		status.Draining = append(status.Draining, v1alpha1.Drain{RevisionRef: ref, Since: metav1.NewMicroTime(s.Now)})
 	}
-	return state.Drain(status, ref.PodTemplateHash) != nil
 }
 
 // RepairClaim returns the claim by which a Rollout with no release under way asks the proxies to confirm a repair, if it must and can.
