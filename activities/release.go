@@ -23,27 +23,6 @@ type StepKey struct {
 	Step int32 `json:"step"`
 }
 
-// Progress is where a release stands after an activity.
-type Progress struct {
-	Part release.Part `json:"part"`
-	Step int32        `json:"step,omitempty"`
-	// Ended is true once nothing is left to do.
-	Ended bool `json:"ended,omitempty"`
-	// Title names the stage, and Message says what it waits for.
-	Title   string `json:"title,omitempty"`
-	Message string `json:"message,omitempty"`
-	// Answer is what the proxies said to the last change, if that is what has ended the activity.
-	Answer string `json:"answer,omitempty"`
-	// Cause is why the release has been turned back.
-	Cause   string           `json:"cause,omitempty"`
-	Outcome v1alpha1.Outcome `json:"outcome,omitempty"`
-	// Steps are the release's steps in words, and Revision is what it releases. Only Start gives them.
-	Steps    []string `json:"steps,omitempty"`
-	Revision string   `json:"revision,omitempty"`
-	// WaitFor is how long until the release has to be looked at again, if nothing changes.
-	WaitFor time.Duration `json:"waitFor,omitempty"`
-}
-
 // Start pins the Services, starts the canary and connects it with no traffic. For a release that is past that, it only says where it stands.
 func (r *Rollouts) Start(ctx context.Context, key ReleaseKey) (Progress, error) {
 	return r.advance(ctx, key, release.Start, 0)
@@ -112,19 +91,4 @@ func (r *Rollouts) reportResult(ctx context.Context, key Key) {
 	if _, _, err := r.Converge(ctx, key, state.NoNewRelease, releasing); err != nil {
 		r.Log.Warn("Cannot report a release's result yet", zap.Stringer("object", key), zap.Error(err))
 	}
-}
-
-func progressOf(rollout *v1alpha1.Rollout, key ReleaseKey) Progress {
-	if rollout == nil || rollout.Status.Release == nil || rollout.Status.Release.ID != key.Release {
-		return Progress{Part: release.Finish, Ended: true, Title: "The Rollout no longer records this release"}
-	}
-	current := rollout.Status.Release
-	progress := Progress{
-		Part: release.PartOf(current.Position()), Step: current.Step, Ended: !current.Active(),
-		Title: release.Title(&rollout.Status), Message: rollout.Status.Message, Answer: current.LastAnswer, Outcome: current.Outcome,
-	}
-	if current.Unwind != nil {
-		progress.Cause = current.Unwind.Message
-	}
-	return progress
 }

@@ -55,6 +55,8 @@ func writeFields(t *testing.T, page *strings.Builder, prefix string, parent sche
 		switch {
 		case name == "conditions":
 			// Kubernetes' own.
+		case name == "observedControl":
+			// A copy of fields that the page has already.
 		case field.Items != nil:
 			writeFields(t, page, path+"[].", *field.Items.Schema)
 		default:

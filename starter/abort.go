@@ -14,17 +14,19 @@ func (c *cli) abort() *cobra.Command {
 	var force bool
 	command := &cobra.Command{
 		Use:   "abort ROLLOUT",
-		Short: "Take all traffic off the canary, and remove it",
-		Long: `Take all traffic off the canary at once.
+		Short: "Send all traffic back to the stable pods, and remove the canary",
+		Long: `Send all traffic back to the stable pods at once.
 
-Its pods go when every proxy has confirmed that. The revision is not released
-again until ` + "`sluice retry`" + ` or a new template.`,
-		Example: `  sluice abort web
-  sluice abort web --force   # a proxy stays silent`,
+The canary's pods are deleted when every proxy has confirmed that. The aborted
+revision is not released again until you run ` + "`sluice retry`" + `.`,
+		Example: `  sluice abort web --reason "checkout returns 500s"
+  sluice abort web --force   # if a proxy never answers`,
 	}
-	releaseFlag(command, &releaseID)
-	command.Flags().BoolVar(&force, "force", false, "remove the canary's pods without waiting for proxies; requests may fail")
+	releaseFlag(command, &releaseID, actOnRelease)
+	c.reasonFlag(command)
+	command.Flags().BoolVar(&force, "force", false, "delete the canary's pods without waiting for the proxies; requests may fail")
 	return c.onRollout(command, func(ctx context.Context, rollout *v1alpha1.Rollout) error {
-		return c.askAndPrint(ctx, rollout, releaseID, control.Abort{Force: force, Template: c.controller().TemplateDigest(ctx, rollout)})
+		request := control.Abort{Force: force, Template: c.controller().TemplateDigest(ctx, rollout)}
+		return c.ask(ctx, rollout, releaseID, request, &watchOptions{})
 	})
 }

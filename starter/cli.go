@@ -24,6 +24,7 @@ type cli struct {
 	out    io.Writer
 	flags  *genericclioptions.ConfigFlags
 	output string
+	reason string
 	// started is set once the command line has been parsed.
 	started bool
 

@@ -2,6 +2,10 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -12,19 +16,41 @@ import (
 
 // controller carries out requests with the user's own rights. The CLI must be connected.
 func (c *cli) controller() engine.Controller {
-	return engine.Controller{Client: c.client, Namespace: c.namespace}
+	return engine.Controller{Client: c.client, Namespace: c.namespace, Reason: c.reason}
 }
 
-func releaseFlag(command *cobra.Command, id *string) {
-	command.Flags().StringVar(id, "release", "", "act only if this is the ID of the current release")
+const actOnRelease = "act only if this is the `ID` of the current release"
+
+func releaseFlag(command *cobra.Command, id *string, usage string) {
+	command.Flags().Func("release", usage, func(value string) error {
+		// An unset variable in a script must not turn the guard off.
+		if *id = strings.TrimSpace(value); *id == "" {
+			return errors.New("the ID is empty; take it from .status.release.id in the output of `sluice start -o json`")
+		}
+		return nil
+	})
 }
 
-func (c *cli) askAndPrint(ctx context.Context, rollout *v1alpha1.Rollout, releaseID string, request control.Request) error {
+func (c *cli) reasonFlag(command *cobra.Command) {
+	command.Flags().StringVar(&c.reason, "reason", "", "why you do this; it goes into the history and the notifications, with your user name")
+}
+
+func (c *cli) checkReason() error {
+	c.reason = strings.TrimSpace(c.reason)
+	if length := utf8.RuneCountInString(c.reason); length > v1alpha1.MaxReason {
+		return usageError(fmt.Sprintf("nothing was done, because --reason has %d characters; shorten it to %d", length, v1alpha1.MaxReason))
+	}
+	return nil
+}
+
+// ask makes a request about a release, and follows that very release if asked to.
+func (c *cli) ask(ctx context.Context, rollout *v1alpha1.Rollout, releaseID string, request control.Request, watch *watchOptions) error {
 	result, err := c.controller().Ask(ctx, rollout, releaseID, request)
 	if err != nil {
 		return err
 	}
-	return c.printRollout(result.Rollout, result.Message)
+	watch.release = rollout.Requests().Release
+	return c.printOrWatch(ctx, result.Rollout, result.Message, watch)
 }
 
 // changeAndWatch changes the pod template, and follows the release of that very template if asked to.
@@ -34,5 +60,5 @@ func (c *cli) changeAndWatch(ctx context.Context, rollout *v1alpha1.Rollout, wat
 		return err
 	}
 	watch.template = template.Digest()
-	return c.printOrWatch(ctx, result.Rollout, result.Message, watch)
+	return c.printStarted(ctx, result.Rollout, result.Message, watch)
 }

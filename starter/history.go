@@ -8,20 +8,18 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/duration"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/plan/control"
+	"sluice.dev/sluice/internal/plan/list"
 	"sluice.dev/sluice/internal/plan/revision"
 	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
-const subjectHelp = "NAME is a Rollout or, if there is none, a Component. Write component/NAME to be exact."
+const subjectHelp = "NAME is a Rollout or, if there is none, a Component. To mean the Component in any case, write component/NAME."
 
 func (c *cli) subject(ctx context.Context, name string) (control.Subject, error) {
 	if err := c.connect(); err != nil {
@@ -40,11 +38,17 @@ type entry struct {
 	Outcome     string      `json:"outcome,omitempty"`
 	Waived      string      `json:"waived,omitempty"`
 	Roles       []string    `json:"roles,omitempty"`
+	// Log has the requests about the revision, and the outcomes of its releases.
+	Log []v1alpha1.LogEntry `json:"log,omitempty"`
 }
 
 func (c *cli) history() *cobra.Command {
 	return &cobra.Command{
-		Use: "history NAME", Short: "List a workload's revisions", Long: "List a workload's revisions.\n\n" + subjectHelp,
+		Use: "history NAME", Short: "List a workload's revisions, and who did what to its releases",
+		Long: `List a workload's revisions. A second table says who paused, promoted, aborted,
+retried or undid its last releases, when and why, and how each release ended.
+
+` + subjectHelp,
 		Example: "  sluice history web", Args: cobra.ExactArgs(1), ValidArgsFunction: c.complete(write.Rollout, write.Component),
 		RunE: func(command *cobra.Command, args []string) error {
 			s, err := c.subject(command.Context(), args[0])
@@ -57,7 +61,7 @@ func (c *cli) history() *cobra.Command {
 				e := entryOf(s, r)
 				entries = append(entries, e)
 				rows = append(rows, []string{
-					strconv.FormatInt(e.Revision, 10), e.Name, duration.HumanDuration(time.Since(e.Created.Time)),
+					strconv.FormatInt(e.Revision, 10), e.Name, age(e.Created.Time, time.Now()),
 					strings.Join(e.Images, ","), e.Outcome, strings.Join(e.Roles, ","), text.Line(e.ChangeCause, 80),
 				})
 			}
@@ -70,31 +74,44 @@ func (c *cli) history() *cobra.Command {
 			if len(entries) == 0 {
 				return c.print(entries, s.Name+" has no revisions yet")
 			}
-			return c.print(entries, columns(rows))
+			return c.print(entries, columns(rows)+logTable(logOf(s)))
 		},
 	}
+}
+
+func logOf(s control.Subject) []v1alpha1.LogEntry {
+	if s.Rollout != nil {
+		return s.Rollout.Status.Log
+	}
+	return control.UndoLog(s.Component)
+}
+
+// logTable returns the table that follows the revisions, or nothing.
+func logTable(log []v1alpha1.LogEntry) string {
+	if len(log) == 0 {
+		return ""
+	}
+	rows := [][]string{{"TIME", "RELEASE", "WHO", "WHAT", "WHY"}}
+	for _, e := range log {
+		release := e.Release
+		if strings.HasSuffix(release, "-0") {
+			// There had been no release yet.
+			release = ""
+		}
+		rows = append(rows, []string{clock(e.At.Time), release, control.Who(e), control.What(e), e.Reason})
+	}
+	return "\n\n" + columns(rows)
 }
 
 func entryOf(s control.Subject, r *revision.Revision) entry {
 	e := entry{
 		Revision: r.Number, Name: r.Name, Created: r.CreationTimestamp,
 		ChangeCause: r.Annotations[workload.ChangeCauseAnnotation], Outcome: r.Annotations[v1alpha1.AnnotationOutcome],
-		Waived: r.Annotations[v1alpha1.AnnotationWaived],
+		Waived: r.Annotations[v1alpha1.AnnotationWaived], Images: imagesOf(r),
+		Log: list.Filter(logOf(s), func(e v1alpha1.LogEntry) bool { return e.Revision == r.Name }),
 	}
 	if e.Outcome == "" && r.Passed() {
 		e.Outcome = "Passed"
-	}
-	template := r.Template
-	if template.Empty() {
-		// Most other workloads keep their pods' template in the same place. Those that do not have no images to show.
-		template, _ = workload.TemplateOf(r.Manifest.Object().Object)
-	}
-	if !template.Empty() {
-		if pod, err := kube.Decode[corev1.PodTemplateSpec](template.Fields()); err == nil {
-			for _, container := range pod.Spec.Containers {
-				e.Images = append(e.Images, container.Image)
-			}
-		}
 	}
 	role := func(name string, holds bool) {
 		if holds {

@@ -3,7 +3,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/signal"
@@ -16,12 +15,6 @@ import (
 
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/plan/text"
-)
-
-// Exit codes.
-const (
-	exitFailed = 1
-	exitUsage  = 2
 )
 
 func main() {
@@ -46,17 +39,13 @@ func main() {
 		err = kube.Advise(err, cli.config.Host)
 	}
 	fmt.Fprintln(os.Stderr, "error:", text.Line(err.Error(), 2000))
-	if _, misused := errors.AsType[usageError](err); misused || !cli.started {
+	code := exitCode(err)
+	if code == exitUsage || !cli.started {
 		fmt.Fprintf(os.Stderr, "See `%s --help`.\n", command.CommandPath())
-		os.Exit(exitUsage)
+		code = exitUsage
 	}
-	os.Exit(exitFailed)
+	os.Exit(code)
 }
-
-// usageError is a mistake in the command line.
-type usageError string
-
-func (e usageError) Error() string { return string(e) }
 
 func (c *cli) root() *cobra.Command {
 	root := &cobra.Command{
@@ -64,8 +53,9 @@ func (c *cli) root() *cobra.Command {
 		Short: "Release Deployments step by step, confirmed by every proxy",
 		Long: `Release Deployments step by step, confirmed by every proxy.
 
-Exits 0 on success, 1 when a command or a watched release fails, and 2 on a
-mistake in the command line.`,
+The exit code is 0 on success, 1 on failure and 2 for a mistake in the command
+line. With --watch it is 1 if the release is aborted, 3 if it is superseded by a
+newer pod template, 4 if it stalls and 5 if the time of --timeout runs out.`,
 		Example: `  sluice init web | kubectl apply -f -
   sluice start web --image web:v2 --watch
   source <(sluice completion bash)`,
@@ -75,7 +65,7 @@ mistake in the command line.`,
 			if c.output != "" && c.output != "json" && c.output != "yaml" {
 				return usageError(fmt.Sprintf("--output %q: use json or yaml", c.output))
 			}
-			return nil
+			return c.checkReason()
 		},
 	}
 	c.flags.AddFlags(root.PersistentFlags())

@@ -13,11 +13,12 @@ func (c *cli) pause() *cobra.Command {
 	var releaseID string
 	command := &cobra.Command{
 		Use:     "pause ROLLOUT",
-		Short:   "Hold a release where it is, until `sluice promote`",
-		Example: "  sluice pause web",
+		Short:   "Stop a release at its current weight until you run `sluice promote`",
+		Example: `  sluice pause web --reason "waiting for the database team"`,
 	}
-	releaseFlag(command, &releaseID)
+	releaseFlag(command, &releaseID, actOnRelease)
+	c.reasonFlag(command)
 	return c.onRollout(command, func(ctx context.Context, rollout *v1alpha1.Rollout) error {
-		return c.askAndPrint(ctx, rollout, releaseID, control.Pause{})
+		return c.ask(ctx, rollout, releaseID, control.Pause{}, &watchOptions{})
 	})
 }

@@ -14,10 +14,10 @@ import (
 func (c *cli) restart() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "restart ROLLOUT",
-		Short: "Replace all pods, through the steps",
-		Long: `Replace all pods, through the steps.
+		Short: "Replace all pods, by releasing the same template again",
+		Long: `Replace all pods, by releasing the same template again through all its steps.
 
-It marks the template as ` + "`kubectl rollout restart`" + ` does, and works on a paused Deployment too.`,
+It annotates the template as ` + "`kubectl rollout restart`" + ` does, and works on a paused Deployment too.`,
 		Example: "  sluice restart web --watch",
 	}
 	watch := watchFlags(command)

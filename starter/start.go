@@ -25,12 +25,18 @@ func (c *cli) start() *cobra.Command {
 		Short: "Start a release by changing an image",
 		Long: `Start a release by changing an image of the Rollout's Deployment.
 
-Any other change to its pod template, by kubectl, Helm or GitOps, starts one too.`,
+Any other change to its pod template, by kubectl, Helm or GitOps, starts one too.
+
+With -o json or yaml, the command waits until the release has begun, and prints
+the Rollout with the release's ID in status.release.id. It waits for 2 minutes,
+or as long as --timeout says.`,
 		Example: `  sluice start web --image web:v2 --watch
+  sluice start web --image web:v2 --watch --until Paused
+  id=$(sluice start web --image web:v2 -o json | jq -r .status.release.id)
   sluice start web --image app=web:v2 --image proxy=envoy:v1.35`,
 	}
 	command.Flags().StringArrayVar(&images, "image", nil, "the new image, as CONTAINER=IMAGE if the pod has several containers")
-	command.Flags().StringVar(&cause, "cause", "", "why, for the history (default: this command)")
+	command.Flags().StringVar(&cause, "cause", "", "the change cause that the history shows (default: this command)")
 	watch := watchFlags(command)
 	command.PreRunE = func(*cobra.Command, []string) error {
 		if len(images) == 0 {

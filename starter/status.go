@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 
@@ -11,19 +12,28 @@ import (
 func (c *cli) status() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "status ROLLOUT",
-		Short: "Show a release's steps, weights and proxies",
-		Long: `Show a release's steps, weights and proxies.
+		Short: "Show a release's images, steps, weights and proxies",
+		Long: `Show a release's images, steps, weights and proxies, the commands that move it
+on, and its link in Temporal's UI.
 
-With --watch, follow the release of the Deployment's present template. It exits 0
-when that is stable, and 1 when it is aborted, replaced or stalled.`,
+With --watch, follow the release of the Deployment's current pod template until
+that is stable. With --release too, follow that release and no other.`,
 		Example: `  sluice status web
-  helm upgrade web ./chart --server-side=false && sluice status web --watch --timeout 30m`,
+  kubectl apply -f web.yaml && sluice status web --watch --timeout 30m
+  sluice status web --release "$id" --watch --until Paused`,
 	}
 	watch := watchFlags(command)
+	releaseFlag(command, &watch.release, "the `ID` of the release to watch; without --watch, fail if it is not the current one")
 	return c.onRollout(command, func(ctx context.Context, rollout *v1alpha1.Rollout) error {
 		if watch.enabled {
 			return c.watch(ctx, rollout, watch)
 		}
-		return c.printRollout(rollout, newScreen(c.out).page(rollout))
+		if current := rollout.Requests().Release; watch.release != "" && watch.release != current {
+			return fmt.Errorf("the current release of %s is %s, not %s; see `sluice history %[1]s`", rollout.Name, current, watch.release)
+		}
+		if c.output != "" {
+			return c.printRollout(rollout, "")
+		}
+		return c.print(nil, newScreen(c.out).page(rollout, c.newDetails().of(ctx, rollout)))
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"go.temporal.io/sdk/contrib/envconfig"
 
 	"sluice.dev/sluice/activities"
+	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/temporalui"
 	"sluice.dev/sluice/internal/plan/write"
 	"sluice.dev/sluice/workflows"
@@ -19,43 +20,60 @@ func (c *cli) ui() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "ui [ROLLOUT]",
 		Short: "Print the address of a release in Temporal's UI",
-		Long: `Print the address of a Rollout's current or last release in Temporal's UI, or
-of all workflows.
+		Long: `Print the address of a Rollout's current or last release in Temporal's UI. With
+no Rollout, print the address of the list of all workflows.
 
-Without --ui-address or SLUICE_UI_ADDRESS, the UI is taken to be Temporal Cloud's
-or a development server's, going by TEMPORAL_ADDRESS or the Temporal profile.`,
+The UI's address comes from --ui-address or SLUICE_UI_ADDRESS, or else from the
+worker, if the chart's temporal.uiAddress is set. Otherwise Sluice derives it from
+TEMPORAL_ADDRESS or your Temporal profile, and the default is localhost:8233.`,
 		Example: `  xdg-open "$(sluice ui web)"`,
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: c.complete(write.Rollout),
-		RunE: func(command *cobra.Command, args []string) error {
-			temporal, err := envconfig.LoadDefaultClientOptions()
-			if err != nil {
-				return fmt.Errorf("read Temporal's settings: %w", err)
-			}
-			var id string
+		RunE: func(command *cobra.Command, args []string) (err error) {
+			var rollout *v1alpha1.Rollout
 			if len(args) == 1 {
 				if err := c.connect(); err != nil {
 					return err
 				}
-				rollout, err := c.rollout(command.Context(), args[0])
-				if err != nil {
+				if rollout, err = c.rollout(command.Context(), args[0]); err != nil {
 					return err
 				}
-				if rollout.Status.Cluster == "" {
-					return fmt.Errorf("no worker has seen %s yet; run `sluice doctor`", rollout.Name)
-				}
-				key := activities.ReleaseKey{Key: activities.Key{Namespace: rollout.Namespace, Name: rollout.Name}}
-				if rollout.Status.Release != nil {
-					key.Release = rollout.Status.Release.ID
-				}
-				id = workflows.ClusterName(rollout.Status.Cluster).LatestID(key)
 			}
-			link, err := temporalui.Link(cmp.Or(address, os.Getenv("SLUICE_UI_ADDRESS")), temporal.HostPort, temporal.Namespace, id)
+			link, err := uiLink(address, rollout)
 			if err != nil {
-				return usageError(err.Error())
+				return err
 			}
-			return c.print(map[string]string{"url": link}, link)
+			return c.print(map[string]string{"url": link}, plain(link))
 		},
 	}
 	command.Flags().StringVar(&address, "ui-address", "", "the address of Temporal's UI, such as https://temporal.example.com")
 	return command
+}
+
+// uiLink returns the page of a Rollout's last release or, for a nil Rollout, the list of workflows. The address may be empty.
+func uiLink(address string, rollout *v1alpha1.Rollout) (string, error) {
+	address = cmp.Or(address, os.Getenv("SLUICE_UI_ADDRESS"))
+	var id string
+	if rollout != nil {
+		status := rollout.Status
+		if status.Cluster == "" {
+			return "", fmt.Errorf("no worker has reconciled %s yet; run `sluice doctor`", rollout.Name)
+		}
+		if address == "" && status.TemporalUI != "" {
+			return status.TemporalUI, nil
+		}
+		key := activities.ReleaseKey{Key: activities.Key{Namespace: rollout.Namespace, Name: rollout.Name}}
+		if status.Release != nil {
+			key.Release = status.Release.ID
+		}
+		id = workflows.ClusterName(status.Cluster).LatestID(key)
+	}
+	temporal, err := envconfig.LoadDefaultClientOptions()
+	if err != nil {
+		return "", fmt.Errorf("read Temporal's settings: %w", err)
+	}
+	link, err := temporalui.Link(address, temporal.HostPort, temporal.Namespace, id)
+	if err != nil {
+		return "", usageError(err.Error())
+	}
+	return link, nil
 }

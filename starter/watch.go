@@ -1,42 +1,51 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
-	"k8s.io/client-go/dynamic/dynamicinformer"
-	"k8s.io/client-go/tools/cache"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/plan/control"
-	"sluice.dev/sluice/internal/plan/write"
 )
 
-// stallGrace is how long a Rollout may be Stalled before a watch gives up. The
-// objects of one `kubectl apply` arrive one by one, and stall it for a moment.
-const stallGrace = 5 * time.Second
+// startTimeout is how long a command waits for the ID of the release that it starts, unless it has --watch or --timeout.
+const startTimeout = 2 * time.Minute
 
 type watchOptions struct {
 	enabled bool
 	timeout time.Duration
-	// template is the digest of the template to follow. The default is the Deployment's.
-	template string
+	follower
 }
 
 func watchFlags(command *cobra.Command) *watchOptions {
 	var o watchOptions
-	command.Flags().BoolVarP(&o.enabled, "watch", "w", false, "follow the release; exit 0 if it succeeds and 1 if not")
-	command.Flags().DurationVar(&o.timeout, "timeout", 0, "with --watch, give up after this long; the release goes on")
+	flags := command.Flags()
+	flags.BoolVarP(&o.enabled, "watch", "w", false, "follow the release; exit 0 if it succeeds, 1 if it is aborted, 3 if it is superseded and 4 if it stalls")
+	flags.DurationVar(&o.timeout, "timeout", 0, "with --watch, exit 5 after this long; the release continues")
+	flags.Func("until", "watch until this `phase`: Paused ends at the next gate, which is a pause with no duration; Healthy at the end", func(phase string) error {
+		switch {
+		case strings.EqualFold(phase, string(v1alpha1.PhasePaused)):
+			o.goal = untilGate
+		case !strings.EqualFold(phase, string(v1alpha1.PhaseHealthy)):
+			return errors.New("use Paused or Healthy")
+		}
+		o.enabled = true
+		return nil
+	})
+	// This fails only for a flag that does not exist.
+	_ = command.RegisterFlagCompletionFunc("until", cobra.FixedCompletions([]string{"Paused", "Healthy"}, cobra.ShellCompDirectiveNoFileComp))
 	return &o
 }
 
+// printOrWatch prints the result of a request about a release, and follows that release if asked to.
 func (c *cli) printOrWatch(ctx context.Context, rollout *v1alpha1.Rollout, done string, o *watchOptions) error {
 	if err := c.printRollout(rollout, plain(done)); err != nil || !o.enabled {
 		return err
@@ -44,126 +53,92 @@ func (c *cli) printOrWatch(ctx context.Context, rollout *v1alpha1.Rollout, done 
 	return c.watch(ctx, rollout, o)
 }
 
-// watch shows a Rollout as it changes, until the release of one template has ended.
-func (c *cli) watch(ctx context.Context, rollout *v1alpha1.Rollout, o *watchOptions) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	var timeout <-chan time.Time
-	if o.timeout > 0 {
-		timeout = time.After(o.timeout)
+// printStarted is printOrWatch for a command that starts a release. JSON or YAML is for scripts, which need the new
+// release's ID, so it waits until the worker has recorded that. It never shows another release in its place.
+func (c *cli) printStarted(ctx context.Context, rollout *v1alpha1.Rollout, done string, o *watchOptions) error {
+	if c.output == "" {
+		return c.printOrWatch(ctx, rollout, done, o)
 	}
-	updates, err := c.updates(ctx, rollout.Name)
-	if err != nil {
+	if !o.enabled {
+		o.timeout = cmp.Or(o.timeout, startTimeout)
+	}
+	ctx, cancel := o.limit(ctx)
+	defer cancel()
+	start := follower{template: o.template, goal: untilStarted}
+	rollout, err := c.follow(ctx, rollout, &start, o.timeout, func(*v1alpha1.Rollout) error { return nil })
+	printed := rollout.DeepCopy()
+	if !start.follows(rollout) || (err != nil && exitCode(err) != exitFailed) {
+		printed.Status.Release = nil
+	}
+	if err := cmp.Or(c.printRollout(printed, ""), err); err != nil || !o.enabled {
 		return err
 	}
-	follow := follower{template: o.template}
-	if follow.template == "" {
-		follow.template = c.controller().TemplateDigest(ctx, rollout)
+	o.template, o.latest = start.template, start.latest
+	return c.watch(ctx, rollout, o)
+}
+
+// limit ends a context when the time of --timeout is up.
+func (o *watchOptions) limit(ctx context.Context) (context.Context, context.CancelFunc) {
+	if o.timeout <= 0 {
+		return context.WithCancel(ctx)
 	}
-	screen, uid := newScreen(c.out), rollout.UID
+	return context.WithTimeout(ctx, o.timeout)
+}
+
+// watch shows a Rollout as it changes, until its release has ended or has got as far as --until says.
+func (c *cli) watch(ctx context.Context, rollout *v1alpha1.Rollout, o *watchOptions) error {
+	ctx, cancel := o.limit(ctx)
+	defer cancel()
+	screen, details := newScreen(c.out), c.newDetails()
+	_, err := c.follow(ctx, rollout, &o.follower, o.timeout, func(rollout *v1alpha1.Rollout) error {
+		switch {
+		case c.output != "":
+			return c.printRollout(rollout, "")
+		case screen.size == nil:
+			return screen.printLine(line(rollout), time.Now())
+		default:
+			return screen.redraw(screen.page(rollout, details.of(ctx, rollout)))
+		}
+	})
+	return err
+}
+
+// follow gives each version of a Rollout to a function, until the follower says that it is over. It returns the last version.
+func (c *cli) follow(ctx context.Context, rollout *v1alpha1.Rollout, f *follower, timeout time.Duration, show func(*v1alpha1.Rollout) error) (*v1alpha1.Rollout, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	changes, err := c.changes(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", rollout.Name).String()})
+	if err != nil {
+		return rollout, err
+	}
+	if f.template == "" {
+		f.template = c.controller().TemplateDigest(ctx, rollout)
+	}
 	tick := time.NewTicker(time.Second)
 	defer tick.Stop()
 	for {
 		select {
 		case <-ctx.Done():
-			return errors.New("stopped watching; the release goes on")
-		case <-timeout:
-			return fmt.Errorf("gave up after %s; the release goes on: %s", o.timeout, control.StatusMessage(rollout))
-		case <-tick.C:
-		case rollout = <-updates:
-			if rollout == nil || rollout.UID != uid {
-				return errors.New("the Rollout has been deleted")
+			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+				return rollout, exitWith(exitTimeout, "gave up after %s, but the release continues: %s", timeout, control.StatusMessage(rollout))
 			}
-			if err := c.show(screen, rollout); err != nil {
-				return err
+			return rollout, errors.New("stopped watching, but the release continues")
+		case <-tick.C:
+		case change := <-changes:
+			if change.deleted || change.rollout.UID != rollout.UID {
+				return rollout, fmt.Errorf("the Rollout %s has been deleted", rollout.Name)
+			}
+			rollout = change.rollout
+			if err := show(rollout); err != nil {
+				return rollout, err
 			}
 		}
 		live := rollout.Status.ObservedTemplate
-		if live != follow.template {
+		if live != f.template || (f.goal == untilGate && control.AtGate(rollout)) {
 			live = c.controller().TemplateDigest(ctx, rollout)
 		}
-		if over, err := follow.verdict(rollout, live, time.Now()); over {
-			return err
+		if over, err := f.verdict(rollout, live, time.Now()); over {
+			return rollout, err
 		}
 	}
-}
-
-func (c *cli) show(screen *screen, rollout *v1alpha1.Rollout) error {
-	if c.output != "" {
-		return c.printRollout(rollout, "")
-	}
-	return screen.update(rollout, time.Now())
-}
-
-// updates delivers each version of a Rollout, and nil when it has been deleted. It outlasts dropped connections.
-func (c *cli) updates(ctx context.Context, name string) (<-chan *v1alpha1.Rollout, error) {
-	informer := dynamicinformer.NewFilteredDynamicInformer(c.client.Dynamic, write.Rollout.GroupVersionResource, c.namespace, 0, nil,
-		func(options *metav1.ListOptions) {
-			options.FieldSelector = fields.OneTermEqualSelector("metadata.name", name).String()
-		}).Informer()
-	updates := make(chan *v1alpha1.Rollout)
-	send := func(rollout *v1alpha1.Rollout) {
-		select {
-		case updates <- rollout:
-		case <-ctx.Done():
-		}
-	}
-	changed := func(item any) {
-		if object, ok := item.(*unstructured.Unstructured); ok {
-			if rollout, err := kube.Decode[v1alpha1.Rollout](object.Object); err == nil {
-				send(rollout)
-			}
-		}
-	}
-	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc: changed, UpdateFunc: func(_, is any) { changed(is) }, DeleteFunc: func(any) { send(nil) },
-	}); err != nil {
-		return nil, fmt.Errorf("watch Rollout %s: %w", name, err)
-	}
-	go informer.RunWithContext(ctx)
-	return updates, nil
-}
-
-// follower decides when the release of one template is over.
-type follower struct {
-	template     string
-	stalledSince time.Time
-}
-
-// verdict takes the Rollout, and the digest of the Deployment's template if that is known.
-func (f *follower) verdict(rollout *v1alpha1.Rollout, live string, now time.Time) (over bool, _ error) {
-	status := rollout.Status
-	if f.template == "" {
-		f.template = live
-	}
-	if status.Phase != v1alpha1.PhaseStalled {
-		f.stalledSince = time.Time{}
-	} else if f.stalledSince.IsZero() {
-		f.stalledSince = now
-	}
-	ours := status.Release != nil && status.Release.Template == f.template
-	switch {
-	case !current(rollout):
-		return false, nil
-	case status.Phase == v1alpha1.PhaseStalled && now.Sub(f.stalledSince) >= stallGrace:
-		return true, fmt.Errorf("%s is stalled: %s", rollout.Name, status.Message)
-	case ours && status.Release.Active():
-		return false, nil
-	case live != "" && live != f.template:
-		if ours && status.Release.Outcome == v1alpha1.OutcomeSucceeded && status.Release.Reverses == "" {
-			return true, nil
-		}
-		return true, fmt.Errorf("the template changed again before it had been released; see `sluice status %s`", rollout.Name)
-	case status.ObservedTemplate != f.template:
-		return false, nil
-	case status.Phase == v1alpha1.PhaseAborted:
-		return true, errors.New(status.Message)
-	default:
-		return status.Phase == v1alpha1.PhaseHealthy, nil
-	}
-}
-
-// current reports whether a Rollout's status describes its spec.
-func current(rollout *v1alpha1.Rollout) bool {
-	return rollout.Status.ObservedGeneration >= rollout.Generation
 }

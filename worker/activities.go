@@ -17,7 +17,6 @@ import (
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/adapter/probe"
 	"sluice.dev/sluice/internal/adapter/temporalui"
-	"sluice.dev/sluice/internal/cli/install"
 	"sluice.dev/sluice/internal/engine/analyses"
 	"sluice.dev/sluice/internal/engine/dataplanes"
 	"sluice.dev/sluice/internal/engine/distributions"
@@ -58,9 +57,10 @@ func (p *process) newActivities() (activities.Set, error) {
 		}
 		kinds = append(kinds, schema.ParseGroupKind(name))
 	}
-	link, err := newLink(cmp.Or(o.uiAddress, os.Getenv("SLUICE_UI_ADDRESS")), p.self)
-	if err != nil {
-		return activities.Set{}, err
+	if p.uiAddress = cmp.Or(p.uiAddress, os.Getenv("SLUICE_UI_ADDRESS")); p.uiAddress != "" {
+		if _, err := temporalui.Link(p.uiAddress, "", "", ""); err != nil {
+			return activities.Set{}, err
+		}
 	}
 	routing, routingErr := withOwnClient(p.access, kube.WithMaxInFlight(p.config, o.inFlight))
 	mesh, meshErr := withOwnClient(p.access, p.config)
@@ -71,7 +71,7 @@ func (p *process) newActivities() (activities.Set, error) {
 		Revisions:     &activities.Revisions{Deployments: &revisions.Deployments{Store: store}},
 		Components:    &activities.Components{Components: &revisions.Components{Store: store, Kinds: kinds}},
 		Analyses:      &activities.Analyses{Controller: &analyses.Controller{Kube: p.access, Egress: o.outbound, JobsAllowed: o.analysisJobs}},
-		Notifications: &activities.Notifications{Controller: &notifications.Controller{Kube: p.access, Egress: o.outbound, Link: link}},
+		Notifications: &activities.Notifications{Controller: &notifications.Controller{Kube: p.access, Egress: o.outbound, Link: p.link}},
 		Routings:      &activities.Routings{Controller: p.newRoutes(routing)},
 		Gateways:      &activities.Gateways{Controller: &gateways.Controller{Kube: routing}},
 		Dataplanes:    &activities.Dataplanes{Controller: &dataplanes.Controller{Kube: mesh, Index: index, EventWriter: p.events}},
@@ -80,21 +80,24 @@ func (p *process) newActivities() (activities.Set, error) {
 }
 
 func (p *process) newRollouts(access reconcile.Kube) *rollouts.Controller {
-	return &rollouts.Controller{Kube: access, ClusterName: p.self.Cluster, Policies: p.policies, Metrics: p.metrics, JobsAllowed: p.analysisJobs}
+	return &rollouts.Controller{Kube: access, ClusterName: p.self.Cluster, Link: p.knownLink, Policies: p.policies, Metrics: p.metrics, JobsAllowed: p.analysisJobs}
 }
 
 func (p *process) newRoutes(access reconcile.Kube) *routes.Controller {
 	return &routes.Controller{Kube: access, Ask: probe.Ask, Metrics: p.metrics, ReportsStaleAfter: p.mesh.staleAfter}
 }
 
-// newLink returns the function that finds a release in Temporal's UI. It gives nothing where the UI's address is not known.
-func newLink(ui string, self install.Worker) (_ func(reconcile.Key, string) string, err error) {
-	if ui != "" {
-		_, err = temporalui.Link(ui, "", "", "")
+// link returns the page of a release in Temporal's UI. Without the UI's address it guesses one, and it is empty if it cannot.
+func (p *process) link(rollout reconcile.Key, release string) string {
+	id := workflows.ClusterName(p.self.Cluster).LatestID(activities.ReleaseKey{Key: rollout, Release: release})
+	link, _ := temporalui.Link(p.uiAddress, p.self.Temporal.Address, p.self.Temporal.Namespace, id)
+	return link
+}
+
+// knownLink is link without the guess, for status.
+func (p *process) knownLink(rollout reconcile.Key, release string) string {
+	if p.uiAddress == "" && !temporalui.IsCloud(p.self.Temporal.Address) {
+		return ""
 	}
-	return func(rollout reconcile.Key, release string) string {
-		id := workflows.ClusterName(self.Cluster).LatestID(activities.ReleaseKey{Key: rollout, Release: release})
-		link, _ := temporalui.Link(ui, self.Temporal.Address, self.Temporal.Namespace, id)
-		return link
-	}, err
+	return p.link(rollout, release)
 }

@@ -5,12 +5,9 @@ import (
 	"context"
 	"fmt"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	coordinationv1 "k8s.io/api/coordination/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	typedauthenticationv1 "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	typedcoordinationv1 "k8s.io/client-go/kubernetes/typed/coordination/v1"
-	"k8s.io/client-go/rest"
 
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/adapter/version"
@@ -18,20 +15,16 @@ import (
 )
 
 // identify finds out who this worker is. Workers that share a Lease share a namespace, and so a default name for their cluster.
-func identify(ctx context.Context, config *rest.Config, api *kube.Client, o options) (install.Worker, error) {
+func identify(ctx context.Context, api *kube.Client, o options) (install.Worker, error) {
 	own, err := api.Live.Namespaces.Get(ctx, "", o.scope.Own)
 	if own == nil {
 		return install.Worker{}, cmp.Or(err, fmt.Errorf("there is no namespace %s; create it, or correct --own-namespace", o.scope.Own))
 	}
-	authentication, err := typedauthenticationv1.NewForConfig(config)
-	if err != nil {
-		return install.Worker{}, fmt.Errorf("configure the authentication client: %w", err)
-	}
 	origin := fmt.Sprintf("%.8s", own.UID)
 	self := install.Worker{Version: version.String(), Cluster: cmp.Or(o.clusterName, origin), Origin: origin, Namespaces: o.scope.Namespaces, ReportNamespaces: o.scope.Reporters}
 	// Only `sluice doctor` needs this, and says so if it is missing.
-	if review, err := authentication.SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{}); err == nil {
-		self.User, self.Groups = review.Status.UserInfo.Username, review.Status.UserInfo.Groups
+	if user, err := api.User(ctx); err == nil {
+		self.User, self.Groups = user.Username, user.Groups
 	}
 	return self, nil
 }

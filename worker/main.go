@@ -42,6 +42,7 @@ type options struct {
 	outbound       egress.Policy
 	analysisJobs   bool
 	uiAddress      string
+	registerSearch bool
 	mesh           meshOptions
 }
 
@@ -108,7 +109,8 @@ time wakes workflows.`,
 	flags.StringSliceVar(&o.outbound.ExtraHosts, "outbound-extra-hosts", nil, "hosts that they may reach as well as those defaults, as HOST, HOST:PORT, *.SUFFIX or a CIDR")
 	flags.BoolVar(&o.outbound.AllowLinkLocal, "outbound-allow-link-local", false, "let checks and notifications reach link-local addresses, such as a cloud's metadata service")
 	flags.BoolVar(&o.analysisJobs, "analysis-jobs", false, "let AnalysisTemplates run Jobs, and so any pod, in their namespace")
-	flags.StringVar(&o.uiAddress, "ui-address", "", "the address of Temporal's UI, for links in notifications (default: $SLUICE_UI_ADDRESS)")
+	flags.StringVar(&o.uiAddress, "ui-address", "", "the address of Temporal's UI, for the links in status and in notifications (default: $SLUICE_UI_ADDRESS)")
+	flags.BoolVar(&o.registerSearch, "register-search-attributes", true, "register Sluice's search attributes in the Temporal namespace if it lacks them")
 	o.mesh.addFlags(flags)
 	return command
 }

@@ -11,8 +11,10 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/interceptor"
 	"go.uber.org/zap"
 	"golang.org/x/sync/errgroup"
+	"google.golang.org/grpc"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -47,6 +49,7 @@ type process struct {
 	metrics    *metrics.Recorder
 	dispatch   dispatch.Config
 	dispatcher *dispatch.Dispatcher
+	search     *searchAttributes
 	// xds is nil when the server is off.
 	xds *xds.Server
 }
@@ -123,9 +126,11 @@ func (p *process) start(ctx context.Context) (err error) {
 
 func (p *process) serve(ctx context.Context) error {
 	go shrinkWhenQuiet(ctx)
+	go p.search.maintain(ctx, p.dispatch.Temporal)
 	group, ctx := errgroup.WithContext(ctx)
 	for _, queue := range workflows.TaskQueues {
-		group.Go(func() error { return runWorker(ctx, p.dispatch, queue, p.dispatcher.Interceptor(queue), p.log) })
+		around := []interceptor.WorkerInterceptor{p.dispatcher.Interceptor(queue), workflows.WithSearchAttributes(p.search.usable.Load)}
+		group.Go(func() error { return runWorker(ctx, p.dispatch, queue, around, p.log) })
 	}
 	group.Go(func() error { return lead(ctx, p.config, p.scope.Own, p.describe, p.dispatcher.Lead, p.log) })
 	if p.xds != nil {
@@ -137,6 +142,7 @@ func (p *process) serve(ctx context.Context) error {
 func (p *process) describe() install.Worker {
 	self := p.self
 	self.Temporal.Undelivered = p.dispatcher.Undelivered()
+	self.Temporal.Searchable = p.search.usable.Load()
 	asked, err := p.dispatcher.LastPing()
 	self.Temporal.Reachable = asked && err == nil
 	if err != nil {
@@ -173,7 +179,7 @@ func (p *process) findCluster(ctx context.Context) (err error) {
 func (p *process) checkCluster(ctx context.Context) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, firstContact)
 	defer cancel()
-	if p.self, err = identify(ctx, p.config, p.access.Client, p.options); err != nil {
+	if p.self, err = identify(ctx, p.access.Client, p.options); err != nil {
 		return kube.Advise(err, p.config.Host)
 	}
 	crds, err := install.CheckCRDs(ctx, p.access.Client)
@@ -196,6 +202,8 @@ func (p *process) findTemporal() error {
 	}
 	options.Identity = fmt.Sprintf("%d@%s@%s", os.Getpid(), host, p.self.Origin)
 	p.self.Temporal = install.Temporal{Address: options.HostPort, Namespace: options.Namespace}
+	p.search = newSearchAttributes(options.Namespace, p.registerSearch, p.log)
+	options.ConnectionOptions.DialOptions = append(options.ConnectionOptions.DialOptions, grpc.WithChainUnaryInterceptor(p.search.watch))
 	p.dispatch = dispatch.Config{
 		Cluster: workflows.ClusterName(p.self.Cluster), Cache: p.access.Cache, Events: p.events, Log: p.log,
 		Metrics: p.registry, PollInterval: p.pollInterval, Concurrency: p.concurrency,

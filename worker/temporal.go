@@ -62,11 +62,11 @@ func sdkMetrics(log *zap.Logger, metrics prometheus.Registerer) (client.MetricsH
 
 // runWorker does the workflow and activity tasks of one task queue until the context ends, and starts
 // again whenever Temporal cannot be reached or turns it away.
-func runWorker(ctx context.Context, config dispatch.Config, queue workflows.TaskQueue, around interceptor.WorkerInterceptor, log *zap.Logger) error {
+func runWorker(ctx context.Context, config dispatch.Config, queue workflows.TaskQueue, around []interceptor.WorkerInterceptor, log *zap.Logger) error {
 	for ctx.Err() == nil {
 		w := worker.New(config.Temporal, config.Cluster.QueueName(queue), worker.Options{
 			MaxConcurrentActivityExecutionSize: config.Concurrency,
-			Interceptors:                       []interceptor.WorkerInterceptor{around},
+			Interceptors:                       around,
 			// A run that cannot go on fails, and the next one starts from Kubernetes.
 			WorkflowPanicPolicy:          worker.FailWorkflow,
 			StickyScheduleToStartTimeout: time.Second,

@@ -7,7 +7,6 @@ import (
 	"go.temporal.io/sdk/workflow"
 
 	"sluice.dev/sluice/activities"
-	"sluice.dev/sluice/internal/plan/text"
 )
 
 var analyses *activities.Analyses
@@ -16,11 +15,7 @@ var analyses *activities.Analyses
 func Analysis(ctx workflow.Context, key activities.Key) error {
 	return serve(ctx, key, func() (next, error) {
 		measured, err := retryOnConflict[activities.Measured](ctx, "Measure", analyses.Measure, key)
-		lines := make([]string, len(measured.Lines))
-		for i, line := range measured.Lines {
-			lines[i] = "- " + text.Markdown(line)
-		}
-		workflow.SetCurrentDetails(ctx, strings.Join(lines, "\n"))
+		workflow.SetCurrentDetails(ctx, bullets(measured.Lines))
 		if err != nil {
 			return wait, err
 		}

@@ -28,6 +28,7 @@ func RegisterActivities(registry worker.ActivityRegistry, all activities.Set) {
 	registry.RegisterActivity(rollouts.Promote)
 	registry.RegisterActivity(rollouts.Abort)
 	registry.RegisterActivity(rollouts.Finish)
+	registry.RegisterActivity(rollouts.RequestAbort)
 	registry.RegisterActivity(all.Routings.SyncRoutes)
 	registry.RegisterActivity(all.Revisions.SyncRevisions)
 	registry.RegisterActivity(all.Components.SyncComponent)

@@ -1,30 +1,41 @@
 package workflows
 
 import (
+	"cmp"
 	"fmt"
-	"strings"
 
+	"go.temporal.io/sdk/temporal"
 	"go.temporal.io/sdk/workflow"
 
 	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/release"
-	"sluice.dev/sluice/internal/plan/text"
 )
 
-// Result is how a release ended.
+// Result is the result of a release that has succeeded.
 type Result struct {
-	Outcome v1alpha1.Outcome `json:"outcome,omitempty"`
-	// Cause is why it did not succeed.
-	Cause string `json:"cause,omitempty"`
+	Outcome v1alpha1.Outcome `json:"outcome"`
 }
 
 // Release runs one release. A run that begins in the middle of one learns from Start where that stands.
+//
+// It completes if the release succeeds, fails if it is aborted, and ends as cancelled if it is superseded.
+// A request to cancel it does not end it: that aborts the release, and the workflow then carries the abort out.
 func Release(ctx workflow.Context, key activities.ReleaseKey) (Result, error) {
-	r := &releaseRun{key: key, at: activities.Progress{Part: release.Start}}
+	r := &releaseRun{key: key, at: activities.Progress{Part: release.Start, Phase: v1alpha1.PhaseProgressing, Title: "Start the canary"}}
+	cancelled := ctx.Done()
+	ctx, _ = workflow.NewDisconnectedContext(ctx)
+	workflow.Go(ctx, func(ctx workflow.Context) {
+		cancelled.Receive(ctx, nil)
+		r.requestAbort(ctx)
+	})
+	r.show(ctx)
 	err := r.run(ctx)
 	forgetWakes(ctx)
-	return Result{Outcome: r.at.Outcome, Cause: r.at.Cause}, err
+	if err != nil {
+		return Result{}, err
+	}
+	return r.result()
 }
 
 type releaseRun struct {
@@ -33,6 +44,11 @@ type releaseRun struct {
 	// steps and revision come from Start.
 	steps    []string
 	revision string
+	// cancelling is true from a request to cancel until that is stored in the Rollout, and cancelAnswer says what came of it.
+	cancelling   bool
+	cancelAnswer string
+	// indexedPhase and indexedRevision are what the search attributes were last updated for.
+	indexedPhase, indexedRevision string
 }
 
 func (r *releaseRun) run(ctx workflow.Context) error {
@@ -51,9 +67,9 @@ func (r *releaseRun) run(ctx workflow.Context) error {
 			return err
 		}
 	}
-	// Any of the above may have ended with the release being turned back.
+	// Any of the above may have ended with the release being rolled back.
 	if r.at.Part == release.Abort {
-		if err := r.complete(ctx, "Abort "+r.revision+": "+r.at.Cause, rollouts.Abort, r.key); err != nil {
+		if err := r.complete(ctx, "Roll back "+r.revision+": "+r.at.Cause, rollouts.Abort, r.key); err != nil {
 			return err
 		}
 	}
@@ -61,6 +77,23 @@ func (r *releaseRun) run(ctx workflow.Context) error {
 		return nil
 	}
 	return r.complete(ctx, r.at.Title, rollouts.Finish, r.key)
+}
+
+// result ends the workflow in a way that tells the release's outcome in a list of workflows.
+func (r *releaseRun) result() (Result, error) {
+	what := cmp.Or(r.revision, "Release "+r.key.Release)
+	switch outcome := r.at.Outcome; outcome {
+	case v1alpha1.OutcomeSucceeded:
+		return Result{Outcome: outcome}, nil
+	case v1alpha1.OutcomeAborted:
+		// A benign failure is not logged or counted as an error of the worker.
+		return Result{}, temporal.NewApplicationErrorWithOptions(what+" was aborted: "+r.at.Cause, string(outcome),
+			temporal.ApplicationErrorOptions{NonRetryable: true, Category: temporal.ApplicationErrorCategoryBenign})
+	case v1alpha1.OutcomeSuperseded:
+		return Result{}, temporal.NewCanceledError(what + " was superseded: " + r.at.Cause)
+	default:
+		return Result{}, temporal.NewNonRetryableApplicationError(r.at.Title, "OutcomeUnknown", nil)
+	}
 }
 
 // complete runs an activity until the release has moved on. In between it waits for a signal, or for the time that the activity names.
@@ -87,33 +120,38 @@ func (r *releaseRun) complete(ctx workflow.Context, summary string, activity, in
 				return err
 			}
 		}
-		if err := renewal(ctx, r.key); err != nil || moved {
+		// A new run would not know that this one was asked to cancel.
+		if err := renewal(ctx, r.key); err != nil && !r.cancelling {
 			return err
+		}
+		if moved {
+			return nil
 		}
 	}
 }
 
-// record keeps an activity's result, and shows it in the workflow's current details with the steps.
+// record keeps an activity's result, and shows it.
 func (r *releaseRun) record(ctx workflow.Context, at activities.Progress) {
+	if at.Ended && at.Outcome == "" && r.at.Outcome != "" {
+		// The Rollout has been deleted since the outcome was decided.
+		at.Outcome, at.Cause, at.Step = r.at.Outcome, r.at.Cause, r.at.Step
+	}
 	r.at = at
 	if at.Steps != nil {
 		r.steps, r.revision = at.Steps, at.Revision
 	}
-	page := []string{"**" + text.Markdown(at.Title) + "**\n"}
-	for _, line := range []string{at.Message, at.Cause} {
-		if line != "" && line != at.Title {
-			page = append(page, text.Markdown(line)+"\n")
-		}
+	r.show(ctx)
+	r.index(ctx)
+}
+
+// requestAbort stores a request to abort in the Rollout, as `sluice abort` does. It runs beside the release's own activities,
+// which act on the request. Nothing else would retry it, so it is retried for as long as the release lasts.
+func (r *releaseRun) requestAbort(ctx workflow.Context) {
+	r.cancelling = true
+	ctx = workflow.WithActivityOptions(ctx, untilItSucceeds("Request an abort, because the workflow was cancelled"))
+	if err := workflow.ExecuteActivity(ctx, rollouts.RequestAbort, r.key).Get(ctx, &r.cancelAnswer); err != nil {
+		r.cancelAnswer = "The abort could not be requested: " + err.Error()
 	}
-	for i, step := range r.steps {
-		mark := ""
-		switch number := int32(i + 1); {
-		case number == at.Step && at.Part == release.Step:
-			mark = " ← now"
-		case number < at.Step || (number == at.Step && at.Cause == ""):
-			mark = " ✓"
-		}
-		page = append(page, fmt.Sprintf("%d. %s%s", i+1, text.Markdown(step), mark))
-	}
-	workflow.SetCurrentDetails(ctx, strings.Join(page, "\n"))
+	r.cancelling = false
+	r.show(ctx)
 }

@@ -2,6 +2,7 @@ package workflows
 
 import (
 	"errors"
+	"strings"
 	"testing"
 	"time"
 
@@ -86,17 +87,77 @@ func TestARelease(t *testing.T) {
 			if c.wakeAt > 0 {
 				s.wakeAt(c.wakeAt)
 			}
-			s.run(Release, firstRelease)
+			s.ExecuteWorkflow(Release, firstRelease)
 
-			var result Result
-			require.NoError(t, s.GetWorkflowResult(&result))
-			assert.Equal(t, Result{Outcome: c.finish.result.Outcome, Cause: c.finish.result.Cause}, result)
+			assert.Equal(t, c.finish.result.Outcome == v1alpha1.OutcomeSucceeded, s.GetWorkflowError() == nil, s.GetWorkflowError())
 			assert.Equal(t, c.want, s.calls)
 			if len(*steps) > 0 {
 				assert.Equal(t, activities.StepKey{ReleaseKey: firstRelease, Step: c.start.result.Step}, (*steps)[0])
 			}
 		})
 	}
+}
+
+// endingOf puts the end of a workflow as a list of workflows shows it.
+func endingOf(t *testing.T, err error) string {
+	t.Helper()
+	if cancelled, ok := errors.AsType[*temporal.CanceledError](err); ok {
+		var details string
+		require.NoError(t, cancelled.Details(&details))
+		return "Canceled: " + details
+	}
+	if failure, ok := errors.AsType[*temporal.ApplicationError](err); ok {
+		return "Failed as " + failure.Type() + ": " + failure.Message()
+	}
+	require.NoError(t, err)
+	return "Completed"
+}
+
+func TestOnlyAReleaseThatHasSucceededCompletes(t *testing.T) {
+	decided := func(outcome v1alpha1.Outcome, cause string) progress {
+		return progress{result: activities.Progress{Part: release.Finish, Outcome: outcome, Cause: cause, Steps: []string{"Shift 100%"}, Revision: "web-v2"}}
+	}
+	gone := progress{result: activities.Progress{Part: release.Finish, Ended: true, Title: "It has been deleted"}}
+	for _, c := range []struct {
+		start, finish progress
+		want          string
+	}{
+		{decided("Succeeded", ""), ended("Succeeded", ""), "Completed"},
+		{decided("Aborted", "errors"), ended("Aborted", "errors"), "Failed as Aborted: web-v2 was aborted: errors"},
+		{decided("Superseded", "a new template"), ended("Superseded", "a new template"), "Canceled: web-v2 was superseded: a new template"},
+		{decided("Aborted", "removal"), gone, "Failed as Aborted: web-v2 was aborted: removal"},
+		{gone, gone, "Failed as OutcomeUnknown: It has been deleted"},
+	} {
+		s := newScript(t)
+		answer[activities.ReleaseKey](s, "Start", c.start)
+		answer[activities.ReleaseKey](s, "Finish", c.finish)
+		s.ExecuteWorkflow(Release, firstRelease)
+		assert.Equal(t, c.want, endingOf(t, s.GetWorkflowError()))
+	}
+}
+
+func TestCancelRequestsAnAbortUntilThatIsStoredAndTheReleaseCarriesItOut(t *testing.T) {
+	s, down := newScript(t), reply[string]{err: errors.New("the API server is down")}
+	answer[activities.ReleaseKey](s, "Start", at(release.Step, 2))
+	answer[activities.StepKey](s, "Step", waitingFor(0, 2), at(release.Abort, 2))
+	requests := answer[activities.ReleaseKey](s, "RequestAbort", down, down, down, down, reply[string]{result: "Aborting"})
+	answer[activities.ReleaseKey](s, "Abort", at(release.Finish, 2))
+	answer[activities.ReleaseKey](s, "Finish", ended(v1alpha1.OutcomeAborted, "cancelled"))
+	s.RegisterDelayedCallback(s.CancelWorkflow, time.Minute)
+	s.wakeAt(time.Hour)
+	s.ExecuteWorkflow(Release, firstRelease)
+
+	assert.Len(t, *requests, 5)
+	assert.Equal(t, []string{"Step at 1h0m0s", "Abort at 1h0m0s", "Finish at 1h0m0s"}, s.calls[7:])
+	assert.Equal(t, "Failed as Aborted: Release r-1 was aborted: cancelled", endingOf(t, s.GetWorkflowError()))
+}
+
+func TestTheClustersTextStaysTextInAReleasesPage(t *testing.T) {
+	const trick = "![x](http://example.com)\n# y"
+	r := &releaseRun{steps: []string{trick}, cancelAnswer: trick, at: activities.Progress{
+		Title: trick + "!", Message: trick, Cause: trick, Traffic: &activities.Traffic{Proxies: trick, WaitingFor: []string{trick}},
+	}}
+	assert.Equal(t, 7, strings.Count(r.page(), `\!\[x\](http://example.com) \# y`), r.page())
 }
 
 func TestARolloutStartsItsReleaseAndEndsWhenNothingMoreComes(t *testing.T) {

@@ -37,3 +37,12 @@ func retryOnConflict[T any](ctx workflow.Context, summary string, activity, inpu
 		forgetWakes(ctx)
 	}
 }
+
+// untilItSucceeds returns the options of a short activity for which the dispatcher would not wake the workflow again.
+func untilItSucceeds(summary string) workflow.ActivityOptions {
+	return workflow.ActivityOptions{
+		Summary:             summary,
+		StartToCloseTimeout: 10 * time.Second,
+		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 100 * time.Millisecond, MaximumInterval: 5 * time.Second},
+	}
+}

@@ -47,6 +47,11 @@ type ComponentSpec struct {
 	// +kubebuilder:validation:Maximum=1000
 	// +optional
 	RevisionHistoryLimit *int32 `json:"revisionHistoryLimit,omitempty"`
+	// Log says who ran `sluice undo`, when and why, if the workload has no Rollout. Leave it out of your manifests.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	Log []LogEntry `json:"log,omitempty"`
 }
 
 // ComponentStatus says what has been recorded and applied.

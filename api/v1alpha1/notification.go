@@ -3,13 +3,14 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // NoticeEvent is something that receivers can be told of.
-// +kubebuilder:validation:Enum=Started;WaitingForPromotion;Stalled;Aborted;Succeeded
+// +kubebuilder:validation:Enum=Started;WaitingForPromotion;Requested;Stalled;Aborted;Succeeded
 type NoticeEvent string
 
 // The values of NoticeEvent.
 const (
 	EventStarted   NoticeEvent = "Started"
 	EventWaiting   NoticeEvent = "WaitingForPromotion"
+	EventRequested NoticeEvent = "Requested"
 	EventStalled   NoticeEvent = "Stalled"
 	EventAborted   NoticeEvent = "Aborted"
 	EventSucceeded NoticeEvent = "Succeeded"
@@ -40,7 +41,7 @@ type Receiver struct {
 	// +optional
 	SigningKey *SecretKeyRef `json:"signingKey,omitempty"`
 	// Events are those to send. The default is all.
-	// +kubebuilder:validation:MaxItems=5
+	// +kubebuilder:validation:MaxItems=6
 	// +listType=set
 	// +optional
 	Events []NoticeEvent `json:"events,omitempty"`
@@ -74,7 +75,16 @@ type Notice struct {
 	Release string `json:"release,omitempty"`
 	// Message says what and why.
 	Message string `json:"message"`
-	// At is when.
+	// Action is the request that it is about, if somebody has made one.
+	// +optional
+	Action Action `json:"action,omitempty"`
+	// By is who made that request.
+	// +optional
+	By string `json:"by,omitempty"`
+	// Reason is the reason that they gave.
+	// +optional
+	Reason string `json:"reason,omitempty"`
+	// At is when it happened.
 	At metav1.Time `json:"at"`
 }
 

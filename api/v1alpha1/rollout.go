@@ -20,7 +20,7 @@ import (
 // +kubebuilder:printcolumn:name="Evidence",type=string,JSONPath=`.status.confirmation.evidence`,priority=1
 // +kubebuilder:printcolumn:name="Message",type=string,JSONPath=`.status.message`,priority=1
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
-// +kubebuilder:validation:XValidation:rule="!(self.?spec.?control.?abort.orValue(false) && self.?status.?release.?committed.orValue(false) && !has(self.status.release.unwind) && self.spec.control.release == self.status.release.id) || (has(oldSelf.spec.control) && oldSelf.spec.control == self.spec.control)",message="this release is committed and only goes forward; to undo it, run `sluice undo`",fieldPath=".spec.control.abort"
+// +kubebuilder:validation:XValidation:rule="!(self.?spec.?control.?abort.orValue(false) && self.?status.?release.?committed.orValue(false) && !has(self.status.release.unwind) && self.spec.control.release == self.status.release.id) || (has(oldSelf.spec.control) && oldSelf.spec.control == self.spec.control)",message="this release is committed, so it is too late to abort it; to go back, run `sluice undo`",fieldPath=".spec.control.abort"
 type Rollout struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
@@ -283,6 +283,11 @@ type Control struct {
 	// and it was once stable and has not been undone since, it runs only the weight steps.
 	// +optional
 	UndoTo ObjectName `json:"undoTo,omitempty"`
+	// Log says who made the last of these requests, when and why. The worker copies it to status.log.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	Log []LogEntry `json:"log,omitempty"`
 }
 
 // MaxWaivers is the greatest number of checks that can be waived in one release.

@@ -30,6 +30,9 @@ type RolloutStatus struct {
 	// Phase sums the Rollout up.
 	// +optional
 	Phase Phase `json:"phase,omitempty"`
+	// PhaseSince is when the Rollout entered that phase.
+	// +optional
+	PhaseSince *metav1.Time `json:"phaseSince,omitempty"`
 	// Message says what is happening, or what is in the way.
 	// +optional
 	Message string `json:"message,omitempty"`
@@ -52,6 +55,9 @@ type RolloutStatus struct {
 	// Cluster is the name by which Temporal knows this cluster. It begins the IDs of the Rollout's workflows.
 	// +optional
 	Cluster string `json:"cluster,omitempty"`
+	// TemporalUI is the page of the current or last release in Temporal's UI. It is set if the worker knows the UI's address.
+	// +optional
+	TemporalUI string `json:"temporalUI,omitempty"`
 	// Workload is the adopted Deployment.
 	// +optional
 	Workload *AdoptedWorkload `json:"workload,omitempty"`
@@ -90,6 +96,14 @@ type RolloutStatus struct {
 	// +listMapKey=role
 	// +optional
 	Analyses []AnalysisRun `json:"analyses,omitempty"`
+	// Log lists the last requests and the outcomes of the last releases, oldest first. `sluice history` shows it.
+	// +kubebuilder:validation:MaxItems=40
+	// +listType=atomic
+	// +optional
+	Log []LogEntry `json:"log,omitempty"`
+	// ObservedControl is a copy of spec.control from when the log was last brought up to date.
+	// +optional
+	ObservedControl *Control `json:"observedControl,omitempty"`
 	// Outbox holds the notifications, while spec.notify has a receiver.
 	// +optional
 	Outbox *Outbox `json:"outbox,omitempty"`

@@ -65,6 +65,76 @@ spec:
           spec:
             description: Spec holds the manifest.
             properties:
+              log:
+                description: Log says who ran `sluice undo`, when and why, if the
+                  workload has no Rollout. Leave it out of your manifests.
+                items:
+                  description: LogEntry says who did what to a release, when and why.
+                  properties:
+                    action:
+                      description: Action is what was requested, or how the release
+                        ended.
+                      enum:
+                      - Pause
+                      - Resume
+                      - Promote
+                      - PromoteFull
+                      - Waive
+                      - Abort
+                      - ForceAbort
+                      - Cancel
+                      - Retry
+                      - Undo
+                      - Succeeded
+                      - Aborted
+                      - Superseded
+                      type: string
+                    at:
+                      description: At is when it happened.
+                      format: date-time
+                      type: string
+                    by:
+                      description: |-
+                        By is the name under which the API server knows the user. An admission policy refuses any other name.
+                        It is empty for the outcome of a release, and for a request that was made by editing spec.control directly.
+                      maxLength: 1024
+                      type: string
+                    check:
+                      description: Check is the name of the check that was waived.
+                      maxLength: 40
+                      type: string
+                    reason:
+                      description: Reason is the text that was given with --reason,
+                        or the cause of a rollback.
+                      maxLength: 500
+                      type: string
+                    release:
+                      description: Release is the ID of the release that was current
+                        at the time. It ends in 0 before the first release.
+                      maxLength: 64
+                      type: string
+                    revision:
+                      description: Revision is the revision that was being released.
+                        For an undo it is the revision to go back to.
+                      maxLength: 253
+                      type: string
+                    step:
+                      description: Step is the step that was promoted, or at which
+                        a check was waived.
+                      format: int32
+                      type: integer
+                    unverified:
+                      description: Unverified is true in status if no admission policy
+                        was installed to check that name.
+                      type: boolean
+                  required:
+                  - action
+                  - at
+                  - release
+                  type: object
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
               revisionHistoryLimit:
                 description: |-
                   RevisionHistoryLimit is how many revisions to keep, not counting a pinned one.

@@ -210,6 +210,77 @@ spec:
                     description: Force removes an aborted canary's pods without waiting
                       for silent proxies.
                     type: boolean
+                  log:
+                    description: Log says who made the last of these requests, when
+                      and why. The worker copies it to status.log.
+                    items:
+                      description: LogEntry says who did what to a release, when and
+                        why.
+                      properties:
+                        action:
+                          description: Action is what was requested, or how the release
+                            ended.
+                          enum:
+                          - Pause
+                          - Resume
+                          - Promote
+                          - PromoteFull
+                          - Waive
+                          - Abort
+                          - ForceAbort
+                          - Cancel
+                          - Retry
+                          - Undo
+                          - Succeeded
+                          - Aborted
+                          - Superseded
+                          type: string
+                        at:
+                          description: At is when it happened.
+                          format: date-time
+                          type: string
+                        by:
+                          description: |-
+                            By is the name under which the API server knows the user. An admission policy refuses any other name.
+                            It is empty for the outcome of a release, and for a request that was made by editing spec.control directly.
+                          maxLength: 1024
+                          type: string
+                        check:
+                          description: Check is the name of the check that was waived.
+                          maxLength: 40
+                          type: string
+                        reason:
+                          description: Reason is the text that was given with --reason,
+                            or the cause of a rollback.
+                          maxLength: 500
+                          type: string
+                        release:
+                          description: Release is the ID of the release that was current
+                            at the time. It ends in 0 before the first release.
+                          maxLength: 64
+                          type: string
+                        revision:
+                          description: Revision is the revision that was being released.
+                            For an undo it is the revision to go back to.
+                          maxLength: 253
+                          type: string
+                        step:
+                          description: Step is the step that was promoted, or at which
+                            a check was waived.
+                          format: int32
+                          type: integer
+                        unverified:
+                          description: Unverified is true in status if no admission
+                            policy was installed to check that name.
+                          type: boolean
+                      required:
+                      - action
+                      - at
+                      - release
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
                   pause:
                     description: Pause holds the release where it is.
                     type: boolean
@@ -292,11 +363,12 @@ spec:
                         enum:
                         - Started
                         - WaitingForPromotion
+                        - Requested
                         - Stalled
                         - Aborted
                         - Succeeded
                         type: string
-                      maxItems: 5
+                      maxItems: 6
                       type: array
                       x-kubernetes-list-type: set
                     name:
@@ -1167,9 +1239,230 @@ spec:
                 - enforced
                 - mode
                 type: object
+              log:
+                description: Log lists the last requests and the outcomes of the last
+                  releases, oldest first. `sluice history` shows it.
+                items:
+                  description: LogEntry says who did what to a release, when and why.
+                  properties:
+                    action:
+                      description: Action is what was requested, or how the release
+                        ended.
+                      enum:
+                      - Pause
+                      - Resume
+                      - Promote
+                      - PromoteFull
+                      - Waive
+                      - Abort
+                      - ForceAbort
+                      - Cancel
+                      - Retry
+                      - Undo
+                      - Succeeded
+                      - Aborted
+                      - Superseded
+                      type: string
+                    at:
+                      description: At is when it happened.
+                      format: date-time
+                      type: string
+                    by:
+                      description: |-
+                        By is the name under which the API server knows the user. An admission policy refuses any other name.
+                        It is empty for the outcome of a release, and for a request that was made by editing spec.control directly.
+                      maxLength: 1024
+                      type: string
+                    check:
+                      description: Check is the name of the check that was waived.
+                      maxLength: 40
+                      type: string
+                    reason:
+                      description: Reason is the text that was given with --reason,
+                        or the cause of a rollback.
+                      maxLength: 500
+                      type: string
+                    release:
+                      description: Release is the ID of the release that was current
+                        at the time. It ends in 0 before the first release.
+                      maxLength: 64
+                      type: string
+                    revision:
+                      description: Revision is the revision that was being released.
+                        For an undo it is the revision to go back to.
+                      maxLength: 253
+                      type: string
+                    step:
+                      description: Step is the step that was promoted, or at which
+                        a check was waived.
+                      format: int32
+                      type: integer
+                    unverified:
+                      description: Unverified is true in status if no admission policy
+                        was installed to check that name.
+                      type: boolean
+                  required:
+                  - action
+                  - at
+                  - release
+                  type: object
+                maxItems: 40
+                type: array
+                x-kubernetes-list-type: atomic
               message:
                 description: Message says what is happening, or what is in the way.
                 type: string
+              observedControl:
+                description: ObservedControl is a copy of spec.control from when the
+                  log was last brought up to date.
+                properties:
+                  abort:
+                    description: Abort takes all traffic off the canary.
+                    type: boolean
+                  force:
+                    description: Force removes an aborted canary's pods without waiting
+                      for silent proxies.
+                    type: boolean
+                  log:
+                    description: Log says who made the last of these requests, when
+                      and why. The worker copies it to status.log.
+                    items:
+                      description: LogEntry says who did what to a release, when and
+                        why.
+                      properties:
+                        action:
+                          description: Action is what was requested, or how the release
+                            ended.
+                          enum:
+                          - Pause
+                          - Resume
+                          - Promote
+                          - PromoteFull
+                          - Waive
+                          - Abort
+                          - ForceAbort
+                          - Cancel
+                          - Retry
+                          - Undo
+                          - Succeeded
+                          - Aborted
+                          - Superseded
+                          type: string
+                        at:
+                          description: At is when it happened.
+                          format: date-time
+                          type: string
+                        by:
+                          description: |-
+                            By is the name under which the API server knows the user. An admission policy refuses any other name.
+                            It is empty for the outcome of a release, and for a request that was made by editing spec.control directly.
+                          maxLength: 1024
+                          type: string
+                        check:
+                          description: Check is the name of the check that was waived.
+                          maxLength: 40
+                          type: string
+                        reason:
+                          description: Reason is the text that was given with --reason,
+                            or the cause of a rollback.
+                          maxLength: 500
+                          type: string
+                        release:
+                          description: Release is the ID of the release that was current
+                            at the time. It ends in 0 before the first release.
+                          maxLength: 64
+                          type: string
+                        revision:
+                          description: Revision is the revision that was being released.
+                            For an undo it is the revision to go back to.
+                          maxLength: 253
+                          type: string
+                        step:
+                          description: Step is the step that was promoted, or at which
+                            a check was waived.
+                          format: int32
+                          type: integer
+                        unverified:
+                          description: Unverified is true in status if no admission
+                            policy was installed to check that name.
+                          type: boolean
+                      required:
+                      - action
+                      - at
+                      - release
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  pause:
+                    description: Pause holds the release where it is.
+                    type: boolean
+                  promoteFull:
+                    description: PromoteFull skips the remaining steps. Capacity and
+                      confirmation still apply.
+                    type: boolean
+                  promoteStep:
+                    description: PromoteStep ends the pause step with this number,
+                      counted from 1, and no other.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  release:
+                    description: Release is the release's ID, from status.release.id,
+                      or "none" before the first.
+                    maxLength: 64
+                    minLength: 1
+                    type: string
+                  retry:
+                    description: Retry releases the aborted revision again.
+                    type: boolean
+                  undoTo:
+                    description: |-
+                      UndoTo names a revision. If the release after this one is of that revision,
+                      and it was once stable and has not been undone since, it runs only the weight steps.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be an object''s name: lower-case letters, digits,
+                        ''-'' and ''.'', with no namespace'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                  waive:
+                    description: Waive lists the checks that the release may do without,
+                      because they cannot tell.
+                    items:
+                      description: Waiver names a check that a person has waived.
+                      properties:
+                        check:
+                          description: Check is the check's name.
+                          maxLength: 40
+                          type: string
+                        role:
+                          description: Role says whether the check belongs to that
+                            step's analysis or to the one in the background.
+                          enum:
+                          - Step
+                          - Background
+                          type: string
+                        step:
+                          description: Step is the step at which the check held the
+                            release.
+                          format: int32
+                          minimum: 0
+                          type: integer
+                      required:
+                      - check
+                      - role
+                      - step
+                      type: object
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - release
+                type: object
+                x-kubernetes-validations:
+                - message: force applies only together with abort
+                  rule: '!self.?force.orValue(false) || self.?abort.orValue(false)'
               observedGeneration:
                 description: ObservedGeneration is the generation of the Rollout that
                   this status describes.
@@ -1188,15 +1481,37 @@ spec:
                     items:
                       description: Notice is one thing that has happened.
                       properties:
+                        action:
+                          description: Action is the request that it is about, if
+                            somebody has made one.
+                          enum:
+                          - Pause
+                          - Resume
+                          - Promote
+                          - PromoteFull
+                          - Waive
+                          - Abort
+                          - ForceAbort
+                          - Cancel
+                          - Retry
+                          - Undo
+                          - Succeeded
+                          - Aborted
+                          - Superseded
+                          type: string
                         at:
-                          description: At is when.
+                          description: At is when it happened.
                           format: date-time
+                          type: string
+                        by:
+                          description: By is who made that request.
                           type: string
                         event:
                           description: Event is what has happened.
                           enum:
                           - Started
                           - WaitingForPromotion
+                          - Requested
                           - Stalled
                           - Aborted
                           - Succeeded
@@ -1211,6 +1526,9 @@ spec:
                           description: Number counts a Rollout's notices from 1.
                           format: int64
                           type: integer
+                        reason:
+                          description: Reason is the reason that they gave.
+                          type: string
                         release:
                           description: Release is the ID of the release that it is
                             about, if any.
@@ -1268,6 +1586,10 @@ spec:
                 - Aborting
                 - Aborted
                 - Stalled
+                type: string
+              phaseSince:
+                description: PhaseSince is when the Rollout entered that phase.
+                format: date-time
                 type: string
               pinRepair:
                 description: PinRepair is set from when another writer has broken
@@ -1993,6 +2315,10 @@ spec:
               step:
                 description: Step is the release's position for display, such as 2/5.
                 type: string
+              temporalUI:
+                description: TemporalUI is the page of the current or last release
+                  in Temporal's UI. It is set if the worker knows the UI's address.
+                type: string
               warnings:
                 description: Warnings are risks that do not stop a release.
                 items:
@@ -2024,8 +2350,8 @@ spec:
         type: object
         x-kubernetes-validations:
         - fieldPath: .spec.control.abort
-          message: this release is committed and only goes forward; to undo it, run
-            `sluice undo`
+          message: this release is committed, so it is too late to abort it; to go
+            back, run `sluice undo`
           rule: '!(self.?spec.?control.?abort.orValue(false) && self.?status.?release.?committed.orValue(false)
             && !has(self.status.release.unwind) && self.spec.control.release == self.status.release.id)
             || (has(oldSelf.spec.control) && oldSelf.spec.control == self.spec.control)'

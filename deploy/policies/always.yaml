@@ -327,6 +327,37 @@ spec:
   policyName: sluice-check-split
   validationActions: [Deny]
 ---
+# The log of requests says who paused, promoted or aborted a release. Nobody may add an entry under another user's name.
+# Entries that come with a new object, as in a restore, are not checked. The worker ignores those.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: sluice-check-requester-always
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [sluice.dev], apiVersions: [v1alpha1], operations: [UPDATE], resources: [rollouts, components]}
+  variables:
+    - {name: log, expression: 'dyn(object.spec).?control.orValue(dyn(object.spec)).?log.orValue([])'}
+    - {name: oldLog, expression: 'dyn(oldObject.spec).?control.orValue(dyn(oldObject.spec)).?log.orValue([])'}
+  validations:
+    - expression: variables.log.all(entry, entry.?by.orValue('') in ['', request.userInfo.username] || entry in variables.oldLog)
+      reason: Forbidden
+      messageExpression: >-
+        'You are ' + request.userInfo.username + ', and a new entry in the log of ' + object.kind + ' ' + object.metadata.name +
+        ' names somebody else in its field by. Use the sluice CLI to make requests, and leave spec.control and spec.log out of your manifests.'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: sluice-check-requester-always
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-check-requester-always
+  validationActions: [Deny]
+---
 # An apply would succeed on a Rollout that is about to disappear, as after `helm uninstall` with no --wait,
 # and the next template would then ship with no steps.
 apiVersion: admissionregistration.k8s.io/v1

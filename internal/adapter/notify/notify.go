@@ -29,6 +29,10 @@ type Message struct {
 	Rollout   string               `json:"rollout"`
 	Release   string               `json:"release,omitempty"`
 	Text      string               `json:"message"`
+	// Action, By and Reason say who has requested what and why, if the notification is about a request.
+	Action v1alpha1.Action `json:"action,omitempty"`
+	By     string          `json:"by,omitempty"`
+	Reason string          `json:"reason,omitempty"`
 	// Link is the workflow's page in Temporal's UI, if its address is known.
 	Link string `json:"link,omitempty"`
 }

@@ -41,6 +41,8 @@ type Temporal struct {
 	Error     string `json:"error,omitempty"`
 	// Undelivered counts the workflows whose tasks Temporal has accepted and does not hand out.
 	Undelivered int `json:"undelivered,omitempty"`
+	// Searchable is true if the namespace has Sluice's search attributes.
+	Searchable bool `json:"searchable,omitempty"`
 }
 
 // Annotation returns the value of AnnotationWorker.

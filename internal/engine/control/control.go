@@ -7,6 +7,7 @@ package control
 import (
 	"context"
 	"fmt"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
@@ -19,6 +20,16 @@ import (
 type Controller struct {
 	Client    *kube.Client
 	Namespace string
+	// Reason says why the requests are made, and InTemporal that they come from the cancellation of a workflow.
+	Reason     string
+	InTemporal bool
+}
+
+// requester asks the API server for the user's name. If it does not say, the request is made all
+// the same, as that of an unknown user, because nothing may keep a person from aborting a release.
+func (c Controller) requester(ctx context.Context) control.Requester {
+	user, _ := c.Client.User(ctx)
+	return control.Requester{User: user.Username, Reason: c.Reason, At: time.Now(), InTemporal: c.InTemporal}
 }
 
 // Result is what has come of a request.
@@ -41,9 +52,9 @@ func (c Controller) Rollout(ctx context.Context, name string) (*v1alpha1.Rollout
 // Ask stores a request about the release with an ID or, with none, about the release of the Rollout as it was seen.
 // After a conflict it decides again, but never for another release.
 func (c Controller) Ask(ctx context.Context, seen *v1alpha1.Rollout, releaseID string, request control.Request) (Result, error) {
-	result := Result{Rollout: seen}
+	result, requester := Result{Rollout: seen}, c.requester(ctx)
 	err := kube.RetryOnError(kube.ConflictBackoff, apierrors.IsConflict, func() error {
-		decision, err := control.Decide(control.RequestSnapshot{Rollout: result.Rollout, Seen: seen, ReleaseID: releaseID}, request)
+		decision, err := control.Decide(control.RequestSnapshot{Rollout: result.Rollout, Seen: seen, ReleaseID: releaseID, Requester: requester}, request)
 		result.Message = decision.Message
 		if decision.Write == nil {
 			return err

@@ -46,7 +46,7 @@ func (c Controller) Undo(ctx context.Context, name, to string) (UndoResult, erro
 	if err != nil {
 		return UndoResult{}, err
 	}
-	run := &undoRun{Controller: c, seen: subject.Objects, target: target, undo: control.Undo{To: target.Name}}
+	run := &undoRun{Controller: c, seen: subject.Objects, target: target, undo: control.Undo{To: target.Name, Requester: c.requester(ctx)}}
 	if err := run.prepare(ctx); err != nil {
 		return UndoResult{}, err
 	}

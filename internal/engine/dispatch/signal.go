@@ -60,7 +60,7 @@ func (s *signaller) signalWithStart(ctx context.Context, next item, due reconcil
 	}
 	if due.Release != "" {
 		// The cache may not show yet that the release has ended, and an empty second run would hide the first in Temporal's UI.
-		if err := send(enumspb.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE_FAILED_ONLY); !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
+		if err := send(enumspb.WORKFLOW_ID_REUSE_POLICY_REJECT_DUPLICATE); !temporal.IsWorkflowExecutionAlreadyStartedError(err) {
 			return err
 		}
 		if !s.underWay(ctx, next.key, due.Release) {

@@ -105,6 +105,9 @@ func (c *Controller) send(ctx context.Context, rollout *v1alpha1.Rollout, receiv
 		Rollout:   rollout.Name,
 		Release:   notice.Release,
 		Text:      notice.Message,
+		Action:    notice.Action,
+		By:        notice.By,
+		Reason:    notice.Reason,
 		Link:      c.Link(reconcile.Key{Namespace: rollout.Namespace, Name: rollout.Name}, notice.Release),
 	})
 }

@@ -18,8 +18,10 @@ type Controller struct {
 	reconcile.Kube
 	// ClusterName is the name by which Temporal knows the cluster.
 	ClusterName string
-	Policies    *kube.Policies
-	Metrics     *metrics.Recorder
+	// Link returns the page of a release in Temporal's UI, or nothing if that is not known.
+	Link     func(rollout reconcile.Key, release string) string
+	Policies *kube.Policies
+	Metrics  *metrics.Recorder
 	// JobsAllowed says whether an analysis may run Jobs.
 	JobsAllowed bool
 	Waiters     reconcile.Waiters

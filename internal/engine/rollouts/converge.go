@@ -120,6 +120,9 @@ func (c *Controller) store(ctx context.Context, read *v1alpha1.Rollout, plan rol
 	next := *read
 	next.Status = plan.Status
 	next.Status.Cluster = c.ClusterName
+	if release := next.Status.Release; release != nil && c.Link != nil {
+		next.Status.TemporalUI = c.Link(reconcile.Key{Namespace: read.Namespace, Name: read.Name}, release.ID)
+	}
 	stored, err := kube.UpdateStatus(ctx, c.Client, write.Rollout, &next)
 	if err == nil {
 		c.Events.Record(plan.Events...)

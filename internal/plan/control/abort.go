@@ -25,11 +25,22 @@ func (a Abort) apply(s RequestSnapshot, control *v1alpha1.Control) (string, erro
 	case !release.Active():
 		return "", noRelease(rollout)
 	case release.Position().Course == v1alpha1.Promoting:
-		return "", refuse("release %s of %s is committed and only goes forward; to undo it, run `sluice undo %[2]s`", release.ID, rollout.Name)
+		return "", refuse("release %s of %s is committed, so it is too late to abort it; to go back, run `sluice undo %[2]s`", release.ID, rollout.Name)
 	case replaced && !a.Force:
-		return "", refuse("release %s of %s unwinds already, because the template has changed; "+
-			"to keep that one from being released, run `sluice undo %[2]s`", release.ID, rollout.Name)
+		return "", refuse("release %s of %s is already being rolled back, because the pod template has changed again; "+
+			"to keep the new template from being released, run `sluice undo %[2]s`", release.ID, rollout.Name)
 	}
 	control.Abort, control.Force, control.Retry = true, control.Force || a.Force, false
 	return fmt.Sprintf("Aborting release %s of %s", control.Release, rollout.Name), nil
+}
+
+// Cancel is the abort that follows when a release's workflow is cancelled. Unlike Abort, it leaves alone
+// a release that is already being rolled back or has ended, so that it cannot take back somebody's retry.
+type Cancel struct{}
+
+func (Cancel) apply(s RequestSnapshot, control *v1alpha1.Control) (string, error) {
+	if at := s.Rollout.Status.Release.Position(); !at.Forward() || control.Abort {
+		return "", refuse("release %s of %s has ended or is already being rolled back", control.Release, s.Rollout.Name)
+	}
+	return Abort{}.apply(s, control)
 }

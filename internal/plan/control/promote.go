@@ -19,7 +19,7 @@ func (PromoteFull) apply(s RequestSnapshot, control *v1alpha1.Control) (string, 
 	return fmt.Sprintf("Promoting release %s of %s past all its steps", control.Release, s.Rollout.Name), nil
 }
 
-// Promote moves a release past one pause step, ends a Pause, or waives a check that cannot tell.
+// Promote moves a release past one pause step, ends a Pause, or waives an inconclusive check.
 type Promote struct {
 	// Step is the number of the only step to act on. With 0 it is the step that was seen, and no check is waived.
 	Step int32
@@ -54,7 +54,7 @@ func (p Promote) apply(s RequestSnapshot, control *v1alpha1.Control) (string, er
 		control.PromoteStep, control.Pause = step, false
 		return fmt.Sprintf("Promoted release %s of %s past step %d", release.ID, rollout.Name, step), nil
 	case len(holdingChecks(rollout, "")) > 0:
-		return "", refuse("a check that cannot tell holds step %d of release %s; to waive it, run `sluice promote %s --step %[1]d`",
+		return "", refuse("step %d of release %s is waiting for an inconclusive check; to waive the check, run `sluice promote %s --step %[1]d`",
 			step, release.ID, rollout.Name)
 	default:
 		return "", notWaiting(rollout, step)
@@ -83,12 +83,12 @@ func waive(rollout *v1alpha1.Rollout, control *v1alpha1.Control, name string) (s
 	}
 	switch {
 	case len(held) == 0 && name != "":
-		return "", refuse("no check named %q holds step %d; only one that cannot tell can be waived, as `sluice status %s` shows",
+		return "", refuse("no inconclusive check named %q blocks step %d; `sluice status %s` shows the checks",
 			name, release.Step, rollout.Name)
 	case len(held) == 0:
 		return "", notWaiting(rollout, release.Step)
 	case len(held) > 1 && name == "":
-		return "", refuse("several checks hold step %d, as `sluice status %s` shows; name the one to waive, as with --check %s",
+		return "", refuse("several inconclusive checks block step %d, as `sluice status %s` shows; name the one to waive, for example with --check %s",
 			release.Step, rollout.Name, held[0].Check)
 	}
 	control.Waive = slices.Concat(control.Waive, held)
@@ -109,6 +109,6 @@ func holdingChecks(rollout *v1alpha1.Rollout, name string) (held []v1alpha1.Waiv
 }
 
 func notWaiting(rollout *v1alpha1.Rollout, step int32) error {
-	return refuse("release %s of %s is not waiting at a pause in step %d (%s); wait for it, or skip all steps with --full",
+	return refuse("release %s of %s is not waiting at a pause in step %d (%s); wait until it gets there, or skip all steps with --full",
 		rollout.Status.Release.ID, rollout.Name, step, rollout.Status.Message)
 }

@@ -9,7 +9,7 @@ import (
 	"sluice.dev/sluice/internal/plan/write"
 )
 
-// Request is something that is asked of one release through spec.control: Pause, Promote, PromoteFull, Abort or Retry.
+// Request is something that is asked of one release through spec.control: Pause, Promote, PromoteFull, Abort, Cancel or Retry.
 type Request interface {
 	// apply adds the request to what has been asked of the release so far, and says what that does.
 	apply(s RequestSnapshot, control *v1alpha1.Control) (message string, _ error)
@@ -24,6 +24,7 @@ type RequestSnapshot struct {
 	Seen *v1alpha1.Rollout
 	// ReleaseID is the release that the request names, if it names one.
 	ReleaseID string
+	Requester Requester
 }
 
 // Decision is an accepted request.
@@ -44,7 +45,7 @@ func Decide(s RequestSnapshot, request Request) (Decision, error) {
 	control := rollout.Requests()
 	meant := cmp.Or(s.ReleaseID, s.Seen.Requests().Release)
 	if meant != control.Release {
-		return Decision{}, refuse("the release of %s is now %s, not %s; see `sluice status %[1]s`", rollout.Name, control.Release, meant)
+		return Decision{}, refuse("the current release of %s is %s, not %s; see `sluice status %[1]s`", rollout.Name, control.Release, meant)
 	}
 	message, err := request.apply(s, &control)
 	if err != nil {
@@ -53,7 +54,8 @@ func Decide(s RequestSnapshot, request Request) (Decision, error) {
 	if equality.Semantic.DeepEqual(control, rollout.Requests()) {
 		return Decision{Message: message}, nil
 	}
-	return Decision{Write: new(write.Patch(write.Rollout, rollout, nil, controlPatch(control), "record the request")), Message: message}, nil
+	patch := controlPatch(s.Requester.sign(rollout, control))
+	return Decision{Write: new(write.Patch(write.Rollout, rollout, nil, patch, "record the request")), Message: message}, nil
 }
 
 // controlPatch names every field of spec.control, so that a merge patch leaves none of an earlier release's behind.
@@ -68,7 +70,7 @@ func controlPatch(control v1alpha1.Control) write.Fields {
 		}
 	}
 	// A nil list is encoded as null, which removes the field too.
-	fields["waive"] = control.Waive
+	fields["waive"], fields["log"] = control.Waive, control.Log
 	return write.Fields{"control": fields}
 }
 
@@ -79,14 +81,14 @@ func checkInSteps(rollout *v1alpha1.Rollout) error {
 	case !release.Active():
 		return noRelease(rollout)
 	case release.Unwind != nil || rollout.Requests().Abort:
-		return refuse("release %s of %s is being turned back; see `sluice status %[2]s`", release.ID, rollout.Name)
+		return refuse("release %s of %s is being rolled back; see `sluice status %[2]s`", release.ID, rollout.Name)
 	case release.Committed:
-		return refuse("release %s of %s is past its steps and finishes by itself", release.ID, rollout.Name)
+		return refuse("release %s of %s has passed its last step and will finish by itself", release.ID, rollout.Name)
 	default:
 		return nil
 	}
 }
 
 func noRelease(rollout *v1alpha1.Rollout) error {
-	return refuse("%s has no release under way; see `sluice status %[1]s`", rollout.Name)
+	return refuse("%s has no release in progress; see `sluice status %[1]s`", rollout.Name)
 }

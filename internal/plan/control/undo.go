@@ -21,7 +21,8 @@ type Undo struct {
 	To string
 	// Template is the revision's template as the API server would store it now, with new defaults and whatever
 	// admission adds. It is empty if the revision holds only a Component's manifest.
-	Template workload.Template
+	Template  workload.Template
+	Requester Requester
 }
 
 // UndoAction is what an undo does next.
@@ -48,7 +49,7 @@ type UndoStep struct {
 // Next derives an undo's next step from the stored objects alone, so it goes on from wherever an earlier attempt has stopped.
 func (u Undo) Next(o Objects) (UndoStep, error) {
 	if o.Rollout == nil {
-		return UndoStep{ActionFinish, u.pin(o.Component)}, nil
+		return UndoStep{ActionFinish, u.pinAndLog(o.Component)}, nil
 	}
 	if err := CheckAdopted(o.Rollout, o.Deployment); err != nil {
 		return UndoStep{}, err
@@ -111,7 +112,7 @@ func (u Undo) request(rollout *v1alpha1.Rollout) write.Fields {
 	control.UndoTo = v1alpha1.ObjectName(u.To)
 	// Asking for the aborted revision by name is a retry.
 	control.Retry = rollout.Status.AbortedRevision == u.To
-	return controlPatch(control)
+	return controlPatch(u.Requester.sign(rollout, control))
 }
 
 func (u Undo) requested(rollout *v1alpha1.Rollout) bool {
@@ -127,6 +128,13 @@ func (u Undo) underWay(o Objects) bool {
 
 func (u Undo) pin(component *v1alpha1.Component) write.Request {
 	return write.Patch(write.Component, component, nil, write.Fields{"revisionName": u.To}, "pin it to "+u.To)
+}
+
+// pinAndLog is the whole undo of a Component that has no Rollout to keep a log.
+func (u Undo) pinAndLog(component *v1alpha1.Component) write.Request {
+	entry := u.Requester.entry(v1alpha1.LogEntry{Action: v1alpha1.ActionUndo, Revision: u.To}, v1alpha1.ReleaseID(component.UID, 0))
+	spec := write.Fields{"revisionName": u.To, "log": Append(UndoLog(component), v1alpha1.MaxRequestLog, entry)}
+	return write.Patch(write.Component, component, nil, spec, "pin it to "+u.To)
 }
 
 // applied reports whether a Component has last applied a revision to the Deployment.

@@ -37,7 +37,7 @@ func (s Subject) chooseTarget(to string) (*revision.Revision, error) {
 		return s.Find(record.To)
 	}
 	if last := s.lastUndoTarget(); last != nil {
-		return nil, refuse("%s has already been sent back to %s, and a second undo could ship the version that was undone; "+
+		return nil, refuse("%s has already gone back to %s, and a second undo could bring back the version that was undone; "+
 			"choose a revision from `sluice history %[1]s` with --to", s.Name, last.Name)
 	}
 	return s.previousStable(), nil

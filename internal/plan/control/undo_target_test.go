@@ -39,7 +39,7 @@ func TestUndoTarget(t *testing.T) {
 		}},
 		"with no earlier one": {refusal: "no earlier revision", prepare: func(w *world) { w.history.Revisions = w.history.Revisions[2:] }},
 		"with no template":    {refusal: "holds no pod template", prepare: func(w *world) { w.history.Revisions[1].Template = workload.Template{} }},
-		"a second undo":       {refusal: "already been sent back to web-v2", prepare: func(w *world) { w.undo("", enoughSteps, w.idle) }},
+		"a second undo":       {refusal: "already gone back to web-v2", prepare: func(w *world) { w.undo("", enoughSteps, w.idle) }},
 
 		"an interrupted undo":              {want: "web-v1", prepare: func(w *world) { w.undo("1", 1, w.idle) }},
 		"not once the template is another": {want: "web-v3", prepare: func(w *world) { w.undo("1", 1, w.idle); release(w, 4) }},

@@ -64,7 +64,7 @@ func assertUndoneTo(w *world, want string) {
 		assert.EqualValues(w, want, w.component.Spec.RevisionName)
 	}
 	_, err := w.subject().UndoTarget("")
-	assert.ErrorContains(w, err, "already been sent back to "+want)
+	assert.ErrorContains(w, err, "already gone back to "+want)
 }
 
 func TestAnUndoAsksAgainIfAReleaseBeginsJustBeforeItsTemplateIsStored(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/backend"
+	"sluice.dev/sluice/internal/plan/control"
 	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/workload"
@@ -78,7 +79,7 @@ func reasonToUnwind(r run) *v1alpha1.Unwind {
 	case at.Committed():
 		return nil
 	case r.Rollout.Requests().Abort:
-		return because(v1alpha1.UnwindRequested, "an abort was requested")
+		return because(v1alpha1.UnwindRequested, "%s", abortRequest(r))
 	case r.Leaving():
 		return because(v1alpha1.UnwindRemoved, "the Rollout was deleted or names another %s", kind)
 	case r.Release.Reverses != "":
@@ -88,6 +89,18 @@ func reasonToUnwind(r run) *v1alpha1.Unwind {
 		return because(v1alpha1.UnwindTemplateChanged, "the %s's template has changed", kind)
 	default:
 		return cmp.Or(routingFailure(r), analysisFailure(r), stalledTooLong(r), canaryFailure(r))
+	}
+}
+
+// abortRequest says who has asked for the abort, and why.
+func abortRequest(r run) string {
+	switch request := r.Status.LastEntry(r.Release.ID, v1alpha1.Action.Aborts); {
+	case request == nil || (request.By == "" && request.Reason == "" && request.Action != v1alpha1.ActionCancel):
+		return "an abort was requested"
+	case request.Action == v1alpha1.ActionCancel:
+		return "its workflow was cancelled in Temporal"
+	default:
+		return control.WithReason(control.Who(*request)+" requested an abort", *request)
 	}
 }
 

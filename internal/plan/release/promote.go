@@ -70,7 +70,7 @@ func witnessListsPods(r run) verdict {
 
 func finish(r run) state.Decision {
 	release := r.Release
-	release.Outcome = outcome(release)
+	release.Outcome = Outcome(release)
 	if release.Unwind != nil {
 		r.Status.ConfirmedWeight = 0
 		return state.Decision{Events: r.Announce("ReleaseUnwound", "Release %s: %s has been removed", release.ID, release.To.Revision)}
@@ -80,7 +80,8 @@ func finish(r run) state.Decision {
 	return state.Decision{Events: r.Announce("ReleaseSucceeded", "Release %s: %s is stable", release.ID, release.To.Revision)}
 }
 
-func outcome(release *v1alpha1.Release) v1alpha1.Outcome {
+// Outcome returns how a release will end if it stays on its course.
+func Outcome(release *v1alpha1.Release) v1alpha1.Outcome {
 	switch {
 	case release.Unwind == nil:
 		return v1alpha1.OutcomeSucceeded

@@ -55,7 +55,7 @@ func notesOn(s *state.State, rev *revision.Revision) map[string]string {
 			notes[v1alpha1.AnnotationWaived] = strings.Join(release.Waived, ", ")
 		}
 		if at.CleaningUp() && (at.Forward() || release.Unwind.Reason != v1alpha1.UnwindRestored) {
-			notes[v1alpha1.AnnotationOutcome] = string(outcome(release))
+			notes[v1alpha1.AnnotationOutcome] = string(Outcome(release))
 		}
 	}
 	if at.Forward() && release.From.Revision == rev.Name {

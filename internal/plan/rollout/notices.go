@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/control"
 	"sluice.dev/sluice/internal/plan/list"
 	"sluice.dev/sluice/internal/plan/names"
 	"sluice.dev/sluice/internal/plan/release"
@@ -20,16 +21,15 @@ import (
 const maxNotices = 16
 
 // news returns what a status has to tell.
-func news(status v1alpha1.RolloutStatus) []v1alpha1.Notice {
+func news(status *v1alpha1.RolloutStatus) []v1alpha1.Notice {
 	var notices []v1alpha1.Notice
 	last := status.Release
 	tell := func(event v1alpha1.NoticeEvent, detail, format string, args ...any) {
-		notice := v1alpha1.Notice{Event: event, Message: text.Line(fmt.Sprintf(format, args...), 1024)}
+		var id string
 		if last != nil {
-			notice.Release = last.ID
+			id = last.ID
 		}
-		notice.Key = names.Digest(8, string(event), notice.Release, detail)
-		notices = append(notices, notice)
+		notices = append(notices, newNotice(event, id, detail, fmt.Sprintf(format, args...)))
 	}
 	switch {
 	case last == nil:
@@ -38,12 +38,14 @@ func news(status v1alpha1.RolloutStatus) []v1alpha1.Notice {
 	case last.Undo:
 		tell(v1alpha1.EventStarted, "", "Going back from %s to %s, as requested", last.From.Revision, last.To.Revision)
 	default:
-		tell(v1alpha1.EventStarted, "", "Releasing %s in place of %s, because the pod template has changed", last.To.Revision, last.From.Revision)
+		tell(v1alpha1.EventStarted, "", "Releasing %s in place of %s", last.To.Revision, last.From.Revision)
 	}
 	switch {
 	case last == nil:
+	case abortRequest(status) != nil:
+		notices = append(notices, requestNotice(v1alpha1.EventAborted, "", *abortRequest(status)))
 	case last.Unwind != nil:
-		tell(v1alpha1.EventAborted, "", "The release of %s has been turned back: %s", last.To.Revision, last.Unwind.Message)
+		tell(v1alpha1.EventAborted, "", "The release of %s is being rolled back: %s", last.To.Revision, last.Unwind.Message)
 	case last.Outcome == v1alpha1.OutcomeSucceeded && last.Reverses == "":
 		tell(v1alpha1.EventSucceeded, "", "%s has been promoted, and is stable in place of %s", last.To.Revision, last.From.Revision)
 	}
@@ -56,6 +58,44 @@ func news(status v1alpha1.RolloutStatus) []v1alpha1.Notice {
 			last = nil
 		}
 		tell(v1alpha1.EventStalled, ready.Reason+status.Step, "%s", status.Message)
+	}
+	return notices
+}
+
+func newNotice(event v1alpha1.NoticeEvent, release, detail, message string) v1alpha1.Notice {
+	return v1alpha1.Notice{Event: event, Release: release, Message: text.Line(message, 1024), Key: names.Digest(8, string(event), release, detail)}
+}
+
+// requestNotice says who has requested what, when and why.
+func requestNotice(event v1alpha1.NoticeEvent, detail string, request v1alpha1.LogEntry) v1alpha1.Notice {
+	who := control.Who(request)
+	message := fmt.Sprintf("At %s UTC, %s %s", request.At.UTC().Format(time.DateTime), who, control.What(request))
+	notice := newNotice(event, request.Release, detail, control.WithReason(message, request))
+	notice.Action, notice.Reason = request.Action, request.Reason
+	if request.By != "" {
+		notice.By = who
+	}
+	return notice
+}
+
+// abortRequest returns the request for which the last release was rolled back, if it was.
+func abortRequest(status *v1alpha1.RolloutStatus) *v1alpha1.LogEntry {
+	if last := status.Release; last != nil && last.Unwind != nil && last.Unwind.Reason == v1alpha1.UnwindRequested {
+		return status.LastEntry(last.ID, v1alpha1.Action.Aborts)
+	}
+	return nil
+}
+
+// newRequests returns a notice for each request that this status adds to the log.
+// It leaves out an abort that rolls the release back, because the notice of that names the request already.
+func newRequests(s *state.State) (notices []v1alpha1.Notice) {
+	stored := &s.Rollout.Status
+	for i, entry := range s.Status.Log {
+		logged := slices.ContainsFunc(stored.Log, func(old v1alpha1.LogEntry) bool { return state.Equal(old, entry) })
+		rollsBack := abortRequest(stored) == nil && abortRequest(&s.Status) == &s.Status.Log[i]
+		if !logged && !rollsBack && !entry.Action.IsOutcome() {
+			notices = append(notices, requestNotice(v1alpha1.EventRequested, fmt.Sprint(entry.Action, entry.Check, entry.At.UnixMicro()), entry))
+		}
 	}
 	return notices
 }
@@ -84,8 +124,8 @@ func post(s *state.State) {
 	}
 	outbox.Receivers = deliveries
 	// A stall that comes and goes is told of once an hour.
-	told := append(news(s.Rollout.Status), list.Filter(outbox.Notices, func(n v1alpha1.Notice) bool { return s.Now.Sub(n.At.Time) < time.Hour })...)
-	for _, notice := range news(s.Status) {
+	told := append(news(&s.Rollout.Status), list.Filter(outbox.Notices, func(n v1alpha1.Notice) bool { return s.Now.Sub(n.At.Time) < time.Hour })...)
+	for _, notice := range append(newRequests(s), news(&s.Status)...) {
 		if !slices.ContainsFunc(told, func(n v1alpha1.Notice) bool { return n.Key == notice.Key }) {
 			number++
 			notice.Number, notice.At = number, metav1.NewTime(s.Now.Truncate(time.Second))

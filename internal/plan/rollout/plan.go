@@ -39,6 +39,7 @@ func (p Plan) FollowsCapacity(rollout *v1alpha1.Rollout) bool {
 func Decide(snapshot state.Snapshot, mode state.Mode, now time.Time) Plan {
 	s := state.New(snapshot, mode, now)
 	needsHoldCheck := s.Hold == nil && holdUnchecked(s)
+	logRequests(s)
 	release.Expire(s)
 	repairMoved := release.FollowPinRepair(s)
 	var d state.Decision
@@ -58,6 +59,7 @@ func Decide(snapshot state.Snapshot, mode state.Mode, now time.Time) Plan {
 	}
 	limits := release.KeepAnalysisClocks(s)
 	d.WakeAt = s.Earliest(slices.Concat([]time.Time{d.WakeAt}, limits, release.LeftoverDeadlines(s), neighbour.Deadlines(s), backend.Deadlines(s))...)
+	logOutcome(s)
 	d = summarise(s, d)
 	switch stored := s.Rollout.Status; {
 	case repairMoved:

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -105,7 +104,7 @@ func start(s *state.State, next Candidate) (_ state.Report, events []write.Event
 func newRelease(s *state.State, to v1alpha1.RevisionRef, t *v1alpha1.Traffic, unwinding bool) *v1alpha1.Release {
 	number := ptr.Deref(s.Rollout.Status.Release, v1alpha1.Release{}).Number + 1
 	next := &v1alpha1.Release{
-		ID: fmt.Sprintf("%.8s-%d", s.Rollout.UID, number), Number: number,
+		ID: v1alpha1.ReleaseID(s.Rollout.UID, number), Number: number,
 		From: *s.Status.Stable, To: to, Template: s.Workload.Template.Digest(),
 		Traffic: t.DeepCopy(), TrafficRouting: s.Rollout.Spec.TrafficRoutingRef, Replicas: s.Workload.Replicas,
 		Since: metav1.NewMicroTime(s.Now), StartedAt: metav1.NewTime(s.Now.Truncate(time.Second)),

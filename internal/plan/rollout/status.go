@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -59,12 +60,27 @@ func summarise(s *state.State, d state.Decision) state.Decision {
 // report puts a report into status, with the conditions and the notices that follow. It returns a warning for a new stall.
 func report(s *state.State, said state.Report) []write.Event {
 	s.Status.Phase, s.Status.Message = said.Phase, text.Line(said.Message, 1024)
+	s.Status.PhaseSince = phaseSince(s)
 	setConditions(s, said.Reason)
 	post(s)
 	if said.Phase == v1alpha1.PhaseStalled && stalledFor(s) != said.Reason {
 		return s.Warn(said.Reason, "%s", s.Status.Message)
 	}
 	return nil
+}
+
+// phaseSince returns when the Rollout entered its phase. For a status that was stored without that time, a condition has the nearest to it.
+func phaseSince(s *state.State) *metav1.Time {
+	stored := s.Rollout.Status
+	condition := cmp.Or(meta.FindStatusCondition(stored.Conditions, v1alpha1.ConditionStalled), meta.FindStatusCondition(stored.Conditions, v1alpha1.ConditionReady))
+	switch unchanged := stored.Phase == s.Status.Phase; {
+	case unchanged && stored.PhaseSince != nil:
+		return stored.PhaseSince.DeepCopy()
+	case unchanged && condition != nil:
+		return condition.LastTransitionTime.DeepCopy()
+	default:
+		return new(metav1.NewTime(s.Now.Truncate(time.Second)))
+	}
 }
 
 // stalledFor returns the reason of the stored Stalled condition, if any.

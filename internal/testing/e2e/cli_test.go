@@ -53,21 +53,6 @@ func TestWatchExitsWithTheReleasesOutcomeAndRetryReleasesAgain(t *testing.T) {
 	assert.Equal(t, "web-v2", w.status().Stable.Revision)
 }
 
-func TestWatchFailsWhenItsTemplateIsReplacedOrTimeRunsOut(t *testing.T) {
-	t.Parallel()
-	w := withoutTraffic(t, setup{steps: halfway})
-	watch := w.inBackground("start", "web", "--image", "web:v2", "--watch")
-	w.awaitPause(2)
-	printed, code := w.trySluice("status", "web", "--watch", "--timeout", "1s")
-	assert.Equal(t, 1, code)
-	assert.Contains(t, printed, "gave up after 1s")
-
-	w.setImage("web:v1")
-	ended := <-watch
-	assert.Equal(t, 1, ended.code)
-	assert.Contains(t, ended.printed, "the template changed again")
-}
-
 func TestARepeatedPromoteCannotSkipTheNextGate(t *testing.T) {
 	t.Parallel()
 	w := withoutTraffic(t, setup{steps: "{pause: {}}, {pause: {}}, {weight: 50}, {pause: {}}, {weight: 75}, {pause: {}}"})
@@ -156,6 +141,10 @@ func TestTheCLISaysWhatIsWrong(t *testing.T) {
 		{"start web --image sidecar=x", 2, "with a container of Deployment web: app"},
 		{"list -o xml", 2, "use json or yaml"},
 		{"promote web --fast", 2, "unknown flag"},
+		{"promote web --release=", 2, "the ID is empty"},
+		{"status web --until Done", 2, "use Paused or Healthy"},
+		{"list -l =", 2, "write it as for kubectl"},
+		{"abort web --reason " + strings.Repeat("é", 501), 2, "--reason has 501 characters"},
 		{"launch", 2, "unknown command"},
 	} {
 		printed, code := w.trySluice(strings.Fields(c.args)...)

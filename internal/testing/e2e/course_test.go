@@ -55,9 +55,9 @@ func TestAbortIsRefusedBetweenAnyTwoWritesOfTheHandOver(t *testing.T) {
 		attempts++
 		printed, code := w.trySluice("abort", "web")
 		assert.Equal(t, 1, code)
-		assert.Contains(t, printed, "only goes forward; to undo it")
+		assert.Contains(t, printed, "too late to abort it; to go back")
 		_, err := api.Dynamic.Resource(write.Rollout.GroupVersionResource).Namespace(w.namespace).Patch(w.ctx, "web", types.MergePatchType, abort, metav1.PatchOptions{})
-		assert.ErrorContains(t, err, "only goes forward; to undo it")
+		assert.ErrorContains(t, err, "too late to abort it; to go back")
 	})
 
 	w.sluice("promote", "web")

@@ -14,7 +14,6 @@ import (
 	"github.com/stretchr/testify/require"
 	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
-	sdkpb "go.temporal.io/api/sdk/v1"
 	"go.temporal.io/api/temporalproto"
 	"go.temporal.io/sdk/client"
 
@@ -41,13 +40,7 @@ func TestHistoriesTellTheStoryAndHoldNoManifest(t *testing.T) {
 	w.start("web:v2")
 	w.awaitPause(3)
 	ids["release-promoted"] = w.releaseWorkflow()
-	w.eventually(func(t *assert.CollectT) {
-		answer, err := temporal.QueryWorkflow(w.ctx, ids["release-promoted"], "", "__temporal_workflow_metadata")
-		require.NoError(t, err)
-		var metadata sdkpb.WorkflowMetadata
-		require.NoError(t, answer.Get(&metadata))
-		assert.Contains(t, metadata.GetCurrentDetails(), "1. Shift 25% to web-v2 ✓\n2. Pause for 1s ✓\n3. Pause until promoted ← now\n")
-	})
+	w.awaitDetails(ids["release-promoted"], "1. Shift 25% to web-v2 ✓\n2. Pause for 1s ✓\n3. Pause until promoted ← now\n")
 	w.sluice("promote", "web")
 	w.awaitStable("web-v2")
 	w.start("web:v3")
@@ -56,16 +49,13 @@ func TestHistoriesTellTheStoryAndHoldNoManifest(t *testing.T) {
 	w.sluice("abort", "web")
 	w.awaitAborted()
 
-	for name, outcome := range map[string]string{"release-promoted": "Succeeded", "release-aborted": "Aborted"} {
-		var result workflows.Result
-		require.NoError(t, temporal.GetWorkflow(w.ctx, ids[name], "").Get(w.ctx, &result))
-		assert.EqualValues(t, outcome, result.Outcome)
-	}
+	require.NoError(t, temporal.GetWorkflow(w.ctx, ids["release-promoted"], "").Get(w.ctx, nil))
+	require.ErrorContains(t, temporal.GetWorkflow(w.ctx, ids["release-aborted"], "").Get(w.ctx, nil), "web-v3 was aborted")
 	assert.Equal(t, []string{
 		"Start the canary", "Shift 25% to web-v2 (after 2/2 proxies confirmed)", "Pause for 1s (after 2/2 proxies confirmed)", "Pause for 1s", "Pause until promoted",
 		"Shift 100% to web-v2", "Promote web-v2 (after 2/2 proxies confirmed)", "Clean up (after 2/2 proxies confirmed)",
 	}, w.story(w.history(temporal, ids["release-promoted"])))
-	assert.Contains(t, w.story(w.history(temporal, ids["release-aborted"])), "Abort web-v3: an abort was requested")
+	assert.Contains(t, w.story(w.history(temporal, ids["release-aborted"])), "Roll back web-v3: admin requested an abort")
 
 	for name, id := range ids {
 		history := w.history(temporal, id)
@@ -116,7 +106,7 @@ func (w *world) history(temporal client.Client, id string) *historypb.History {
 func (w *world) story(history *historypb.History) []string {
 	var lines []string
 	for _, event := range history.GetEvents()[1:] {
-		if summary := event.GetUserMetadata().GetSummary(); summary != nil {
+		if summary := event.GetUserMetadata().GetSummary(); summary != nil && event.GetMarkerRecordedEventAttributes() == nil {
 			var line string
 			require.NoError(w, json.Unmarshal(summary.GetData(), &line))
 			lines = append(lines, line)

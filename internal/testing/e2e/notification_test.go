@@ -92,7 +92,7 @@ func TestReceiversHearOfEachEventAndADeadOneDelaysNothing(t *testing.T) {
 	w.start("web:crashing")
 	w.awaitAborted()
 
-	w.awaitMessages(slack, "Releasing web-v2", "waiting for promotion", "web-v2 has been promoted", "absent does not exist", "Releasing web-v3", "CrashLoopBackOff")
+	w.awaitMessages(slack, "Releasing web-v2", "waiting for promotion", "admin promoted web-v2 past step 2", "web-v2 has been promoted", "absent does not exist", "Releasing web-v3", "CrashLoopBackOff")
 	w.awaitMessages(teams, "waiting for promotion", "stalled", "aborted")
 	w.awaitMessages(webhook, "Succeeded", "Aborted")
 	webhook.mu.Lock()

@@ -111,14 +111,14 @@ func TestAReleaseThatIsRestoredBeginsAgain(t *testing.T) {
 	assert.Equal(t, []string{"web"}, listed(list(r, api.Live.Routes[v1alpha1.KindIngress])))
 }
 
-// After etcd is restored, Temporal may know as completed a release that the cluster has under way.
-func TestAReleaseGoesOnThoughItsWorkflowHasCompleted(t *testing.T) {
+// After etcd is restored, Temporal may know as ended a release that the cluster has under way.
+func TestAReleaseGoesOnThoughItsWorkflowHasEnded(t *testing.T) {
 	t.Parallel()
 	w := pausedHalfway(t, setup{app: app(2)})
 	saved, workflowID := w.kubectl("get", "rollout", "web", "-o", "jsonpath={.status}"), w.releaseWorkflow()
 	w.sluice("abort", "web")
 	temporal := w.temporal()
-	require.NoError(t, temporal.GetWorkflow(w.ctx, workflowID, "").Get(w.ctx, nil))
+	require.ErrorContains(t, temporal.GetWorkflow(w.ctx, workflowID, "").Get(w.ctx, nil), "was aborted")
 
 	w.excuse(audit.PositionOnlyAdvances, "the status is put back")
 	w.kubectl("patch", "rollout", "web", "--subresource=status", "--type=json", "-p", `[{"op":"replace","path":"/status","value":`+saved+`}]`)
@@ -179,7 +179,7 @@ func TestAnAbortOutlastsItsRollout(t *testing.T) {
 
 	w.kubectl("delete", "rollout", "web", "--timeout=90s")
 	w.apply(rollout("web", setup{noRoute: true, steps: halfway}))
-	assert.Contains(t, w.awaitAborted().Message, "an abort was requested")
+	assert.Contains(t, w.awaitAborted().Message, "admin requested an abort")
 }
 
 func TestABackupOfAReleaseWithoutItsHistoryShipsNothingAndSaysWhatIsMissing(t *testing.T) {

@@ -79,7 +79,11 @@ func TestSurvivesTheLossOfItsWorkflowsMidStepAndMidPause(t *testing.T) {
 		{"terminated", byHand(func(w *world, temporal client.Client, id string) error {
 			return temporal.TerminateWorkflow(w.ctx, id, "", "by hand")
 		})},
-		{"cancelled", byHand(func(w *world, temporal client.Client, id string) error { return temporal.CancelWorkflow(w.ctx, id, "") })},
+		{"routing cancelled", func() {
+			for _, w := range worlds {
+				require.NoError(t, w.temporal().CancelWorkflow(w.ctx, w.releaseWorkflows()[1], ""))
+			}
+		}},
 		{"reset", byHand((*world).reset)},
 		{"Temporal killed", func() { stepping.restartTemporal(false) }},
 		{"its database wiped", func() { stepping.restartTemporal(true) }},

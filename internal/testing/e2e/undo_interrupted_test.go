@@ -56,7 +56,7 @@ func (w *world) undoWriteByWrite() {
 	assert.NotContains(w, get(w, api.Live.Rollouts, "web").Annotations, v1alpha1.AnnotationUndo)
 	printed, code := w.trySluice("undo", "web")
 	assert.Equal(w, 1, code)
-	assert.Contains(w, printed, "already been sent back to web-v1")
+	assert.Contains(w, printed, "already gone back to web-v1")
 }
 
 func TestAnUndoThatIsInterruptedAfterEachWriteFinishesAndLeavesTheFieldManagers(t *testing.T) {

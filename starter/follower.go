@@ -1,0 +1,125 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/control"
+)
+
+// stallGrace is how long a Rollout may be Stalled before a watch gives up. The
+// objects of one `kubectl apply` arrive one by one, and stall it for a moment.
+const stallGrace = 5 * time.Second
+
+// goal is where a watch ends if nothing goes wrong. Every watch ends when its template is stable.
+type goal int
+
+const (
+	untilStable goal = iota
+	untilGate
+	untilStarted
+)
+
+// follower decides when a watch is over. It follows the release with an ID or, with none, any release of one template.
+type follower struct {
+	release  string
+	template string
+	goal     goal
+
+	// latest is the ID of the template's last release that was seen in progress.
+	latest       string
+	stalledSince time.Time
+}
+
+// verdict takes the Rollout, and the digest of the Deployment's template if that is known.
+func (f *follower) verdict(rollout *v1alpha1.Rollout, live string, now time.Time) (over bool, _ error) {
+	status, release := &rollout.Status, rollout.Status.Release
+	switch {
+	case f.release != "" && (release == nil || release.ID != f.release):
+		return true, ending(rollout, f.release)
+	case f.release != "":
+		f.template = release.Template
+	case f.template == "":
+		f.template = live
+	}
+	if status.Phase != v1alpha1.PhaseStalled {
+		f.stalledSince = time.Time{}
+	} else if f.stalledSince.IsZero() {
+		f.stalledSince = now
+	}
+	ours := f.follows(rollout)
+	if ours && release.Active() {
+		f.latest = release.ID
+	}
+	replaced := live != "" && live != f.template
+	switch {
+	case !current(rollout):
+		return false, nil
+	case f.release != "" && !release.Active() && (replaced || release.Outcome != v1alpha1.OutcomeSucceeded):
+		return true, ending(rollout, f.release)
+	case replaced && ours && !release.Active():
+		return true, ending(rollout, release.ID)
+	case replaced && !ours && f.latest != "":
+		return true, ending(rollout, f.latest)
+	case status.Phase == v1alpha1.PhaseStalled && now.Sub(f.stalledSince) >= stallGrace:
+		return true, exitWith(exitStalled, "%s is stalled: %s", rollout.Name, status.Message)
+	case ours && release.Active():
+		return f.reached(rollout, replaced), nil
+	case replaced:
+		return true, exitWith(exitSuperseded, "the pod template changed again before it had been released; see `sluice status %s`", rollout.Name)
+	case status.ObservedTemplate != f.template:
+		return false, nil
+	case status.Phase == v1alpha1.PhaseAborted:
+		return true, errors.New(status.Message)
+	default:
+		return status.Phase == v1alpha1.PhaseHealthy, nil
+	}
+}
+
+// follows reports whether the Rollout's current or last release is of the template.
+func (f *follower) follows(rollout *v1alpha1.Rollout) bool {
+	return rollout.Status.Release != nil && rollout.Status.Release.Template == f.template
+}
+
+// reached reports whether a release in progress has got as far as the watch is meant to go.
+func (f *follower) reached(rollout *v1alpha1.Rollout, replaced bool) bool {
+	switch release := rollout.Status.Release; f.goal {
+	case untilGate:
+		return control.AtGate(rollout) && !replaced
+	case untilStarted:
+		// After `sluice retry`, the aborted release of the same template may still be rolling back.
+		return release.Unwind == nil && release.Reverses == "" && !rollout.Requests().Abort
+	default:
+		return false
+	}
+}
+
+// ending returns the error for a release that is over, or nil if it has succeeded.
+func ending(rollout *v1alpha1.Rollout, id string) error {
+	release, end := rollout.Status.Release, rollout.Status.LastEntry(id, v1alpha1.Action.IsOutcome)
+	if release != nil && release.ID == id {
+		end = &v1alpha1.LogEntry{Action: v1alpha1.Action(release.Outcome), Revision: release.To.Revision}
+		if release.Unwind != nil {
+			end.Reason = release.Unwind.Message
+		}
+	}
+	switch {
+	case end == nil:
+		return fmt.Errorf("%s has no record of release %s; `sluice history %[1]s` shows the last releases", rollout.Name, id)
+	case release != nil && release.Reverses != "" && (release.ID == id || v1alpha1.ReleaseID(rollout.UID, release.Number-1) == id):
+		return fmt.Errorf("%s was aborted: %s", release.From.Revision, release.Reverses)
+	case v1alpha1.Outcome(end.Action) == v1alpha1.OutcomeSucceeded:
+		return nil
+	case v1alpha1.Outcome(end.Action) == v1alpha1.OutcomeSuperseded:
+		return exitWith(exitSuperseded, "%s", control.WithReason(end.Revision+" was superseded", *end))
+	default:
+		return errors.New(control.WithReason(end.Revision+" was aborted", *end))
+	}
+}
+
+// current reports whether a Rollout's status describes its spec.
+func current(rollout *v1alpha1.Rollout) bool {
+	return rollout.Status.ObservedGeneration >= rollout.Generation
+}

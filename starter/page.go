@@ -1,0 +1,170 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/charmbracelet/lipgloss"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/analysis"
+	"sluice.dev/sluice/internal/plan/control"
+	"sluice.dev/sluice/internal/plan/list"
+	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/text"
+)
+
+const (
+	labelWidth = 9
+	barWidth   = 25
+	// shownRequests is how many of a release's requests its page shows.
+	shownRequests = 3
+)
+
+// page is the rows of `sluice status`, each with a label.
+type page struct {
+	*screen
+	rows []string
+}
+
+func (p *page) add(label, text string) {
+	if p.size != nil {
+		if width, _, err := p.size(); err == nil && width > 2*labelWidth && lipgloss.Width(text) >= width-labelWidth {
+			text = p.faint.UnsetFaint().Width(width - labelWidth - 1).Render(text)
+		}
+	}
+	p.addUnwrapped(label, text)
+}
+
+// addUnwrapped is for what people copy, which a line break would spoil.
+func (p *page) addUnwrapped(label, text string) {
+	for part := range strings.SplitSeq(text, "\n") {
+		p.rows = append(p.rows, p.faint.Render(fmt.Sprintf("%-*s", labelWidth, label))+strings.TrimRight(part, " "))
+		label = ""
+	}
+}
+
+func (s *screen) page(rollout *v1alpha1.Rollout, details details) string {
+	p, status := &page{screen: s}, &rollout.Status
+	p.add("Rollout", rollout.Namespace+"/"+rollout.Name)
+	p.add("Status", s.phase(status.Phase)+"  "+control.StatusMessage(rollout))
+	if failure := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionRecorded); failure != nil {
+		p.add("Recorded", plain(failure.Message))
+	}
+	if hold := status.Hold; hold != nil {
+		p.add("Hold", string(hold.Mode))
+	}
+	for _, side := range sidesOf(rollout) {
+		p.add(side.label, plain(side.revision+"  "+details.images[side.revision]))
+	}
+	if status.Release != nil {
+		p.addRelease(status)
+	}
+	for _, run := range status.Analyses {
+		p.add("Analysis", plain(fmt.Sprintf("%s (%s)  %s  %s", run.Template, run.Role, run.Verdict, run.Message)))
+		for _, check := range run.Checks {
+			p.add("", s.marks(check)+" "+plain(analysis.Describe(check)))
+		}
+	}
+	if standby := status.Standby; standby != nil {
+		p.add("Standby", plain(fmt.Sprintf("%s of %s until %s", text.Count(standby.Replicas, "pod"), standby.Revision, clock(standby.Until.Time))))
+	}
+	for _, drain := range status.Draining {
+		p.add("Draining", plain(fmt.Sprintf("%s until %s", drain.Revision, clock(drain.Until.Time))))
+	}
+	for _, warning := range status.Warnings {
+		p.add("Warning", s.busy.Render(plain(warning)))
+	}
+	label := "Next"
+	for _, hint := range control.Hints(rollout) {
+		p.addUnwrapped(label, s.faint.Render(hint.Purpose+": ")+plain(hint.Command))
+		label = ""
+	}
+	if details.link != "" {
+		p.addUnwrapped("Temporal", plain(details.link))
+	}
+	return strings.Join(p.rows, "\n")
+}
+
+func (p *page) addRelease(status *v1alpha1.RolloutStatus) {
+	r := status.Release
+	p.add("Release", plain(fmt.Sprintf("%s  %s → %s  %s", r.ID, r.From.Revision, r.To.Revision, r.Outcome)))
+	p.add("Started", fmt.Sprintf("%s, %s ago", clock(r.StartedAt.Time), age(r.StartedAt.Time, time.Now())))
+	if r.TrafficRouting != "" {
+		p.add("Routing", plain("shared, by TrafficRouting "+string(r.TrafficRouting)))
+	}
+	if r.Active() {
+		p.add("Weight", fmt.Sprintf("%s  requested %d%%, confirmed %d%%", p.bar(status), status.RequestedWeight, status.ConfirmedWeight))
+	}
+	if pods := status.Pods; pods != nil {
+		p.add("Pods", fmt.Sprintf("stable %d ready, canary %d of %d ready", pods.StableReady, pods.CanaryReady, pods.CanaryWanted))
+	}
+	if tally := status.Confirmation; tally != nil {
+		p.add("Proxies", plain(tally.Message)+p.faint.Render(plain(strings.TrimSuffix("  evidence: "+string(tally.Evidence), "  evidence: "))))
+		for _, proxy := range tally.Lagging {
+			p.add("", p.busy.Render(plain(proxy.Name))+" "+plain(proxy.Detail))
+		}
+	}
+	p.add("Steps", p.steps(r))
+	requests, label := list.Filter(status.Log, func(e v1alpha1.LogEntry) bool { return e.Release == r.ID && !e.Action.IsOutcome() }), "Requests"
+	for _, e := range requests[max(len(requests)-shownRequests, 0):] {
+		p.add(label, p.faint.Render(clock(e.At.Time))+"  "+plain(control.WithReason(control.Who(e)+" "+control.What(e), e)))
+		label = ""
+	}
+}
+
+func (s *screen) phase(phase v1alpha1.Phase) string {
+	switch phase {
+	case v1alpha1.PhaseHealthy:
+		return s.good.Render(string(phase))
+	case v1alpha1.PhaseProgressing, v1alpha1.PhasePaused:
+		return s.busy.Render(string(phase))
+	default:
+		return s.bad.Render(string(cmp.Or(phase, "Unknown")))
+	}
+}
+
+// marks has one sign for each of a check's last measurements.
+func (s *screen) marks(check v1alpha1.CheckStatus) (text string) {
+	signs := map[v1alpha1.Verdict]string{
+		v1alpha1.VerdictPassed: s.good.Render("✓"), v1alpha1.VerdictFailed: s.bad.Render("✗"), v1alpha1.VerdictNoData: s.busy.Render("?"), v1alpha1.VerdictError: s.busy.Render("!"),
+	}
+	for _, measurement := range check.Measurements {
+		text += signs[measurement.Verdict]
+	}
+	return text
+}
+
+// bar is solid as far as both weights agree, and shaded where the proxies have yet to follow.
+func (s *screen) bar(status *v1alpha1.RolloutStatus) string {
+	cells := func(weight int32) int { return min(max(int(weight)*barWidth+99, 0)/100, barWidth) }
+	low, high := cells(min(status.RequestedWeight, status.ConfirmedWeight)), cells(max(status.RequestedWeight, status.ConfirmedWeight))
+	return s.good.Render(strings.Repeat("█", low)) + s.busy.Render(strings.Repeat("▒", high-low)) + s.faint.Render(strings.Repeat("·", barWidth-high))
+}
+
+func (s *screen) steps(r *v1alpha1.Release) string {
+	var rows []string
+	for number := int32(1); int(number) <= len(r.Steps)+1; number++ {
+		text := plain(release.DescribeStep(v1alpha1.StepAt(r.Steps, number), r.To.Revision))
+		if int(number) > len(r.Steps) {
+			text = "   " + text + ", and promote it"
+		} else {
+			text = fmt.Sprintf("%2d %s", number, text)
+		}
+		switch {
+		case number < r.Step || r.Outcome == v1alpha1.OutcomeSucceeded:
+			text = s.good.Render("✓") + " " + text
+		case number == r.Step && r.Unwind != nil:
+			text = s.bad.Render("✗") + " " + text
+		case number == r.Step:
+			text = s.busy.Render("▸") + " " + text
+		default:
+			text = s.faint.Render("· " + text)
+		}
+		rows = append(rows, text)
+	}
+	return strings.Join(rows, "\n")
+}
