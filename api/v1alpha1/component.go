@@ -5,10 +5,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// Component is a workload manifest with a numbered history. Each change of the
-// manifest becomes a ControllerRevision, and Sluice applies the latest or a
-// pinned one. Whoever may write a Component can create, in its namespace, any
-// kind that the worker's --component-kinds allows.
+// Component holds a workload's manifest and keeps a numbered history of it.
+// Sluice records each change of the manifest as a ControllerRevision, and applies
+// the latest revision or the one that spec.revisionName names. Anyone who may
+// write a Component can use it to create objects in its namespace, of any kind
+// that the worker's --component-kinds allows.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -25,7 +26,7 @@ type Component struct {
 
 	// Spec holds the manifest.
 	Spec ComponentSpec `json:"spec"`
-	// Status says what has been recorded and applied.
+	// Status shows which revisions Sluice has recorded and applied.
 	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status ComponentStatus `json:"status,omitzero"`
@@ -33,23 +34,25 @@ type Component struct {
 
 // ComponentSpec holds a manifest.
 type ComponentSpec struct {
-	// Workload is the manifest of any namespaced object, of at most 500 KiB. Its
-	// name defaults to the Component's, and its namespace is the Component's.
+	// Workload is the manifest of any namespaced object, up to 500 KiB in size. The
+	// object is created in the Component's namespace. If the manifest has no name,
+	// the object gets the Component's name.
 	// +kubebuilder:pruning:PreserveUnknownFields
 	Workload runtime.RawExtension `json:"workload"`
-	// RevisionName pins one of this Component's revisions: it is applied instead of
-	// the latest, and is never collected.
+	// RevisionName pins the Component to one of its revisions. Sluice applies that
+	// revision instead of the latest, and does not delete it while it is pinned.
 	// +optional
 	RevisionName ObjectName `json:"revisionName,omitempty"`
 	// RevisionHistoryLimit is how many revisions to keep, not counting a pinned one.
-	// Those in use are kept in any case. The default is the worker's.
+	// Revisions that are in use are kept even beyond the limit. The default is the
+	// worker's --revision-history-limit.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=1000
 	// +optional
 	RevisionHistoryLimit *int32 `json:"revisionHistoryLimit,omitempty"`
 }
 
-// ComponentStatus says what has been recorded and applied.
+// ComponentStatus shows which revisions Sluice has recorded and applied.
 type ComponentStatus struct {
 	// ObservedGeneration is the generation that this status describes.
 	// +optional
@@ -60,8 +63,9 @@ type ComponentStatus struct {
 	// Workload is the object that Sluice has applied.
 	// +optional
 	Workload *AppliedWorkload `json:"workload,omitempty"`
-	// Conditions are Ready and Stalled. Ready means recorded and applied; the
-	// workload's own status says how it runs.
+	// Conditions are Ready and Stalled. Ready means that Sluice has recorded the
+	// manifest and applied the workload. To see whether the workload is healthy,
+	// read its own status.
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=map
 	// +listMapKey=type
@@ -73,7 +77,7 @@ type ComponentStatus struct {
 type NumberedRevision struct {
 	// Name is the ControllerRevision's name.
 	Name string `json:"name"`
-	// Revision is its number.
+	// Revision is the revision's number.
 	Revision int64 `json:"revision"`
 }
 
@@ -85,7 +89,7 @@ type AppliedWorkload struct {
 	Kind string `json:"kind"`
 	// Name is the object's name.
 	Name string `json:"name"`
-	// Revision is the name of the revision that it was applied from.
+	// Revision is the name of the revision that the object was applied from.
 	Revision string `json:"revision"`
 }
 

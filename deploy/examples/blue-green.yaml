@@ -1,6 +1,7 @@
-# Starts the new version at full size, and shows it only to requests with the
-# header x-preview. Once a check of that preview has passed and someone has run
-# `sluice promote web`, it switches all at once.
+# A blue-green release of Deployment web. Sluice starts the new version at full
+# size, and sends it only the requests with the header `x-preview: yes`. An
+# analysis then checks that preview. Once the analysis has passed and someone has
+# run `sluice promote web`, all traffic switches to the new version at once.
 apiVersion: sluice.dev/v1alpha1
 kind: AnalysisTemplate
 metadata: {name: preview}

@@ -1,5 +1,5 @@
-# Releases Deployment web in three steps. The Deployment, Service web and
-# HTTPRoute web are yours, and stay as you wrote them.
+# A canary release of Deployment web: the new version gets 10%, 25%, 50% and then all
+# of the traffic. Your Deployment, Service web and HTTPRoute web need no changes.
 apiVersion: sluice.dev/v1alpha1
 kind: Rollout
 metadata:

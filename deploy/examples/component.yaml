@@ -1,6 +1,7 @@
-# A Deployment with a numbered history, released by a Rollout that keeps a
-# quarter of the old pods warm for half an hour. Service shop and HTTPRoute shop
-# are yours.
+# The Component creates Deployment shop, and records each change of its manifest
+# as a numbered revision. The Rollout releases those revisions. After a release it
+# keeps a quarter of the old pods on standby for 30 minutes, so that an undo is
+# fast. Create Service shop and HTTPRoute shop yourself.
 apiVersion: sluice.dev/v1alpha1
 kind: Component
 metadata:

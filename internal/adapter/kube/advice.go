@@ -19,7 +19,7 @@ func Advise(err error, address string) error {
 	case apierrors.IsUnauthorized(err):
 		return fmt.Errorf("the cluster at %s does not accept these credentials; log in again, or check --context or KUBECONFIG: %w", address, err)
 	case apierrors.IsForbidden(err) && strings.Contains(err.Error(), " cannot "):
-		return fmt.Errorf("%w; ask the cluster's administrator for that right", err)
+		return fmt.Errorf("%w; ask the cluster's administrator for that permission", err)
 	default:
 		return err
 	}

@@ -20,7 +20,7 @@ import (
 // same reason and code whether the API server, a policy or a webhook wrote it, and a cause holds its value in its message.
 
 // omitted stands in for the part of a message that has been removed.
-const omitted = " (the rest is withheld, as it may quote the pod template; to read it, try such a write with `kubectl apply --dry-run=server`, or see the API server's audit log)"
+const omitted = " (the rest is withheld, as it may quote the pod template; to read it, try the same change with `kubectl apply --dry-run=server`, or see the API server's audit log)"
 
 // forbidden is how the API server begins a refusal of its own.
 const forbidden = `^(?:\S+ (?:"[^"]*" )?is forbidden: )?`
@@ -100,5 +100,5 @@ func APIWarning(text string) string {
 	if deprecation.MatchString(text) {
 		return text
 	}
-	return cmp.Or(safePrefix.FindString(text), "a request has drawn a warning") + omitted
+	return cmp.Or(safePrefix.FindString(text), "the API server returned a warning") + omitted
 }

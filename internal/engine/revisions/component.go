@@ -250,7 +250,7 @@ func (c *Components) checkReplaced(ctx context.Context, s revision.Snapshot, nex
 		return nil
 	}
 	if old != nil {
-		return stall.Problemf("WorkloadReplaced", "spec.workload is now %s %s, but %s %s still runs; delete that to go on, or use a new Component",
+		return stall.Problemf("WorkloadReplaced", "spec.workload is now %s %s, but %s %s still exists; delete the old workload to continue, or use a new Component",
 			next.GetKind(), next.GetName(), was.Kind, was.Name)
 	}
 	return err

@@ -68,7 +68,7 @@ func (a *Store) sync(ctx context.Context, pass func(*Result) error) (Result, err
 func (r *Deployments) Stall(ctx context.Context, key reconcile.Key, cause *panics.Error) error {
 	deployment, err := r.Cache.Deployments.Get(ctx, key.Namespace, key.Name)
 	if deployment != nil {
-		r.Events.Record(write.Warning(write.Deployment, deployment, panics.Reason, "Keeping the revisions has run into %v", cause))
+		r.Events.Record(write.Warning(write.Deployment, deployment, panics.Reason, "Recording the revisions has run into %v", cause))
 	}
 	return err
 }
@@ -199,13 +199,13 @@ func (a *Store) cut(ctx context.Context, s revision.Snapshot, cut *revision.Cut,
 		}
 		cut.Number++
 	}
-	return stall.Problemf("RevisionRefused", "Every name up to %s is taken by another's ControllerRevision; delete those", revision.Name(owner.GetName(), cut.Number))
+	return stall.Problemf("RevisionRefused", "Every revision name up to %s is taken by a ControllerRevision that has another owner; delete those ControllerRevisions", revision.Name(owner.GetName(), cut.Number))
 }
 
 func (a *Store) collect(ctx context.Context, s revision.Snapshot, result *Result) error {
 	// One at a time and oldest first, so that an interruption leaves no gap.
 	for _, garbage := range s.Garbage(a.Limit) {
-		if outdated, err := a.Apply(ctx, []write.Request{write.Delete(write.Revision, garbage, "collect garbage")}); cmp.Or(err, outdated) != nil {
+		if outdated, err := a.Apply(ctx, []write.Request{write.Delete(write.Revision, garbage, "keep within revisionHistoryLimit")}); cmp.Or(err, outdated) != nil {
 			return cmp.Or(err, outdated)
 		}
 		if !slices.Contains(result.Deleted, garbage.Name) {

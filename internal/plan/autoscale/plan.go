@@ -33,12 +33,12 @@ func Plan(s Snapshot) (writes []write.Request) {
 		wanted = strconv.Itoa(int(demand))
 	}
 	if patch := write.Difference(s.Autoscaler.Annotations, map[string]string{v1alpha1.AnnotationDemand: wanted}); len(patch) > 0 {
-		writes = append(writes, write.Patch(write.Autoscaler, s.Autoscaler, write.Fields{"annotations": patch}, nil, "record the demand"))
+		writes = append(writes, write.Patch(write.Autoscaler, s.Autoscaler, write.Fields{"annotations": patch}, nil, "record how many replicas are needed"))
 	}
 	if overlooked > s.Deployment.Replicas {
-		request := write.PatchUsers(write.Deployment, s.Deployment, nil, write.Fields{"replicas": overlooked}, "meet the demand")
+		request := write.PatchUsers(write.Deployment, s.Deployment, nil, write.Fields{"replicas": overlooked}, "scale up in place of the HorizontalPodAutoscaler")
 		request.Event = new(write.Normal(write.Deployment, s.Deployment, "ScaledUp",
-			"Scaled up to %d, because the pods that serve are above the target of HorizontalPodAutoscaler %s, whose average includes idle ones",
+			"Scaled up to %d, because the pods that get traffic are above the target of HorizontalPodAutoscaler %s. The autoscaler does not see this, because its average includes idle pods",
 			overlooked, s.Autoscaler.Name))
 		writes = append(writes, request)
 	}

@@ -83,7 +83,7 @@ func keepExclusion(s *state.State, budget *policyv1.PodDisruptionBudget) (_ []wr
 		label[v1alpha1.LabelGuarded] = "true"
 	}
 	spec := write.Fields{"selector": write.Fields{"matchExpressions": requirements}}
-	return []write.Request{write.PatchUsers(write.Budget, budget, write.Fields{"labels": label}, spec, "count the stable pods alone")}, len(wanted) > 0
+	return []write.Request{write.PatchUsers(write.Budget, budget, write.Fields{"labels": label}, spec, "count only the stable pods")}, len(wanted) > 0
 }
 
 // canaryNeedsBudget reports whether the canary serves, or has served and may again, and is not in the user's budget yet.

@@ -131,11 +131,11 @@ func Shortage(s *state.State) string {
 	case release.Carried.NoCanaryPod:
 		return "The canary has no ready pod, so the stable pods answer its requests until it has one again"
 	case weight > asked:
-		return fmt.Sprintf("%s has %d of %d pods ready, so %s gets %d%% and not %d%%", release.From.Revision, capacity.Stable, capacity.Replicas, release.To.Revision, weight, asked)
+		return fmt.Sprintf("%s has %d of %d pods ready, so %s gets %d%% of the traffic instead of %d%%", release.From.Revision, capacity.Stable, capacity.Replicas, release.To.Revision, weight, asked)
 	case weight < asked:
-		return fmt.Sprintf("%s has %d of %d pods ready, so it gets %d%% and not %d%%", release.To.Revision, capacity.Canary, wantedCanary(r), weight, asked)
+		return fmt.Sprintf("%s has %d of %d pods ready, so it gets %d%% of the traffic instead of %d%%", release.To.Revision, capacity.Canary, wantedCanary(r), weight, asked)
 	default:
-		return fmt.Sprintf("%s has %d of %d pods ready, so it gets copies of only %d%%", release.To.Revision, capacity.Canary, wantedCanary(r), release.Carried.Mirror)
+		return fmt.Sprintf("%s has %d of %d pods ready, so only %d%% of requests are mirrored to it", release.To.Revision, capacity.Canary, wantedCanary(r), release.Carried.Mirror)
 	}
 }
 
@@ -171,6 +171,6 @@ func stableTakesAllTraffic(r run) verdict {
 		return stalled("StableUnavailable", "%s has no ready pod, so %s keeps all the traffic until it has one. "+
 			"`sluice abort %s --force` ends the release anyway, and requests then fail", release.From.Revision, release.To.Revision, r.Rollout.Name)
 	default:
-		return waiting("%s. The rest returns as they get ready, or with `sluice abort %s --force`", Shortage(r.State), r.Rollout.Name)
+		return waiting("%s. That traffic returns to the stable pods as they become ready; to return it now, run `sluice abort %s --force`", Shortage(r.State), r.Rollout.Name)
 	}
 }

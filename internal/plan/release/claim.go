@@ -83,7 +83,7 @@ func setClaim(s *state.State, claim *v1alpha1.Claim) []write.Request {
 		claims = append(claims, *claim)
 		slices.SortFunc(claims, func(a, b v1alpha1.Claim) int { return cmp.Compare(a.Service, b.Service) })
 	}
-	return []write.Request{write.Patch(write.TrafficRouting, routing, nil, write.Fields{"claims": claims}, "claim traffic")}
+	return []write.Request{write.Patch(write.TrafficRouting, routing, nil, write.Fields{"claims": claims}, "update the Rollout's claim")}
 }
 
 // KeepOwnRouting keeps the Rollout's own TrafficRouting, or deletes it when there is no traffic.
@@ -103,7 +103,7 @@ func KeepOwnRouting(s *state.State, t *v1alpha1.Traffic, claim *v1alpha1.Claim) 
 		}, write.Fields{"spec": v1alpha1.TrafficRoutingSpec{Traffic: []v1alpha1.Traffic{*t}, Evidence: evidence}}, "create the TrafficRouting")}
 	case routing == nil:
 	case routing.Spec.Evidence != evidence || !state.Equal(routing.Spec.Traffic, []v1alpha1.Traffic{*t}):
-		return []write.Request{write.Patch(write.TrafficRouting, routing, nil, write.Fields{"traffic": []v1alpha1.Traffic{*t}, "evidence": evidence}, "follow the Rollout")}
+		return []write.Request{write.Patch(write.TrafficRouting, routing, nil, write.Fields{"traffic": []v1alpha1.Traffic{*t}, "evidence": evidence}, "match the Rollout's spec")}
 	default:
 		return setClaim(s, claim)
 	}

@@ -87,7 +87,7 @@ func proxiesConfirm(r run) verdict {
 	case a.rejected:
 		return stalled(string(v1alpha1.UnwindRejected), "%s", a.tally.Message)
 	case a.overdue:
-		return stalled(string(v1alpha1.UnwindConfirmTimeout), "Unconfirmed after %s: %s", confirm.Timeout, a.tally.Message)
+		return stalled(string(v1alpha1.UnwindConfirmTimeout), "The proxies did not confirm the change within %s: %s", confirm.Timeout, a.tally.Message)
 	case a.tally != nil:
 		return waiting("%s", waitingFor(r, a.tally))
 	default:
@@ -107,7 +107,7 @@ func withdrawn(r run) verdict {
 	case r.Routing() == nil && r.Release.TrafficRouting != "":
 		return verdict{closed: true, report: state.Stalled(backend.RoutingProblem(r.State, t))}
 	case a.tally != nil:
-		return waiting("%s. Its pods stay until then, or `sluice abort %s --force`", waitingFor(r, a.tally), r.Rollout.Name)
+		return waiting("%s. The canary's pods keep running until then; to delete them now, run `sluice abort %s --force`", waitingFor(r, a.tally), r.Rollout.Name)
 	default:
 		return closed
 	}
@@ -115,7 +115,7 @@ func withdrawn(r run) verdict {
 
 func waitingFor(r run, tally *v1alpha1.Confirmation) string {
 	if tally.Result == v1alpha1.ResultUnverifiable {
-		return fmt.Sprintf("%s: allowing %s to settle. %s", r.stage.title(&r.Status), r.Rollout.Spec.Confirm.Settle, tally.Message)
+		return fmt.Sprintf("%s: waiting %s for the change to take effect. %s", r.stage.title(&r.Status), r.Rollout.Spec.Confirm.Settle, tally.Message)
 	}
 	return r.stage.title(&r.Status) + ": " + tally.Message
 }
@@ -128,7 +128,7 @@ func announceTally(r run) state.Decision {
 	case v1alpha1.ResultUnverifiable:
 		return state.Decision{Events: r.Warn("WeightUnverified", "%s to %s: %s", describe(r, status.RequestedWeight), to, tally.Message)}
 	default:
-		return state.Decision{Events: r.Warn(string(v1alpha1.UnwindConfirmTimeout), "Going on as confirm.onTimeout says, at %d%%: %s", status.RequestedWeight, tally.Message)}
+		return state.Decision{Events: r.Warn(string(v1alpha1.UnwindConfirmTimeout), "Continuing at %d%% without confirmation, because confirm.onTimeout is Proceed: %s", status.RequestedWeight, tally.Message)}
 	}
 }
 
@@ -146,7 +146,7 @@ func observeTraffic(r run) {
 		status.ConfirmedWeight = share(status.Pods.CanaryReady, status.Pods.StableReady)
 		status.Confirmation = &v1alpha1.Confirmation{
 			Result: v1alpha1.ResultUnverifiable, Evidence: v1alpha1.EvidencePodCount, Reason: "NoRoute",
-			Message: "Nothing was verified; without a route, pod counts set the share", Since: metav1.NewMicroTime(r.Release.StartedAt.Time),
+			Message: "Nothing was verified; without a route, the canary's share of traffic follows its number of pods", Since: metav1.NewMicroTime(r.Release.StartedAt.Time),
 		}
 	}
 	switch a := answerOf(r); {

@@ -53,7 +53,7 @@ func drained(r run) verdict {
 		return verdict{drain: &v1alpha1.Drain{RevisionRef: ref, Since: metav1.NewMicroTime(since), Until: state.RoundUp(since.Add(wait))}}
 	}
 	if unmanaged := unconfirmable(r); len(unmanaged) > 0 {
-		return waiting("%s, after allowing %s for %s, which Sluice does not manage", r.stage.title(&r.Status), r.Rollout.Spec.Confirm.Settle, text.List(unmanaged)).upTo(r, since.Add(wait))
+		return waiting("%s, after waiting %s for the switch to reach %s, which Sluice does not manage", r.stage.title(&r.Status), r.Rollout.Spec.Confirm.Settle, text.List(unmanaged)).upTo(r, since.Add(wait))
 	}
 	return closed.upTo(r, since.Add(wait))
 }

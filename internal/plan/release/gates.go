@@ -107,14 +107,14 @@ func blocker(r run) *stall.Problem {
 
 // Lifted is the problem of a workload that a person has exempted from the hold.
 func Lifted(s *state.State) *stall.Problem {
-	return stall.Problemf("HoldLifted", "The hold on %s has been lifted; restore it with `kubectl label %s %s %s-`",
+	return stall.Problemf("HoldLifted", "The hold on %s has been lifted, so Sluice does not control it; to restore the hold, run `kubectl label %s %s %s-`",
 		s.WorkloadTitle(), strings.ToLower(s.Driver.Kind().Name), s.Workload.Name, v1alpha1.LabelHold)
 }
 
 // reversalHasPods stalls a reversal whose pods fail. Only a person may choose the revision that has failed its analysis.
 func reversalHasPods(r run) verdict {
 	if failure := canaryFailure(r); failure != nil && r.Release.Reverses != "" {
-		return stalled(string(failure.Reason), "%s cannot take over again: %s", r.Release.To.Revision, failure.Message)
+		return stalled(string(failure.Reason), "Cannot go back to %s: %s", r.Release.To.Revision, failure.Message)
 	}
 	return open
 }

@@ -17,7 +17,7 @@ func commit(r run) []write.Event {
 	at := r.At()
 	at.Course, r.Release.Carried = v1alpha1.Promoting, nil
 	r.Release.MoveTo(at)
-	return append(WarnUnfinished(r.State, v1alpha1.RoleBackground, "the release was promoted in full"),
+	return append(WarnUnfinished(r.State, v1alpha1.RoleBackground, "the release was promoted with --full"),
 		r.Announce("Committed", "Promoting %s; the release can no longer be aborted", r.Release.To.Revision)...)
 }
 

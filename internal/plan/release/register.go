@@ -24,7 +24,7 @@ func startOverlap(r run) state.Decision {
 
 func bothSidesListed(r run) verdict {
 	if third := backend.ThirdSide(r.State); third != nil {
-		return waiting("Waiting for the pods of %s to go, before the Services select the old and the new pods together", third.Title)
+		return waiting("Waiting for the pods of %s to be deleted, before the Services select the old and the new pods together", third.Title)
 	}
 	for _, balanced := range backend.Balanced(r.State) {
 		if listed, _ := r.Endpoints(balanced.Name, r.Release.To.PodTemplateHash); listed < readyCanary(r) {

@@ -37,7 +37,7 @@ func runOf(s *state.State) run {
 func Decide(s *state.State) state.Decision {
 	r := runOf(s)
 	if r.stage == nil {
-		return state.Decision{Report: state.Stalled(stall.Problemf("UnknownStage", "This worker does not know the stage %s; upgrade it", r.Release.Stage))}
+		return state.Decision{Report: state.Stalled(stall.Problemf("UnknownStage", "This worker does not know the stage %s; upgrade the worker", r.Release.Stage))}
 	}
 	events := observe(r)
 	d := decide(r)

@@ -103,7 +103,7 @@ func RepairWarning(s *state.State) string {
 		return ""
 	}
 	if tally := answerTo(s, claim).tally; tally != nil {
-		return "A pin has been repaired, and the pods that it hides stay until the proxies confirm that: " + tally.Message
+		return "Sluice has repaired a Service's selector. The standby or draining pods keep running until the proxies confirm the repair: " + tally.Message
 	}
 	return ""
 }

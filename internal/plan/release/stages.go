@@ -51,7 +51,7 @@ var stages = []stage{
 		target: target{pin: oldPods, canary: startCanary, twins: canaryTwins},
 		gates:  []gate{oldCopiesGone, canaryHasPods, backgroundAllowsPodCounts},
 	}, {
-		name: v1alpha1.StageConnecting, part: Start, title: titleOfCanary("Connect %s at 0%%"), applies: hasRoute,
+		name: v1alpha1.StageConnecting, part: Start, title: titleOfCanary("Add %s to the routes at 0%%"), applies: hasRoute,
 		target: splitting, newRouting: true, begin: connect, end: announceTally,
 		gates: []gate{proxiesConfirm, copiesAccepted, canaryHasPods, canaryRegistered, backgroundAllows}, live: state.LiveRoutes,
 	}, {
@@ -87,7 +87,7 @@ var stages = []stage{
 		target: promoting(switchToNewPods, canaryTwins),
 		gates:  []gate{servicesSwitched},
 	}, {
-		name: v1alpha1.StageHandingOver, part: Promote, title: titleOfCanary("Hand %s to the Deployment"),
+		name: v1alpha1.StageHandingOver, part: Promote, title: titleOfCanary("Move the pods of %s to the Deployment"),
 		target: promoting(newPods, canaryTwins), begin: makeStable,
 		gates: []gate{handedOver},
 	}, {

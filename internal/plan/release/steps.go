@@ -45,7 +45,7 @@ func nextStep(r run) []write.Event {
 	}
 	release.MoveTo(at)
 	if closing(r) {
-		return r.Announce("StepStarted", "Closing step: %s", titleOfStep(&r.Status))
+		return r.Announce("StepStarted", "Final step: %s", titleOfStep(&r.Status))
 	}
 	return r.Announce("StepStarted", "Step %d/%d: %s", at.Step, len(release.Steps), titleOfStep(&r.Status))
 }

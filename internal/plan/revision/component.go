@@ -41,7 +41,7 @@ func (s Snapshot) PinStamp() []write.Request {
 			if r == pinned {
 				stamp = "pinned"
 			}
-			writes = append(writes, write.Patch(write.Revision, r, write.Fields{"annotations": write.Fields{v1alpha1.AnnotationIntent: stamp}}, nil, "record the pin"))
+			writes = append(writes, write.Patch(write.Revision, r, write.Fields{"annotations": write.Fields{v1alpha1.AnnotationIntent: stamp}}, nil, "record which revision is pinned"))
 		}
 	}
 	return writes
@@ -59,7 +59,7 @@ func Allowed(object *unstructured.Unstructured, kinds []schema.GroupKind) error 
 func (s Snapshot) Owns(live metav1.Object, kind string) error {
 	restored := s.restored() && workload.Owner(live) == "" && s.Named(live.GetAnnotations()[v1alpha1.AnnotationApplied]) != nil
 	if workload.Owner(live) != s.Component.UID && !restored {
-		return stall.Problemf("WorkloadNotOwned", "%s %s exists and is not this Component's, so it is left alone; delete it, or change spec.workload.metadata.name",
+		return stall.Problemf("WorkloadNotOwned", "%s %s already exists and does not belong to this Component, so it is left alone; delete it, or change spec.workload.metadata.name",
 			kind, live.GetName())
 	}
 	return nil

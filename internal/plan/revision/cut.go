@@ -147,7 +147,7 @@ func (c *Cut) Write() write.Request {
 	if !c.Manifest.Empty() {
 		spec["workload"] = c.Manifest.Object().Object
 	}
-	request := write.Create(write.Revision, meta, write.Fields{"revision": c.Number, "data": write.Fields{"spec": spec}}, "cut a revision")
+	request := write.Create(write.Revision, meta, write.Fields{"revision": c.Number, "data": write.Fields{"spec": spec}}, "record a revision")
 	request.Event = new(write.Normal(kind, owner, "RevisionCreated", "Created revision %s", meta.Name))
 	return request
 }

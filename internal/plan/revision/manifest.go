@@ -44,7 +44,7 @@ func manifestOf(fields map[string]any) Manifest {
 // ManifestOf checks a Component's workload, and gives it a name if it has none.
 func ManifestOf(component *v1alpha1.Component) (Manifest, error) {
 	if size := len(component.Spec.Workload.Raw); size > MaxManifestBytes {
-		return Manifest{}, stall.Problemf("WorkloadTooLarge", "spec.workload has %d KiB, and a revision holds %d; move data into a ConfigMap", size>>10, MaxManifestBytes>>10)
+		return Manifest{}, stall.Problemf("WorkloadTooLarge", "spec.workload is %d KiB, but the limit is %d KiB; move data into a ConfigMap", size>>10, MaxManifestBytes>>10)
 	}
 	var fields map[string]any
 	if err := kjson.Unmarshal(component.Spec.Workload.Raw, &fields); err != nil || fields == nil {
@@ -79,15 +79,15 @@ func checkHeader(header *metav1.PartialObjectMetadata, namespace string) error {
 	case err != nil || version.Version == "" || header.Kind == "" || len(content.IsPathSegmentName(version.Version)) > 0:
 		return stall.Problemf(ReasonInvalid, "spec.workload needs an apiVersion and a kind, such as apps/v1 and Deployment")
 	case len(content.IsPathSegmentName(header.Name)) > 0:
-		return stall.Problemf(ReasonInvalid, "spec.workload.metadata.name %q is not an object's name", header.Name)
+		return stall.Problemf(ReasonInvalid, "spec.workload.metadata.name %q is not a valid object name", header.Name)
 	case header.Namespace != "" && header.Namespace != namespace:
-		return stall.Problemf(ReasonInvalid, "spec.workload.metadata.namespace is %q, but a Component applies only to its own; remove the field", header.Namespace)
+		return stall.Problemf(ReasonInvalid, "spec.workload.metadata.namespace is %q, but a Component can create objects only in its own namespace; remove the field", header.Namespace)
 	case len(header.OwnerReferences)+len(header.Finalizers) > 0:
 		return stall.Problemf(ReasonInvalid, "spec.workload.metadata may not have ownerReferences or finalizers; remove them")
 	}
 	for _, key := range slices.Concat(slices.Sorted(maps.Keys(header.Labels)), slices.Sorted(maps.Keys(header.Annotations))) {
 		if key == v1alpha1.LabelRolloutUID || key == v1alpha1.LabelWorkloadUID || key == v1alpha1.LabelHold || key == v1alpha1.AnnotationApplied {
-			return stall.Problemf(ReasonInvalid, "spec.workload.metadata has %s, which is not a Component's to set; remove it", key)
+			return stall.Problemf(ReasonInvalid, "spec.workload.metadata has %s, which a Component may not set; remove it", key)
 		}
 	}
 	return nil

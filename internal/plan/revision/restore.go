@@ -55,7 +55,7 @@ func (o Orphans) Reclaim(kind write.Kind, owner metav1.Object) (writes []write.R
 		}
 		writes = append(writes, write.Patch(write.Revision, r, write.Fields{
 			"labels": write.Fields{v1alpha1.LabelWorkloadUID: string(owner.GetUID())}, "ownerReferences": kind.Controller(owner),
-		}, nil, "take the revision back"))
+		}, nil, "reclaim the revision after a restore"))
 	}
 	return writes
 }

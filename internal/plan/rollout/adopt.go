@@ -13,7 +13,7 @@ import (
 // status before it marks it, so that a removal always knows what to hand back. Some writes may have to come first.
 func adopt(s *state.State, first []write.Request) state.Decision {
 	if end := restoreEnd(s); !s.Reached(end) {
-		return state.Decision{Writes: first, WakeAt: end, Report: progressing("Restoring", "%s has been released before; waiting for the rest of a restore", s.WorkloadTitle())}
+		return state.Decision{Writes: first, WakeAt: end, Report: progressing("Restoring", "%s was managed by an earlier Rollout and may come from a backup; waiting for its other objects to be restored", s.WorkloadTitle())}
 	}
 	adopting := progressing("Adopting", "Adopting %s", s.WorkloadTitle())
 	d := state.Decision{Writes: first, Report: adopting}
@@ -44,7 +44,7 @@ func adopt(s *state.State, first []write.Request) state.Decision {
 	case problem != nil:
 		d.Report = state.Stalled(problem)
 	case !settled && !wasBypassed(s):
-		d.Report = progressing("WorkloadUnsettled", "Waiting for %s to finish its own rollout, which began before this Rollout and has no steps", s.WorkloadTitle())
+		d.Report = progressing("WorkloadUnsettled", "Waiting for %s to finish its rolling update, which began before this Rollout existed and does not follow its steps", s.WorkloadTitle())
 	case !settled:
 	case !s.Driver.Recorded():
 		d.Report = awaitRevision(s)

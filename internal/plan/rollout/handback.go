@@ -15,7 +15,7 @@ import (
 // handBack undoes an adoption, because the Rollout is being deleted, names another
 // workload now, or has lost this one. Any release has ended by now.
 func handBack(s *state.State) state.Decision {
-	d := state.Decision{Report: progressing("HandingBack", "Handing %s back", s.WorkloadTitle())}
+	d := state.Decision{Report: progressing("HandingBack", "Giving up control of %s", s.WorkloadTitle())}
 	adopted := s.Status.Workload != nil && s.Rival == ""
 	if adopted {
 		leftovers, tidy := release.Tidy(s)
@@ -64,10 +64,10 @@ func returnWorkload(s *state.State) []write.Request {
 	writes, last := s.Driver.HandBack(s.Status.Stable, stayPaused)
 	switch {
 	case last && stayPaused:
-		writes[0].Event = new(write.Warning(kind, w, "LeftPaused", "Rollout %s has handed the %s back paused, because its template has not passed a release. "+
-			"Run `kubectl rollout resume %s/%s` to ship it, or put the stable template back first", s.Rollout.Name, kind.Name, strings.ToLower(kind.Name), w.Name))
+		writes[0].Event = new(write.Warning(kind, w, "LeftPaused", "Rollout %s no longer manages the %s, but has left it paused because its template has not passed a release. "+
+			"Run `kubectl rollout resume %s/%s` to roll that template out, or put the stable template back first", s.Rollout.Name, kind.Name, strings.ToLower(kind.Name), w.Name))
 	case last:
-		writes[0].Event = new(write.Normal(kind, w, "HandedBack", "Rollout %s has handed the %s back", s.Rollout.Name, kind.Name))
+		writes[0].Event = new(write.Normal(kind, w, "HandedBack", "Rollout %s no longer manages the %s", s.Rollout.Name, kind.Name))
 	}
 	return writes
 }

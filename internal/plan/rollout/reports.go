@@ -32,7 +32,7 @@ func ExpectsMore(status v1alpha1.RolloutStatus, now time.Time) bool {
 func awaitRevision(s *state.State) state.Report {
 	if failure := meta.FindStatusCondition(s.Status.Conditions, v1alpha1.ConditionRecorded); failure != nil {
 		// Its message may quote the template, and this one reaches Temporal's history.
-		return state.Stalled(stall.Problemf(failure.Reason, "The template has no revision; the condition %s says why", v1alpha1.ConditionRecorded))
+		return state.Stalled(stall.Problemf(failure.Reason, "The pod template cannot be recorded as a revision; the condition %s says why", v1alpha1.ConditionRecorded))
 	}
 	return progressing(reasonAwaitingRevision, "Recording the template as a revision")
 }
@@ -45,7 +45,7 @@ func aborted(s *state.State, t *v1alpha1.Traffic) state.Report {
 	if doubt := notServing(s, t); doubt != "" {
 		return state.Reportf(v1alpha1.PhaseAborted, "Aborted", "%s, and %s", what, doubt)
 	}
-	return state.Reportf(v1alpha1.PhaseAborted, "Aborted", "%s; %s serves until a new template or `sluice retry %s`", what, s.Status.Stable.Revision, s.Rollout.Name)
+	return state.Reportf(v1alpha1.PhaseAborted, "Aborted", "%s; %s serves until you change the pod template or run `sluice retry %s`", what, s.Status.Stable.Revision, s.Rollout.Name)
 }
 
 // notServing says what is missing for requests to reach the stable pods, if anything is.
@@ -80,7 +80,7 @@ func notServing(s *state.State, t *v1alpha1.Traffic) string {
 // server-side apply, which removes the pin. Hold mode Always cannot correct such a write, and refuses it.
 func afterDrain(s *state.State, meanwhile v1alpha1.Phase, result state.Report) state.Report {
 	if hold := s.Status.Hold; len(s.Status.Draining) > 0 && hold != nil && hold.Mode == v1alpha1.HoldAlways && slices.ContainsFunc(s.Rollout.ManagedFields, write.Applies) {
-		return state.Reportf(meanwhile, "Draining", "Waiting for the pods of %s to drain, since an apply would be refused until then", drainingRevisions(s))
+		return state.Reportf(meanwhile, "Draining", "Waiting for the pods of %s to drain, because hold mode Always would refuse a server-side apply until then", drainingRevisions(s))
 	}
 	return result
 }

@@ -33,7 +33,7 @@ func atRest(s *state.State) (d state.Decision) {
 		d.Report = state.Stalled(stall.Problemf("WorkloadNotFound", "%s does not exist; create it, or correct spec.workloadRef.name", s.WorkloadTitle()))
 	case s.Rival != "":
 		forgetWorkload(status)
-		d.Report = state.Stalled(stall.Problemf("WorkloadTaken", "%s is released by Rollout %s; delete one of the two Rollouts, or correct spec.workloadRef.name", s.WorkloadTitle(), s.Rival))
+		d.Report = state.Stalled(stall.Problemf("WorkloadTaken", "%s is already managed by Rollout %s; delete one of the two Rollouts, or correct spec.workloadRef.name", s.WorkloadTitle(), s.Rival))
 	case w.Lifted():
 		status.Stable = nil
 		d.Writes, d.Report = slices.Concat(d.Writes, s.Driver.KeepPausedReady(false), neighbour.Keep(s)), state.Stalled(release.Lifted(s))

@@ -144,7 +144,7 @@ func LeaveToAppliers(kind Kind, seen metav1.Object, fields ...string) []Request 
 	if !due {
 		return nil
 	}
-	return []Request{writeOwners(kind, seen, entries, "leave the fields to appliers")}
+	return []Request{writeOwners(kind, seen, entries, "leave the fields to the tools that apply them")}
 }
 
 // addFields adds to a manager's entry, which it makes if the manager has lost all its fields.

@@ -125,14 +125,14 @@ func PatchStatus(kind Kind, seen metav1.Object, status Fields, why string) Reque
 
 // Fence returns two writes, to be made in order, that change nothing but an object's resourceVersion.
 func Fence(kind Kind, seen metav1.Object) []Request {
-	off := about(VerbPatch, kind, seen, "take the fence down")
+	off := about(VerbPatch, kind, seen, "remove the temporary label "+v1alpha1.LabelFence)
 	off.Body = Fields{"metadata": Fields{"labels": Fields{v1alpha1.LabelFence: nil}}}
-	return []Request{Patch(kind, seen, Fields{"labels": Fields{v1alpha1.LabelFence: "up"}}, nil, "fence off older writes"), off}
+	return []Request{Patch(kind, seen, Fields{"labels": Fields{v1alpha1.LabelFence: "up"}}, nil, "make delayed writes fail"), off}
 }
 
 // TakeBack gives an object its owner, and the label with that owner's new UID, after a restore from a backup.
 func TakeBack(kind Kind, seen metav1.Object, label string, uid types.UID, owner []metav1.OwnerReference) Request {
-	return Patch(kind, seen, Fields{"labels": Fields{label: string(uid)}, "ownerReferences": owner}, nil, "take it back after a restore")
+	return Patch(kind, seen, Fields{"labels": Fields{label: string(uid)}, "ownerReferences": owner}, nil, "reclaim it after a restore")
 }
 
 // Delete deletes an object, on condition that its UID and resourceVersion are still the ones that were read.

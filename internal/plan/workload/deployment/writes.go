@@ -144,14 +144,14 @@ func (d *Driver) HandBack(stable *v1alpha1.RevisionRef, stayPaused bool) (writes
 	if len(writes) > 0 {
 		return writes, false
 	}
-	return d.writeHold(write.Fields{v1alpha1.LabelRolloutUID: nil}, stayPaused, "let go of the Deployment"), true
+	return d.writeHold(write.Fields{v1alpha1.LabelRolloutUID: nil}, stayPaused, "stop managing the Deployment"), true
 }
 
 // DeleteLeftovers implements workload.Driver. A Component's revisions outlive its Deployment, and would keep these for good.
 func (d *Driver) DeleteLeftovers() (writes []write.Request) {
 	for _, rs := range d.ReplicaSets {
 		if isParked(rs) && rs.DeletionTimestamp == nil {
-			writes = append(writes, write.Delete(write.ReplicaSet, rs, "delete a ReplicaSet of a Deployment that has gone"))
+			writes = append(writes, write.Delete(write.ReplicaSet, rs, "delete a ReplicaSet whose Deployment was deleted"))
 		}
 	}
 	return writes
