@@ -54,7 +54,7 @@ func turnBack(r run) (d state.Decision, turned bool) {
 	}
 	release.Carried = carried(r)
 	if unwind.Reason != v1alpha1.UnwindHoldBypassed {
-		d.Events = r.Warn("Aborting", "Release %s of %s is unwinding: %s", release.ID, release.To.Revision, unwind.Message)
+		d.Events = r.Warn("Aborting", "Release %s of %s is being rolled back: %s", release.ID, release.To.Revision, unwind.Message)
 	}
 	if unwind.Reason == v1alpha1.UnwindRequested {
 		d.Live = state.LiveRollout
@@ -112,7 +112,7 @@ func bypassed(r run) bool {
 
 // Bypassed is the problem of a workload that rolls by itself.
 func Bypassed(s *state.State) *stall.Problem {
-	return stall.Problemf(string(v1alpha1.UnwindHoldBypassed), "%s was unpaused and rolls its template by itself; Sluice adopts it again once it has settled", s.WorkloadTitle())
+	return stall.Problemf(string(v1alpha1.UnwindHoldBypassed), "%s was unpaused, so Kubernetes rolls out its template without the Rollout's steps; Sluice adopts it again once that rolling update has finished", s.WorkloadTitle())
 }
 
 // routingFailure counts only while the release needs its traffic to go on.
@@ -124,7 +124,7 @@ func routingFailure(r run) *v1alpha1.Unwind {
 	case a.rejected && confirm.OnTimeout != v1alpha1.OnTimeoutHold:
 		return because(v1alpha1.UnwindRejected, "%s", a.tally.Message)
 	case a.overdue && confirm.OnTimeout == v1alpha1.OnTimeoutAbort:
-		return because(v1alpha1.UnwindConfirmTimeout, "unconfirmed after %s: %s", confirm.Timeout, a.tally.Message)
+		return because(v1alpha1.UnwindConfirmTimeout, "the proxies did not confirm the change within %s: %s", confirm.Timeout, a.tally.Message)
 	default:
 		return nil
 	}

@@ -57,9 +57,9 @@ func pauseOver(r run) verdict {
 	case duration == "":
 		return paused(ReasonAwaitingPromotion, " until `sluice promote %s`", r.Rollout.Name)
 	case release.StoppedAt != nil && r.Workload.Replicas == 0:
-		return paused("PausedForDuration", "; %s is scaled to zero, and the pause counts only while %s has its traffic", r.WorkloadTitle(), release.To.Revision)
+		return paused("PausedForDuration", "; %s is scaled to zero, and the pause's timer runs only while %s has its traffic", r.WorkloadTitle(), release.To.Revision)
 	case release.StoppedAt != nil && end.After(release.StoppedAt.Time):
-		return paused("PausedForDuration", "; %s of the pause are left, and count once %s has its pods and its traffic", end.Sub(release.StoppedAt.Time).Round(time.Second), release.To.Revision)
+		return paused("PausedForDuration", "; the pause has %s left, and its timer is stopped until %s has its pods and its traffic again", end.Sub(release.StoppedAt.Time).Round(time.Second), release.To.Revision)
 	default:
 		return paused("PausedForDuration", " until %s", end.UTC().Format(time.RFC3339)).upTo(r, end)
 	}

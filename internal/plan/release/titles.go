@@ -50,14 +50,14 @@ func describeRouting(step v1alpha1.Step, canary string) string {
 	if len(step.Match) > 0 {
 		parts = append(parts, fmt.Sprintf("send requests that match on %s to %s", text.List(tested(step.Match)), canary))
 	} else if step.Match != nil {
-		parts = append(parts, "end the match")
+		parts = append(parts, "stop routing by match")
 	}
 	if modifier := step.RequestHeaderModifier; modifier != nil && !modifier.IsZero() {
 		parts = append(parts, "mark the canary's requests with "+text.List(modifier.Names()))
 	} else if modifier != nil {
 		parts = append(parts, "stop marking requests")
 	}
-	return capitalised(cmp.Or(strings.Join(parts, ", and "), "keep the routes"))
+	return capitalised(cmp.Or(strings.Join(parts, ", and "), "leave the routes as they are"))
 }
 
 // tested returns the names of what some matches test.
@@ -95,7 +95,7 @@ func titleOfCanary(format string) func(*v1alpha1.RolloutStatus) string {
 }
 
 func titleOfJoining(status *v1alpha1.RolloutStatus) string {
-	return fmt.Sprintf("Route to %s by TrafficRouting %s", status.Release.To.Revision, status.Release.TrafficRouting)
+	return fmt.Sprintf("Route to %s as TrafficRouting %s specifies", status.Release.To.Revision, status.Release.TrafficRouting)
 }
 
 func titleOfStep(status *v1alpha1.RolloutStatus) string {
@@ -136,7 +136,7 @@ func titleOfRetiring(status *v1alpha1.RolloutStatus) string {
 func capitalised(words string) string { return strings.ToUpper(words[:1]) + words[1:] }
 
 func titleOfReturning(status *v1alpha1.RolloutStatus) string {
-	return fmt.Sprintf("Reach %s through Service %s", status.Release.To.Revision, status.Release.Traffic.Service)
+	return fmt.Sprintf("Check that the proxies reach %s through Service %s", status.Release.To.Revision, status.Release.Traffic.Service)
 }
 
 func titleOfCleaningUp(status *v1alpha1.RolloutStatus) string {

@@ -51,7 +51,7 @@ func Decide(snapshot state.Snapshot, mode state.Mode, now time.Time) Plan {
 		d = release.Decide(s)
 		d.Writes = append(restore, d.Writes...)
 	case len(restore) > 0:
-		d = state.Decision{Writes: restore, Report: progressing("Restoring", "Taking back the objects of %s", s.WorkloadTitle())}
+		d = state.Decision{Writes: restore, Report: progressing("Restoring", "Reclaiming the objects of %s after a restore", s.WorkloadTitle())}
 	case s.Leaving() || (s.Status.Workload != nil && s.WorkloadGone()):
 		d = handBack(s)
 	default:

@@ -125,7 +125,7 @@ func setConditions(s *state.State, reason string) {
 
 func warnings(s *state.State) (warnings []string) {
 	if hold := s.Status.Hold; hold != nil && !hold.Enforced {
-		warnings = append(warnings, "No admission policy enforces the hold, so an unpause would ship a template past its steps; run `sluice install --crds`")
+		warnings = append(warnings, "No admission policy enforces the hold, so unpausing the Deployment would roll out a new template without the steps; run `sluice install --crds`")
 	}
 	if outbox := s.Status.Outbox; outbox != nil {
 		for _, delivery := range list.Filter(outbox.Receivers, func(d v1alpha1.Delivery) bool { return d.Failure != "" }) {

@@ -78,7 +78,7 @@ func TestOnlyAChangeOfContentCutsARevision(t *testing.T) {
 	assert.Contains(t, w.sluice("diff", "web", "1", "3"), "-  value: a\n+  value: b\n")
 
 	w.apply(component("web", "{apiVersion: v1, kind: ConfigMap, metadata: {name: renamed}, data: {value: c}}"))
-	w.awaitComponent("web", "WorkloadReplaced", "ConfigMap web still runs")
+	w.awaitComponent("web", "WorkloadReplaced", "ConfigMap web still exists")
 	w.kubectl("delete", "configmap", "web")
 	w.awaitApplied("web-v4")
 	assert.Equal(t, "configmap/renamed", w.kubectl("get", "configmaps", "-o", "name"))
@@ -126,9 +126,9 @@ func TestABadWorkloadLeavesTheHistoryAndTheRunningWorkloadAlone(t *testing.T) {
 		{edit("replicas: 1", "replcias: 1"), "WorkloadInvalid", "replcias"},
 		{good + "        resources: {limits: {memory: 512MB}}", "WorkloadInvalid", "quantities must match"},
 		{edit("{name: web}", "{name: web, labels: {version: 2}}"), "WorkloadInvalid", "quote label and annotation values"},
-		{edit("{name: web}", "{name: web, namespace: kube-system}"), "WorkloadInvalid", "applies only to its own"},
-		{edit("{name: web}", "{name: web, labels: {sluice.dev/hold: lifted}}"), "WorkloadInvalid", "not a Component's to set"},
-		{good + "        args: [" + strings.Repeat("x", revision.MaxManifestBytes) + "]", "WorkloadTooLarge", "a revision holds 500"},
+		{edit("{name: web}", "{name: web, namespace: kube-system}"), "WorkloadInvalid", "only in its own namespace"},
+		{edit("{name: web}", "{name: web, labels: {sluice.dev/hold: lifted}}"), "WorkloadInvalid", "a Component may not set"},
+		{good + "        args: [" + strings.Repeat("x", revision.MaxManifestBytes) + "]", "WorkloadTooLarge", "the limit is 500 KiB"},
 	} {
 		w.apply(component("web", c.manifest), "--server-side")
 		assert.Equal(t, "web-v1", w.awaitComponent("web", c.reason, c.saying).LatestRevision.Name)
@@ -152,7 +152,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: admin}}`
 	assert.Equal(t, "admin-v1", w.awaitComponent("admin", "KindNotAllowed", "RoleBinding.rbac.authorization.k8s.io").LatestRevision.Name)
 	assert.Empty(t, w.kubectl("get", "rolebindings", "-o", "name"))
 	w.awaitComponent("everywhere", "KindNotServed", "no namespaced kind Namespace")
-	w.awaitComponent("web", "WorkloadNotOwned", "Deployment web exists and is not this Component's")
+	w.awaitComponent("web", "WorkloadNotOwned", "Deployment web already exists and does not belong to this Component")
 	assert.Empty(t, w.deployment().OwnerReferences)
 
 	// Somebody creates the object between the worker's look and its write.

@@ -128,7 +128,7 @@ func TestARollingUpdateMayFinishButTheNextTemplateIsHeld(t *testing.T) {
 			w.awaitPods("web:v2-unready", 1)
 
 			w.apply(rollout("web", setup{steps: halfway}))
-			w.awaitPhase(v1alpha1.PhaseProgressing, "Waiting for Deployment web to finish its own rollout")
+			w.awaitPhase(v1alpha1.PhaseProgressing, "Waiting for Deployment web to finish its rolling update")
 			assert.False(t, w.deployment().Paused)
 			w.setImage(image)
 			if paused {

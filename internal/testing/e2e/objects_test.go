@@ -99,7 +99,7 @@ func TestDeletingTheRolloutRestartsNoPodAndShipsNothing(t *testing.T) {
 			w.consistently(func() { assert.Equal(t, pods, w.pods("")) })
 			assert.Equal(t, map[string]int{"Deployment": 1}, w.owners())
 			if c.midRelease {
-				w.awaitEvents("LeftPaused: Rollout web has handed the Deployment back paused, because its template has not passed")
+				w.awaitEvents("LeftPaused: Rollout web no longer manages the Deployment, but has left it paused because its template has not passed")
 				w.apply(rollout("web", setup{steps: halfway}))
 				assert.Equal(t, "web-v1", w.awaitPause(2).Stable.Revision, "a new Rollout takes it from there")
 			}

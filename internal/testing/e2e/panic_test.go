@@ -81,7 +81,7 @@ func TestOtherKindsTellOfAPanicUntilTheWorkerSucceeds(t *testing.T) {
 	assert.Equal(t, "InternalError", meta.FindStatusCondition(get(w, api.Live.GatewayProxies, "edge").Status.Conditions, v1alpha1.ConditionDataPlaneAvailable).Reason)
 	w.eventually(func(t *assert.CollectT) {
 		told := w.kubectl("get", "events,trafficroutings,components,gatewayproxies", "-o", "json")
-		for _, work := range []string{"Keeping the revisions", "Measuring", "Notifying"} {
+		for _, work := range []string{"Recording the revisions", "Measuring", "Notifying"} {
 			assert.Contains(t, told, work+" has run into a bug")
 		}
 		assert.NotContains(t, told, "hunter2")

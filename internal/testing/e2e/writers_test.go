@@ -220,7 +220,7 @@ func TestAfterARepairBetweenReleasesStandbyPodsStayUntilTheProxiesConfirm(t *tes
 	w.awaitEvents("Repaired: gitops changed Service web")
 	w.patch(write.Rollout, "web", `{"spec":{"standby":null}}`)
 	w.await(func(t *assert.CollectT, status v1alpha1.RolloutStatus) {
-		assert.Contains(t, strings.Join(status.Warnings, " "), "stay until the proxies confirm that: 0/1 proxies confirmed; waiting for "+proxy.Address)
+		assert.Contains(t, strings.Join(status.Warnings, " "), "keep running until the proxies confirm the repair: 0/1 proxies confirmed; waiting for "+proxy.Address)
 	})
 	w.consistently(func() { assert.Equal(t, warm, w.pods("web:v1")) })
 

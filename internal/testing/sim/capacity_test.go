@@ -16,7 +16,7 @@ func TestTheWeightFollowsReadyPodsDownAndUpOnEitherSide(t *testing.T) {
 		stable, canary := s.podsOf("web:v1"), s.podsOf("web:v2")
 
 		s.setReady(false, canary[1:]...)
-		assert.Contains(s.t, strings.Join(s.awaitWeight(12).Warnings, " "), "web-v2 has 1 of 4 pods ready, so it gets 12% and not 50%")
+		assert.Contains(s.t, strings.Join(s.awaitWeight(12).Warnings, " "), "web-v2 has 1 of 4 pods ready, so it gets 12% of the traffic instead of 50%")
 		s.setReady(false, canary[0])
 		s.awaitWeight(0)
 		s.setReady(true, canary[0])

@@ -31,7 +31,7 @@ func TestWithoutAProbeTheReleaseSettlesAndSaysWhy(t *testing.T) {
 				before := s.userObjects()
 				s.adopt(halfway + ", confirm: {settle: 1h, " + c.confirm + "}")
 				s.release("web:v2")
-				status := s.awaitPhase(v1alpha1.PhaseProgressing, "allowing 1h to settle. Nothing was verified")
+				status := s.awaitPhase(v1alpha1.PhaseProgressing, "waiting 1h for the change to take effect. Nothing was verified")
 				assert.Equal(s.t, "False/"+c.reason, condition(status, v1alpha1.ConditionVerified))
 				assert.Equal(s.t, v1alpha1.EvidenceSettle, status.Confirmation.Evidence)
 				assert.Contains(s.t, status.Confirmation.Message, c.saying)

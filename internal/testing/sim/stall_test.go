@@ -27,7 +27,7 @@ func TestASecondRolloutStallsUntilTheFirstHasGone(t *testing.T) {
 		owner := s.Deployment().AdoptedBy()
 
 		s.CreateRollout("{}")
-		s.awaitStalled("WorkloadTaken", "Deployment web is released by Rollout first")
+		s.awaitStalled("WorkloadTaken", "Deployment web is already managed by Rollout first")
 		s.release("web:v2")
 		awaitFirstStable("web-v2")
 		assert.Equal(s.t, owner, s.Deployment().AdoptedBy())

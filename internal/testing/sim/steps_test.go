@@ -36,7 +36,7 @@ func TestATimedPauseCountsOnlyTheTimeInWhichTheCanaryHasItsTraffic(t *testing.T)
 
 		s.await("step 3", func(status v1alpha1.RolloutStatus) bool { return status.Release.Step == 3 })
 		s.consistently("the release is at step 3", func() bool { return s.Status().Release.Step == 3 })
-		assert.Contains(s.t, s.Status().Message, "30s of the pause are left")
+		assert.Contains(s.t, s.Status().Message, "the pause has 30s left")
 		mended := s.Now()
 		s.setReady(true, pod)
 		assert.GreaterOrEqual(s.t, s.awaitPause(4).Release.Since.Sub(mended), 30*time.Second)

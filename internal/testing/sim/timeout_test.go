@@ -52,6 +52,6 @@ func TestOnTimeoutProceedGoesOnAndDoesNotCallItConfirmed(t *testing.T) {
 		status := s.awaitPause(4)
 		assert.EqualValues(s.t, 50, status.RequestedWeight)
 		assert.EqualValues(s.t, 25, status.ConfirmedWeight)
-		s.awaitEvent("ConfirmTimeout: Going on as confirm.onTimeout says, at 50%: 1/2 proxies confirmed; waiting for " + silent.address)
+		s.awaitEvent("ConfirmTimeout: Continuing at 50% without confirmation, because confirm.onTimeout is Proceed: 1/2 proxies confirmed; waiting for " + silent.address)
 	})
 }
