@@ -27,14 +27,14 @@ type meshOptions struct {
 
 func (o *meshOptions) addFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.dataplanes.SystemNamespace, "system-namespace", "sluice-system", "the only namespace whose Pods may be a ZoneIngress or a ZoneEgress")
-	flags.StringVar(&o.dataplanes.Zone, "zone", "", "this cluster's zone, for the tags of Dataplanes")
-	flags.StringSliceVar(&o.dataplanes.IgnoredLabels, "ignored-selector-labels", nil, "keys of a Service's selector that a Pod may miss and still get an Ignored inbound")
-	flags.StringVar(&o.listen.Address, "xds-address", "", "where to serve xDS; off by default")
-	flags.StringVar(&o.listen.CertFile, "xds-tls-cert", "", "the xDS server's certificate")
-	flags.StringVar(&o.listen.KeyFile, "xds-tls-key", "", "the xDS server's key")
-	flags.StringVar(&o.listen.ClientCAFile, "xds-tls-client-ca", "", "the authorities that sign the certificates of xDS clients")
-	flags.StringSliceVar(&o.reporters, "report-namespaces", []string{"istio-system"}, "namespaces of Istio's distribution reports; with none, its resources are not watched for them")
-	flags.DurationVar(&o.staleAfter, "reporter-stale-after", 30*time.Second, "how long a distribution report counts without being written again")
+	flags.StringVar(&o.dataplanes.Zone, "zone", "", "the name of this cluster's zone, which is added to the tags of Dataplanes")
+	flags.StringSliceVar(&o.dataplanes.IgnoredLabels, "ignored-selector-labels", nil, "label keys to ignore in a Service's selector; a Pod that matches only without them gets an inbound in the state Ignored")
+	flags.StringVar(&o.listen.Address, "xds-address", "", "the HOST:PORT on which to serve xDS to gRPC clients; off by default")
+	flags.StringVar(&o.listen.CertFile, "xds-tls-cert", "", "the file with the xDS server's TLS certificate")
+	flags.StringVar(&o.listen.KeyFile, "xds-tls-key", "", "the file with the xDS server's private key")
+	flags.StringVar(&o.listen.ClientCAFile, "xds-tls-client-ca", "", "the file with the certificate authorities that sign the certificates of xDS clients")
+	flags.StringSliceVar(&o.reporters, "report-namespaces", []string{"istio-system"}, "the namespaces in which to read Istio's distribution reports; if empty, Sluice does not track the distribution of Istio's resources")
+	flags.DurationVar(&o.staleAfter, "reporter-stale-after", 30*time.Second, "how long after its last update a distribution report is ignored as stale")
 }
 
 func (o meshOptions) check() error {

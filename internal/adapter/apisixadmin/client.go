@@ -72,7 +72,7 @@ func (c Client) Push(ctx context.Context, t apisix.Translation, version int64) (
 		}
 		if low := tooLow.FindStringSubmatch(got.Message); low != nil {
 			result.Floor, _ = strconv.ParseInt(low[1], 10, 64)
-			result.Failure = "holds a higher version than Sluice's; is something else pushing to it?"
+			result.Failure = "has a higher configuration version than the one that Sluice pushed; check whether something else pushes to it"
 			return result
 		}
 		reasons := c.validate(ctx, config)
@@ -139,7 +139,7 @@ func (r adminAnswer) failure() error {
 	case r.Message != "":
 		return fmt.Errorf("answers %d: %s", r.status, strings.TrimSpace(r.Message+" "+r.Description))
 	default:
-		return fmt.Errorf("answers %d, and not in APISIX's JSON; check spec.apisix.adminPort, and that it runs in standalone mode", r.status)
+		return fmt.Errorf("answers %d with a body that is not APISIX's JSON; check spec.apisix.adminPort, and that it runs in standalone mode", r.status)
 	}
 }
 
@@ -191,7 +191,7 @@ func adminFailure(err error) error {
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return egress.ErrDown
 	case refused:
-		return fmt.Errorf("is not asked: %w", refusal)
+		return fmt.Errorf("is not contacted: %w", refusal)
 	case errors.Is(err, context.DeadlineExceeded):
 		return fmt.Errorf("does not answer within %s", adminTimeout)
 	case untrusted:
@@ -199,6 +199,6 @@ func adminFailure(err error) error {
 	case plain:
 		return errors.New("does not speak TLS; remove spec.apisix.tls")
 	default:
-		return errors.New("cannot be reached, or breaks the connection off")
+		return errors.New("cannot be reached, or closes the connection")
 	}
 }

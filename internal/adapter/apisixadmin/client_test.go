@@ -100,7 +100,7 @@ func TestAPushThatIsNotStoredSaysWhy(t *testing.T) {
 	var followed bool
 	elsewhere := serve(t, func(http.ResponseWriter, *http.Request) { followed = true })
 	for want, handler := range map[string]http.HandlerFunc{
-		"answers 200, and not in APISIX's JSON": reply(200, "Welcome"), "answers 307": reply(307, "http://"+elsewhere),
+		"answers 200 with a body that is not APISIX's JSON": reply(200, "Welcome"), "answers 307": reply(307, "http://"+elsewhere),
 		"answers 500: no memory for [secret]": reply(500, `{"error_msg": "no memory for key"}`), "refuses the admin key": reply(401, ""),
 		"allow_admin": reply(403, "<html>Forbidden</html>"),
 	} {

@@ -59,7 +59,7 @@ func askForHeader(ctx context.Context, question traffic.Question, target traffic
 		case got.version == "":
 			return replyWithoutEdit(ctx, question, target, got)
 		case got.version != question.Answer:
-			return traffic.Reply{Result: traffic.Behind, Detail: "routes by an earlier change"}
+			return traffic.Reply{Result: traffic.Behind, Detail: "still uses an earlier version of the route"}
 		default:
 			passed = append(passed, got)
 		}
@@ -90,7 +90,7 @@ func replyWithoutEdit(ctx context.Context, question traffic.Question, target tra
 			return traffic.Reply{Result: traffic.Blocked, Detail: got.describe()}
 		}
 	}
-	return traffic.Reply{Result: traffic.Silent, Detail: "does not route by this change yet"}
+	return traffic.Reply{Result: traffic.Silent, Detail: "has not applied the change yet"}
 }
 
 // callPod returns what a pod itself answers to the probe. When that fails, the status is 0.

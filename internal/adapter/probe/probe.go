@@ -30,7 +30,7 @@ const (
 
 // Ask puts a question to a proxy, on every listener that serves the route.
 func Ask(ctx context.Context, question traffic.Question) traffic.Reply {
-	reply := traffic.Reply{Result: traffic.Silent, Detail: "has no listener to ask"}
+	reply := traffic.Reply{Result: traffic.Silent, Detail: "has no listener to probe"}
 	for _, target := range question.Targets {
 		next := ask(ctx, question, target)
 		switch next.Result {
@@ -100,7 +100,7 @@ func ask(ctx context.Context, question traffic.Question, target traffic.Target) 
 func unreached(reach traffic.Reach, detail string) traffic.Reply {
 	detail = fmt.Sprintf("has the change, but cannot reach Service %s: %s", reach.Service, detail)
 	if len(reach.Untried) > 0 {
-		detail += fmt.Sprintf("; if it lacks %s, take that out of the route's annotation %s", text.List(reach.Untried), v1alpha1.AnnotationSupportedFeatures)
+		detail += fmt.Sprintf("; if the gateway does not support %s, remove that from the route's annotation %s", text.List(reach.Untried), v1alpha1.AnnotationSupportedFeatures)
 	}
 	return traffic.Reply{Result: traffic.Behind, Detail: detail}
 }
@@ -120,7 +120,7 @@ func readVersion(got response, want string) traffic.Reply {
 	case host == want:
 		return traffic.Reply{Result: traffic.Current}
 	case strings.HasSuffix(host, route.AnswerSuffix):
-		return traffic.Reply{Result: traffic.Behind, Detail: "routes by an earlier change"}
+		return traffic.Reply{Result: traffic.Behind, Detail: "still uses an earlier version of the route"}
 	case host != "":
 		return traffic.Reply{Result: traffic.Blocked, Detail: fmt.Sprintf("answers %d with a redirect elsewhere", got.status)}
 	}
@@ -141,11 +141,11 @@ func failure(err error) traffic.Reply {
 	case errors.Is(err, syscall.ECONNREFUSED):
 		return traffic.Reply{Result: traffic.Down, Detail: "refuses connections"}
 	case refused:
-		return traffic.Reply{Result: traffic.Silent, Detail: "is not asked: " + refusal.Reason}
+		return traffic.Reply{Result: traffic.Silent, Detail: "is not contacted: " + refusal.Reason}
 	case opErr != nil && opErr.Op == "remote error":
-		return traffic.Reply{Result: traffic.Blocked, Detail: "refuses the TLS handshake, as when it wants a client certificate"}
+		return traffic.Reply{Result: traffic.Blocked, Detail: "refuses the TLS handshake (it may require a client certificate)"}
 	case errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE):
-		return traffic.Reply{Result: traffic.Blocked, Detail: "closes the connection, as when it wants the PROXY protocol"}
+		return traffic.Reply{Result: traffic.Blocked, Detail: "closes the connection (it may require the PROXY protocol)"}
 	default:
 		return traffic.Reply{Result: traffic.Silent, Detail: "does not answer"}
 	}

@@ -29,7 +29,7 @@ type Listen struct {
 func (l Listen) Check() error {
 	if l.CertFile+l.KeyFile+l.ClientCAFile != "" {
 		if l.Address == "" || l.CertFile == "" || l.KeyFile == "" || l.ClientCAFile == "" {
-			return errors.New("--xds-tls-cert, --xds-tls-key and --xds-tls-client-ca go together, with --xds-address")
+			return errors.New("--xds-tls-cert, --xds-tls-key and --xds-tls-client-ca must all be set together, and they need --xds-address")
 		}
 		_, err := l.loadTLS()
 		return err
@@ -58,7 +58,7 @@ func (l Listen) loadTLS() (*tls.Config, error) {
 	}
 	pool := x509.NewCertPool()
 	if !pool.AppendCertsFromPEM(authorities) {
-		return nil, fmt.Errorf("--xds-tls-client-ca %s holds no PEM certificate", l.ClientCAFile)
+		return nil, fmt.Errorf("--xds-tls-client-ca %s contains no PEM certificate", l.ClientCAFile)
 	}
 	return &tls.Config{Certificates: []tls.Certificate{pair}, ClientCAs: pool, ClientAuth: tls.RequireAndVerifyClientCert, MinVersion: tls.VersionTLS12}, nil
 }
@@ -87,7 +87,7 @@ func identify(ctx context.Context, id string) (node, error) {
 	}
 	if info, ok := peerOf(ctx).AuthInfo.(credentials.TLSInfo); ok && info.SPIFFEID != nil {
 		if rest, scoped := strings.CutPrefix(info.SPIFFEID.Path, "/ns/"); scoped && !strings.HasPrefix(rest+"/", n.namespace+"/") {
-			return node{}, status.Errorf(codes.PermissionDenied, "node.id is in namespace %q, and the certificate is for %s", n.namespace, info.SPIFFEID)
+			return node{}, status.Errorf(codes.PermissionDenied, "node.id is in namespace %q, but the client certificate is for %s", n.namespace, info.SPIFFEID)
 		}
 	}
 	return n, nil

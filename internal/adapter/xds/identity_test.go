@@ -28,7 +28,7 @@ func TestOnlyLoopbackGoesWithoutTLS(t *testing.T) {
 	for listen, problem := range map[Listen]string{
 		{}: "", {Address: "127.0.0.9:1"}: "", {Address: "[::1]:1"}: "", {Address: "localhost:1"}: "",
 		{Address: ":1"}: "needs mutual TLS", {Address: "0.0.0.0:1"}: "needs mutual TLS", {Address: "xds.example:1"}: "needs mutual TLS",
-		{Address: "18000"}: "HOST:PORT", {Address: ":1", CertFile: "a", KeyFile: "b"}: "go together",
+		{Address: "18000"}: "HOST:PORT", {Address: ":1", CertFile: "a", KeyFile: "b"}: "must all be set together",
 		{":1", "missing", "missing", "missing"}: "read --xds-tls-cert",
 	} {
 		if problem == "" {

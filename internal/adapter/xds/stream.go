@@ -102,8 +102,8 @@ func (c *stream) serve(ads discoveryv3.AggregatedDiscoveryService_StreamAggregat
 		}
 		c.forgetClosed(ctx, false)
 		if err := c.enrol(ctx, dataplaneTimeout != nil); err != nil {
-			c.log.Warn("Turning a client away", zap.String("client", c.node.name), zap.Error(err))
-			return status.Error(codes.Unavailable, "this server cannot record the subscription, or cannot tell that its routes are the present ones; try again")
+			c.log.Warn("Refusing an xDS client, which will try again", zap.String("client", c.node.name), zap.Error(err))
+			return status.Error(codes.Unavailable, "this server cannot record the subscription, or cannot check that its routes are up to date; try again")
 		}
 		for _, typeURL := range typeURLs {
 			if response := c.respond(typeURL); response != nil {
@@ -119,7 +119,7 @@ func (c *stream) wake() { signal(c.wakes) }
 
 func (c *stream) handleRequest(request *discoveryv3.DiscoveryRequest) error {
 	if len(request.GetResourceNames()) > maxNames {
-		return status.Errorf(codes.ResourceExhausted, "a client may ask for %d resources of one type", maxNames)
+		return status.Errorf(codes.ResourceExhausted, "a client may ask for at most %d resources of one type", maxNames)
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()

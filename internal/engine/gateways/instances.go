@@ -47,11 +47,11 @@ func (c *Controller) pushProblem(ctx context.Context, s snapshot) (*stall.Proble
 	}
 	if first := traffic.Pusher(name, neighbours); first != nil && first.Name != s.proxy.Name {
 		return stall.Problemf("GatewayTaken",
-			"GatewayProxy %s already pushes to Gateway %s; list all instances there, and delete this one", first.Name, name), nil
+			"GatewayProxy %s already pushes to Gateway %s; list all instances in that GatewayProxy, and delete this one", first.Name, name), nil
 	}
 	if address := s.gateway.AmbiguousAddress(); address != "" {
-		return stall.Problemf("AddressHasPort", "Address %s has a port of its own, and Gateway %s has HTTP listeners on several; "+
-			"leave the port out, and have APISIX bind the listeners' ports", address, name), nil
+		return stall.Problemf("AddressHasPort", "Address %s includes a port, but Gateway %s has HTTP listeners on several ports; "+
+			"remove the port from spec.instances.addresses, and make APISIX listen on the listeners' ports", address, name), nil
 	}
 	// Each push replaces all that an instance has, so only the oldest GatewayProxy may push to it.
 	for _, older := range traffic.OlderPushers(s.proxy, kube.Find(c.Cache, c.Cache.GatewayProxies, kube.Pushing)) {

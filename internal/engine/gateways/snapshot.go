@@ -69,7 +69,7 @@ func (c *Controller) snapshot(ctx context.Context, view *kube.View, key reconcil
 	}
 	s.stored, s.state = read.stored, read.state
 	if s.stored != nil && !metav1.IsControlledBy(s.stored, proxy) {
-		s.problem = stall.Problemf("StateNameTaken", "ConfigMap %s exists and is not this GatewayProxy's, which needs the name; delete it", s.stored.Name)
+		s.problem = stall.Problemf("StateNameTaken", "ConfigMap %s already exists, and this GatewayProxy needs that name to store its state; delete the ConfigMap", s.stored.Name)
 		return s, nil
 	}
 	s.translation, read.backends, err = c.translate(ctx, view, s)

@@ -91,7 +91,7 @@ func describeClaims(claims []v1alpha1.Claim) string {
 		case v1alpha1.ClaimSplitting:
 			parts[i] = fmt.Sprintf("%s to %s", traffic.Describe(claim.Strategy, claim.Mirror), claim.CanaryService)
 		case v1alpha1.ClaimReturning:
-			parts[i] = "the way to " + string(claim.Service)
+			parts[i] = "access to the pods of " + string(claim.Service)
 		case v1alpha1.ClaimWithdrawn:
 			parts[i] = "all traffic to " + string(claim.Service)
 		}

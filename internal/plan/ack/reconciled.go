@@ -107,7 +107,7 @@ func (s ReportSet) Reconcile(r *Resource, clients []Answer, now time.Time) *writ
 	}
 	switch tally := Count(append(answers, clients...)); {
 	case tally.Expected == 0:
-		set(v1alpha1.ConditionReconciled, metav1.ConditionUnknown, ReasonNoProxies, "No live reporter has a proxy for it.")
+		set(v1alpha1.ConditionReconciled, metav1.ConditionUnknown, ReasonNoProxies, "No running xDS server reports a proxy that uses this resource.")
 	case tally.Result == v1alpha1.ResultConfirmed:
 		set(v1alpha1.ConditionReconciled, metav1.ConditionTrue, tally.Reason, upToDate(tally))
 	default:
@@ -123,7 +123,7 @@ func (s ReportSet) Reconcile(r *Resource, clients []Answer, now time.Time) *writ
 	if r.Kind != write.TrafficRouting {
 		status["observedGeneration"] = r.Generation
 	}
-	return new(write.PatchStatus(r.Kind, r, status, "say how many proxies are up to date"))
+	return new(write.PatchStatus(r.Kind, r, status, "report how many proxies are up to date"))
 }
 
 func upToDate(tally v1alpha1.Confirmation) string {

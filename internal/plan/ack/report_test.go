@@ -120,7 +120,7 @@ func TestTheTallyCountsEveryLiveReporterForTheMatchingGeneration(t *testing.T) {
 			}
 			want := fmt.Sprintf("False %d/%d proxies up to date.", acked, total)
 			if total == 0 {
-				want = "Unknown No live reporter has a proxy for it."
+				want = "Unknown No running xDS server reports a proxy that uses this resource."
 			} else if acked == total {
 				want = strings.Replace(want, "False", "True", 1)
 			}

@@ -134,7 +134,7 @@ func (s ReportSet) Clients(routing *v1alpha1.TrafficRouting, audience Audience) 
 	for _, dataplane := range audience.Subscribers {
 		for listener := range dataplane.Status.Subscriptions[routing.Namespace+"/"+audience.Service] {
 			if channel := Channel(listener, dataplane.Namespace+"/"+dataplane.Name); dataplane.Mesh == audience.Mesh && !channels[channel] {
-				add(channel, v1alpha1.ResultPending, "", "is not connected to a live xDS server, and routes by what it last heard")
+				add(channel, v1alpha1.ResultPending, "", "is not connected to a running xDS server, and still uses the last routes that it received")
 			}
 		}
 	}
@@ -157,7 +157,7 @@ func (s ReportSet) Unserved(routing *v1alpha1.TrafficRouting, audience Audience)
 			if stale == "" {
 				return ""
 			}
-			why = fmt.Sprintf("no xDS server has the ready pods of Service %s; each needs a Dataplane in mesh %s", stale, audience.Mesh)
+			why = fmt.Sprintf("no xDS server knows the ready pods of Service %s; each pod needs a Dataplane in mesh %s", stale, audience.Mesh)
 		}
 	}
 	return why
@@ -170,10 +170,10 @@ func (s ServiceReport) concerns(routing *v1alpha1.TrafficRouting, audience Audie
 // lag says how the server itself is behind, if it is.
 func (s ServiceReport) lag(reporter string, routing *v1alpha1.TrafficRouting, audience Audience) string {
 	if s.Generation != routing.Generation {
-		return fmt.Sprintf("is a client of %s, which serves an earlier change", reporter)
+		return fmt.Sprintf("is connected to xDS server %s, which does not have the change yet", reporter)
 	}
 	if stale := s.staleEndpoints(audience); stale != "" {
-		return fmt.Sprintf("is not being served the ready pods of Service %s; each needs a Dataplane in mesh %s", stale, s.Mesh)
+		return fmt.Sprintf("has not been sent the ready pods of Service %s; each pod needs a Dataplane in mesh %s", stale, s.Mesh)
 	}
 	return ""
 }

@@ -30,7 +30,7 @@ func (r *Route) match(m gatewayv1.HTTPRouteMatch) error {
 	case pathType == gatewayv1.PathMatchRegularExpression:
 		r.URIs, r.rank[1], err = []string{"/*"}, 1, r.test("uri", value, true)
 	case strings.ContainsAny(value, "*%"):
-		return errors.New("APISIX reads * in a path as a wildcard, and matches paths decoded; use a path of type RegularExpression")
+		return errors.New("APISIX reads * in a path as a wildcard, and decodes %-escapes before it matches a path; use a path of type RegularExpression")
 	case pathType == gatewayv1.PathMatchExact:
 		r.URIs, r.rank[0] = []string{value}, 1
 	case prefix == "":

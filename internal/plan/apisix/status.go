@@ -99,7 +99,7 @@ func Polled(proxy *v1alpha1.GatewayProxy, instance, stamp string) Result {
 			return Result{Instance: instance, Holding: holding}
 		}
 	}
-	return Result{Instance: instance, Failure: "needs a push"}
+	return Result{Instance: instance, Failure: "does not have the current configuration"}
 }
 
 // Leftovers returns the writes that take Sluice's entries for a namespace's Gateways out of the status of routes that it no longer serves.

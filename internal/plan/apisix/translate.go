@@ -207,9 +207,9 @@ func (in Inputs) attach(r *route.Route, parents []route.Parent, hostnames []gate
 		parent.Hostnames = hostnames
 		listeners, reason := traffic.Listeners(r, in.Namespaces[r.Namespace], parent, in.Gateway.Gateway)
 		found := Parent{Ref: parent.Ref, Detached: &stall.Problem{Reason: string(reason), Message: fmt.Sprintf(
-			"No listener of Gateway %s takes this route; check the reference, the hostnames and the listener's allowedRoutes", parent.NamespacedName)}}
+			"No listener of Gateway %s accepts this route; check the route's parentRefs and hostnames, and the listener's allowedRoutes", parent.NamespacedName)}}
 		if len(listeners) > 0 {
-			found.Detached = unsupported("Only HTTPS listeners take this route, and Sluice gives APISIX no certificates; end TLS before it, on an HTTP listener")
+			found.Detached = unsupported("Only HTTPS listeners accept this route, and Sluice gives APISIX no certificates; terminate TLS in front of APISIX, and use an HTTP listener")
 		}
 		for _, listener := range listeners {
 			if !listener.TLS {

@@ -59,8 +59,8 @@ func OverlapProblem(s *state.State) *stall.Problem {
 	if service == nil || goingBack(s) {
 		return nil
 	}
-	return stall.Problemf("ServiceMissesPods", "Service %s is behind a load balancer that registers pods itself, so it must reach the old and the new pods at once, "+
-		"and its last edit does not reach the old ones; select only labels that both have, and use a named targetPort", service.Name)
+	return stall.Problemf("ServiceMissesPods", "Service %s is behind a load balancer that registers pods itself, so it must reach the old and the new pods at once. "+
+		"With its last edit it would not reach the old pods; select only labels that both versions have, and use a named targetPort", service.Name)
 }
 
 // overlapping reports whether a Service must have no pin now. The pods of any third revision go first.

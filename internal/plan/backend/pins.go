@@ -214,8 +214,8 @@ func releaseService(s *state.State, service *corev1.Service) (writes []write.Req
 	writes = writeService(s, service, want, false)
 	if stranded && len(writes) > 0 {
 		writes[0].Event = new(write.Warning(write.Service, service, "EditDropped",
-			"The last edit of this Service would not reach the pods that serve, so Rollout %s has handed it back without that edit. "+
-				"Apply it again when you ship the template that it was meant for", s.Rollout.Name))
+			"The last edit of this Service would have cut it off from the pods that serve requests, so the edit was dropped when Rollout %s stopped managing the Service. "+
+				"Apply it again when you roll out the pod template that it was meant for", s.Rollout.Name))
 	}
 	return writes
 }

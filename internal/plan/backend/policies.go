@@ -106,20 +106,20 @@ func policyProblem(s *state.State, t *v1alpha1.Traffic) *stall.Problem {
 			continue
 		}
 		if r := meshRoute(s, t); r != nil && original.ReplacesRoutes() {
-			return stall.Problemf("RouteIgnored", "%s makes Linkerd ignore %s, so the canary would get no traffic. Move its routes, retries and timeouts to %[2]s, and delete it",
+			return stall.Problemf("RouteIgnored", "%s makes Linkerd ignore %s, so the canary would get no traffic. Move its routes, retries and timeouts to %[2]s, and delete the ServiceProfile",
 				original.Title(home), r.Ref())
 		}
 		if original.LeavesOut(service, qualified(s, traffic.CanaryService(t))) {
-			return stall.Problemf(reasonPolicyNotCopied, "%s lets its pods reach Service %s, but not the canary, and Sluice writes no cluster-wide policy. "+
+			return stall.Problemf(reasonPolicyNotCopied, "%s lets its pods reach Service %s, but not the canary, and Sluice cannot copy a cluster-wide policy. "+
 				"Add {k8sService: {serviceName: %s, namespace: %s}} to each toServices that names %[2]s", original.Title(home), t.Service, traffic.CanaryService(t), home)
 		}
 		if original.TrustsSystemCAs() && !original.Names(qualified(s, traffic.CanaryService(t))) && anyGateway(s, func(g profile.Profile) bool { return g.OneSystemCAPolicy }) {
-			return stall.Problemf(reasonPolicyNotCopied, "%s has wellKnownCACertificates, and its gateway fails a rule whose backends have two such policies; add Service %s to its spec.targetRefs",
+			return stall.Problemf(reasonPolicyNotCopied, "%s cannot be copied for the canary: it has wellKnownCACertificates, and the gateway fails a rule whose backends have two such policies; add Service %s to its spec.targetRefs",
 				original.Title(home), traffic.CanaryService(t))
 		}
 		for _, own := range s.BackendPolicies {
 			if own.MadeFor() == "" && own.Names(qualified(s, traffic.CanaryService(t))) && own.HidesTLSOf(original) {
-				return stall.Problemf(reasonPolicyNotCopied, "%s sets TLS for Service %s, but %s decides the canary's spec.trafficPolicy and sets none; delete it, or give it the same TLS settings",
+				return stall.Problemf(reasonPolicyNotCopied, "%s sets TLS for Service %s, but the canary gets its spec.trafficPolicy from %s, which sets no TLS; delete that rule, or give it the same TLS settings",
 					original.Title(home), t.Service, own.Title(home))
 			}
 		}
@@ -131,7 +131,7 @@ func policyProblem(s *state.State, t *v1alpha1.Traffic) *stall.Problem {
 	for i, c := range copies {
 		taken := c.Find(s.BackendPolicies)
 		if taken != nil && (taken.MadeFor() == "" || (!ownsCopy(s, taken) && !taken.Names(c.Twin))) {
-			return stall.Problemf(reasonPolicyNotCopied, "%s cannot be extended to Service %s, because %s has the name that its copy needs; rename one of the two",
+			return stall.Problemf(reasonPolicyNotCopied, "%s cannot be copied for Service %s, because %s has the name that its copy needs; rename one of the two",
 				c.Original.Title(home), c.Twin.Name, taken.Title(home))
 		}
 		if j := slices.IndexFunc(copies[:i], c.Collides); j >= 0 {

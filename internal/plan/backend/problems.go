@@ -33,16 +33,16 @@ func TrafficProblem(s *state.State, t *v1alpha1.Traffic) *stall.Problem {
 	}
 	if canary := list.Named(s.Services, traffic.CanaryService(t)); canary != nil && MadeFor(canary) != s.WorkloadUID {
 		if MadeFor(canary) != "" && workload.Owner(canary) == "" && len(s.PodSets) == 0 {
-			return stall.Problemf("RestoreIncomplete", "Nothing serves: %s was backed up during a release, and its ReplicaSets and ControllerRevisions are missing. "+
-				"Restore them, or give it a template that you trust and delete Service %s, which starts that template with no steps", s.WorkloadTitle(), canary.Name)
+			return stall.Problemf("RestoreIncomplete", "No pods are serving: %s was restored from a backup that was taken during a release, and its ReplicaSets and ControllerRevisions are missing. "+
+				"Restore them too. Or give it a pod template that you trust and delete Service %s; that template then starts with no steps", s.WorkloadTitle(), canary.Name)
 		}
-		return stall.Problemf("CanaryServiceTaken", "Service %s exists and is not this Rollout's, which needs the name for its canary; rename or delete it", canary.Name)
+		return stall.Problemf("CanaryServiceTaken", "Service %s already exists, and this Rollout needs that name for its canary Service; rename or delete the existing Service", canary.Name)
 	}
 	if witness := list.Named(s.Services, Witness(t)); witness != nil && MadeFor(witness) != s.WorkloadUID {
-		return stall.Problemf("CanaryServiceTaken", "Service %s exists and is not this Rollout's, which needs the name at the end of a release; rename or delete it", witness.Name)
+		return stall.Problemf("CanaryServiceTaken", "Service %s already exists, and this Rollout needs that name for a temporary Service at the end of a release; rename or delete the existing Service", witness.Name)
 	}
 	if state.SharedRouting(s.Rollout) == "" && list.Named(s.Routings, s.Rollout.Name) != s.OwnRouting() {
-		return stall.Problemf("TrafficRoutingTaken", "TrafficRouting %s exists and is not this Rollout's, which needs the name; delete it, or rename the Rollout", s.Rollout.Name)
+		return stall.Problemf("TrafficRoutingTaken", "TrafficRouting %s already exists, and this Rollout needs that name for its own TrafficRouting; delete it, or rename the Rollout", s.Rollout.Name)
 	}
 	return cmp.Or(stall.ProblemOf(traffic.Check(state.RoutingName(s.Rollout), t, s.Routes, v1alpha1.Strategy{}, 0, SplitSubsets(s, t)...)), subsetProblem(s, t), policyProblem(s, t))
 }
@@ -85,7 +85,7 @@ func sharedProblem(s *state.State, service *corev1.Service) *stall.Problem {
 	if splits(s, service) {
 		advice = "narrow its spec.selector"
 	}
-	return stall.Problemf(reasonServiceShared, "Service %s also selects pod %s of another workload, which pinning would cut off; %s", service.Name, pod.Name, advice)
+	return stall.Problemf(reasonServiceShared, "Service %s also selects pod %s of another workload, which would get no more requests once a release pins the Service; %s", service.Name, pod.Name, advice)
 }
 
 // NextTraffic returns the traffic that a release would split, and what is wrong with it.
@@ -104,7 +104,7 @@ func NextTraffic(s *state.State) (*v1alpha1.Traffic, *stall.Problem) {
 	}
 	switch len(own) {
 	case 0:
-		return nil, stall.Problemf("ServiceMissesPods", "No Service of TrafficRouting %s selects the pods of %s; add theirs to its spec.traffic", name, s.WorkloadTitle())
+		return nil, stall.Problemf("ServiceMissesPods", "No Service of TrafficRouting %s selects the pods of %s; add the Service of those pods to its spec.traffic", name, s.WorkloadTitle())
 	case 1:
 		return &own[0], TrafficProblem(s, &own[0])
 	default:
@@ -122,15 +122,15 @@ func RoutingProblem(s *state.State, t *v1alpha1.Traffic) *stall.Problem {
 	case routing == nil && shared == "":
 		routing = &v1alpha1.TrafficRouting{ObjectMeta: metav1.ObjectMeta{Name: s.Rollout.Name}}
 	case routing == nil && list.Named(s.Routings, shared) != nil:
-		return stall.Problemf("TrafficRoutingTaken", "TrafficRouting %s is a Rollout's own and cannot be shared; write one with another name, and correct spec.trafficRoutingRef", shared)
+		return stall.Problemf("TrafficRoutingTaken", "TrafficRouting %s belongs to a Rollout and cannot be shared; create one with another name, and correct spec.trafficRoutingRef", shared)
 	case routing == nil:
 		return stall.Problemf("TrafficRoutingNotFound", "TrafficRouting %s does not exist; create it, or correct spec.trafficRoutingRef", shared)
 	case routing.DeletionTimestamp != nil && shared != "":
-		return stall.Problemf("TrafficRoutingNotFound", "TrafficRouting %s is being deleted; create it again once it has gone, or correct spec.trafficRoutingRef", shared)
+		return stall.Problemf("TrafficRoutingNotFound", "TrafficRouting %s is being deleted; create it again after the deletion has finished, or correct spec.trafficRoutingRef", shared)
 	}
 	for _, claim := range routing.Spec.Claims {
 		if claim.Service == t.Service {
-			return stall.Problemf(route.ReasonConflict, "Rollout %s has a claim on Service %s in TrafficRouting %s; only one may", claim.Rollout, t.Service, routing.Name)
+			return stall.Problemf(route.ReasonConflict, "Rollout %s has a claim on Service %s in TrafficRouting %s; only one Rollout may split a Service", claim.Rollout, t.Service, routing.Name)
 		}
 	}
 	return stall.ProblemOf(traffic.Conflict(routing, t.Service, s.OtherRoutings))

@@ -65,7 +65,7 @@ func Reclaim(s *state.State) (writes []write.Request) {
 					marks[key] = string(uid)
 				}
 			}
-			writes = append(writes, write.Patch(write.Service, service, write.Fields{"annotations": marks}, nil, "take it back after a restore"))
+			writes = append(writes, write.Patch(write.Service, service, write.Fields{"annotations": marks}, nil, "manage it again after a restore"))
 		}
 	}
 	return writes

@@ -187,7 +187,7 @@ func sharedSubsetProblem(s *state.State, service *corev1.Service) *stall.Problem
 	if t == nil {
 		return nil
 	}
-	const wholeService = "Service %s also selects the pods of another workload, and %s leads to it with no subset, so the canary's pods cannot be kept from those requests; " +
+	const wholeService = "Service %s also selects the pods of another workload, and %s leads to it with no subset, so Sluice cannot keep those requests away from the canary's pods; " +
 		"use only VirtualServices that name a subset in each destination, or narrow the Service's spec.selector"
 	for _, mesh := range t.Routes {
 		if mesh.Kind == v1alpha1.KindMesh {
@@ -204,13 +204,13 @@ func sharedSubsetProblem(s *state.State, service *corev1.Service) *stall.Problem
 		switch pod := foreignPodIn(s, service, subset); {
 		case !slices.Contains(routed, subset.Name) || !subset.Selects(incoming(s).Labels):
 		case pod != nil:
-			return stall.Problemf(reasonServiceShared, "Subset %s of %s also selects pod %s of another workload, which pinning would cut off; narrow the subset's labels",
+			return stall.Problemf(reasonServiceShared, "Subset %s of %s also selects pod %s of another workload, which would get no more requests once a release pins the subset; narrow the subset's labels",
 				subset.Name, subset.Rule.Title(home), pod.Name)
 		case subset.Rule.IsWildcard():
-			return stall.Problemf(reasonServiceShared, "Service %s also selects the pods of another workload, and subset %s of %s cannot be pinned, because that rule is for many hosts; "+
+			return stall.Problemf(reasonServiceShared, "Service %s also selects the pods of another workload, and subset %s of %s cannot be pinned, because that rule has a wildcard host; "+
 				"define the subset in a DestinationRule for this Service", service.Name, subset.Name, subset.Rule.Title(home))
 		case !slices.Contains(usersRules(s), subset.Rule):
-			return stall.Problemf(reasonServiceShared, "%s is guarded for Rollout %s, and only one Rollout may split a Service; if that one has gone, remove the rule's annotation %s",
+			return stall.Problemf(reasonServiceShared, "%s is in use by Rollout %s, and only one Rollout may split a Service; if that Rollout no longer exists, remove the rule's annotation %s",
 				subset.Rule.Title(home), subset.Rule.Annotations[v1alpha1.AnnotationRollout], v1alpha1.AnnotationGuardedFor)
 		}
 	}

@@ -62,7 +62,7 @@ func subsetProblem(s *state.State, t *v1alpha1.Traffic) *stall.Problem {
 			lacking := maps.Clone(subset.Labels)
 			maps.DeleteFunc(lacking, func(key, value string) bool { return incoming(s).Labels[key] == value })
 			return stall.Problemf(reasonSubsetMissesPods, "Subset %s of %s selects the stable pods by %s, which the new pod template lacks, so its requests would fail after the promotion; "+
-				"take that out of the subset's labels, or give the template the same label", subset.Name, subset.Rule.Title(home), lacking)
+				"remove that label from the subset, or give the template the same label", subset.Name, subset.Rule.Title(home), lacking)
 		}
 		if at := slices.IndexFunc(subsets, func(other policy.Subset) bool { return other.Name == subset.Name && other.Selects(incoming(s).Labels) }); at >= 0 {
 			return stall.Problemf(reasonSubsetMissesPods, "Subset %s selects the pods of %s in %s but not in %s; give it the same labels in both",
@@ -72,7 +72,7 @@ func subsetProblem(s *state.State, t *v1alpha1.Traffic) *stall.Problem {
 	for _, r := range listedRoutes(s, t) {
 		names := istio.Subsets(r, qualified(s, service))
 		if len(names) > 0 && !slices.ContainsFunc(names, func(name string) bool { return name == "" || slices.Contains(split, name) }) {
-			return stall.Problemf(reasonSubsetMissesPods, "%s leads only to subset %s of Service %s, and no DestinationRule gives that labels which select the pods of %s; "+
+			return stall.Problemf(reasonSubsetMissesPods, "%s leads only to subset %s of Service %s, and no DestinationRule defines that subset with labels that select the pods of %s; "+
 				"correct the subset's labels, or add a destination for these pods", r.Ref(), strings.Join(names, ", "), service, s.WorkloadTitle())
 		}
 	}

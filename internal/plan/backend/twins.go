@@ -112,7 +112,7 @@ func repoint(twin *corev1.Service, like likeness, selector labels.Set, ports []c
 		return nil
 	}
 	spec["selector"], spec["ports"] = write.Replacement(twin.Spec.Selector, selector), ports
-	request := write.Patch(write.Service, twin, metadata, spec, "follow the user's Service")
+	request := write.Patch(write.Service, twin, metadata, spec, "copy the changes of the original Service")
 	request.CanWait = reachesPods && owner == nil && like.differsInLabelsAlone(twin)
 	return []write.Request{request}
 }

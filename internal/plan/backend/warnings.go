@@ -21,10 +21,10 @@ func releaseWarnings(s *state.State) (warnings []string) {
 		return nil
 	}
 	if service := list.Find(usersServices(s), func(service *corev1.Service) bool { return pinsSubsets(s, service) }); service != nil {
-		warnings = append(warnings, fmt.Sprintf("Service %s also selects another workload's pods, so its subsets are pinned in its place; requests that name no subset reach the canary by pod count", service.Name))
+		warnings = append(warnings, fmt.Sprintf("Service %s also selects another workload's pods, so Sluice pins its subsets instead of the Service; requests that name no subset are spread over all its pods, including the canary's", service.Name))
 	}
 	if routes := UnmanagedRoutes(s); len(routes) > 0 {
-		warnings = append(warnings, fmt.Sprintf("%s reaches these pods outside the split and cannot be confirmed; the old pods stay for confirm.settle after promotion", text.List(routes)))
+		warnings = append(warnings, fmt.Sprintf("%s also sends requests to these pods, but is not split and cannot be confirmed; the old pods keep running for confirm.settle after the promotion", text.List(routes)))
 	}
 	return warnings
 }
@@ -40,7 +40,7 @@ func serviceWarnings(s *state.State) (warnings []string) {
 		switch {
 		case MadeFor(service) == s.WorkloadUID && !s.At().Active():
 			if r := routeNaming(s, service.Name); r != nil {
-				warnings = append(warnings, fmt.Sprintf("%s names Service %s, which therefore stays between releases and leads to the stable pods",
+				warnings = append(warnings, fmt.Sprintf("%s names Service %s, so Sluice keeps that Service between releases, when it selects the stable pods",
 					r.SeenFrom(s.Rollout.Namespace).Ref(), service.Name))
 			}
 		case !marked(s, service):
@@ -72,8 +72,8 @@ func deferralWarning(service *corev1.Service) string {
 	if selects(service, parsePairs(service.Annotations[v1alpha1.AnnotationPodLabels])) {
 		edit = "target ports " + service.Annotations[v1alpha1.AnnotationDeferredPorts]
 	}
-	return fmt.Sprintf("Service %s differs from its manifest, whose %s may not reach the pods that serve. The edit applies when pods that it fits are promoted. "+
-		"If you know that it does reach them, label the Service %s=%s", service.Name, text.Line(edit, 300), v1alpha1.LabelHold, v1alpha1.HoldLifted)
+	return fmt.Sprintf("Service %s differs from its manifest: Sluice has deferred the new %s, which may not reach the pods that serve now. The edit takes effect when pods that match it are promoted. "+
+		"If you know that it reaches the current pods, label the Service %s=%s", service.Name, text.Line(edit, 300), v1alpha1.LabelHold, v1alpha1.HoldLifted)
 }
 
 // UnmanagedRoutes names the routes that reach the pods past the canary's split.

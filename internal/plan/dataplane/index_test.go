@@ -114,7 +114,7 @@ func TestInbounds(t *testing.T) {
 		web + "ports: [{port: 80, targetPort: sidecar}, {port: 81, targetPort: init}]": "web_shop_svc_80 2 tcp Ready",
 		web + "ports: [{port: 53, protocol: UDP}, {port: 1, appProtocol: odd}]":        "web_shop_svc_1 1 triple Ready",
 		web + "ports: [{port: 2}, {port: 3}]":                                          "web_shop_svc_2 2 http Ready, web_shop_svc_3 3 kafka Ready",
-		web + "ports: [{port: 53, protocol: UDP}, {port: 80, targetPort: dns}]":        "no TCP port of Service web leads to it",
+		web + "ports: [{port: 53, protocol: UDP}, {port: 80, targetPort: dns}]":        "no TCP port of Service web leads to this Pod",
 		web + "type: ExternalName, ports: [{port: 80}]":                                "a_shop_svc 49151 tcp Ready",
 		"ports: [{port: 80}]": "a_shop_svc 49151 tcp Ready",
 		"selector: {app: web, track: new}, ports: [{port: 80}]": "web_shop_svc_80 80 tcp Ignored",
@@ -216,7 +216,7 @@ func TestWhoseObjectItIs(t *testing.T) {
 	c, pod := newCluster(t), podOf(t, "shop", "a", on)
 	c.sync(c.SetObject(write.Dataplane, "shop", "a", &v1alpha1.Dataplane{ObjectMeta: metav1.ObjectMeta{Name: "a"}})...)
 	assert.Zero(t, c.sync(c.SetPod("shop", "a", pod)...), "another's object is left alone")
-	assert.Contains(t, c.warnings[0], "exists and is not the Pod's")
+	assert.Contains(t, c.warnings[0], "does not belong to the Pod")
 	assert.Equal(t, 1, c.sync(c.SetObject(write.Dataplane, "shop", "a", nil)...))
 
 	namesake := *pod

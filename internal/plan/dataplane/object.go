@@ -120,7 +120,7 @@ func (c Config) desiredFor(pod *workload.Pod, s *namespaceState, node string) de
 	if len(bindings) == 0 {
 		made.networking.Inbound = []v1alpha1.Inbound{c.serviceless(pod)}
 		if len(selecting) > 0 {
-			w.problem = cmp.Or(w.problem, fmt.Errorf("no TCP port of Service %s leads to it; add one, or declare the port that targetPort names", selecting[0].Name))
+			w.problem = cmp.Or(w.problem, fmt.Errorf("no TCP port of Service %s leads to this Pod; add one, or declare the port that targetPort names", selecting[0].Name))
 		}
 	}
 	return w
@@ -129,9 +129,9 @@ func (c Config) desiredFor(pod *workload.Pod, s *namespaceState, node string) de
 func (c Config) zoneSpec(kind write.Kind, pod *workload.Pod, selecting []*corev1.Service, bindings []binding, node string) (*v1alpha1.ZoneSpec, error) {
 	switch {
 	case pod.Namespace != c.SystemNamespace:
-		return nil, fmt.Errorf("only a Pod in namespace %s may be one; move it there, or set the worker's --system-namespace", c.SystemNamespace)
+		return nil, fmt.Errorf("only a Pod in namespace %s may be a ZoneIngress or a ZoneEgress; move it there, or set the worker's --system-namespace", c.SystemNamespace)
 	case len(selecting) != 1 || len(bindings) != 1:
-		return nil, fmt.Errorf("it needs exactly one Service with exactly one TCP port, and has %d with %d", len(selecting), len(bindings))
+		return nil, fmt.Errorf("the Pod needs exactly one Service with exactly one TCP port, but has %d Service(s) with %d TCP port(s)", len(selecting), len(bindings))
 	}
 	spec := &v1alpha1.ZoneSpec{Zone: c.Zone, Networking: v1alpha1.ZoneNetworking{Address: pod.IP, Port: bindings[0].Port}}
 	var err error
@@ -156,7 +156,7 @@ func advertised(pod *workload.Pod, b binding, node string) (string, int32, error
 	case b.service.Spec.Type != corev1.ServiceTypeNodePort:
 		return "", 0, nil
 	case node == "":
-		return "", 0, fmt.Errorf("no Node has an address at which to advertise Service %s; set the annotation sluice.dev/ingress-public-address and its port", b.service.Name)
+		return "", 0, fmt.Errorf("no Node has an address at which to advertise Service %s; set the annotations sluice.dev/ingress-public-address and sluice.dev/ingress-public-port", b.service.Name)
 	default:
 		return node, b.port.NodePort, nil
 	}

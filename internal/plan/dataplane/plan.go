@@ -90,7 +90,7 @@ func (x *Index) Failed(task Task, cause error, refused bool, now time.Time) []wr
 }
 
 func warning(pod *workload.Pod, kind write.Kind, cause error) write.Event {
-	return write.Warning(write.Pod, pod, ReasonFailed, "Cannot keep the %s of Pod %s: %s", kind.Name, pod.Name, text.Line(cause.Error(), 600))
+	return write.Warning(write.Pod, pod, ReasonFailed, "Cannot create or update the %s of Pod %s: %s", kind.Name, pod.Name, text.Line(cause.Error(), 600))
 }
 
 // scan visits the tasks of a namespace until told to stop, and returns when the first delayed one is due.
@@ -155,7 +155,7 @@ func (x *Index) taskOf(s *namespaceState, m *member) Task {
 	switch {
 	case w.content == nil:
 	case object != nil && !OwnedByPod(object):
-		w.problem = fmt.Errorf("a %s of that name exists and is not the Pod's; delete it", w.kind.Name)
+		w.problem = fmt.Errorf("a %s with that name already exists and does not belong to the Pod; delete it", w.kind.Name)
 	case object == nil && (w.problem != nil || s.terminating):
 	default:
 		task.Write = x.writeOf(m, object)

@@ -98,7 +98,7 @@ func Status(proxy *v1alpha1.GatewayProxy, seen Observation, now time.Time) (v1al
 		set(v1alpha1.ConditionDataPlaneAvailable, metav1.ConditionTrue, v1alpha1.ConditionDataPlaneAvailable, fmt.Sprintf("%d/%[1]d instances are available", present))
 	}
 	for _, name := range seen.RefusedRoutes {
-		failures = append(failures, fmt.Sprintf("HTTPRoute %s is refused, as its status says", name))
+		failures = append(failures, fmt.Sprintf("HTTPRoute %s was refused by an instance (see the route's status)", name))
 	}
 	switch {
 	case proxy.Spec.APISIX == nil:

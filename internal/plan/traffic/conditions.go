@@ -22,7 +22,7 @@ func (v probePlanner) awaitController(parent route.Parent, gateway Gateway) {
 		return
 	}
 	if accepted := meta.FindStatusCondition(gateway.Status.Conditions, string(gatewayv1.GatewayConditionAccepted)); IsRejection(accepted) {
-		v.addFinding(v1alpha1.ResultPending, ReasonRouteUnseen, "Gateway %s takes no change: %s %s", parent.NamespacedName, accepted.Reason, accepted.Message)
+		v.addFinding(v1alpha1.ResultPending, ReasonRouteUnseen, "Gateway %s is not accepted by its controller, so it applies no changes: %s %s", parent.NamespacedName, accepted.Reason, accepted.Message)
 	}
 }
 

@@ -56,7 +56,7 @@ func MeshConditions(mesh string, split route.Split) ([]route.Condition, error) {
 	conditions, err := r.Conditions(split)
 	for _, c := range conditions {
 		if len(c.Query) > 0 || slices.ContainsFunc(c.Headers, func(t route.Test) bool { return strings.HasSuffix(t.Name, "-bin") }) {
-			return nil, r.Unsupported("gRPC clients match on neither a query nor binary metadata; match on a header or a path")
+			return nil, r.Unsupported("gRPC clients cannot match on a query or on binary metadata; match on a header or a path")
 		}
 	}
 	return conditions, err

@@ -31,7 +31,7 @@ func TestWithNoClientAStepSettlesOnlyOnceAServerCouldServeIt(t *testing.T) {
 		"served":               {v1alpha1.ClaimSplitting, []*ack.Report{server(1), server(2)}, nil, nobody},
 		"no server":            {v1alpha1.ClaimSplitting, nil, nil, "Pending: 0/0 proxies confirmed; no xDS server is running"},
 		"a server that lags":   {v1alpha1.ClaimSplitting, []*ack.Report{server(1)}, nil, "Pending: 0/0 proxies confirmed; no xDS server has the change yet"},
-		"the wrong pods":       {v1alpha1.ClaimSplitting, []*ack.Report{server(2, "other")}, nil, "Pending: 0/0 proxies confirmed; no xDS server has the ready pods of Service web-canary"},
+		"the wrong pods":       {v1alpha1.ClaimSplitting, []*ack.Report{server(2, "other")}, nil, "Pending: 0/0 proxies confirmed; no xDS server knows the ready pods of Service web-canary"},
 		"an abort, no server":  {v1alpha1.ClaimWithdrawn, nil, nil, nobody},
 		"a client was cut off": {v1alpha1.ClaimSplitting, []*ack.Report{server(2)}, []*v1alpha1.Dataplane{cutOff}, "Pending: 0/1 proxies confirmed; waiting for shop/a"},
 	} {

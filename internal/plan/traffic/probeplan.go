@@ -112,7 +112,7 @@ func PlanProbes(s Snapshot, topology Topology) ProbePlan {
 			}
 		}
 		if len(probePlan.Findings)+len(probePlan.Questions) == before {
-			v.addFinding(v1alpha1.ResultUnverifiable, ReasonRouteGone, "no route is left to ask about")
+			v.addFinding(v1alpha1.ResultUnverifiable, ReasonRouteGone, "none of the routes is in use any more, so there is no proxy to ask")
 		}
 	}
 	return probePlan
@@ -219,17 +219,17 @@ func (v probePlanner) addGateway(gateway Gateway, listeners []attachment) (reaso
 	case v.routing.Spec.Evidence == v1alpha1.PreferSettle:
 		return ReasonProbeDisabled, "confirm.evidence is Settle"
 	case edit.Token == "":
-		return ReasonProbeDisabled, fmt.Sprintf("the probe has been taken out of %s, which was rejected with it", ref)
+		return ReasonProbeDisabled, fmt.Sprintf("the probe's rules were removed from %s, because the gateway rejected the route while it had them", ref)
 	case len(listeners) == 0:
 		return ReasonNoProbe, fmt.Sprintf("Gateway %s has no HTTP server for the hosts of %s", name, ref)
 	case probe.GRPC && len(question.Reach.Pods) == 0:
 		return ReasonNoProbe, fmt.Sprintf("the probe of %s needs a ready pod to call", ref)
 	case probe.Unfit != "":
-		return ReasonNoProbe, fmt.Sprintf("%s cannot carry the probe: %s", ref, probe.Unfit)
+		return ReasonNoProbe, fmt.Sprintf("%s cannot be probed: %s", ref, probe.Unfit)
 	case !carried:
-		return ReasonNoRoomForProbe, fmt.Sprintf("%s has no room for the probe's rules (a route holds 16 rules and 128 matches); move some to another route", ref)
+		return ReasonNoRoomForProbe, fmt.Sprintf("%s has no room for the probe's rules (a route may have at most 16 rules and 128 matches); move some rules to another route", ref)
 	case !listable && question.Shared:
-		return ReasonNoProbe, fmt.Sprintf("Gateway %s has no address to ask", name)
+		return ReasonNoProbe, fmt.Sprintf("Gateway %s has no address to probe", name)
 	case !listable:
 		return ReasonNoInstances, fmt.Sprintf("the instances of Gateway %s cannot be discovered; name them in a GatewayProxy", name)
 	case len(instances) == 0:

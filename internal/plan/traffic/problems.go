@@ -28,7 +28,7 @@ func Check(owner string, t *v1alpha1.Traffic, routes []*route.Route, strategy v1
 			_, err = MeshConditions(string(ref.Name), split)
 		case r == nil && ref.Namespace != "":
 			err = &stall.Problem{Reason: "RouteNotFound", Message: fmt.Sprintf(
-				"%s does not exist, or the worker does not work in its namespace; create it, add that to the chart's namespaces, or correct spec.traffic.routes", ref)}
+				"%s does not exist, or the worker does not watch its namespace; create it, add its namespace to the chart's namespaces, or correct spec.traffic.routes", ref)}
 		case r == nil:
 			err = &stall.Problem{Reason: "RouteNotFound", Message: fmt.Sprintf("%s does not exist; create it, or correct spec.traffic.routes", ref)}
 		default:
@@ -55,7 +55,7 @@ func Conflict(routing *v1alpha1.TrafficRouting, service v1alpha1.ObjectName, nei
 		older := routing.UID == "" || cmp.Or(other.CreationTimestamp.Compare(routing.CreationTimestamp.Time), cmp.Compare(other.Name, routing.Name)) < 0
 		if claims(other) || (lists && older) {
 			return &stall.Problem{Reason: route.ReasonConflict, Message: fmt.Sprintf(
-				"TrafficRoutings %s and %s both split Service %s; only one may, so take it out of one of them", other.Name, routing.Name, service)}
+				"TrafficRoutings %s and %s both split Service %s; remove the Service from one of them", other.Name, routing.Name, service)}
 		}
 	}
 	return nil

@@ -220,7 +220,7 @@ func TestTimeDoesNotStandInForALoadBalancerThatHasStoppedUpdating(t *testing.T) 
 	for _, state := range []v1alpha1.ClaimState{v1alpha1.ClaimSplitting, v1alpha1.ClaimWithdrawn} {
 		tally := tallied(t, state, aws, "{name: edge}", accepted, accepted, stuck, Reply{Result: Blocked})
 		assert.Equal(t, v1alpha1.ResultPending, tally.Result)
-		assert.Contains(t, tally.Message, "Gateway shop/edge takes no change: Invalid unsupported filter")
+		assert.Contains(t, tally.Message, "Gateway shop/edge is not accepted by its controller, so it applies no changes: Invalid unsupported filter")
 	}
 	unseen := tallied(t, v1alpha1.ClaimWithdrawn, aws, "{name: edge}", accepted, "unchanged", Gateway{Profile: profile.Of(aws)}, Reply{Result: Blocked})
 	assert.Equal(t, v1alpha1.ResultPending, unseen.Result, "nor for one that has not read the route")

@@ -59,7 +59,7 @@ func (q Question) gatewayAndRoute() string { return q.Gateway + " " + q.Route.St
 func (q Question) IfCurrent() ack.Answer {
 	if q.Shared {
 		return ack.Answer{Proxy: q.Proxy, Result: v1alpha1.ResultUnverifiable, Reason: ReasonNoProbe, Detail: fmt.Sprintf(
-			"Gateway %s can be asked only at its address, where one of its proxies answers for the change", q.Gateway)}
+			"Gateway %s can be probed only at its address; the proxy that answered there has the change, but the others cannot be asked", q.Gateway)}
 	}
 	return ack.Answer{Proxy: q.Proxy, Result: v1alpha1.ResultConfirmed}
 }

@@ -122,7 +122,7 @@ func Render(s Snapshot, now time.Time) RenderPlan {
 		return plan
 	}
 	if claims := plan.withdrawDeparted(s, now); !equality.Semantic.DeepEqual(claims, routing.Spec.Claims) {
-		plan.add(nil, write.Patch(write.TrafficRouting, routing, nil, write.Fields{"claims": claims}, "end the claims of Rollouts that have gone"))
+		plan.add(nil, write.Patch(write.TrafficRouting, routing, nil, write.Fields{"claims": claims}, "remove the claims of deleted Rollouts"))
 		return plan
 	}
 	for _, r := range s.Routes {

@@ -158,7 +158,7 @@ func (s Snapshot) answers(service string, probePlan ProbePlan, replies []Reply, 
 			answer.Detail = fmt.Sprintf("Gateway %s blocks the probe: %s; %s", question.Gateway, reply.Detail, unblockAdvice(question))
 		case !anyAnswer(question, probePlan, replies):
 			all = append(all, ack.Answer{Result: v1alpha1.ResultPending, Detail: fmt.Sprintf(
-				"Gateway %s has answered the probe before, and now %s; if it is not lagging, %s, %s", question.Gateway, reply.Detail, unblockAdvice(question), settleAdvice(s.Routing))})
+				"Gateway %s has answered the probe before, but now %s; if it is not just slow to apply the change, %s, %s", question.Gateway, reply.Detail, unblockAdvice(question), settleAdvice(s.Routing))})
 		}
 		all = append(all, answer)
 	}
@@ -189,7 +189,7 @@ func (s Snapshot) phase(tally *v1alpha1.Confirmation, probePlan ProbePlan) (v1al
 	case phase == v1alpha1.RoutingTerminating && len(holders) > 0:
 		return phase, "Waiting for the release of Rollout " + strings.Join(holders, ", ") + " to end"
 	case len(holders) > 0 && tally != nil:
-		return phase, "Held by Rollout " + text.List(holders) + ": " + tally.Message
+		return phase, "In use by Rollout " + text.List(holders) + ": " + tally.Message
 	case s.Active() && tally != nil:
 		return phase, "Restoring the routes: " + tally.Message
 	case len(probePlan.Findings) > 0:

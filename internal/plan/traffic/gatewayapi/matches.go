@@ -192,7 +192,7 @@ func (m *matcher) narrow(own *entry, cm *canaryMatch) (shape, bool, error) {
 func (m *matcher) shield(n narrowing) error {
 	for _, other := range m.foreign {
 		if compare(other.shape, n.of.shape) > 0 && compare(other.shape, n.shape) <= 0 && other.overlaps(n.shape) {
-			return m.Unsupported("a match added to rule %d would take requests from %s in namespace %s; make the match narrower, or join the two routes",
+			return m.Unsupported("a match added to rule %d would take requests from %s in namespace %s; make the match narrower, or merge the two routes",
 				n.of.rule+1, other.route.Ref(), other.route.Namespace)
 		}
 	}
@@ -220,7 +220,7 @@ func (m *matcher) wholeRules(splits []route.Split) (map[int][]string, error) {
 		matched := m.fullyMatched[split.Service]
 		for _, own := range matched {
 			if slices.ContainsFunc(m.entries, func(e *entry) bool { return e.rule == own.rule && !slices.Contains(matched, e) }) {
-				return nil, m.Unsupported("a match takes all of spec.rules[%d].matches[%d] but not the rest of that rule; give it a rule of its own", own.rule, own.index)
+				return nil, m.Unsupported("a match covers all requests of spec.rules[%d].matches[%d] but not the rest of that rule; move that entry to a rule of its own", own.rule, own.index)
 			}
 			whole[own.rule] = append(whole[own.rule], split.Service)
 		}
@@ -234,7 +234,7 @@ func (m *matcher) copies() ([]ruleCopy, error) {
 	for _, n := range m.narrowings {
 		origin, whole := m.rules[n.of.rule], m.servicesOf(n.of.rule, n.canaryMatch)
 		if origin["name"] != nil && m.Annotations[v1alpha1.AnnotationCopyNamedRules] != "true" {
-			return nil, m.Unsupported("a match needs a copy of rule %d, which a policy attached to the rule's name would not cover; if there is none, annotate the route with %s=true",
+			return nil, m.Unsupported("a match needs a copy of rule %d, and a policy that is attached to that rule by name would not cover the copy; if there is no such policy, annotate the route with %s=true",
 				n.of.rule+1, v1alpha1.AnnotationCopyNamedRules)
 		}
 		// Such a rule may have one match only, whose path is what it replaces.

@@ -50,7 +50,7 @@ func (e editor) probeOf(edit route.Edit, rules []fields) route.Probe {
 		for i, class := range e.Classes {
 			probe.Form = class.Profile.GRPCProbe
 			if i > 0 && probe.Form != e.Classes[0].Profile.GRPCProbe {
-				probe.Unfit = fmt.Sprintf("%s and %s take different rules for it", e.Classes[0].Name, class.Name)
+				probe.Unfit = fmt.Sprintf("%s and %s need different forms of the gRPC probe", e.Classes[0].Name, class.Name)
 			}
 		}
 		for service, side := range probe.Sides {

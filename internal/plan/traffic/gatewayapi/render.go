@@ -85,7 +85,7 @@ func (p *provider) Render(r *route.Route, was route.EditRecord, splits []route.S
 	}
 	if len(plan.copies) > 0 && !fits(rules) {
 		return route.Changes{}, r.Problemf("NoRoomForMatch",
-			"the matches need %d more rules, and a route holds %d rules and %d matches; move some rules to another route",
+			"the matches need %d more rules, but a route may have at most %d rules and %d matches; move some rules to another route",
 			len(plan.copies), maxRules, maxMatches)
 	}
 	var counted int
@@ -221,7 +221,7 @@ func (e editor) mirror(rule fields, splits []route.Split) error {
 		}
 		filters := route.List(rule, "filters")
 		if slices.ContainsFunc(filters, func(f fields) bool { return f["type"] == "RequestMirror" }) {
-			if err := e.Require(string(features.SupportHTTPRouteRequestMultipleMirrors), "a mirror beside another"); err != nil {
+			if err := e.Require(string(features.SupportHTTPRouteRequestMultipleMirrors), "a second mirror in one rule"); err != nil {
 				return err
 			}
 		}
@@ -274,10 +274,10 @@ func (e editor) placeMarks(rules []fields, plan *matchPlan, splits []route.Split
 			splits[i].RequestHeaderModifier = v1alpha1.HeaderModifier{}
 		case e.grpc:
 			// Filters on gRPC backends are optional and have no feature name. Traefik ignores them.
-			return nil, e.Unsupported("requestHeaderModifier works here only at weight 0, with a match that narrows rules that lead to Service %s alone; "+
+			return nil, e.Unsupported("requestHeaderModifier works on a GRPCRoute only at weight 0, and with a match that selects part of the calls of rules whose only backend is Service %s; "+
 				"end it with `requestHeaderModifier: {}` before the first weight", split.Service)
 		default:
-			if err := e.Require(backendHeadersFeature, "requestHeaderModifier beside a weight"); err != nil {
+			if err := e.Require(backendHeadersFeature, "requestHeaderModifier together with a weight"); err != nil {
 				return nil, err
 			}
 		}

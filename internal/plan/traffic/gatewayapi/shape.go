@@ -97,7 +97,7 @@ func excludes(a, b []route.Test) bool {
 func (s shape) and(c route.Condition) (_ shape, err error) {
 	if !c.Path.Covers(s.Path) {
 		if s.opaque != "" {
-			return s, errors.New("its path is an expression, which cannot be narrowed")
+			return s, errors.New("its path is a regular expression, which cannot be narrowed")
 		}
 		s.Path = c.Path
 	}
@@ -114,7 +114,7 @@ func both(own, added []route.Test) ([]route.Test, error) {
 		switch {
 		case implied(own, []route.Test{test}):
 		case slices.ContainsFunc(own, func(t route.Test) bool { return t.Name == test.Name }):
-			return nil, fmt.Errorf("it already tests %s, and a match can do so only once", test.Name)
+			return nil, fmt.Errorf("it already tests %s, and a match cannot test the same name twice", test.Name)
 		default:
 			tests = append(tests, test)
 		}

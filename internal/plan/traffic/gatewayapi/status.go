@@ -111,5 +111,5 @@ func SetOwnEntries(r *route.Route, gateway types.NamespacedName, entries []gatew
 	for _, entry := range entries {
 		parents = append(parents, entry)
 	}
-	return new(write.PatchStatus(r.Kind, r, write.Fields{"parents": parents}, "say what its Gateway has made of it"))
+	return new(write.PatchStatus(r.Kind, r, write.Fields{"parents": parents}, "report whether its Gateway has accepted it"))
 }

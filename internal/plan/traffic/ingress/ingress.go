@@ -88,7 +88,7 @@ func (p *provider) Parents(r *route.Route) []route.Parent {
 	class := types.NamespacedName{Name: ptr.Deref(p.spec.IngressClassName, r.Annotations[legacyClass])}
 	return []route.Parent{{
 		ParentKey: route.ParentKey{Kind: write.IngressClass, NamespacedName: class},
-		Unaskable: fmt.Sprintf("%s cannot carry the probe", r.Ref()),
+		Unaskable: fmt.Sprintf("%s cannot be probed", r.Ref()),
 	}}
 }
 
@@ -102,7 +102,7 @@ func (p *provider) Render(r *route.Route, _ route.EditRecord, splits []route.Spl
 			continue
 		}
 		if len(p.canarySpec(split).Rules) == 0 {
-			return route.Changes{}, r.Unsupported("only spec.defaultBackend leads to Service %s, and a canary of that would get other Services' requests too; "+
+			return route.Changes{}, r.Unsupported("only spec.defaultBackend leads to Service %s, and a canary for the default backend would get other Services' requests too; "+
 				"add a rule with the path / that leads to the Service", split.Service)
 		}
 		annotations, err := annotationsOf(r, split)
@@ -121,7 +121,7 @@ func (p *provider) Render(r *route.Route, _ route.EditRecord, splits []route.Spl
 			writes = append(writes, update(r, unwanted[at], annotations, p.canarySpec(split))...)
 			unwanted = slices.Delete(unwanted, at, at+1)
 		case slices.ContainsFunc(r.Siblings, named):
-			return route.Changes{}, r.Problemf("CanaryIngressTaken", "Ingress %s exists and is not Sluice's, which needs the name for the canary; rename or delete it", name)
+			return route.Changes{}, r.Problemf("CanaryIngressTaken", "Ingress %s already exists, and Sluice needs that name for the canary Ingress; rename or delete the existing Ingress", name)
 		default:
 			writes = append(writes, create(r, name, p.canarySpec(split)))
 		}
@@ -226,7 +226,7 @@ func annotationsOf(r *route.Route, split route.Split) (map[string]string, error)
 			annotations[headerValue] = c.Headers[0].Value
 		}
 		if !fits || (annotations[key] != "" && annotations[key] != name) {
-			return nil, r.Unsupported("match %d is more than a canary Ingress takes: values of one header, and one cookie with the value `always`, each in a match of its own", i+1)
+			return nil, r.Unsupported("match %d is too complex for a canary Ingress, which can match only the values of one header, and one cookie with the value `always`, each in a match of its own", i+1)
 		}
 		annotations[key] = name
 	}
@@ -234,7 +234,7 @@ func annotationsOf(r *route.Route, split route.Split) (map[string]string, error)
 		annotations[headerValue], annotations[headerPattern] = "", strings.Join(patterns, "|")
 	}
 	if !plainText.MatchString(annotations[byHeader]+annotations[byCookie]+annotations[headerValue]) || !plainPattern.MatchString(annotations[headerPattern]) {
-		return nil, r.Unsupported("ingress-nginx drops a name or a value with anything but letters, digits and -._~/: in it; choose another")
+		return nil, r.Unsupported("ingress-nginx ignores a header or a cookie whose name or value has characters other than letters, digits and -._~/: in it; change the match")
 	}
 	return annotations, nil
 }

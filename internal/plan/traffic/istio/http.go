@@ -61,7 +61,7 @@ func mirror(w route.Weights, index int, rule fields, splits []route.Split) error
 			continue
 		}
 		if rule["mirror"] != nil {
-			return w.Unsupported("spec.http[%d] has `mirror`, beside which Istio takes no other; write it as `mirrors`", index)
+			return w.Unsupported("spec.http[%d] has `mirror`, and Istio allows no second mirror next to that field; write it as `mirrors`", index)
 		}
 		mirror := fields{
 			"destination": route.Clone(route.Map(w.Find(route.List(rule, destinations), split.Service), "destination")),
@@ -112,7 +112,7 @@ func narrow(r *route.Route, index int, rule fields, split route.Split) ([]fields
 		// A gateway joins the VirtualServices of a host, and puts only their catch-all rules last.
 		catchAll := len(match) == 0 || reflect.DeepEqual(match, fields{"uri": fields{"prefix": "/"}})
 		if catchAll && len(conditions) > 0 && len(r.Competitors()) > 0 {
-			return nil, r.Unsupported("a match added to spec.http[%d] would take requests from %s, which has the same host; join the two",
+			return nil, r.Unsupported("a match added to spec.http[%d] would take requests from %s, which has the same host; merge the two VirtualServices",
 				index, r.Competitors()[0].Ref())
 		}
 		for _, c := range conditions {
@@ -150,7 +150,7 @@ func and(match fields, c route.Condition, uri fields) (fields, error) {
 	match = route.Clone(match)
 	if uri != nil {
 		if match["ignoreUriCase"] == true {
-			return nil, errors.New("it ignores the case of its path, which a match does not")
+			return nil, errors.New("it ignores the case of its path, but a step's match is case-sensitive")
 		}
 		if possible, err := tighten(match, "uri", uri); !possible {
 			return nil, err
@@ -191,7 +191,7 @@ func tighten(owner fields, name string, wanted fields) (possible bool, _ error) 
 			return false, nil
 		}
 	case !isPrefix || !wantsPrefix:
-		return false, fmt.Errorf("it already tests %s, and an expression cannot be combined with another test", name)
+		return false, fmt.Errorf("it already tests %s, and a regular expression cannot be combined with another test", name)
 	case !strings.HasPrefix(wantedPrefix, ownPrefix):
 		return strings.HasPrefix(ownPrefix, wantedPrefix), nil
 	}

@@ -84,7 +84,7 @@ func (p *provider) Services(r *route.Route) []types.NamespacedName {
 
 func (p *provider) Parents(r *route.Route) []route.Parent {
 	if len(p.hosts) == 0 {
-		return []route.Parent{{Unaskable: fmt.Sprintf("%s is a delegate, which cannot carry the probe", r.Ref())}}
+		return []route.Parent{{Unaskable: fmt.Sprintf("%s is a delegate, which cannot be probed", r.Ref())}}
 	}
 	var hostnames, short []gatewayv1.Hostname
 	for _, host := range p.hosts {
@@ -105,9 +105,9 @@ func (p *provider) Parents(r *route.Route) []route.Parent {
 		parent := route.Parent{ParentKey: gatewayKey(r, gateway), Hostnames: hostnames}
 		switch {
 		case gateway == Sidecars.Name:
-			parent.ParentKey, parent.Unaskable = Sidecars, fmt.Sprintf("the sidecars that follow %s cannot be probed", r.Ref())
+			parent.ParentKey, parent.Unaskable = Sidecars, fmt.Sprintf("the sidecars that use %s cannot be probed", r.Ref())
 		case len(route.List(p.spec, "http")) == 0:
-			parent.Unaskable = fmt.Sprintf("%s has no HTTP rules to carry the probe", r.Ref())
+			parent.Unaskable = fmt.Sprintf("%s has no HTTP rules, so it cannot be probed", r.Ref())
 		}
 		parents = append(parents, parent)
 	}
@@ -190,7 +190,7 @@ func check(w route.Weights, all, http []fields, splits []route.Split) error {
 	for _, split := range splits {
 		leads := func(rule fields) bool { return w.Find(route.List(rule, destinations), split.Service) != nil }
 		if !split.Plain() && slices.ContainsFunc(all, leads) && !slices.ContainsFunc(http, leads) {
-			return w.Unsupported("only TCP and TLS rules lead to Service %s, and those take nothing but weights", split.Service)
+			return w.Unsupported("only TCP and TLS rules lead to Service %s, and those can be split only by weight", split.Service)
 		}
 	}
 	return nil

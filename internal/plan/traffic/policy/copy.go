@@ -171,7 +171,7 @@ func (c Copy) Write(stored *Policy, meta metav1.ObjectMeta) []write.Request {
 	meta.Annotations = labels.Merge(meta.Annotations, labels.Set{
 		v1alpha1.AnnotationCopyOf: c.Original.Name, v1alpha1.AnnotationCopied: fmt.Sprintf("%s/%d", digest, generation),
 	})
-	why := fmt.Sprintf("extend %s to Service %s", c.Original.Title(c.Twin.Namespace), c.Twin.Name)
+	why := fmt.Sprintf("copy %s for Service %s", c.Original.Title(c.Twin.Namespace), c.Twin.Name)
 	if stored == nil {
 		return []write.Request{write.Create(c.Original.Kind, meta, c.Original.body(c.spec), why)}
 	}

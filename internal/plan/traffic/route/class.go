@@ -46,7 +46,7 @@ func (r *Route) Require(feature, purpose string) error {
 		return err
 	}
 	if class := r.silentOn(feature); class != nil && !r.vouchesFor(feature) {
-		return r.Unsupported("%s needs the feature %s, which %s does not announce; if it has it, add that to the route's annotation %s",
+		return r.Unsupported("%s needs the feature %s, which %s does not announce; if the gateway supports it, add the feature to the route's annotation %s",
 			purpose, feature, class.Name, v1alpha1.AnnotationSupportedFeatures)
 	}
 	return nil

@@ -66,7 +66,7 @@ func (r *Route) Conditions(split Split) ([]Condition, error) {
 		c := &conditions[i]
 		if match.Path != nil {
 			if abnormalPath.MatchString(match.Path.Value) {
-				return nil, r.Unsupported("the path of match %d has an empty or dotted segment, or an escaped slash; write it in normal form", i+1)
+				return nil, r.Unsupported("the path of match %d has an empty segment, a . or .. segment, or an escaped slash; write the path without those", i+1)
 			}
 			c.Path = NewPath(match.Path.Type, match.Path.Value)
 		}

@@ -93,7 +93,7 @@ func (r *Route) Record() (EditRecord, error) {
 	if text, found := r.Annotations[v1alpha1.AnnotationEdits]; found {
 		if err := json.Unmarshal([]byte(text), &rec); err != nil {
 			return EditRecord{}, r.Problemf("RouteRecordDamaged",
-				"annotation %s is damaged; label the route %s=%s, apply its own spec again, and remove the annotation and the label",
+				"annotation %s is damaged; label the route %s=%s, apply its manifest again, and then remove the annotation and the label",
 				v1alpha1.AnnotationEdits, v1alpha1.LabelHold, v1alpha1.HoldLifted)
 		}
 	}
@@ -207,7 +207,7 @@ func (r *Route) Check(owner string, split Split) error {
 func (r *Route) conflict(was EditRecord, owner string, split Split) error {
 	for _, edit := range was.Edits {
 		if edit.Owner != owner && edit.Divides(split.Service) {
-			return r.Problemf(ReasonConflict, "TrafficRoutings %s and %s both split Service %s; only one may", edit.Owner, owner, split.Service)
+			return r.Problemf(ReasonConflict, "TrafficRoutings %s and %s both split Service %s; remove the Service from one of them", edit.Owner, owner, split.Service)
 		}
 	}
 	return nil

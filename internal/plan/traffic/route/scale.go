@@ -99,7 +99,7 @@ func (w Weights) limit() int64 {
 func (w Weights) tooWide(service string) *stall.Problem {
 	advice := fmt.Sprintf("give it at least 1/%d of the greatest weight in its rule", w.limit()/100)
 	if w.limit() == profile.SafeWeight && w.Forbid(profile.LargeWeights, "") == nil {
-		advice += fmt.Sprintf(", or add %s to the route's annotation %s if its gateway takes weights above %d",
+		advice += fmt.Sprintf(", or add %s to the route's annotation %s if its gateway accepts weights above %d",
 			profile.LargeWeights, v1alpha1.AnnotationSupportedFeatures, profile.SafeWeight)
 	}
 	return w.Problemf("RouteWeightsTooWide", "the backends' weights are too far apart to split Service %s by percent; %s", service, advice)
