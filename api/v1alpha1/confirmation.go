@@ -37,30 +37,32 @@ const (
 	PreferSettle    EvidencePolicy = "Settle"
 )
 
-// Confirmation is the tally of the proxies' answers to one routing change.
+// Confirmation sums up the proxies' answers to one routing change.
 type Confirmation struct {
-	// Result is Confirmed when every expected proxy routes by the change, and
-	// Unverifiable when some could not be asked and none of the others lags.
+	// Result is Confirmed when every expected proxy has applied the change, Pending while some have not, and
+	// Rejected when the change was refused. It is Unverifiable when some proxies cannot be asked and none of the
+	// others is lagging.
 	Result Result `json:"result"`
-	// Evidence is the weakest evidence in the tally: Probe when each proxy was
-	// asked, Sync for answers to a push, xDS for clients' acknowledgements, Report for a control plane's count,
-	// Settle when time stands in for an answer, PodCount without a route.
+	// Evidence is the weakest kind of evidence behind the result. Probe: each proxy was asked. Sync: each answered
+	// Sluice's push of its configuration. xDS: the clients acknowledged the change. Report: a control plane counted
+	// the proxies that have it. Settle: Sluice waits for a fixed time instead of an answer. PodCount: there is no
+	// route, so pod counts set the share of traffic.
 	// +optional
 	Evidence Evidence `json:"evidence,omitempty"`
 	// Confirmed is the number of proxies that have confirmed.
 	Confirmed int32 `json:"confirmed"`
-	// Expected is the number of proxies that must.
+	// Expected is the number of proxies that must confirm.
 	Expected int32 `json:"expected"`
-	// Lagging names the first of the proxies that have not.
+	// Lagging names up to 16 of the proxies that have not confirmed.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=atomic
 	// +optional
 	Lagging []LaggingProxy `json:"lagging,omitempty"`
 	// Reason is the cause of the result, in one word.
 	Reason string `json:"reason"`
-	// Message is the result in words.
+	// Message describes the result.
 	Message string `json:"message"`
-	// Since is when this change first had this result.
+	// Since is the time at which this change first had this result.
 	Since metav1.MicroTime `json:"since"`
 }
 
@@ -68,6 +70,6 @@ type Confirmation struct {
 type LaggingProxy struct {
 	// Name is the proxy's pod or address.
 	Name string `json:"name"`
-	// Detail is what it answered instead.
+	// Detail says what the proxy answered, or why it has not confirmed.
 	Detail string `json:"detail"`
 }

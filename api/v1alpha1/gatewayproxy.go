@@ -5,9 +5,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// GatewayProxy names the instances behind a Gateway, so that each can be asked
-// to confirm a routing change. It is optional where the gateway labels its
-// Service with the Gateway's name. For APISIX it also makes Sluice the Gateway's controller.
+// GatewayProxy lists the proxy instances behind a Gateway, so that Sluice can ask each one to confirm a routing
+// change. You do not need one if Sluice finds the instances by itself, as it does when the gateway labels its
+// Service with the Gateway's name. With spec.apisix, it also makes Sluice the Gateway's controller.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -24,7 +24,7 @@ type GatewayProxy struct {
 
 	// Spec names the Gateway and its instances.
 	Spec GatewayProxySpec `json:"spec"`
-	// Status is what came of the last round.
+	// Status is the result of the latest health check or push of the configuration.
 	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status GatewayProxyStatus `json:"status,omitzero"`
@@ -32,12 +32,12 @@ type GatewayProxy struct {
 
 // GatewayProxySpec names a Gateway and its instances.
 type GatewayProxySpec struct {
-	// Gateway is a Gateway in this namespace.
+	// Gateway is the name of a Gateway in this namespace.
 	Gateway ObjectName `json:"gateway"`
-	// Instances are all the proxies that serve it.
+	// Instances are all the proxies that serve the Gateway.
 	Instances Instances `json:"instances"`
-	// APISIX has Sluice push the Gateway's HTTPRoutes to every instance. That replaces
-	// all of their configuration.
+	// APISIX makes Sluice push the Gateway's HTTPRoutes to every instance through APISIX's Admin API. Each push
+	// replaces the instance's whole configuration.
 	// +optional
 	APISIX *APISIX `json:"apisix,omitempty"`
 }
@@ -50,9 +50,9 @@ type APISIX struct {
 	// +kubebuilder:default=9180
 	// +optional
 	AdminPort int32 `json:"adminPort,omitempty"`
-	// AdminKey is the key of a role that may write.
+	// AdminKey names the Secret that contains the Admin API's key. The key's role must be allowed to write.
 	AdminKey SecretKeyRef `json:"adminKey"`
-	// TLS, even if empty, makes the Admin API HTTPS.
+	// TLS makes Sluice call the Admin API over HTTPS, even if it is empty ({}). Without it, Sluice uses plain HTTP.
 	// +optional
 	TLS *ClientTLS `json:"tls,omitempty"`
 }
@@ -61,7 +61,7 @@ type APISIX struct {
 type SecretKeyRef struct {
 	// Name is the Secret's name.
 	Name ObjectName `json:"name"`
-	// Key is the value's key.
+	// Key is the key of the value in the Secret.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[-._a-zA-Z0-9]+$`
 	Key string `json:"key"`
@@ -69,27 +69,29 @@ type SecretKeyRef struct {
 
 // ClientTLS says how to check a server's certificate.
 type ClientTLS struct {
-	// CA holds the authorities to trust, as PEM. The default is the worker's own.
+	// CA names the Secret with the certificate authorities to trust, in PEM format. By default the worker trusts
+	// those of its own system.
 	// +optional
 	CA *SecretKeyRef `json:"ca,omitempty"`
-	// ServerName is the name that the certificate must have. The default is the address dialled.
+	// ServerName is the name that the server's certificate must have. The default is the address that the worker
+	// connects to.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	ServerName string `json:"serverName,omitempty"`
-	// InsecureSkipVerify takes any certificate.
+	// InsecureSkipVerify accepts any certificate without verifying it.
 	// +optional
 	InsecureSkipVerify bool `json:"insecureSkipVerify,omitempty"`
 }
 
-// GatewayProxyStatus is what came of the last round.
+// GatewayProxyStatus is the result of the latest health check or push of the configuration.
 type GatewayProxyStatus struct {
 	// ObservedGeneration is the generation that this status describes.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Digest identifies the configuration that the round was about.
+	// Digest identifies the configuration that this status describes.
 	// +optional
 	Digest string `json:"digest,omitempty"`
-	// Instances holds each instance's result.
+	// Instances has the result for each instance.
 	// +listType=atomic
 	// +optional
 	Instances []InstanceStatus `json:"instances,omitempty"`
@@ -111,22 +113,22 @@ func (s GatewayProxyStatus) Availability() string {
 
 // InstanceStatus is one instance's result.
 type InstanceStatus struct {
-	// Name is its pod or address.
+	// Name is the instance's pod or address.
 	Name string `json:"name"`
-	// Failure says why it is not available, or has not taken the configuration.
+	// Failure says why the instance is not available, or has not stored the configuration.
 	// +optional
 	Failure string `json:"failure,omitempty"`
-	// Absent is true for a pod that is neither ready nor listening.
+	// Absent is true for a pod that is neither ready nor listening. Such a pod does not count as failed.
 	// +optional
 	Absent bool `json:"absent,omitempty"`
-	// Version is that of the push in which it stored the configuration.
+	// Version is the version of the push in which the instance stored the configuration.
 	// +optional
 	Version int64 `json:"version,omitempty"`
-	// Live is true if it said that all its workers had loaded that push.
+	// Live is true if the instance reported that all its NGINX workers had loaded that push.
 	// +optional
 	Live bool `json:"live,omitempty"`
-	// Refused holds the UIDs of the routes that it refused in that push. If there
-	// are more than fit, live is false.
+	// Refused lists the UIDs of the routes that the instance refused in that push. If it refused more than the list
+	// can hold, live is false.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=atomic
 	// +optional
@@ -136,8 +138,8 @@ type InstanceStatus struct {
 // Instances lists proxies, by address or through their Service.
 // +kubebuilder:validation:XValidation:rule="has(self.addresses) != has(self.service)",message="give either addresses or service"
 type Instances struct {
-	// Addresses are the proxies' own addresses, never a load balancer's. Each is
-	// expected to answer until it is taken off this list.
+	// Addresses are the proxies' own addresses, never a load balancer's. Each is HOST or HOST:PORT. Sluice expects
+	// an answer from each until you remove it from this list.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=256
 	// +listType=set
@@ -148,8 +150,8 @@ type Instances struct {
 	Service *ServiceRef `json:"service,omitempty"`
 }
 
-// Address is an IP address or a host name. It is dialled on each listener's
-// port, unless it has a port of its own.
+// Address is an IP address or a host name. The worker connects to it on each listener's port, unless the address
+// includes a port.
 // +kubebuilder:validation:MaxLength=259
 // +kubebuilder:validation:XValidation:rule="isIP(self) || self.matches('^([a-z0-9]([-a-z0-9.]*[a-z0-9])?|[[][0-9a-fA-F:]+[]])(:[1-9][0-9]{0,4})?$')",message="must be an IP address or a host name, with or without a port, and with no scheme or path"
 type Address string

@@ -9,7 +9,8 @@ import (
 type Traffic struct {
 	// Service is the Service in front of the workload's pods.
 	Service ObjectName `json:"service"`
-	// Routes are the routes whose backends name the Service. No two may have the same kind and name.
+	// Routes are the routes that send requests to the Service. Sluice splits each of them during a release. No two
+	// may have the same kind and name.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=map
@@ -46,11 +47,11 @@ type RouteRef struct {
 	// +kubebuilder:default=HTTPRoute
 	// +optional
 	Kind RouteKind `json:"kind,omitempty"`
-	// Name is the route's name. For kind Mesh, which stands for the clients of Sluice's
-	// xDS server, it is the name of their mesh, such as default.
+	// Name is the route's name. Kind Mesh stands for the gRPC clients of Sluice's xDS server, and its name is the
+	// name of their mesh, such as default.
 	Name ObjectName `json:"name"`
-	// Namespace is the route's namespace, if not this one. The route must then name
-	// this namespace in its annotation sluice.dev/allowed-namespaces.
+	// Namespace is the route's namespace, if it differs from this object's. The route's annotation
+	// sluice.dev/allowed-namespaces must then list this object's namespace.
 	// +kubebuilder:validation:MaxLength=63
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	// +optional
@@ -61,27 +62,28 @@ func (r RouteRef) String() string {
 	return string(r.Kind) + " " + path.Join(r.Namespace, string(r.Name))
 }
 
-// Strategy says which of a Service's requests its canary answers.
+// Strategy says which of a Service's requests go to its canary.
 type Strategy struct {
-	// Weight is the canary's percentage of the requests that no match takes.
+	// Weight is the percentage of requests that the canary gets, apart from those that a match sends to it.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
 	// +optional
 	Weight int32 `json:"weight"`
-	// Matches send a request to the canary if any one of them fits it.
+	// Matches choose requests for the canary. A request that fits any one of them goes to the canary, whatever the
+	// weight.
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=atomic
 	// +optional
 	Matches []Match `json:"matches,omitempty"`
-	// RequestHeaderModifier marks the requests that the canary answers.
+	// RequestHeaderModifier changes the headers of the requests that go to the canary.
 	// +optional
 	RequestHeaderModifier HeaderModifier `json:"requestHeaderModifier,omitzero"`
 }
 
-// Match fits a request that passes all of its tests.
+// Match chooses requests. A request must meet all of its conditions.
 // +kubebuilder:validation:MinProperties=1
 type Match struct {
-	// Headers are tests of request headers, or of gRPC metadata.
+	// Headers are the headers, or the gRPC metadata, that the request must have.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=map
@@ -95,14 +97,14 @@ type Match struct {
 	// +listMapKey=name
 	// +optional
 	Cookies []NamedValue `json:"cookies,omitempty"`
-	// QueryParams are tests of the query string.
+	// QueryParams are the query parameters that the request must have.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=map
 	// +listMapKey=name
 	// +optional
 	QueryParams []ValueMatch `json:"queryParams,omitempty"`
-	// Path is a test of the path. For gRPC that is /package.Service/Method.
+	// Path is the path that the request must have. The path of a gRPC call is /package.Service/Method.
 	// +optional
 	Path *PathMatch `json:"path,omitempty"`
 }
@@ -114,7 +116,7 @@ type Token string
 
 // NamedValue is a header or a cookie.
 type NamedValue struct {
-	// Name is its name.
+	// Name is the name of the header, cookie or query parameter.
 	Name Token `json:"name"`
 	// Value is its value, in printable ASCII.
 	// +kubebuilder:validation:MaxLength=256
@@ -133,7 +135,8 @@ const (
 type ValueMatch struct {
 	NamedValue `json:",inline"`
 
-	// Type is Exact, or RegularExpression for an RE2 expression that must fit the whole value.
+	// Type says how the value is compared: Exact, or RegularExpression for an RE2 expression that must match the
+	// whole value.
 	// +kubebuilder:validation:Enum=Exact;RegularExpression
 	// +kubebuilder:default=Exact
 	// +optional
@@ -142,7 +145,8 @@ type ValueMatch struct {
 
 // PathMatch is a test of a request's path.
 type PathMatch struct {
-	// Type is Exact, or PathPrefix for a prefix of whole segments.
+	// Type says how the path is compared: Exact, or PathPrefix for a prefix of whole segments. The prefix /a matches
+	// /a/b, but not /ab.
 	// +kubebuilder:validation:Enum=Exact;PathPrefix
 	// +kubebuilder:default=PathPrefix
 	// +optional
@@ -155,19 +159,19 @@ type PathMatch struct {
 
 // HeaderModifier changes a request's headers.
 type HeaderModifier struct {
-	// Set replaces headers.
+	// Set lists the headers to set. Each replaces any value that the request already has.
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=map
 	// +listMapKey=name
 	// +optional
 	Set []NamedValue `json:"set,omitempty"`
-	// Add adds a value to headers.
+	// Add lists the headers to add. Any value that the request already has is kept.
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=map
 	// +listMapKey=name
 	// +optional
 	Add []NamedValue `json:"add,omitempty"`
-	// Remove removes headers.
+	// Remove lists the names of the headers to remove.
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=set
 	// +optional

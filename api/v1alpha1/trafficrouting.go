@@ -5,10 +5,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// TrafficRouting is the one writer of a set of routes, and the tally of their
-// proxies' answers. A Rollout with spec.traffic creates its own; one that you
-// write is shared by the Rollouts that name it in trafficRoutingRef. The object's
-// UID and generation are the version that proxies confirm.
+// TrafficRouting splits a set of routes for releases, and records which proxies have confirmed each change.
+// Sluice edits routes only through a TrafficRouting. A Rollout with spec.traffic creates its own. Create one
+// yourself to share it between the Rollouts that name it in trafficRoutingRef. Proxies confirm a version of this
+// object, which is its UID and its generation.
 //
 // +kubebuilder:object:root=true
 // +kubebuilder:subresource:status
@@ -23,9 +23,9 @@ type TrafficRouting struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// Spec names the routes, and holds the releases' claims on them.
+	// Spec lists the Services and their routes, and the splits that releases have asked for.
 	Spec TrafficRoutingSpec `json:"spec"`
-	// Status is the tally for the current generation.
+	// Status shows whether the proxies have confirmed the current generation.
 	// +kubebuilder:default={"observedGeneration":-1,"phase":"Initial","message":"No worker has looked at this TrafficRouting yet"}
 	// +optional
 	Status TrafficRoutingStatus `json:"status,omitzero"`
@@ -38,30 +38,32 @@ func (r *TrafficRouting) Normalize() {
 	}
 }
 
-// TrafficRoutingSpec names routes, and holds the releases' claims on them.
+// TrafficRoutingSpec lists Services and their routes, and the splits that releases have asked for.
 type TrafficRoutingSpec struct {
-	// Traffic lists the Services that may be split, each with its routes. A change
-	// applies from a Service's next release.
+	// Traffic lists the Services that may be split, each with its routes. A change takes effect with the Service's
+	// next release.
 	// +kubebuilder:validation:MinItems=1
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=map
 	// +listMapKey=service
 	Traffic []Traffic `json:"traffic"`
-	// Strategy is how the requests of each Service reach its canary, for as long as it
-	// has one. A change applies at once, and a higher weight once there are pods for it.
+	// Strategy says which requests go to the canary of each Service while that Service is being released. A change
+	// takes effect at once, except that a higher weight waits until the canary has enough pods.
 	// +optional
 	Strategy *Strategy `json:"strategy,omitempty"`
-	// Settle is how long proxies that cannot be asked are given, when routes are restored
-	// with no release left to wait for them.
+	// Settle is how long to wait for proxies that cannot be asked, when the routes are restored outside a release.
+	// That happens when a Rollout disappears without ending its release. A release uses its Rollout's confirm.settle
+	// instead.
 	// +kubebuilder:default="30s"
 	// +optional
 	Settle Duration `json:"settle,omitempty"`
-	// Evidence is Strongest to ask proxies wherever they can be listed, or Settle never to ask.
+	// Evidence says how changes are confirmed. Strongest asks the proxies wherever Sluice can find them. Settle
+	// never asks them, and waits for the settle time instead.
 	// +kubebuilder:default=Strongest
 	// +optional
 	Evidence EvidencePolicy `json:"evidence,omitempty"`
-	// Claims are written by Rollouts, one for each Service being released. With
-	// none, the routes are as their owner wrote them. Leave them out of your manifests.
+	// Claims are the splits that Rollouts have asked for, one for each Service that is being released. With no
+	// claim, the routes are as you wrote them. Sluice writes this field, so leave it out of your manifests.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=map
 	// +listMapKey=service
@@ -86,7 +88,7 @@ type Claim struct {
 	Traffic  `json:",inline"`
 	Strategy `json:",inline"`
 
-	// CanaryService selects the canary's pods.
+	// CanaryService is the name of the Service that selects only the canary's pods.
 	CanaryService ObjectName `json:"canaryService"`
 	// Subsets are the Service's DestinationRule subsets that select the canary's pods.
 	// A VirtualService's destination that names another subset is not split.
@@ -95,27 +97,29 @@ type Claim struct {
 	// +listType=atomic
 	// +optional
 	Subsets []string `json:"subsets,omitempty"`
-	// Mirror is the percentage of requests of which the canary gets a copy.
+	// Mirror is the percentage of requests that are copied to the canary.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
 	// +optional
 	Mirror int32 `json:"mirror,omitempty"`
-	// State is Splitting to route by the weight and prove that proxies reach the
-	// canary; Returning to route by it and prove that they reach the Service; or
-	// Withdrawn to route as the user wrote, and prove that they do.
+	// State says what the proxies must confirm. Splitting: they use the weight, and can reach the canary Service.
+	// Returning: they use the weight, and can reach the pods of the original Service. Withdrawn: they use the routes
+	// as you wrote them.
 	State ClaimState `json:"state"`
-	// WitnessService, for Returning, is to be reached in place of the Service. It was
-	// made after the Service's endpoints changed.
+	// WitnessService is a temporary Service that the proxies must reach in the state Returning, in place of the
+	// original Service. It is created after the original's endpoints have changed, so a proxy that reaches it has
+	// seen that change.
 	// +optional
 	WitnessService ObjectName `json:"witnessService,omitempty"`
 	// Rollout is the name of the Rollout that made the claim.
 	Rollout ObjectName `json:"rollout"`
-	// RolloutUID tells it from a later Rollout of the same name.
+	// RolloutUID is that Rollout's UID, which distinguishes it from a later Rollout with the same name.
 	RolloutUID types.UID `json:"rolloutUID"`
 	// Release is the ID of the Rollout's latest release.
 	// +kubebuilder:validation:MaxLength=64
 	Release string `json:"release"`
-	// Repairs is the Rollout's count of repaired pins. A new count asks for a new confirmation.
+	// Repairs is how many times the Rollout has had to repair a pin. When it changes, the proxies must confirm
+	// again.
 	// +optional
 	Repairs int32 `json:"repairs,omitempty"`
 }
@@ -133,44 +137,44 @@ const (
 	RoutingTerminating RoutingPhase = "Terminating"
 )
 
-// TrafficRoutingStatus is the tally for one generation.
+// TrafficRoutingStatus shows whether the proxies have confirmed one generation.
 type TrafficRoutingStatus struct {
 	// ObservedGeneration is the generation that this status describes.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
-	// Phase is Initial until the routes can be split, Healthy with no claim, Progressing
-	// while traffic is split, Finalizing while routes are restored, and
-	// Terminating once the object has been deleted.
+	// Phase is Initial until the routes can be split, Healthy while there is no claim, Progressing while traffic is
+	// split, Finalizing while the routes are being restored, and Terminating once the object has been deleted.
 	// +optional
 	Phase RoutingPhase `json:"phase,omitempty"`
-	// Message says what is happening, or what is in the way.
+	// Message says what is happening, or what blocks progress.
 	// +optional
 	Message string `json:"message,omitempty"`
-	// Confirmation is the tally of all routes, while any is split or being restored.
+	// Confirmation sums up the proxies' answers for all routes. It is set while any route is split or being
+	// restored.
 	// +optional
 	Confirmation *Confirmation `json:"confirmation,omitempty"`
-	// Claims holds each claim's own tally, which is what its release waits for.
+	// Claims has the proxies' answers for each claim. A release waits only for those of its own claim.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=map
 	// +listMapKey=service
 	// +optional
 	Claims []ClaimStatus `json:"claims,omitempty"`
-	// Routes are the versions of the routes that the tally is about.
+	// Routes are the versions of the routes that the proxies were asked to confirm.
 	// +kubebuilder:validation:MaxItems=256
 	// +listType=atomic
 	// +optional
 	Routes []ObservedRoute `json:"routes,omitempty"`
-	// A digest of what was asked of whom. When it changes, the proxies are asked again.
+	// A digest of the proxies to ask and of the questions for them. When it changes, the proxies are asked again.
 	// +optional
 	ProbePlan string `json:"survey,omitempty"`
-	// ProbedGateways have answered a probe, in this release or an earlier one, each on a route.
-	// If one stops answering it counts as lagging, never as impossible to probe. A Gateway
-	// stays listed for as long as one of the routes names it.
+	// ProbedGateways lists the Gateways that have answered a probe in this release or an earlier one, each with the
+	// route on which it answered. If such a Gateway stops answering, it counts as lagging, and never as impossible
+	// to probe. A Gateway stays listed for as long as one of the routes names it.
 	// +kubebuilder:validation:MaxItems=256
 	// +listType=set
 	// +optional
 	ProbedGateways []string `json:"probedGateways,omitempty"`
-	// Conditions holds Reconciled, where xDS clients or reporters follow this object.
+	// Conditions has the condition Reconciled, if xDS clients use this object or distribution reports list it.
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=map
 	// +listMapKey=type
@@ -178,13 +182,13 @@ type TrafficRoutingStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
-// ClaimStatus is the tally of one claim.
+// ClaimStatus is the proxies' answers for one claim.
 type ClaimStatus struct {
 	// Service is the claim's Service.
 	Service string `json:"service"`
 	// Digest identifies what the claim asked for.
 	Digest string `json:"digest"`
-	// Confirmation is the proxies' answer.
+	// Confirmation sums up the proxies' answers for this claim.
 	Confirmation Confirmation `json:"confirmation"`
 }
 
@@ -206,7 +210,8 @@ type ObservedRoute struct {
 	Name string `json:"name"`
 	// UID is the route's UID.
 	UID types.UID `json:"uid"`
-	// Generation is the route's generation. Once a split has been withdrawn, it is the first generation since which the route has led to no canary.
+	// Generation is the route's generation. After a split has been removed, it is the first generation since which
+	// the route has sent nothing to a canary.
 	Generation int64 `json:"generation"`
 	// Companions is a digest of the versions of an Ingress's canary Ingresses.
 	// +optional

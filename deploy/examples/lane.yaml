@@ -1,4 +1,5 @@
-# A request with `x-lane: canary` meets the canary of each service that has one.
+# Two Rollouts share one TrafficRouting. A request with the header `x-lane: canary` goes to the canary of each
+# service that is being released, and to the stable version of the others. Your services must pass the header on.
 apiVersion: sluice.dev/v1alpha1
 kind: TrafficRouting
 metadata: {name: checkout}

@@ -1,5 +1,6 @@
-# Releases the gRPC service `cart` to its clients inside the cluster. Its own pods need the
-# same annotation as the client's below, and the workers need --xds-address.
+# Releases the gRPC service `cart` to its clients inside the cluster. The pod template of `cart` needs the
+# annotation sluice.dev/xds-enable, like that of the client below. The workers must serve xDS: set the chart's
+# mesh.xds.secretName, or the flag --xds-address.
 apiVersion: sluice.dev/v1alpha1
 kind: Rollout
 metadata: {name: cart}

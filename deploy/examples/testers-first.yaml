@@ -1,4 +1,5 @@
-# Testers get the new version first, by a header or a cookie, and keep it while everyone else follows.
+# Testers get the new version first: they send a header or a cookie. After `sluice promote web`, 25% of the other
+# requests go to the new version too, and the testers stay on it.
 apiVersion: sluice.dev/v1alpha1
 kind: Rollout
 metadata: {name: web}
