@@ -31,7 +31,7 @@ func TestRulesThatWouldFailTheCanarysRequestsStall(t *testing.T) {
 		{[]string{"host: web, subsets: [{name: a, labels: {topology.kubernetes.io/zone: east}}]"}, "selects the stable pods by topology.kubernetes.io/zone=east"},
 		{[]string{"host: web, " + fits, "host: web, exportTo: [.], subsets: [{name: a, labels: {app: cart}}]"}, "in DestinationRule r0 but not in DestinationRule r1"},
 		{[]string{"host: web, " + fits + mutual, "host: web-canary" + mutual}, ""},
-		{[]string{"host: web, " + fits + mutual, "host: web-canary, trafficPolicy: {}"}, "DestinationRule r1 decides the canary's spec.trafficPolicy and sets none"},
+		{[]string{"host: web, " + fits + mutual, "host: web-canary, trafficPolicy: {}"}, "the canary gets its spec.trafficPolicy from DestinationRule r1, which sets no TLS"},
 	} {
 		s := confirmedHalfway(t)
 		s.Rollout.Namespace = "shop"

@@ -102,7 +102,7 @@ func TestARouteThatAPISIXRefusesKeepsItsLastGoodFormBesideTheOthers(t *testing.T
 	w.patch(write.HTTPRoute, "web", addRefusedFilter)
 	w.awaitAccepted("web", "False/SyncFailed at 2: ServerAddr: ")
 	assert.Equal(t, len(urls), strings.Count(w.routeCondition("web", gatewayv1.RouteConditionAccepted), "failed to check the configuration of plugin response-rewrite"))
-	w.awaitProxy(v1alpha1.ConditionSynced, "False/SyncFailed: HTTPRoute "+w.namespace+"/web is refused")
+	w.awaitProxy(v1alpha1.ConditionSynced, "False/SyncFailed: HTTPRoute "+w.namespace+"/web was refused")
 	w.awaitProxy(v1alpha1.ConditionDataPlaneAvailable, available)
 
 	// Other routes still change, and the held one follows its pods.
@@ -192,7 +192,7 @@ func TestEachWayThatAnAPISIXInstanceFailsIsNamedAndRecoveredFrom(t *testing.T) {
 		})))
 	}
 	edit(c)
-	w.awaitEvents(a.host+": answers 400, and not in APISIX's JSON", b.host+": answers 400: odd [secret]")
+	w.awaitEvents(a.host+": answers 400 with a body that is not APISIX's JSON", b.host+": answers 400: odd [secret]")
 	w.awaitProxy(v1alpha1.ConditionSynced, "False/SyncFailed")
 	visible := w.kubectl("get", "gatewayproxies,httproutes,events", "-o", "yaml")
 	a.fault.Store(nil)

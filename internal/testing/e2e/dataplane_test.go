@@ -125,9 +125,9 @@ func TestADataplaneGoesWithItsPodsLifeAndABadPodHoldsUpNoOther(t *testing.T) {
 	w.startPods(pods...)
 	w.eventually(func(t *assert.CollectT) { assert.Len(t, list(w, api.Live.Dataplanes), 47) })
 	w.awaitEvents(
-		`FailedToGenerateDataplane: Cannot keep the Dataplane of Pod typo: annotation sluice.dev/xds-enable is "enable"; write "enabled" or "disabled"`,
-		"Cannot keep the Dataplane of Pod refused: create Dataplane",
-		"Cannot keep the ZoneIngress of Pod misplaced: only a Pod in namespace sluice-system may be one")
+		`FailedToGenerateDataplane: Cannot create or update the Dataplane of Pod typo: annotation sluice.dev/xds-enable is "enable"; write "enabled" or "disabled"`,
+		"Cannot create or update the Dataplane of Pod refused: create Dataplane",
+		"Cannot create or update the ZoneIngress of Pod misplaced: only a Pod in namespace sluice-system may be a ZoneIngress or a ZoneEgress")
 	temporal, err := box.DialTemporal(w.ctx)
 	require.NoError(t, err)
 	defer temporal.Close()
@@ -159,7 +159,7 @@ func TestZoneKindsAdvertiseTheirAddressAndKeepWhatOthersWrite(t *testing.T) {
 	w.namespace = "sluice-system"
 	w.create("{apiVersion: v1, kind: Namespace, metadata: {name: sluice-system}}")
 	w.startPods("in dubbo.io/ingress: enabled, dubbo.io/envoy-admin-port: '9901'", "out sluice.dev/egress: enabled")
-	w.awaitEvents("it needs exactly one Service with exactly one TCP port, and has 0")
+	w.awaitEvents("the Pod needs exactly one Service with exactly one TCP port, but has 0")
 	awaitSpec := func(kind write.Kind, name, want string) {
 		w.Helper()
 		w.eventually(func(t *assert.CollectT) { assert.Equal(t, want, fmt.Sprint(w.object(kind, name)["spec"])) })

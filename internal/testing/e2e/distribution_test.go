@@ -111,7 +111,7 @@ func TestIstiosReportsAreTalliedWithSilenceCounted(t *testing.T) {
 
 	// With its Pod no longer ready, the last report goes stale.
 	reports.setPodStatus("a", `{"conditions":[{"type":"Ready","status":"False"}]}`)
-	w.awaitUpToDate("web", "Unknown: No live reporter has a proxy for it.")
+	w.awaitUpToDate("web", "Unknown: No running xDS server reports a proxy that uses this resource.")
 	assert.Equal(t, "True: theirs", w.conditionOf("web", "Analysed"))
 	assert.Empty(t, w.conditionOf("unlisted", v1alpha1.ConditionReconciled))
 }

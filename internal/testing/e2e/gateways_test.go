@@ -105,7 +105,7 @@ func TestAFilterThatFailsItsRuleIsFoundBeforeAnyRequestMeetsIt(t *testing.T) {
 	w.await(func(t *assert.CollectT, status v1alpha1.RolloutStatus) {
 		require.NotNil(t, status.Confirmation)
 		require.Len(t, status.Confirmation.Lagging, 1)
-		assert.Contains(t, status.Confirmation.Lagging[0].Detail, "answers 500; if it lacks HTTPRouteRequestMirror, take that out of the route's annotation")
+		assert.Contains(t, status.Confirmation.Lagging[0].Detail, "answers 500; if the gateway does not support HTTPRouteRequestMirror, remove that from the route's annotation")
 	})
 	w.consistently(func() { assert.Equal(t, v1alpha1.StageConnecting, w.status().Release.Stage) })
 	w.sluice("abort", "web")

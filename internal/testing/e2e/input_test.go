@@ -124,7 +124,7 @@ func TestAServiceWithTheCanarysNameIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t, "on-change")
 	w.apply(app(1) + sandbox.Service("web-canary", "other") + rollout("web", setup{}))
-	w.awaitStalled("CanaryServiceTaken", "Service web-canary exists")
+	w.awaitStalled("CanaryServiceTaken", "Service web-canary already exists")
 	w.kubectl("delete", "rollout", "web")
 	assert.NotNil(t, get(w, api.Live.Services, "web-canary"))
 }

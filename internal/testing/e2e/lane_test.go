@@ -52,7 +52,7 @@ func TestAMarkedRequestMeetsTheCanaryOfEachServiceThatHasOne(t *testing.T) {
 	assert.Equal(t, "web:v2 blue, cart:v1 blue", meets(marked))
 	w.sluice("start", "cart", "--image", "cart:v2")
 	w.awaitPhaseOf("cart", v1alpha1.PhasePaused, "matching requests")
-	w.awaitRouting("blue", v1alpha1.RoutingProgressing, "Held by Rollout cart, web: 1/1 proxies confirmed")
+	w.awaitRouting("blue", v1alpha1.RoutingProgressing, "In use by Rollout cart, web: 1/1 proxies confirmed")
 	assert.Equal(t, "web:v2 blue, cart:v2 blue", meets(marked))
 	assert.Equal(t, "web:v1, cart:v1", meets(w.client))
 
@@ -136,7 +136,7 @@ func TestARouteThatCannotBeWrittenHoldsUpItsOwnMemberAlone(t *testing.T) {
 	})
 	w.start("web:v2")
 	w.awaitStable("web-v2")
-	assert.Equal(t, "WriteRefused", w.awaitRouting("blue", v1alpha1.RoutingProgressing, "Held by Rollout cart:").TallyOf("cart").Reason)
+	assert.Equal(t, "WriteRefused", w.awaitRouting("blue", v1alpha1.RoutingProgressing, "In use by Rollout cart:").TallyOf("cart").Reason)
 	workerTap.hooks.Delete(w.namespace)
 	w.awaitRouting("blue", v1alpha1.RoutingProgressing, "1/1 proxies confirmed")
 }

@@ -32,7 +32,7 @@ func TestOutgoingPodsStayUntilTheSlowGatewayHasMoved(t *testing.T) {
 			w.sluice(c.command, "web")
 			status := w.awaitLagging(c.stage, slow.Address)
 			assert.EqualValues(t, 50, status.ConfirmedWeight)
-			assert.Contains(t, w.sluice("status", "web"), slow.Address+" routes by an earlier change")
+			assert.Contains(t, w.sluice("status", "web"), slow.Address+" still uses an earlier version of the route")
 			assert.Zero(t, w.shares(fast.URL)[c.outgoing])
 			assert.InDelta(t, 50, w.shares(slow.URL)[c.outgoing], 2)
 			w.consistently(func() { assert.Equal(t, outgoing, w.pods(c.outgoing)) })

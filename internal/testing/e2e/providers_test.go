@@ -121,7 +121,7 @@ func TestAnIngressIsSplitByACanaryIngressThatFollowsIt(t *testing.T) {
 	w.start("web:v2")
 	status := w.awaitPause(2)
 	assert.Equal(t, v1alpha1.EvidenceSettle, status.Confirmation.Evidence)
-	assert.Equal(t, "Nothing was verified; Ingress web cannot carry the probe", status.Confirmation.Message)
+	assert.Equal(t, "Nothing was verified; Ingress web cannot be probed", status.Confirmation.Message)
 	w.awaitCanaryShare(25)
 	assert.Equal(t, []string{"web:v2"}, w.answers(w.client.With("x-user", "b.b"), url))
 	assert.Equal(t, []string{"web:v2"}, w.answers(w.client.With("cookie", "beta=always"), url))

@@ -156,7 +156,7 @@ func TestGRPCClientsOfTwoWorkersFollowAReleaseAndNoneThatIsCutOffIsForgotten(t *
 	w.awaitSettled()
 	w.adopt(setup{routes: meshRoute, steps: `{match: [{headers: [{name: X-Canary, value: 'yes'}], path: {value: /grpc.health.v1.Health}}]}, {pause: {}},
     {weight: 25}, {pause: {}}, {weight: 50}, {pause: {}}, {weight: 75}, {pause: {}}`})
-	w.awaitReconciled("web", "Unknown: No live reporter has a proxy for it.")
+	w.awaitReconciled("web", "Unknown: No running xDS server reports a proxy that uses this resource.")
 	pods := w.pods("shop:v1")
 	callers := []*caller{
 		w.startCaller(pods[0], first.address, "xds:///web"),

@@ -143,7 +143,7 @@ func (c *Cluster) ask(_ context.Context, question traffic.Question) traffic.Repl
 	case redirect == "":
 		return traffic.Reply{Result: traffic.Silent, Detail: "does not have the probe's rule yet"}
 	case redirect != question.Answer:
-		return traffic.Reply{Result: traffic.Behind, Detail: "routes by an earlier change"}
+		return traffic.Reply{Result: traffic.Behind, Detail: "still uses an earlier version of the route"}
 	case len(question.Reach.Pods) > 0 && (len(pods) == 0 || slices.ContainsFunc(pods, gone)):
 		return traffic.Reply{Result: traffic.Behind, Detail: "has the change, but cannot reach Service " + question.Reach.Service}
 	default:
