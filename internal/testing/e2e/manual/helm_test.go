@@ -20,12 +20,15 @@ func (u user) installWithHelm() {
 	u.write("values.yaml", values+`  tls: {serverName: temporal.test, ca: {secretName: temporal}, clientSecretName: temporal}
 namespaces: [default]
 monitoring: {dashboard: {enabled: true}}`)
+	steps := u.blocks("docs/install.md", "With Helm", "sh")
+	u.with("TEMPORAL_API_KEY=wrong").run(steps[0])
 	u.apply(sandbox.RestrictedNamespace(system))
-	u.run("kubectl -n sluice-system create secret generic temporal --from-file=ca.crt --from-file=tls.crt --from-file=tls.key --from-literal=api-key=wrong")
-	u.follow("install.md", "With Helm")
-	u.run("kubectl -n sluice-system rollout status deployment/sluice")
+	u.run(`certificates=$(kubectl create secret generic temporal --from-file=ca.crt --from-file=tls.crt --from-file=tls.key --dry-run=client -o json)
+		kubectl -n sluice-system patch secret temporal -p "$certificates"`)
+	u.run(steps[1])
 	assert.JSONEq(u, string(u.source("deploy/monitoring/dashboard.json")), u.run(`kubectl -n sluice-system get configmap sluice-dashboard -o jsonpath='{.data.sluice\.json}'`))
-	assert.Contains(u, u.run(`helm template sluice "$CHART" -f values.yaml --set monitoring.alerts.enabled=true,monitoring.podMonitor.enabled=true`), "alert: SluiceHasNoWorker")
+	u.write("monitoring.yaml", u.blocks("docs/operations.md", "Metrics", "yaml")[0])
+	assert.Contains(u, u.run(`helm template sluice "$CHART" -f values.yaml -f monitoring.yaml`), "alert: SluiceHasNoWorker")
 
 	u.startWorker("wrong-key")
 	u.await("sluice doctor", "The worker cannot reach namespace default")
@@ -51,7 +54,7 @@ func (u user) as(role string) user {
 
 func (u user) releaseWithRoles() {
 	u.underLoad()
-	u.follow("install.md", "Rights")
+	u.follow("install.md", "Roles for people")
 	viewer, operator := u.as("viewer"), u.as("operator")
 	viewer.run("sluice init web >rollout.yaml")
 	operator.run("kubectl apply -f rollout.yaml && sluice status web --watch")
@@ -79,7 +82,7 @@ func (u user) upgrade() {
 	u.run(`kubectl patch crd rollouts.sluice.dev --type=json -p '[{"op":"remove","path":"/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/revisionHistoryLimit"}]'`)
 	assert.Contains(u, u.fail("sluice-worker --http-address=127.0.0.1:0"), "lack Rollout.spec.revisionHistoryLimit")
 
-	printed := u.follow("operations.md", "Upgrade")
+	printed := u.follow("upgrading.md", "Upgrade a Helm install")
 	assert.Contains(u, printed, "rollouts.sluice.dev: updated")
 	assert.Contains(u, printed, "sluice-hold-always: left to Helm")
 	assert.NotContains(u, u.run("sluice install --crds --skip-policy"), "sluice-hold")
@@ -87,6 +90,8 @@ func (u user) upgrade() {
 	assert.Contains(u, u.fail(`sluice install --image "$IMAGE"`), "use `helm upgrade`")
 	u.worker.Terminate()
 	u.startWorker("upgraded")
+	u.await("sluice doctor", "The worker reaches namespace default")
+	assert.Contains(u, u.follow("upgrading.md", "Check the upgrade"), "Version "+version)
 	assert.Equal(u, before, u.run(state))
 
 	u.run(`kubectl patch crd components.sluice.dev --type=json -p '[{"op":"add","path":"/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/next","value":{"type":"string"}}]'`)

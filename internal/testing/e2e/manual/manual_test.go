@@ -40,6 +40,8 @@ func TestTheManual(t *testing.T) {
 		{"follow the tutorial", user.followTheTutorial},
 		{"use the shell", user.useTheShell},
 		{"watch the metrics", user.watchTheMetrics},
+		{"release a chart", user.releaseAChart},
+		{"configure Argo CD", user.configureArgoCD},
 		{"take over with the worker gone", user.takeOver},
 		{"uninstall during a release", user.uninstall},
 		{"install with Helm", user.installWithHelm},
@@ -81,10 +83,11 @@ func (u user) meetAnEmptyCluster() {
 func (u user) installATrial() {
 	u.apply(sandbox.RestrictedNamespace(system))
 	assert.Contains(u, u.follow("install.md", "A trial"), "ValidatingAdmissionPolicy sluice-hold-always: created")
-	assert.NotRegexp(u, "created|updated", u.run(`sluice install --image "$IMAGE"`))
+	assert.NotRegexp(u, "created|updated", u.follow("upgrading.md", "Upgrade a trial"))
 	assert.NotContains(u, u.run("kubectl apply --server-side --force-conflicts --dry-run=server -f dist/sluice.yaml"), "PodSecurity", "its pods are restricted")
 	u.startWorker("trial")
 	assert.NotRegexp(u, "(?m)^[✗!-]", u.await("sluice doctor", "The worker reaches namespace default"))
+	u.follow("install.md", "Check the install")
 
 	var err error
 	u.gateway, err = u.box.StartTraefik(u.Context(), sandbox.TraefikOptions{Throttle: 50 * time.Millisecond, Thrifty: true})
@@ -162,11 +165,11 @@ spec:
 	before := u.run(pods)
 	u.pauseRelease("nginx:1.30")
 
-	printed := u.follow("operations.md", "Hand the workloads back")
+	printed := u.follow("uninstalling.md", "Return the workloads to their Deployments")
 	assert.Contains(u, printed, "default/web is paused", "its template has not passed")
 	assert.NotRegexp(u, "(idle|applied) is paused", printed)
 	u.worker.Terminate()
-	u.follow("operations.md", "Remove Sluice")
+	u.follow("uninstalling.md", "Remove what is left")
 	u.awaitOnlyStable()
 	assert.Equal(u, before, u.run(pods))
 	assert.NotContains(u, u.run("kubectl get crds,clusterroles,clusterrolebindings,validatingadmissionpolicies,validatingadmissionpolicybindings,services -A -o name"), "sluice")
@@ -180,8 +183,8 @@ func (u user) doWithoutAWorker() {
 	u.underLoad()
 	u.run("sluice undo web --watch")
 	u.takeOverARelease()
-	u.follow("operations.md", "Clear up for good")
-	u.run("helm uninstall sluice -n sluice-system")
+	u.follow("operations.md", "Clean up if no worker will return")
+	u.follow("uninstalling.md", "Uninstall the chart")
 	u.await("kubectl get service web-canary", "NotFound")
 	assert.NotContains(u, u.run("kubectl get rollouts.sluice.dev,trafficroutings,validatingadmissionpolicies -o name"), "sluice")
 	assert.Empty(u, u.run("kubectl get deployment web -o jsonpath='{.spec.paused}{.metadata.labels}'"))
