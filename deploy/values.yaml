@@ -1,16 +1,17 @@
 image:
-  # Build it from deploy/Dockerfile, and push it where the cluster can pull it.
+  # The worker's image. Build it from deploy/Dockerfile, and push it where the cluster can pull it.
   repository: sluice-worker
   # The default is the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# Names this cluster in task queues and workflow IDs. No other cluster in the same Temporal namespace may have it.
-# The default is the start of the UID of the release's namespace, which is unique but hard to read.
+# This cluster's name in Temporal's task queues and workflow IDs. Clusters that share a Temporal namespace need different names.
+# The default is the start of the UID of the worker's namespace, which is unique but hard to read.
 clusterName: ""
 
-# The namespaces to work in, which must exist and include those of the Gateways and of their proxies' Services. The default is all.
+# The namespaces that Sluice manages. The default is all of them. If you list some, they must exist already.
+# Include the namespaces of your Gateways, and of the Services in front of those Gateways' proxies.
 namespaces: []
 
 # Give either temporal.address or temporal.trial.enabled.
@@ -18,19 +19,19 @@ temporal:
   # HOST:PORT of a self-hosted frontend, or of Temporal Cloud.
   address: ""
   namespace: default
-  # Where people reach Temporal's UI, for links in notifications.
+  # The address at which people open Temporal's UI, for links in notifications.
   uiAddress: ""
-  # A Secret with an API key. It turns TLS on.
+  # A Secret in the worker's namespace with an API key. Setting it turns TLS on.
   apiKey: {secretName: "", key: api-key}
   tls:
-    # Any other value of tls turns it on too.
+    # TLS is also turned on if you set any of the other values under tls.
     enabled: false
     serverName: ""
-    # A Secret with the authority that signs the server's certificate, if that is not a public one.
+    # A Secret with the certificate authority that signed the server's certificate, if that is not a public authority.
     ca: {secretName: "", key: ca.crt}
     # A Secret with tls.crt and tls.key, for mutual TLS.
     clientSecretName: ""
-  # One Temporal pod on a volume, with no authentication. Not for production.
+  # Runs one Temporal pod with a persistent volume and no authentication. Do not use it in production.
   trial:
     enabled: false
     image: temporalio/temporal:1.7.0
@@ -41,53 +42,55 @@ temporal:
       limits: {memory: 1Gi}
 
 hold:
-  # Auto is OnChange where the cluster has MutatingAdmissionPolicy, and Always elsewhere. None installs no policy.
+  # Which admission policies to install: Auto, OnChange, Always or None. Auto chooses OnChange if the
+  # cluster serves MutatingAdmissionPolicy, and Always otherwise. None installs no policy.
   policy: Auto
 
-# Each of the next five gives the worker more rights.
+# Each of secrets, analysis, apisix, components and mesh gives the worker more permissions.
 
-# The Secrets that checks, notifications and GatewayProxies may name, in the namespaces that it works in.
+# The Secrets that checks, notifications and GatewayProxies may refer to. The worker may read the Secrets with
+# these names, or all Secrets, in the namespaces that it manages.
 secrets:
   names: []
   all: false
 
 analysis:
-  # Lets AnalysisTemplates run Jobs, and so any pod, in their namespace.
+  # Lets AnalysisTemplates run Jobs. Whoever can write an AnalysisTemplate can then run any pod in its namespace.
   jobs: false
 
 apisix:
-  # Lets GatewayProxies push routes to APISIX. Its admin key must be among the secrets.
+  # Lets GatewayProxies push routes to APISIX. List the Secret with its admin key under secrets too.
   enabled: false
 
 components:
-  # What Components may apply.
+  # The kinds of workload that a Component may apply.
   kinds:
     - {group: apps, kind: Deployment, resource: deployments}
 
 mesh:
-  # The namespaces of Istio's distribution reports, which must exist.
+  # The namespaces in which to read Istio's distribution reports. They must exist already.
   reportNamespaces: []
-  # Serves xDS on the Service RELEASE-xds.
+  # The xDS server. Its Service is named RELEASE-xds, after the Helm release.
   xds:
-    # A Secret with tls.crt, tls.key, and the clients' authority in ca.crt. Without it the server is off.
+    # A Secret with tls.crt, tls.key, and the certificate authority of the clients in ca.crt. Without it the server is off.
     secretName: ""
     port: 18000
 
-# By default HTTP checks and notifications reach public addresses and the Services of their own
-# namespace. Prometheus queries reach any host but loopback and link-local ones.
+# By default HTTP checks and notifications may connect to public addresses and to the Services of their own
+# namespace. Prometheus queries may connect to any host, except loopback and link-local addresses.
 outbound:
-  # Hosts that they may reach as well, as HOST, HOST:PORT, *.SUFFIX or a CIDR.
+  # Hosts to allow in addition to those defaults, as HOST, HOST:PORT, *.SUFFIX or a CIDR.
   extraHosts: []
-  # The only hosts that they may reach, in place of the defaults, as HOST, HOST:PORT or *.SUFFIX.
+  # Hosts to allow instead of those defaults, as HOST, HOST:PORT or *.SUFFIX. You cannot combine this with extraHosts.
   hosts: []
 
 monitoring:
   # These two need the Prometheus Operator.
   podMonitor: {enabled: false}
   alerts: {enabled: false}
-  # A ConfigMap for Grafana's sidecar.
+  # A ConfigMap with a dashboard, for Grafana's sidecar to load.
   dashboard: {enabled: false}
-  # For the PodMonitor and the PrometheusRule, if your Prometheus selects by label.
+  # Labels for the PodMonitor and the PrometheusRule, if your Prometheus selects them by label.
   labels: {}
 
 replicas: 2
@@ -102,7 +105,7 @@ nodeSelector: {}
 tolerations: []
 affinity: {}
 priorityClassName: ""
-# Set the IDs to null where the cluster assigns them, as OpenShift does.
+# Set the user and group IDs to null if the cluster assigns them, as OpenShift does.
 podSecurityContext:
   runAsNonRoot: true
   runAsUser: 65532

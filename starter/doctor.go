@@ -22,23 +22,26 @@ func (c *cli) doctor() *cobra.Command {
 	var timeout time.Duration
 	command := &cobra.Command{
 		Use:   "doctor [ROLLOUT]",
-		Short: "Check the install, and what a release would meet",
-		Long: `Check the CRDs, the admission policies, the worker, Temporal, rights and gateways.
+		Short: "Check the install, a Rollout or a Gateway for problems",
+		Long: `Check the CRDs, the admission policies, the worker, Temporal, permissions and gateways.
 
-With a Rollout, also say which evidence its next release would get, and after which
-writers Sluice has had to repair its Services or routes. Nothing is changed and no
-proxy is asked.
+If you name a Rollout, the doctor also says how the steps of its next release would
+be confirmed, and names any tool whose writes to its Services or routes Sluice has
+had to repair. This changes nothing, and sends no request to a proxy.
 
-With --gateway, try that Gateway instead: make scratch routes on a host name of
-their own, find the instances, send them the probes of a release, and report each
-feature and how long a change takes to reach them. The routes are removed at the
-end, also after Ctrl-C. None of your routes is touched, but a Service that one of
-them leads to gets a few requests under /.sluice/. From outside the cluster, only
-the Gateway's address can be asked.
+With --gateway, the doctor tests that Gateway instead. It creates temporary routes
+on a host name of their own, finds the Gateway's instances, and sends them the same
+probes as a release does. It reports which features work, and how long a change
+takes to reach the instances. The routes are deleted at the end, even after Ctrl-C.
+Your own routes are not changed, but a Service that one of them leads to gets a few
+requests under /.sluice/. From outside the cluster, only the Gateway's address can
+be asked, and not each instance.
 
-The worker says whether it reaches Temporal. With TEMPORAL_ADDRESS or a profile,
-Temporal is asked too. Exits 1 if a check fails, but not for a warning, or for a
-check that you have no right to make.`,
+The doctor learns from the worker whether the worker can reach Temporal. If you have
+set TEMPORAL_ADDRESS or a Temporal profile, it also asks Temporal directly.
+
+The exit code is 1 if a check fails. A warning is not a failure, and neither is a
+check that is skipped because you lack the permission for it.`,
 		Example: "  sluice doctor\n  sluice doctor web -n shop\n  sluice doctor --gateway edge/public -n shop",
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: c.complete(write.Rollout),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -75,7 +78,7 @@ check that you have no right to make.`,
 		},
 	}
 	command.Flags().StringVar(&d.WorkerNamespace, "worker-namespace", install.Namespace, "the namespace that the worker runs in")
-	command.Flags().StringVar(&gateway, "gateway", "", "try this Gateway, given as NAME or NAMESPACE/NAME, with scratch routes")
+	command.Flags().StringVar(&gateway, "gateway", "", "test this Gateway with temporary routes; give it as NAME or NAMESPACE/NAME")
 	command.Flags().DurationVar(&timeout, "timeout", 5*time.Minute, "with --gateway, how long a change may take to reach the proxies")
 	return command
 }

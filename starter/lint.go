@@ -13,21 +13,23 @@ import (
 )
 
 // fileLimits is for the help of the commands that read files.
-var fileLimits = fmt.Sprintf(`Files are YAML or JSON, read as kubectl reads them. Each may have %d MiB, also
-with its aliases expanded, and %d levels. A directory stands for the .yaml,
-.yml and .json files below it, except hidden ones.`, manifest.MaxBytes>>20, manifest.MaxDepth)
+var fileLimits = fmt.Sprintf(`Files are YAML or JSON, and are read as kubectl reads them. A file may be up to
+%d MiB in size, even with its YAML aliases expanded, and nested up to %d levels
+deep. If you name a directory, all .yaml, .yml and .json files below it are
+read, except hidden ones.`, manifest.MaxBytes>>20, manifest.MaxDepth)
 
 func (c *cli) lint() *cobra.Command {
 	var paths []string
 	command := &cobra.Command{
 		Use:   "lint -f FILE|DIR|-",
 		Short: "Check manifests without a cluster",
-		Long: `Check Sluice's objects by the CRDs' own rules, without a cluster.
+		Long: `Check Sluice's objects against the validation rules of its CRDs, without a cluster.
 
 It prints each mistake as FILE:LINE: KIND/NAME: FIELD: MESSAGE, and exits 1 if
 there is one. It also finds unknown fields, duplicate keys, and the mistakes in
-an AnalysisTemplate's variables and expressions. Other kinds are skipped. Each
-object is checked by itself and as a new one, so what it names need not exist.
+an AnalysisTemplate's variables and expressions. Objects that are not Sluice's
+are skipped. Each object is checked on its own, as if it were being created, so
+the objects that it refers to do not have to exist.
 
 ` + fileLimits,
 		Example: `  sluice lint -f rollout.yaml

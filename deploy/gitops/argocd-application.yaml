@@ -1,5 +1,6 @@
-# Merge into each Application that has a Rollout, so that it stays Synced during a release. Sluice manages
-# these fields only while it has edits in them, so changes from Git apply as usual between releases.
+# Merge into each Application that has a Rollout, so that it stays Synced during a release. The rules
+# ignore the fields that Sluice manages. It manages a field only while it has an edit in it, so between releases
+# changes from Git apply as usual.
 spec:
   ignoreDifferences:
     - {group: "", kind: Service, managedFieldsManagers: [sluice]}

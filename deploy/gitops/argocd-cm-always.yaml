@@ -1,6 +1,6 @@
-# Merge into the ConfigMap argocd-cm as well, in hold mode Always. Argo CD's own check calls every
-# paused Deployment Suspended. This one takes its place for all Deployments, and makes one exception:
-# a Deployment that Sluice holds, and whose pods have its template.
+# In hold mode Always, merge this into the ConfigMap argocd-cm together with argocd-cm.yaml. Argo CD's own health
+# check shows every paused Deployment as Suspended. This check replaces it for all Deployments, and makes one
+# exception: a Deployment that Sluice keeps paused is Healthy if its pods run its current template.
 data:
   resource.customizations.health.apps_Deployment: |
     local status, labels = obj.status or {}, obj.metadata.labels or {}

@@ -1,4 +1,4 @@
-# Merge into the ConfigMap argocd-cm, in either hold mode.
+# A health check for Sluice's Rollouts. Merge it into the ConfigMap argocd-cm, in either hold mode.
 data:
   resource.customizations.health.sluice.dev_Rollout: |
     local status = obj.status or {}

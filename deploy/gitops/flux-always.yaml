@@ -1,16 +1,16 @@
-# For hold mode Always alone. Merge what you need into each Kustomization that has a Rollout.
+# Only for hold mode Always. Merge the parts that you need into each Kustomization that has a Rollout.
 spec:
-  # Lets Flux apply during a release or a standby, which is otherwise refused until that has ended. Give the names of
-  # your Service and routes. It needs kustomize-controller 1.9, and Flux then ignores changes to these fields in Git too.
+  # Without these rules, Flux's apply is refused until the release or the standby has ended. Replace web with the names of
+  # your Service and routes. The rules need kustomize-controller 1.9. They make Flux ignore changes to these fields in Git too.
   ignore:
     - {target: {kind: Service, name: web}, paths: [/spec/selector]}
     - {target: {kind: HTTPRoute, name: web}, paths: [/spec/rules]}
     - {target: {kind: GRPCRoute, name: web}, paths: [/spec/rules]}
     - {target: {kind: VirtualService, name: web}, paths: [/spec/http]}
-    # Only where subsets are pinned in place of a Service that selects other workloads too.
+    # Needed only if your Service selects other workloads too, so that Sluice pins its subsets instead.
     - {target: {kind: DestinationRule, name: web}, paths: [/spec/subsets]}
-  # Only for a Deployment that sets progressDeadlineSeconds, on which Flux's own check would wait for ever while
-  # it is paused. This one goes by the pods alone, for all Deployments of the Kustomization.
+  # Needed only if a Deployment sets progressDeadlineSeconds. Flux's own health check would wait forever while such a
+  # Deployment is paused. This check counts the pods instead, and applies to all Deployments of the Kustomization.
   healthCheckExprs:
     - apiVersion: apps/v1
       kind: Deployment

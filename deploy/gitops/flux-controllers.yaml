@@ -1,4 +1,4 @@
-# Add to flux-system/kustomization.yaml, so that a new commit ends a wait for health. It needs
+# Add to flux-system/kustomization.yaml, so that Flux stops waiting for health when a new commit arrives. It needs
 # kustomize-controller 1.7 and helm-controller 1.5.2, or later. An older one refuses to start with an unknown gate.
 patches:
   - target: {kind: Deployment, name: kustomize-controller}

@@ -1,5 +1,5 @@
 # Merge into each HelmRelease that has a Rollout. By default Flux waits five minutes for an upgrade
-# to be healthy, applies no revert meanwhile, and calls a release that takes longer a failure.
+# to become healthy. It applies no revert during that wait, and counts a longer release as a failure.
 spec:
   upgrade: {disableWait: true}
   rollback: {disableWait: true}

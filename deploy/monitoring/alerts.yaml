@@ -6,28 +6,28 @@ groups:
         for: 5m
         labels: {severity: critical}
         annotations:
-          summary: No Sluice worker is at work, so no release moves and no abort is carried out.
+          summary: No Sluice worker is active, so no release moves and no abort is carried out.
           description: Run `sluice doctor`.
       - alert: SluiceCannotReachTemporal
         expr: max(sluice_temporal_unreachable) == 1
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: Sluice cannot reach Temporal, so releases stand still and nothing is measured. Aborts still work.
+          summary: Sluice cannot reach Temporal, so no release moves and no analysis runs. Aborts still work.
           description: Run `sluice doctor`.
       - alert: SluiceGetsNoTasks
         expr: max(sluice_temporal_undelivered) > 0
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: Temporal accepts Sluice's work but does not deliver it, so releases stand still and nothing is measured. Aborts still work.
+          summary: Temporal accepts Sluice's tasks but does not deliver them to a worker, so no release moves and no analysis runs. Aborts still work.
           description: Check Temporal's matching and history services. The worker's log names the task queue.
       - alert: SluiceIsBehind
         expr: max(sluice_dispatch_backlog) > 100
         for: 15m
         labels: {severity: warning}
         annotations:
-          summary: '{{ $value }} objects wait for Sluice.'
+          summary: '{{ $value }} objects are waiting for Sluice to reconcile them.'
           description: Look for errors in the worker's log, and for a slow API server or Temporal.
       - alert: SluiceRolloutStalled
         expr: max by (namespace, rollout) (sluice_rollout_phase{phase="Stalled"}) == 1
@@ -48,7 +48,7 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: Rollout {{ $labels.namespace }}/{{ $labels.rollout }} waits for {{ $value }} of its proxies.
+          summary: Rollout {{ $labels.namespace }}/{{ $labels.rollout }} is waiting for {{ $value }} of its proxies to confirm a change.
           description: Run `sluice status {{ $labels.rollout }} -n {{ $labels.namespace }}`, which names them.
       - alert: SluiceGatewayUnavailable
         expr: min by (namespace, gatewayproxy) (sluice_gateway_available) == 0

@@ -45,5 +45,5 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, namespace: shop, rollout: web}
             exp_annotations:
-              summary: Rollout shop/web waits for 2 of its proxies.
+              summary: Rollout shop/web is waiting for 2 of its proxies to confirm a change.
               description: Run `sluice status web -n shop`, which names them.

@@ -46,7 +46,7 @@ func (d *Doctor) ExamineGateway(ctx context.Context, name types.NamespacedName, 
 	if gateway := s.class.Profile; gateway.Known() {
 		d.find(OK, "%s is %s, by its %s", name, gateway.Name, s.class.Name)
 	} else {
-		d.find(OK, "%s is of a kind that Sluice has no profile for, so it gets only what every gateway takes and what its %s announces", name, s.class.Name)
+		d.find(OK, "%s is of a kind that Sluice has no profile for, so Sluice uses only the features that every gateway supports and those that its %s announces", name, s.class.Name)
 	}
 	d.check = "Instances"
 	r := &rehearsal{scratch: s, timeout: timeout}
@@ -68,10 +68,10 @@ func (d *Doctor) ExamineGateway(ctx context.Context, name types.NamespacedName, 
 func (s *scratch) cleanUp(ctx context.Context) {
 	s.check = "Clean-up"
 	if err := s.remove(ctx); err != nil {
-		s.find(Failed, "The scratch routes may be left; run `kubectl -n %s delete httproutes,grpcroutes -l %s`: %v", s.namespace, v1alpha1.LabelDoctor, err)
+		s.find(Failed, "Some temporary routes may be left behind; run `kubectl -n %s delete httproutes,grpcroutes -l %s`: %v", s.namespace, v1alpha1.LabelDoctor, err)
 		return
 	}
-	s.find(OK, "The scratch routes for host %s have been removed from namespace %s", s.host, s.namespace)
+	s.find(OK, "The temporary routes for host %s have been removed from namespace %s", s.host, s.namespace)
 }
 
 // place picks a namespace and a listener for the scratch routes. It prefers the caller's namespace, and a listener that takes a made-up host.
@@ -98,7 +98,7 @@ func (s *scratch) place(ctx context.Context) error {
 			return nil
 		}
 	}
-	return fmt.Errorf("no HTTP or HTTPS listener of Gateway %s/%s takes routes from namespace %s; use --namespace to name one that it allows",
+	return fmt.Errorf("no HTTP or HTTPS listener of Gateway %s/%s accepts routes from namespace %s; use --namespace to name a namespace that it allows",
 		s.gateway.Namespace, s.gateway.Name, s.Namespace)
 }
 
@@ -124,21 +124,21 @@ func (s *scratch) proxies(ctx context.Context, found traffic.Gateway) (reachable
 	}
 	switch {
 	case found.AddressOnly() && len(reachable) > 0:
-		s.find(OK, "Its proxies can be asked only together, at %s. A release waits for that answer, and then for confirm.settle", names[0])
+		s.find(OK, "Its proxies cannot be asked one by one, only together at %s. A release waits for that answer, and then for confirm.settle", names[0])
 	case found.AddressOnly():
-		s.find(Failed, "Its proxies can be asked only at the address in its status.addresses, and none answers from here")
+		s.find(Failed, "Its proxies can be asked only at the address in its status.addresses, which does not answer from here")
 		return nil
 	case !listable:
-		s.find(Warning, "None was found, so a release would verify nothing; name them in a GatewayProxy")
+		s.find(Warning, "No instance of the Gateway was found, so no proxy would confirm a release's steps; name the instances in a GatewayProxy")
 	case len(instances) == 0:
 		s.find(Failed, "%s has no endpoint; check the gateway's pods", foundThrough(found))
 		return nil
 	case len(silent) == 0:
 		s.find(OK, "%s, found through %s: %s", text.Count(int32(len(names)), "instance"), foundThrough(found), text.List(names))
 	case len(reachable) > 0:
-		s.find(Failed, "Some do not answer, and would hold every release up: %s", text.List(silent))
+		s.find(Failed, "These instances do not answer, and would block every release: %s", text.List(silent))
 	default:
-		s.find(Warning, "%s, found through %s, cannot be reached from here; run this command in a pod to ask each: %s",
+		s.find(Warning, "%s, found through %s, cannot be reached from here; to ask each of them, run this command in a pod: %s",
 			text.Count(int32(len(silent)), "instance"), foundThrough(found), text.List(silent))
 	}
 	if len(reachable) > 0 {

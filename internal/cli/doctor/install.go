@@ -49,7 +49,7 @@ func (d *Doctor) crds(ctx context.Context) error {
 	case state.Err() != nil:
 		return state.Err()
 	case len(state.Newer) > 0:
-		d.find(Warning, "They have %s, which this CLI does not know; upgrade it", text.List(state.Newer))
+		d.find(Warning, "The cluster's CRDs have %s, which this CLI does not know; upgrade the CLI", text.List(state.Newer))
 	default:
 		d.find(OK, "Installed and current")
 	}
@@ -63,9 +63,9 @@ func (d *Doctor) hold(ctx context.Context) error {
 	case err != nil:
 		return err
 	case policies.Mode == "":
-		d.find(Failed, "No admission policy enforces it, so an unpause would ship a template past its steps; run `sluice install --crds`")
+		d.find(Failed, "No admission policy keeps Deployments paused, so resuming one would roll out its template without the steps; run `sluice install --crds`")
 	case len(policies.Missing) > 0:
-		d.find(Failed, "Mode %s lacks the policy %s, so an apply can misroute requests until it is repaired; run `sluice install --crds`, and upgrade the chart if Helm manages them",
+		d.find(Failed, "Mode %s lacks the policy %s, so an apply can send requests to the wrong pods until Sluice repairs it; run `sluice install --crds`, and upgrade the chart if Helm manages the policies",
 			policies.Mode, text.List(policies.Missing))
 	default:
 		d.find(OK, "The policies for mode %s are installed", policies.Mode)
@@ -89,10 +89,10 @@ func (d *Doctor) lease(ctx context.Context) error {
 	logs := fmt.Sprintf("see `kubectl -n %s logs deployment/%s`", d.WorkerNamespace, install.Name)
 	switch {
 	case apierrors.IsNotFound(err):
-		return fmt.Errorf("none has run in namespace %s; install the chart, or name its namespace with --worker-namespace, or %s", d.WorkerNamespace, logs)
+		return fmt.Errorf("no worker has run in namespace %s; install the chart, or name the worker's namespace with --worker-namespace, or %s", d.WorkerNamespace, logs)
 	case wait.Interrupted(err) && ctx.Err() == nil:
 		renewed := ptr.Deref(last.Spec.RenewTime, metav1.MicroTime(last.CreationTimestamp))
-		return fmt.Errorf("none has been seen for %s, so no release moves; %s", duration.HumanDuration(time.Since(renewed.Time)), logs)
+		return fmt.Errorf("no worker has been seen for %s, so no release moves; %s", duration.HumanDuration(time.Since(renewed.Time)), logs)
 	case err != nil:
 		return err
 	}
@@ -107,10 +107,10 @@ func (d *Doctor) lease(ctx context.Context) error {
 	}
 	d.find(OK, "Version %s runs as cluster %s, in %s", worker.Version, worker.Cluster, scope)
 	if worker.Version != version.String() {
-		d.find(Warning, "This CLI is version %s; use the worker's", version.String())
+		d.find(Warning, "This CLI is version %s; use a CLI of the same version as the worker", version.String())
 	}
 	if !d.scope().Covers(d.Namespace) {
-		d.find(Warning, "It does not work in namespace %s; add that to the chart's namespaces", d.Namespace)
+		d.find(Warning, "The worker does not manage namespace %s; add it to the chart's value namespaces", d.Namespace)
 	}
 	return nil
 }

@@ -91,7 +91,7 @@ func shortages(quota *corev1.ResourceQuota, pod *corev1.Pod, count int32) (found
 		room.Sub(quota.Status.Used[name])
 		needed.Mul(int64(count))
 		if needed.Sign() > 0 && needed.Cmp(room) > 0 {
-			found = append(found, fmt.Sprintf("ResourceQuota %s has room for %s more of %s, and the closing step needs %s", quota.Name, &room, name, &needed))
+			found = append(found, fmt.Sprintf("ResourceQuota %s has room for %s more of %s, and a full set of new pods needs %s", quota.Name, &room, name, &needed))
 		}
 	}
 	return found

@@ -44,7 +44,7 @@ func (r *rehearsal) run(ctx context.Context) {
 		r.find(Failed, "%v", err)
 		return
 	}
-	r.find(OK, "Every proxy that was asked answered for a new route after %s, and for a change after %s", created.Round(time.Millisecond), changed.Round(time.Millisecond))
+	r.find(OK, "Every proxy that was asked confirmed a new route after %s, and a change after %s", created.Round(time.Millisecond), changed.Round(time.Millisecond))
 
 	results := make([]Finding, len(trials))
 	var group panics.WaitGroup
@@ -74,11 +74,11 @@ func (r *rehearsal) judge(ctx context.Context, t trial) Finding {
 	case err != nil:
 		return Finding{t.name, Warning, "Does not work, so leave it out of your steps: " + err.Error()}
 	case t.needsPods && !t.split.Plain():
-		return Finding{t.name, OK, "Taken; a rule with this filter reached the pods of Service " + via.service + ", though its effect cannot be seen from here"}
+		return Finding{t.name, OK, "Accepted; a rule with this filter reached the pods of Service " + via.service + ", though its effect cannot be seen from here"}
 	case t.needsPods:
 		return Finding{t.name, OK, "Works; the probe reached the pods of Service " + via.service}
 	default:
-		return Finding{t.name, OK, "Works; a request that fits the match took its rule, and one that does not fit did not"}
+		return Finding{t.name, OK, "Works; a matching request was routed by the rule, and another request was not"}
 	}
 }
 
@@ -137,7 +137,7 @@ func (r *rehearsal) lag(ctx context.Context, t trial, rule route.Probe) (_ strin
 			return p.name + " has the route, but ignores the rule with the match", true
 		}
 		if probe.Redirect(ctx, target, r.userPath(t), "", nil) == matched {
-			return p.name + " has the route, but takes the rule for requests that do not fit the match", true
+			return p.name + " has the route, but also applies the rule to requests that do not match", true
 		}
 	}
 	return "", true

@@ -44,11 +44,11 @@ func (d *Doctor) workerRights(ctx context.Context) error {
 	})
 	switch {
 	case err != nil:
-		return fmt.Errorf("check the worker's: %w", err)
+		return fmt.Errorf("check the worker's permissions: %w", err)
 	case len(lacking) > 0:
 		d.find(Failed, "%s may not %s; install or upgrade the chart, which has the roles", who.User, text.List(lacking))
 	default:
-		d.find(OK, "The worker has what it needs in namespace %s", namespace)
+		d.find(OK, "The worker has the permissions that it needs in namespace %s", namespace)
 	}
 	return nil
 }
@@ -65,11 +65,11 @@ func (d *Doctor) callerRights(ctx context.Context) error {
 	})
 	switch {
 	case err != nil:
-		return fmt.Errorf("check yours: %w", err)
+		return fmt.Errorf("check your permissions: %w", err)
 	case len(lacking) > 0:
 		d.find(Warning, "You may not %s in namespace %s; the role %s-operator allows it", text.List(lacking), d.Namespace, install.Name)
 	default:
-		d.find(OK, "You may start, follow and steer releases in namespace %s", d.Namespace)
+		d.find(OK, "You may start, watch and control releases in namespace %s", d.Namespace)
 	}
 	return nil
 }

@@ -54,7 +54,7 @@ func (d *Doctor) proxy(proxy *v1alpha1.GatewayProxy) {
 	name := "GatewayProxy " + proxy.Namespace + "/" + proxy.Name
 	switch available := meta.FindStatusCondition(proxy.Status.Conditions, v1alpha1.ConditionDataPlaneAvailable); {
 	case available == nil:
-		d.find(Warning, "%s has not been looked at yet; check that the worker works in its namespace", name)
+		d.find(Warning, "%s has not been reconciled yet; check that the worker manages its namespace", name)
 	case available.Status == metav1.ConditionTrue:
 		d.find(OK, "%s: %s", name, available.Message)
 	default:
@@ -69,7 +69,7 @@ func (d *Doctor) rollout(ctx context.Context, name string) (*v1alpha1.Rollout, e
 	}
 	switch status := rollout.Status; status.Phase {
 	case "":
-		d.find(Failed, "No worker has looked at %s; check that one works in namespace %s", name, d.Namespace)
+		d.find(Failed, "No worker has reconciled Rollout %s; check that a worker is running and manages namespace %s", name, d.Namespace)
 	case v1alpha1.PhaseStalled:
 		d.find(Failed, "Stalled: %s", status.Message)
 	case v1alpha1.PhaseAborted:
@@ -111,7 +111,7 @@ func (d *Doctor) routing(ctx context.Context, rollout *v1alpha1.Rollout) (*v1alp
 			Spec:       v1alpha1.TrafficRoutingSpec{Traffic: []v1alpha1.Traffic{*spec.Traffic}, Evidence: spec.Confirm.Evidence},
 		}, nil
 	case spec.TrafficRoutingRef == "":
-		d.find(Warning, "PodCount: with no route, pod counts set the share and no proxy confirms it; add spec.traffic for exact weights")
+		d.find(Warning, "PodCount: the Rollout has no route, so the canary's share of requests follows the number of pods, and no proxy confirms it; add spec.traffic for exact weights")
 		return nil, nil
 	}
 	routing, routingErr := d.Client.Live.Routings.Get(ctx, d.Namespace, string(rollout.Spec.TrafficRoutingRef))
@@ -168,7 +168,7 @@ func (d *Doctor) evidence(ctx context.Context, routing *v1alpha1.TrafficRouting,
 func (d *Doctor) cause(tally v1alpha1.Confirmation) string {
 	_, why, _ := strings.Cut(tally.Message, "; ")
 	if len(d.scope().Namespaces) > 0 && (tally.Reason == traffic.ReasonNoInstances || tally.Reason == ack.ReasonNoProxies) {
-		why += "; the chart's namespaces must include that of the gateway's Service"
+		why += "; the chart's value namespaces must include the namespace of the gateway's Service"
 	}
 	return why
 }
@@ -183,7 +183,7 @@ func (d *Doctor) parents(ctx context.Context, t v1alpha1.Traffic) error {
 				continue
 			}
 			if seen[parent.String()] = true; !d.scope().Covers(parent.Namespace) {
-				d.find(Failed, "The worker cannot see Gateway %s; add %s to the chart's namespaces", parent.NamespacedName, parent.Namespace)
+				d.find(Failed, "The worker cannot see Gateway %s; add %s to the chart's value namespaces", parent.NamespacedName, parent.Namespace)
 			}
 			proxies, listErr := d.Client.Live.GatewayProxies.List(ctx, parent.Namespace, nil)
 			err = cmp.Or(err, listErr)

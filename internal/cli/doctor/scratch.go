@@ -170,7 +170,7 @@ func (s *scratch) write(ctx context.Context, t trial, version int64, spec write.
 	if version > 1 {
 		request = write.Patch(t.kind(), &meta, nil, spec, "try a change")
 	} else if err := s.Client.Dynamic.Resource(t.kind().GroupVersionResource).Namespace(s.namespace).Delete(ctx, meta.Name, metav1.DeleteOptions{}); err != nil && !apierrors.IsNotFound(err) {
-		return fmt.Errorf("no scratch route was made, since it could not be removed: %w", err)
+		return fmt.Errorf("no temporary route was created, because it could not be deleted afterwards: %w", err)
 	}
 	return s.Client.Do(context.WithoutCancel(ctx), request)
 }

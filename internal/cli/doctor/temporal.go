@@ -24,7 +24,7 @@ func (d *Doctor) temporal(ctx context.Context) error {
 	case d.worker == nil:
 		d.find(Skipped, "There is no worker to say whether it reaches Temporal")
 	case d.worker.Temporal.Undelivered > 0:
-		d.find(Failed, "Temporal at %s accepts signals but delivers no tasks for %s, so releases stand still; check its matching service",
+		d.find(Failed, "Temporal at %s accepts signals but delivers no tasks for %s, so no release moves; check Temporal's matching service",
 			d.worker.Temporal.Address, text.Count(int32(d.worker.Temporal.Undelivered), "workflow"))
 	case d.worker.Temporal.Reachable:
 		d.find(OK, "The worker reaches namespace %s at %s", d.worker.Temporal.Namespace, d.worker.Temporal.Address)
@@ -67,7 +67,7 @@ func (d *Doctor) pollers(ctx context.Context, options client.Options) error {
 	}
 	for _, poller := range described.GetPollers() {
 		if !strings.HasSuffix(poller.GetIdentity(), "@"+d.worker.Origin) {
-			d.find(Failed, "%s, of another install, has lately polled task queue %s; give each install its own clusterName", poller.GetIdentity(), queue)
+			d.find(Failed, "The worker %s belongs to another install, and has recently polled task queue %s; give each install its own clusterName", poller.GetIdentity(), queue)
 			return nil
 		}
 	}

@@ -52,7 +52,7 @@ func (d *Doctor) writers(ctx context.Context, t v1alpha1.Traffic) error {
 func (d *Doctor) repairs(title string, object metav1.Object) {
 	for _, repair := range write.Repairs(object) {
 		if age := time.Since(repair.At); age < repairMemory {
-			d.find(Warning, "%s had to be repaired after a write by %s, last %s ago; that is expected after a real edit, a re-creation or a restore, and otherwise points to a missing policy",
+			d.find(Warning, "%s had to be repaired after a write by %s, most recently %s ago; that is expected if the object was edited, recreated or restored, and otherwise an admission policy may be missing",
 				title, repair.Writer, duration.HumanDuration(max(age, 0)))
 		}
 	}
@@ -67,7 +67,7 @@ func (d *Doctor) refusedAppliers(service metav1.Object) {
 		}
 	}
 	if slices.Sort(managers); d.mode == v1alpha1.HoldAlways && len(managers) > 0 {
-		d.find(Warning, "%s applies Service %s on the server, which hold mode Always refuses during a release or a standby; docs/gitops.md has the ways around that",
+		d.find(Warning, "%s writes Service %s with server-side apply, which hold mode Always refuses during a release or a standby; see docs/gitops.md#in-hold-mode-always for what to do",
 			text.List(managers), service.GetName())
 	}
 }

@@ -49,7 +49,7 @@ func (i *Installer) CRDs(ctx context.Context) error {
 	}
 	if len(state.Newer) > 0 && !i.Downgrade {
 		return fmt.Errorf("nothing was changed, because the cluster's CRDs are newer than this program and have %s; "+
-			"use the newer CLI, or lose those fields with --downgrade", text.List(state.Newer))
+			"use the newer CLI, or pass --downgrade to remove those fields and what is stored in them", text.List(state.Newer))
 	}
 	crds, err := read("crds/*")
 	if err != nil {

@@ -67,7 +67,7 @@ func meantForSluice(o manifest.Object) bool {
 
 func check(o manifest.Object) (found []manifest.Remark) {
 	if want := v1alpha1.GroupVersion.String(); o.GetAPIVersion() != want {
-		found = append(found, o.Remarkf("apiVersion", "%.80q is not Sluice's; write apiVersion: %s", o.GetAPIVersion(), want))
+		found = append(found, o.Remarkf("apiVersion", "%.80q is not Sluice's API version; write apiVersion: %s", o.GetAPIVersion(), want))
 	}
 	load, known := kinds()[o.GetKind()]
 	if o.GetKind() == "" {

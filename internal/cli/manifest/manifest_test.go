@@ -71,7 +71,7 @@ func TestWhatCannotBeReadIsNamed(t *testing.T) {
 		"size":           {strings.Repeat("#", MaxBytes+1), "larger than 8 MiB"},
 		"nested aliases": {laughs, "aliases expand"},
 		"long aliases":   {"a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 20) + "]", "aliases expand"},
-		"cycle":          {"a: &a [*a]", "holds itself"},
+		"cycle":          {"a: &a [*a]", "refers to itself"},
 		"deep JSON":      {`{"a":` + strings.Repeat("[", 300) + strings.Repeat("]", 300) + "}", "200 levels"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -23,7 +23,7 @@ const (
 var (
 	errTooLarge = fmt.Errorf("the file is larger than %d MiB; split it", MaxBytes>>20)
 	errAliases  = fmt.Errorf("aliases expand the file to more than %d MiB; use fewer", MaxBytes>>20)
-	errTooDeep  = fmt.Errorf("the document is nested more than %d levels deep; flatten it, or remove an alias that holds itself", MaxDepth)
+	errTooDeep  = fmt.Errorf("the document is nested more than %d levels deep; flatten it, or remove an alias that refers to itself", MaxDepth)
 )
 
 // Input is what some files hold.

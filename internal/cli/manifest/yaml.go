@@ -14,7 +14,7 @@ import (
 	kubeyaml "sigs.k8s.io/yaml"
 )
 
-var errSeparator = errors.New("kubectl would not read this document; start it with a line of --- alone, and end lines with LF or CRLF")
+var errSeparator = errors.New("kubectl would not read this document; start it with a line that has only ---, and end lines with LF or CRLF")
 
 // yamlDocuments reads each document of a file.
 func (p *parser) yamlDocuments(text []byte) {

@@ -22,10 +22,8 @@ func (u user) releaseAChart() {
 	stable := u.run(pods)
 
 	// A crash loop aborts a release at once, and a failed pull only after 30 s.
-	upgrade := strings.ReplaceAll(u.blocks("docs/helm.md", "When a release fails", "sh")[0], "unpullable", "unpullable")
-	printed := u.fail(upgrade)
-	u.Log(printed)
-	assert.Contains(u, printed, "hello-v3 was aborted")
+	upgrade := strings.ReplaceAll(u.blocks("docs/helm.md", "When a release fails", "sh")[0], "unpullable", "crashing")
+	assert.Regexp(u, "UPGRADE FAILED: .* hello-v3 was aborted", u.fail(upgrade))
 	assert.Equal(u, "Aborted hello-v2", u.run(state))
 
 	assert.Regexp(u, "hello-v3 .* Aborted", u.follow("helm.md", "Roll back"))

@@ -38,7 +38,7 @@ monitoring: {dashboard: {enabled: true}}`)
 	printed := u.await("sluice doctor", "The worker reaches namespace default")
 	assert.Contains(u, printed, "runs as cluster east, in default")
 	assert.Contains(u, printed, "The policies for mode Always are installed")
-	assert.Contains(u, u.run("sluice doctor -n kube-public"), "It does not work in namespace kube-public")
+	assert.Contains(u, u.run("sluice doctor -n kube-public"), "The worker does not manage namespace kube-public")
 	for _, right := range []string{"patch deployments -n kube-system", "list pods -A", "get secrets", "list configmaps", "create jobs"} {
 		assert.Contains(u, u.fail("kubectl auth can-i --as=system:serviceaccount:sluice-system:sluice "+right), "no")
 	}

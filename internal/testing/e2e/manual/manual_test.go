@@ -69,7 +69,7 @@ func (u user) getThePrograms() {
 func (u user) meetAnEmptyCluster() {
 	printed := u.fail("sluice doctor")
 	assert.Regexp(u, "✗ CRDs .*run `sluice install --crds`", printed)
-	assert.Contains(u, printed, "none has run in namespace sluice-system")
+	assert.Contains(u, printed, "no worker has run in namespace sluice-system")
 	assert.Contains(u, u.fail("sluice list"), "sluice install --crds")
 	assert.Contains(u, u.fail("sluice-worker --http-address=127.0.0.1:0"), "run `sluice install --crds`")
 
@@ -165,7 +165,7 @@ spec:
 	before := u.run(pods)
 	u.pauseRelease("nginx:1.30")
 
-	printed := u.follow("uninstalling.md", "Return the workloads to their Deployments")
+	printed := u.follow("uninstalling.md", "Delete the Rollouts")
 	assert.Contains(u, printed, "default/web is paused", "its template has not passed")
 	assert.NotRegexp(u, "(idle|applied) is paused", printed)
 	u.worker.Terminate()
