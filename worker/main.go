@@ -80,8 +80,8 @@ func newCommand() *cobra.Command {
 
 The worker finds the cluster as kubectl does, or through its service account, and
 Temporal through TEMPORAL_ADDRESS, TEMPORAL_NAMESPACE, TEMPORAL_PROFILE and the
-SDK's other variables. Run as many as you like: all do activities, and one at a
-time wakes workflows.`,
+SDK's other variables. Run as many as you like: all of them run activities, and
+one of them, the leader, starts and signals the workflows.`,
 		Args: cobra.NoArgs, Version: version.String(), SilenceUsage: true, SilenceErrors: true,
 		RunE: func(command *cobra.Command, _ []string) error { return run(command.Context(), o) },
 	}
@@ -89,26 +89,26 @@ time wakes workflows.`,
 	flags.StringVar(&o.kubeconfig.ExplicitPath, "kubeconfig", "", "path to the kubeconfig file")
 	flags.StringVar(&o.overrides.CurrentContext, "context", "", "kubeconfig context to use")
 	flags.StringVar(&o.httpAddress, "http-address", "127.0.0.1:9464", "where to serve /healthz, /readyz and /metrics")
-	flags.BoolVar(&o.pprof, "pprof", false, "also serve Go's profiles there, under /debug/pprof/")
+	flags.BoolVar(&o.pprof, "pprof", false, "also serve Go's profiles on --http-address, under /debug/pprof/")
 	flags.StringVar(&o.clusterName, "cluster-name", "", "this cluster's name in task queues and workflow IDs (default: the start of the UID of the worker's own namespace)")
-	flags.StringSliceVar(&o.scope.Namespaces, "namespaces", nil, "the only namespaces to work in, those of the Gateways and their Services included (default: all)")
+	flags.StringSliceVar(&o.scope.Namespaces, "namespaces", nil, "the namespaces to manage; include those of the Gateways and of their Services (default: all)")
 	flags.StringVar(&o.scope.Own, "own-namespace", "", "namespace of the workers' Lease and reports (default: that of the service account or the context)")
 	flags.StringVar(&o.logLevel, "log-level", "info", "debug, info, warn or error")
 	flags.StringVar(&o.logFormat, "log-format", "json", "json or console")
-	flags.IntVar(&o.concurrency, "concurrency", 1000, "activities at once, for each task queue")
+	flags.IntVar(&o.concurrency, "concurrency", 1000, "how many activities may run at once on each task queue")
 	flags.Float32Var(&o.qps, "kube-api-qps", 500, "sustained rate of requests to the API server, for each task queue and for aborts")
-	flags.IntVar(&o.burst, "kube-api-burst", 1000, "burst of requests to the API server, likewise")
-	flags.IntVar(&o.inFlight, "kube-api-in-flight", 4, "requests to the API server at once, for releases and again for routing")
+	flags.IntVar(&o.burst, "kube-api-burst", 1000, "burst of requests to the API server, for each task queue and for aborts")
+	flags.IntVar(&o.inFlight, "kube-api-in-flight", 4, "how many requests to the API server may be in flight for releases, and as many again for routing")
 	flags.Int32Var(&o.historyLimit, "revision-history-limit", 10, "revisions to keep where revisionHistoryLimit is not set")
 	flags.StringSliceVar(&o.componentKinds, "component-kinds", []string{"Deployment.apps"}, "kinds that Components may apply, as Kind.group, or Kind for the core group")
 	flags.StringVar(&o.hook.URL, "revision-hook-url", "", "URL to POST to before each revision (default: $SLUICE_REVISION_HOOK_URL)")
 	flags.DurationVar(&o.hook.Timeout, "revision-hook-timeout", 10*time.Second, "how long the revision hook may take")
-	flags.Int64Var(&o.hook.MaxBytes, "revision-hook-max-bytes", 2<<20, "greatest size of the revision hook's reply")
-	flags.DurationVar(&o.pollInterval, "gateway-poll-interval", 2*time.Second, "how often to look at the instances of each GatewayProxy")
+	flags.Int64Var(&o.hook.MaxBytes, "revision-hook-max-bytes", 2<<20, "maximum size of the revision hook's reply, in bytes")
+	flags.DurationVar(&o.pollInterval, "gateway-poll-interval", 2*time.Second, "how often to check the instances of each GatewayProxy")
 	flags.StringSliceVar(&o.outbound.Hosts, "outbound-hosts", nil, "the only hosts that checks and notifications may reach, as HOST, HOST:PORT or *.SUFFIX (default: public addresses and the Services of their own namespace; for Prometheus queries, any host but a loopback one)")
-	flags.StringSliceVar(&o.outbound.ExtraHosts, "outbound-extra-hosts", nil, "hosts that they may reach as well as those defaults, as HOST, HOST:PORT, *.SUFFIX or a CIDR")
+	flags.StringSliceVar(&o.outbound.ExtraHosts, "outbound-extra-hosts", nil, "hosts that checks and notifications may reach in addition to the defaults of --outbound-hosts, as HOST, HOST:PORT, *.SUFFIX or a CIDR")
 	flags.BoolVar(&o.outbound.AllowLinkLocal, "outbound-allow-link-local", false, "let checks and notifications reach link-local addresses, such as a cloud's metadata service")
-	flags.BoolVar(&o.analysisJobs, "analysis-jobs", false, "let AnalysisTemplates run Jobs, and so any pod, in their namespace")
+	flags.BoolVar(&o.analysisJobs, "analysis-jobs", false, "let AnalysisTemplates run Jobs; whoever can write one can then run any pod in its namespace")
 	flags.StringVar(&o.uiAddress, "ui-address", "", "the address of Temporal's UI, for the links in status and in notifications (default: $SLUICE_UI_ADDRESS)")
 	flags.BoolVar(&o.registerSearch, "register-search-attributes", true, "register Sluice's search attributes in the Temporal namespace if it lacks them")
 	o.mesh.addFlags(flags)

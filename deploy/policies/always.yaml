@@ -30,7 +30,7 @@ spec:
         object.spec.?paused.orValue(false) || oldObject.spec.?paused.orValue(false) || object.spec.template == oldObject.spec.template
       reason: Forbidden
       messageExpression: >-
-        'Sluice holds this Deployment, which is not paused yet, so a new template would ship past its steps. ' +
+        'Sluice holds this Deployment, which is not paused yet, so a new template would be rolled out without the steps. ' +
         'Run `kubectl rollout pause deployment/' + object.metadata.name + '` and try again. To take over, label it sluice.dev/hold=lifted.'
     - expression: object.spec.?paused.orValue(false) || !oldObject.spec.?paused.orValue(false)
       reason: Forbidden
@@ -43,7 +43,7 @@ spec:
       reason: Forbidden
       message: >-
         Sluice holds this Deployment, so the label sluice.dev/rollout-uid must stay. Delete its
-        Rollout to hand it back, or label it sluice.dev/hold=lifted to take over.
+        Rollout to stop using Sluice for it, or label it sluice.dev/hold=lifted to take over.
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -166,7 +166,7 @@ spec:
             oldObject.spec.?ports.orValue([]).filter(o, o.?name == p.?name) + [p])[0].targetPort == p.targetPort)
       reason: Forbidden
       messageExpression: >-
-        'This targetPort is not a port that the pods that serve Rollout ' + variables.rollout + ' declare. ' +
+        'The pods that serve Rollout ' + variables.rollout + ' do not declare this targetPort. ' +
         'Give the port a name in the old and the new pod template, and use that name as the targetPort. ' +
         'If the pods do listen there, label the Service sluice.dev/hold=lifted for this change.'
 ---
@@ -439,7 +439,7 @@ spec:
   validations:
     - expression: variables.demand > oldObject.spec.replicas
       reason: Forbidden
-      message: Sluice holds this scale-up back, because it comes from counting a release's extra pods. It goes through once a metric is above its target.
+      message: Sluice refuses this scale-up, because the autoscaler has counted a release's extra pods. It is allowed once a metric is above its target.
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

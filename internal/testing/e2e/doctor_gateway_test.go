@@ -47,7 +47,7 @@ func TestDoctorTriesAGatewayAndLeavesNothingBehind(t *testing.T) {
 	found, code := w.doctorGateway()
 	assert.Zero(t, code, found)
 	for check, want := range map[string]string{
-		"Gateway": "^OK: .* is Traefik", "Instances": "^OK: 2 instances, found through Service .*/traefik", "Probe": `^OK: .* for a change after [\d.]+m?s$`,
+		"Gateway": "^OK: .* is Traefik", "Instances": "^OK: 2 instances, found through Service .*/traefik", "Probe": `^OK: .* and a change after [\d.]+m?s$`,
 		"Reach": "^OK: .* Service web", "Header": "^OK", "Cookie": "^OK", "Query": "^OK", "Modifier": "^OK", "gRPC": "^OK",
 		"Mirror": "^Skipped: Not available: .* Traefik does not have", "Clean-up": "^OK",
 	} {
@@ -62,7 +62,7 @@ func TestDoctorTriesAGatewayAndLeavesNothingBehind(t *testing.T) {
 	require.NoError(t, err)
 	w.eventually(func(t *assert.CollectT) {
 		printed, _ := w.trySluice("doctor", "--gateway=edge", "--kubeconfig="+kubeconfig)
-		assert.Contains(t, printed, "no scratch route was made, since it could not be removed")
+		assert.Contains(t, printed, "no temporary route was created, because it could not be deleted afterwards")
 	})
 	assert.Equal(t, before, w.routeVersions())
 
