@@ -28,45 +28,59 @@ import (
 func (c *cli) init() *cobra.Command {
 	var from []string
 	var service string
+	var options convert.Options
 	command := &cobra.Command{
 		Use:   "init (DEPLOYMENT | --from FILE|DIR|-)",
-		Short: "Print a first Rollout, for a Deployment or from Argo's or Flagger's",
-		Long: `Print a Rollout on standard output, and notes on standard error. Nothing is applied.
+		Short: "Print a Rollout for a Deployment, or convert one from Argo Rollouts or Flagger",
+		Long: `Print a Rollout on standard output, and notes about it on standard error.
+Nothing is applied to the cluster.
 
-Given a Deployment, it finds the Services that select its pods, and up to 16
-HTTPRoutes, GRPCRoutes, VirtualServices and Ingresses that lead to them, in any
-namespace that you may read.
+Given a Deployment, the command looks for the Services that select its pods, and
+for the HTTPRoutes, GRPCRoutes, VirtualServices and Ingresses that lead to them.
+It searches every namespace that you may read, and lists up to 16 routes.
 
-With --from it needs no cluster, and converts Argo Rollouts and Flagger Canaries
-with the templates that they name, if those are in the input. It lists each field
-that it could not carry over, and the steps to take before you apply the output.
-A gate that cannot be converted becomes a pause that waits for a person.
-Objects that have no namespace get the one of -n, if that is given.
+With --from, it converts Argo Rollouts and Flagger Canaries, and needs no cluster.
+Put the templates that they name and their routes into the input too. The notes
+list each field that was left out or now behaves differently, and the steps to
+take before you apply the output. A check that cannot be converted becomes a
+pause that waits for "sluice promote". If you give -n, objects without a
+namespace get that one.
+
+Flagger's built-in metrics usually have no Prometheus address in the Canary. Give
+it with --prometheus. An address that is in the input is never replaced.
 
 ` + fileLimits,
 		Example: `  sluice init web | kubectl apply -f -
   sluice init web --service web-public > rollout.yaml
   sluice init --from argo-rollout.yaml --from analysis-templates.yaml > sluice.yaml
-  kubectl get canary web -o yaml | sluice init --from -`,
+  kubectl get canary web -o yaml | sluice init --from - --prometheus http://prometheus.monitoring:9090`,
 		ValidArgsFunction: c.complete(write.Deployment),
-		Args: func(_ *cobra.Command, args []string) error {
+		Args: func(command *cobra.Command, args []string) error {
 			switch {
 			case len(from) > 0 && (len(args) > 0 || service != ""):
-				return usageError("--from takes the Deployment and the Service from its input; give neither, and repeat --from for more files")
+				return usageError("with --from, the Deployment and the Service come from the input, so leave out the name and --service; to convert more files, repeat --from")
 			case slices.Contains(from, ""), len(from) == 0 && (len(args) != 1 || args[0] == ""):
 				return usageError("name one Deployment, or a file to convert with --from")
+			case !command.Flags().Changed("prometheus"):
+				return nil
+			case len(from) == 0:
+				return usageError("--prometheus is for the metrics that --from converts; leave it out for a Deployment")
+			}
+			if err := convert.CheckPrometheus(options.Prometheus); err != nil {
+				return usageError("--prometheus: " + err.Error())
 			}
 			return nil
 		},
 		RunE: func(command *cobra.Command, args []string) error {
 			if len(from) > 0 {
-				return c.initFrom(command, from)
+				return c.initFrom(command, from, options)
 			}
 			return c.initDeployment(command, args[0], service)
 		},
 	}
 	command.Flags().StringArrayVar(&from, "from", nil, "convert a file, a directory, or - for standard input; may be repeated")
 	command.Flags().StringVar(&service, "service", "", "the Service to split, if routes lead to several")
+	command.Flags().StringVar(&options.Prometheus, "prometheus", "", "with --from, the `URL` of Prometheus, for metrics that have no address in the input")
 	return command
 }
 
@@ -111,7 +125,7 @@ func (c *cli) survey(ctx context.Context, name string) (s scaffold.Snapshot, gap
 		return s, nil, err
 	}
 	if s.Pods, err = live.Pods.List(ctx, c.namespace, nil); apierrors.IsForbidden(err) {
-		gaps = append(gaps, "You may not list pods here; if a Service also selects another workload's, the Rollout's status will say so.")
+		gaps = append(gaps, "You may not list pods here. If a Service also selects another workload's pods, the Rollout's status will say so.")
 	} else if err != nil {
 		return s, nil, err
 	}
@@ -120,9 +134,9 @@ func (c *cli) survey(ctx context.Context, name string) (s scaffold.Snapshot, gap
 	}
 	switch s.Rollouts, err = live.Rollouts.List(ctx, c.namespace, nil); {
 	case apierrors.IsNotFound(err):
-		gaps = append(gaps, "The cluster has no Rollout CRD; install Sluice before you apply this.")
+		gaps = append(gaps, "The cluster has no Rollout CRD. Install Sluice before you apply this.")
 	case apierrors.IsForbidden(err):
-		gaps = append(gaps, "You may not list Rollouts here; see that the Deployment has none yet.")
+		gaps = append(gaps, "You may not list Rollouts here. Check that the Deployment does not have one already.")
 	case err != nil:
 		return s, nil, err
 	}
@@ -132,7 +146,7 @@ func (c *cli) survey(ctx context.Context, name string) (s scaffold.Snapshot, gap
 			routes, err = live.Routes[kind].List(ctx, c.namespace, nil)
 		}
 		if apierrors.IsForbidden(err) {
-			gaps = append(gaps, fmt.Sprintf("You may not list the kind %s here; if one leads to the Service, add it to spec.traffic.routes.", kind))
+			gaps = append(gaps, fmt.Sprintf("You may not list the kind %s here. If one leads to the Service, add it to spec.traffic.routes.", kind))
 		} else if err != nil && !apierrors.IsNotFound(err) {
 			return s, nil, err
 		}
@@ -146,7 +160,7 @@ func (c *cli) survey(ctx context.Context, name string) (s scaffold.Snapshot, gap
 	return s, gaps, nil
 }
 
-// classify gives Ingresses their classes, since only some can be split. One that cannot be read is not judged.
+// classify gives Ingresses their classes, since only some can be split. If the classes cannot be read, the proposal says so.
 func (c *cli) classify(ctx context.Context, ingresses []*route.Route) {
 	classes, err := c.client.Live.IngressClasses.List(ctx, "", nil)
 	if err != nil {
@@ -164,7 +178,7 @@ func (c *cli) classify(ctx context.Context, ingresses []*route.Route) {
 	}
 }
 
-func (c *cli) initFrom(command *cobra.Command, paths []string) error {
+func (c *cli) initFrom(command *cobra.Command, paths []string, options convert.Options) error {
 	// Objects refer to each other, so a conversion needs them all.
 	var input manifest.Input
 	problems, err := scanManifests(command, paths, input.Add)
@@ -179,7 +193,7 @@ func (c *cli) initFrom(command *cobra.Command, paths []string) error {
 		}
 	}
 	notes := command.ErrOrStderr()
-	result := convert.Convert(input.Objects)
+	result := convert.Convert(input.Objects, options)
 	if mistakes := slices.Concat(problems, result.Mistakes); len(mistakes) > 0 {
 		printRemarks(notes, "Cannot convert", mistakes)
 		return errors.New("nothing was converted; correct the input and run this again")
@@ -192,12 +206,15 @@ func (c *cli) initFrom(command *cobra.Command, paths []string) error {
 		return err
 	}
 	if len(result.Skipped) > 0 {
-		fmt.Fprintf(notes, "\nLeft as they are: %s\n", plain(text.List(result.Skipped)))
+		fmt.Fprintf(notes, "\nThese need no conversion, and are not in the output: %s\n", plain(text.List(result.Skipped)))
 	}
-	printRemarks(notes, "Not carried over", result.Dropped)
-	printRemarks(notes, "Carried over, with a difference", result.Changed)
+	if options.Prometheus != "" && !result.UsedPrometheus {
+		fmt.Fprintln(notes, "\n--prometheus was not used, because no metric in the input lacks an address.")
+	}
+	printRemarks(notes, "Not converted", result.Dropped)
+	printRemarks(notes, "Converted, with something to check", result.Changed)
 	for _, migration := range result.Migrations {
-		fmt.Fprintf(notes, "\nTo migrate %s without downtime, with GitOps syncing paused:\n", plain(migration.Object))
+		fmt.Fprintf(notes, "\nTo migrate %s without downtime, pause GitOps syncing and follow these steps:\n", plain(migration.Object))
 		for i, step := range migration.Steps {
 			fmt.Fprintf(notes, "  %d. %s\n", i+1, plain(step))
 		}

@@ -36,6 +36,29 @@ func TestInitFromPrintsNothingThatWouldBeRefused(t *testing.T) {
 	assert.NotContains(t, notes, "\x1b")
 }
 
+func TestInitFromTakesPrometheusAddressFromTheFlag(t *testing.T) {
+	const canary = `{apiVersion: flagger.app/v1beta1, kind: Canary, metadata: {name: web},
+  spec: {targetRef: {name: web}, analysis: {stepWeight: 50, metrics: [{name: request-duration, threshold: 500}]}}}`
+	out, _, err := runOffline(t, canary, "init", "--from", "-", "--prometheus", "http://metrics.watch:9090")
+	require.NoError(t, err)
+	assert.Contains(t, out, "address: http://metrics.watch:9090\n")
+
+	_, notes, err := runOffline(t, "", "init", "--from", "../internal/cli/convert/testdata", "--prometheus", "http://metrics.watch:9090")
+	require.NoError(t, err)
+	assert.Contains(t, notes, "--prometheus was not used")
+
+	for _, address := range []string{
+		"", "metrics:9090", "ftp://metrics", "http://", "http://:9090", "http://ann:hunter2@metrics", "http://metrics/api/v1/", "http://metrics/api/v1/query",
+		"http://metrics/#graph", "http://{{namespace}}", "http://metrics:port", "http://metrics/a%2Fb",
+	} {
+		_, _, err := runOffline(t, canary, "init", "--from", "-", "--prometheus", address)
+		require.ErrorAs(t, err, new(usageError), address)
+		assert.NotContains(t, err.Error(), "hunter2")
+	}
+	_, _, err = runOffline(t, "", "init", "web", "--prometheus", "http://metrics")
+	assert.ErrorAs(t, err, new(usageError))
+}
+
 func TestInitGoesOnWhereKindsAreAbsentOrForbidden(t *testing.T) {
 	const list = `{"apiVersion": "v1", "kind": "List", "items": [%s]}`
 	answers := map[string]string{
@@ -66,6 +89,12 @@ func TestInitGoesOnWhereKindsAreAbsentOrForbidden(t *testing.T) {
 	for _, saying := range []string{"may not list the kind HTTPRoute", "may not list pods", "has no Rollout CRD", "will stall on Ingress edge"} {
 		assert.Contains(t, notes, saying)
 	}
+
+	answers["ingressclasses"] = ""
+	_, notes, err = runOffline(t, "", "init", "web", "--kubeconfig", config)
+	require.NoError(t, err)
+	assert.Contains(t, notes, "The class of Ingress edge could not be read")
+
 	_, _, err = runOffline(t, "", "init", "cart", "--kubeconfig", config)
 	require.ErrorContains(t, err, "there is no Deployment cart in namespace shop")
 }

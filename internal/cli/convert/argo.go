@@ -17,6 +17,10 @@ type argo struct {
 	*draft
 	// preview is the Service that Argo points at the new pods.
 	preview string
+	// routers is the strategy's trafficRouting.
+	routers *field
+	// mirroring is the name of the mirror route that is in force, if one is.
+	mirroring *string
 	// headerRoutes are those in force at the step being converted.
 	headerRoutes map[string][]v1alpha1.Match
 }
@@ -26,12 +30,12 @@ func fromArgo(d *draft) *draft {
 	spec := d.get("spec")
 	a.workload(spec)
 	if paused := spec.get("paused"); paused.flag() {
-		paused.drop("Sluice pauses one release at a time, with `sluice pause`" + stopped)
+		paused.drop("Sluice has no setting that pauses all releases. Use `sluice pause` to pause one, and remove the first step when releases may go on" + stopped)
 		a.stop(paused)
 	}
 	switch canary, blueGreen := spec.get("strategy", "canary"), spec.get("strategy", "blueGreen"); {
 	case canary.present() == blueGreen.present():
-		d.mistake = "spec.strategy needs one of canary and blueGreen; for a patch, convert what `kustomize build` prints"
+		d.mistake = "spec.strategy needs one of canary and blueGreen; if this is a patch, convert the output of `kustomize build`"
 	case canary.present():
 		a.canary(canary)
 	default:
@@ -50,7 +54,7 @@ func (a *argo) workload(spec *field) {
 		return
 	}
 	if !spec.get("template").present() || !spec.get("selector").present() {
-		a.mistake = "spec needs a template and a selector, or a workloadRef; for a patch, convert what `kustomize build` prints"
+		a.mistake = "spec needs a template and a selector, or a workloadRef; if this is a patch, convert the output of `kustomize build`"
 	}
 	a.spec.WorkloadRef = v1alpha1.WorkloadRef{Kind: "Deployment", Name: v1alpha1.ObjectName(a.meta.Name)}
 	fields := map[string]any{}
@@ -66,7 +70,7 @@ func (a *argo) workload(spec *field) {
 func (d *draft) target(ref *field) {
 	ref.get("apiVersion").text()
 	if kind := ref.get("kind"); cmp.Or(kind.text(), "Deployment") != "Deployment" {
-		kind.mistake = fmt.Sprintf("Sluice releases Deployments alone; move the pod template of the %.60s into one", kind.text())
+		kind.mistake = fmt.Sprintf("Sluice releases only Deployments; move the pod template of the %.60s into a Deployment", kind.text())
 	}
 	d.spec.WorkloadRef = v1alpha1.WorkloadRef{Kind: "Deployment", Name: v1alpha1.ObjectName(ref.require("name"))}
 }
@@ -74,10 +78,11 @@ func (d *draft) target(ref *field) {
 func (a *argo) canary(canary *field) {
 	canary.read = true
 	total := int32(100)
-	if routing := canary.get("trafficRouting"); routing.present() {
+	a.routers = canary.get("trafficRouting")
+	if routing := a.routers; routing.present() {
 		a.split(cmp.Or(canary.get("stableService").text(), a.meta.Name))
 		if !canary.get("stableService").present() {
-			canary.differ("it has no stableService, so Service %s is an assumption; correct spec.traffic.service", a.meta.Name)
+			canary.differ("it has no stableService, so Service %s is an assumption. Correct spec.traffic.service if it is wrong", a.meta.Name)
 		}
 		a.routing(routing)
 		a.needRoute(routing)
@@ -111,10 +116,10 @@ func (a *argo) canary(canary *field) {
 func (a *argo) previewBy(service *field) {
 	switch a.preview = service.text(); a.canaryService() {
 	case "":
-		service.drop("without a route Sluice makes no Service for the canary; add spec.traffic if you need one")
+		service.drop("without a route, Sluice creates no Service for the canary. Add spec.traffic if you need one")
 	case a.preview:
 	default:
-		service.drop("Sluice makes Service %s during a release; point this one's clients there, or preview with a match step", a.canaryService())
+		service.drop("Sluice does not use this Service. It creates Service %s during a release, so point the clients there, or preview the canary with a match step", a.canaryService())
 	}
 }
 
@@ -125,7 +130,7 @@ func (a *argo) routing(routing *field) {
 		// Argo writes one in another namespace as NAME.NAMESPACE.
 		name, rest, _ := strings.Cut(service.get("name").text(), ".")
 		if namespace, _, _ := strings.Cut(rest, "."); namespace != "" && namespace != a.meta.Namespace {
-			service.get("name").differ("routes must be in the Rollout's namespace; if that is not %s, move VirtualService %s there", namespace, name)
+			service.get("name").differ("Argo looked for VirtualService %[2]s in namespace %[1]s. If the Rollout is in another, add that namespace to the entry in spec.traffic.routes, and annotate the route with sluice.dev/allowed-namespaces", namespace, name)
 		}
 		a.route(v1alpha1.KindVirtualService, name)
 	}
@@ -133,11 +138,11 @@ func (a *argo) routing(routing *field) {
 	for _, name := range append([]*field{nginx.get("stableIngress")}, nginx.get("stableIngresses").list()...) {
 		a.route(v1alpha1.KindIngress, name.text())
 	}
-	plugin := routing.get("plugins", "argoproj-labs/gatewayAPI")
+	plugin := routing.get("plugins", gatewayPlugin)
 	a.pluginRoutes(plugin, "httpRoute", v1alpha1.KindHTTPRoute)
 	a.pluginRoutes(plugin, "grpcRoute", v1alpha1.KindGRPCRoute)
 	if namespace := plugin.get("namespace"); namespace.text() != a.meta.Namespace {
-		namespace.drop("routes must be in the Rollout's namespace; if that is not %s, move them there", namespace.text())
+		namespace.drop("Argo looked for the routes in namespace %s. If the Rollout is in another, add that namespace to the entries in spec.traffic.routes, and annotate the routes with sluice.dev/allowed-namespaces", namespace.text())
 	}
 }
 
@@ -187,24 +192,24 @@ func (a *argo) afterPromotion(analysis *field) {
 		}
 	}
 	a.spec.Standby = &v1alpha1.Standby{Duration: spell(longest.Truncate(time.Minute) + 10*time.Minute), Replicas: allReplicas}
-	analysis.differ("it ends with the standby, after %s; raise spec.standby.duration if it needs longer", a.spec.Standby.Duration)
+	analysis.differ("this analysis ends when the old pods are deleted, after %s. Raise spec.standby.duration if it needs longer", a.spec.Standby.Duration)
 }
 
 func (a *argo) plan(referenced bool) {
 	name := a.spec.WorkloadRef.Name
-	first := fmt.Sprintf("Apply Deployment %s alone, at the size that Argo runs now, and wait until its pods are ready.", name)
+	first := fmt.Sprintf("Apply only Deployment %s, with as many replicas as Argo runs now, and wait until its pods are ready.", name)
 	if referenced {
-		first = fmt.Sprintf("Set spec.workloadRef.scaleDown to never, scale Deployment %s to the size that Argo runs now, and wait until its pods are ready.", name)
+		first = fmt.Sprintf("Set spec.workloadRef.scaleDown to never, scale Deployment %s to as many replicas as Argo runs now, and wait until its pods are ready.", name)
 	}
 	a.migration = []string{
-		"Let Argo finish its release, so that the pod template is the one that serves. An aborted template would ship with no steps.",
+		"Let Argo finish its release, so that the pod template is the one that serves. Otherwise an aborted template would be rolled out with no steps.",
 		first,
-		"Set the Argo Rollout's spec.strategy to `canary: {}`, and see that no Service still selects rollouts-pod-template-hash.",
+		"Set the Argo Rollout's spec.strategy to `canary: {}`, and check that no Service still selects rollouts-pod-template-hash.",
 	}
 	if t := a.spec.Traffic; t != nil {
 		a.migration = append(a.migration, fmt.Sprintf(
-			"Make the routes lead to Service %s alone, with no canary backend or canary subset. Then delete Argo's canary Ingress, and its canary or preview Service.", t.Service))
+			"Make the routes lead only to Service %s, with no canary backend or canary subset. Then delete Argo's canary Ingress, and its canary or preview Service.", t.Service))
 	}
 	a.migration = append(a.migration, fmt.Sprintf(
-		"Point any autoscaler at Deployment %s, run `kubectl delete rollouts.argoproj.io %s`, and wait until its pods have gone.", name, a.meta.Name))
+		"Point any autoscaler at Deployment %s, run `kubectl delete rollouts.argoproj.io %s`, and wait until its pods have been deleted.", name, a.meta.Name))
 }

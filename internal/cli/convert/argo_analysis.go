@@ -30,7 +30,7 @@ func (a *argo) beside(analysis *field, g gate) (first *v1alpha1.AnalysisRef) {
 		a.analyse(g.refs[1:])
 	}
 	if len(g.refs) > 1 {
-		analysis.get("templates").differ("there is room for one template here, so the others run as the last steps")
+		analysis.get("templates").differ("Sluice runs only one template here, so the others run as the last steps")
 	}
 	if g.partial {
 		a.stop(analysis)
@@ -57,14 +57,14 @@ func (a *argo) gate(analysis *field) (g gate) {
 	}
 	if g.refs = append(a.template(purpose, checks), g.refs...); len(g.refs) == 0 {
 		g.partial = true
-		analysis.drop("none of its metrics could be converted; write an AnalysisTemplate and name it here" + stopped)
+		analysis.drop("none of its metrics could be converted. Fix what their notes say, or write an AnalysisTemplate and name it in the Rollout" + stopped)
 	}
 	return g
 }
 
 // missing keeps the name of a template that is not in the input. Sluice starts no release without it.
 func (a *argo) missing(analysis, ref *field, name string) v1alpha1.AnalysisRef {
-	ref.differ("template %s is not in the input, and releases stall until Sluice has one of that name; add it to the input and convert again, or write it", name)
+	ref.differ("template %s is not in the input, so releases stall until Sluice has an AnalysisTemplate of that name. Add it to the input and convert again, or write it yourself", name)
 	kept := v1alpha1.AnalysisRef{Template: v1alpha1.ObjectName(name), Args: map[string]v1alpha1.ArgumentValue{}}
 	for _, arg := range analysis.get("args").list() {
 		if value := arg.get("value"); value.present() {
@@ -81,14 +81,14 @@ func (a *argo) checks(template source, analysis *field) (checks []v1alpha1.Check
 		check, err := a.check(f, args)
 		if err != nil {
 			partial = true
-			f.drop("%v; write it as a prometheus, http or job check"+stopped, err)
+			f.dropCheck(err)
 			continue
 		}
 		checks = append(checks, check)
 	}
 	if nested := spec.get("templates"); len(nested.list()) > 0 {
 		partial = true
-		nested.drop("templates do not nest; name these in the Argo Rollout's analysis and convert again" + stopped)
+		nested.drop("a template cannot include other templates. Name these in the Argo Rollout's analysis, and convert again" + stopped)
 	}
 	return checks, partial
 }
@@ -129,7 +129,7 @@ func (a *argo) argument(f *field) argument {
 	case path == "metadata.namespace":
 		return argument{text: new("{{namespace}}")}
 	}
-	from.drop("no variable has this value; use one such as {{canary.revision}}, or a fixed value")
+	from.drop("Sluice has no variable with this value. Use another, such as {{canary.revision}}, or a fixed value")
 	return argument{}
 }
 
@@ -144,7 +144,7 @@ func (args arguments) fill(text string) (_ string, err error) {
 		case arg.text != nil:
 			return *arg.text
 		case arg.secret != nil:
-			err = fmt.Errorf("argument %s is a Secret, which can only be a header's value or a bearer token", name)
+			err = fmt.Errorf("argument %s comes from a Secret, which a check can use only as a header's value or as a bearer token", name)
 		default:
 			err = fmt.Errorf("argument %s has no value that can be converted", name)
 		}

@@ -22,7 +22,7 @@ var (
 func (m *metric) bounds() {
 	success, failure := m.get("successCondition"), m.get("failureCondition")
 	if !success.present() && !failure.present() {
-		m.fail("it has no condition, and a number needs min or max")
+		m.fail("it has no condition, and a check of a number needs a min or a max")
 	}
 	if success.present() {
 		for term := range strings.SplitSeq(m.filled(success), "&&") {
@@ -42,7 +42,7 @@ func (m *metric) bounds() {
 func (m *metric) bound(condition *field, term string, negated bool) {
 	found := comparison.FindStringSubmatch(term)
 	if found == nil || (negated && found[1] == "==") {
-		m.fail("its condition %.80q is more than a lowest and a highest number", strings.TrimSpace(condition.loose()))
+		m.fail("its condition %.80q cannot be written as a lowest and a highest number", strings.TrimSpace(condition.loose()))
 		return
 	}
 	operator := found[1]
@@ -75,14 +75,14 @@ func (m *metric) judgeAnswer(jsonPath string) {
 	equal := equality.FindStringSubmatch(m.filled(success))
 	switch {
 	case path == nil:
-		m.fail("its jsonPath is more than names and indexes")
+		m.fail("its jsonPath has more than field names and indexes")
 	case !success.present() && !failure.present():
 	case equal != nil && !failure.present():
 		m.check.HTTP.Condition = "body" + path[1] + equal[1] + " == " + equal[2]
 	default:
 		m.check.HTTP.Value = "body" + path[1]
 		if strings.Contains(success.loose()+failure.loose(), "result[0]") {
-			m.fail("its condition takes an item of a list")
+			m.fail("its condition picks an item from a list")
 		}
 		m.bounds()
 	}

@@ -15,6 +15,7 @@ import (
 // metric converts one of Argo's metrics, and keeps the first reason why it cannot.
 type metric struct {
 	*field
+	draft *draft
 	args  arguments
 	check v1alpha1.Check
 	err   error
@@ -23,7 +24,7 @@ type metric struct {
 }
 
 func (a *argo) check(f *field, args arguments) (v1alpha1.Check, error) {
-	m := &metric{field: f, args: args, check: v1alpha1.Check{Name: checkName(f.require("name"))}}
+	m := &metric{field: f, draft: a.draft, args: args, check: v1alpha1.Check{Name: checkName(f.require("name"))}}
 	if a.preview != a.canaryService() {
 		m.stale = a.preview
 	}
@@ -36,7 +37,7 @@ func (a *argo) check(f *field, args arguments) (v1alpha1.Check, error) {
 	case provider.get("job").present():
 		m.job(provider.get("job"))
 	default:
-		m.fail("its provider %q has no counterpart", strings.Join(provider.names(), ", "))
+		m.fail("it uses the provider %q, which Sluice does not have", strings.Join(provider.names(), ", "))
 	}
 	if m.err != nil {
 		return m.check, m.err
@@ -49,7 +50,7 @@ func (m *metric) fail(format string, args ...any) { m.err = cmp.Or(m.err, fmt.Er
 func (m *metric) fill(text string) string {
 	filled, err := m.args.fill(text)
 	if m.err = cmp.Or(m.err, err); m.stale != "" && strings.Contains(filled, m.stale) {
-		m.fail("it names Service %s, which Sluice does not point at the new pods (its own is {{canary.service}})", m.stale)
+		m.fail("it names Service %s, which Sluice does not point at the new pods (the canary Service is {{canary.service}})", m.stale)
 	}
 	return filled
 }
@@ -60,7 +61,7 @@ func (m *metric) limit(name string) int32 {
 	text := cmp.Or(m.filled(m.get(name)), "0")
 	n, err := strconv.ParseInt(text, 10, 32)
 	if err != nil || n < 0 {
-		m.fail("a check has nothing like %s: %.40s", name, text)
+		m.fail("a check has no equivalent of %s: %.40s", name, text)
 	}
 	return int32(n)
 }
@@ -72,7 +73,7 @@ func (m *metric) time(name string) v1alpha1.Duration {
 	}
 	d, ok := parseDuration(text)
 	if !ok {
-		m.fail("its %s is no duration", name)
+		m.fail("its %s is not a duration", name)
 	}
 	return spell(d)
 }
@@ -83,8 +84,8 @@ func (m *metric) schedule() {
 	m.check.Interval, m.check.Delay = m.time("interval"), cmp.Or(m.time("initialDelay"), "0s")
 	// Argo aborts on errors. To hold instead would leave traffic on a version that answers 500.
 	m.check.OnError = v1alpha1.TreatFail
-	m.get("consecutiveErrorLimit").drop("an error of the source counts against failureLimit; set onError: Hold to wait for the source instead")
-	m.get("inconclusiveLimit").drop("no data holds the release until there is some; set onNoData: Fail to abort instead")
+	m.get("consecutiveErrorLimit").drop("an error from the source now counts against failureLimit. Set onError: Hold to wait for the source instead")
+	m.get("inconclusiveLimit").drop("a check that gets no data makes the release wait for up to 10 minutes. Set onNoData: Fail to count that as a failure instead")
 }
 
 func (m *metric) access(source *field) (access v1alpha1.Access) {
@@ -116,13 +117,25 @@ func (m *metric) prometheus(source *field) {
 	const theirs, ours = "rollouts_pod_template_hash", "pod_template_hash"
 	query := m.filled(source.get("query"))
 	if strings.Contains(query, theirs) {
-		source.get("query").differ("the label %s became %s; see that Prometheus keeps that label of the pods", theirs, ours)
+		source.get("query").differ("the label %s became %s. Check that Prometheus keeps that label of the pods", theirs, ours)
 	}
 	m.check.Prometheus = &v1alpha1.PrometheusCheck{
-		Access: m.access(source), Address: v1alpha1.URL(m.filled(source.get("address"))), Query: strings.ReplaceAll(query, theirs, ours),
+		Access: m.access(source), Address: m.address(source.get("address")), Query: strings.ReplaceAll(query, theirs, ours),
 	}
 	m.timeout(source.get("timeout"))
 	m.bounds()
+}
+
+// address falls back on the options where Argo falls back on its environment, and where an argument has no value.
+func (m *metric) address(f *field) v1alpha1.URL {
+	filled, unresolved := m.args.fill(f.loose())
+	if unresolved != nil {
+		filled = ""
+		f.differ("%v, so the check uses the address from --prometheus", unresolved)
+	}
+	address, err := m.draft.prometheusAddress(f, filled)
+	m.err = cmp.Or(m.err, err)
+	return address
 }
 
 func (m *metric) web(source *field) {
@@ -135,24 +148,25 @@ func (m *metric) web(source *field) {
 		method = "POST"
 	}
 	if cmp.Or(source.get("method").text(), "GET") != method {
-		m.fail("an http check is a GET, or a POST with a JSON body")
+		m.fail("an http check can only be a GET, or a POST with a JSON body")
 	}
 	m.check.HTTP = request
+	m.draft.noteReach(source.get("url"), string(request.URL))
 	m.timeout(source.get("timeoutSeconds"))
 	m.judgeAnswer(source.get("jsonPath").text())
 }
 
 func (m *metric) job(source *field) {
-	source.get("metadata").drop("Sluice names and labels its Jobs; put what the pods need into job.template.metadata")
+	source.get("metadata").drop("Sluice names and labels its Jobs itself. Put the labels that the pods need into job.template.metadata")
 	spec := m.encode(source.get("spec"))
 	if strings.Contains(string(spec), "{{canary.") || strings.Contains(string(spec), "{{stable.") || strings.Contains(string(spec), "{{namespace}}") {
-		m.fail("nothing is filled into a Job, which gets variables such as $SLUICE_CANARY_HASH in its environment")
+		m.fail("Sluice does not fill variables into a Job's spec. The Job gets them in its environment, such as $SLUICE_CANARY_HASH")
 	}
 	m.check.Job = &runtime.RawExtension{Raw: spec}
 	if deadline := source.get("spec", "activeDeadlineSeconds"); deadline.present() {
 		m.timeout(deadline)
 	}
-	source.differ("the chart needs analysis.jobs, and a Job has %s unless you change the check's timeout", cmp.Or(m.check.Timeout, "10m"))
+	source.differ("Sluice runs Jobs only if the chart's value analysis.jobs is set. This Job may run for %s, unless you change the check's timeout", cmp.Or(m.check.Timeout, "10m"))
 }
 
 // encode returns a field as JSON, with arguments filled into its strings.

@@ -27,7 +27,7 @@ func TestArgoStrategies(t *testing.T) {
 			"canary: {stableService: s, scaleDownDelaySeconds: 9, trafficRouting: {maxTrafficWeight: 1000, nginx: {stableIngresses: [a, b]}}, steps: [{setWeight: 5}]}",
 			"traffic: {service: s, routes: [{kind: Ingress, name: a}, {kind: Ingress, name: b}]}, steps: [{weight: 1}], confirm: {drain: 9s}", "5 of 1000 became 1%",
 		},
-		"another router": {"canary: {stableService: web, trafficRouting: {alb: {ingress: a}}}", split, "trafficRouting.alb: Sluice cannot route by this"},
+		"another router": {"canary: {stableService: web, trafficRouting: {alb: {ingress: a}}}", split, "trafficRouting.alb: Sluice cannot split traffic with this router"},
 		"header routes add up": {
 			"canary: {" + gateway + `steps: [
 				{setHeaderRoute: {name: a, match: [{headerName: p, headerValue: {exact: u}}, {headerName: q, headerValue: {exact: v}}]}},
@@ -35,13 +35,10 @@ func TestArgoStrategies(t *testing.T) {
 			split + `steps: [{match: [&a {headers: [{name: p, value: u}, {name: q, value: v}]}]},
 				{match: [*a, &b {headers: [{name: r, type: RegularExpression, value: w+}]}]}, {match: [*b]}]`, "",
 		},
-		"mirror": {
-			"canary: {" + gateway + "steps: [{setMirrorRoute: {name: a, percentage: 30, match: [{path: {prefix: /}}]}}, {setMirrorRoute: {name: a}}]}",
-			split + "steps: [{mirror: {percent: 30}}, {mirror: {percent: 0}}]", "a mirror ends",
-		},
-		"a mirror is not widened": {"canary: {" + gateway + "steps: [{setMirrorRoute: {name: a, match: [{method: {exact: GET}}]}}]}", split, "not chosen ones"},
-		"unknown steps stop":      {"canary: {steps: [{experiment: {}}, {setCanaryScale: {weight: 5}}, {plugin: {name: a}}]}", "steps: [{pause: {}}, {replicas: 5%}, {pause: {}}]", "no such step"},
-		"absent template":         {"canary: {steps: [{analysis: {" + unknown + ", args: [{name: a-b, value: c}]}}]}", "steps: [{analysis: {template: t, args: {a_b: c}}}]", "releases stall"},
+		"the plugin mirrors nothing": {"canary: {" + gateway + "steps: [{setMirrorRoute: {name: a, match: [{path: {prefix: /}}]}}]}", split, "mirrors nothing"},
+		"pod counts stop at half":    {"canary: {steps: [{setWeight: 80}]}", "steps: [{weight: 80}]", "at most 50%"},
+		"unknown steps stop":         {"canary: {steps: [{experiment: {}}, {setCanaryScale: {weight: 5}}, {plugin: {name: a}}]}", "steps: [{pause: {}}, {replicas: 5%}, {pause: {}}]", "no such step"},
+		"absent template":            {"canary: {steps: [{analysis: {" + unknown + ", args: [{name: a-b, value: c}]}}]}", "steps: [{analysis: {template: t, args: {a_b: c}}}]", "releases stall"},
 		"two in the background": {
 			"canary: {analysis: {templates: [{templateName: t}, {templateName: u}]}}", "analysis: {background: {template: t}}, steps: [{analysis: {template: u}}]", "last steps",
 		},

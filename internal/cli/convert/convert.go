@@ -1,7 +1,7 @@
 // Package convert turns Argo Rollouts and Flagger Canaries into Sluice's objects. It does no I/O.
 //
-// It keeps two promises. Each field of a source is carried over or listed. And a
-// gate that cannot be carried over becomes one that a person must open.
+// It keeps two promises. Each field of a source is either converted to something equivalent, or has a note.
+// And a check that cannot be converted becomes a pause that waits for a person.
 package convert
 
 import (
@@ -19,6 +19,12 @@ const (
 	flaggerTemplate = "MetricTemplate.flagger.app"
 )
 
+// Options supply what an input may lack.
+type Options struct {
+	// Prometheus is the address for the metrics that have none. It must have passed CheckPrometheus.
+	Prometheus string
+}
+
 // Result is what an input converts to.
 type Result struct {
 	Documents []manifest.Document
@@ -32,6 +38,8 @@ type Result struct {
 	Migrations []Migration
 	// Skipped names the objects that need no conversion.
 	Skipped []string
+	// UsedPrometheus is true if a metric needed Options.Prometheus.
+	UsedPrometheus bool
 }
 
 // Migration is how to hand a workload over to Sluice without downtime.
@@ -45,14 +53,15 @@ type Migration struct {
 type input struct {
 	sources []source
 	others  []manifest.Object
+	options Options
 }
 
 func kindOf(o manifest.Object) string { return o.GroupVersionKind().GroupKind().String() }
 
 // Convert converts every Argo Rollout and Flagger Canary among some objects.
-func Convert(objects []manifest.Object) Result {
+func Convert(objects []manifest.Object, options Options) Result {
 	var result Result
-	var in input
+	in := input{options: options}
 	for _, o := range objects {
 		if slices.Contains([]string{argoRollout, argoTemplate, argoShared, flaggerCanary, flaggerTemplate}, kindOf(o)) {
 			in.sources = append(in.sources, source{newField("", o.Object), o})
@@ -72,7 +81,7 @@ func Convert(objects []manifest.Object) Result {
 	}
 	for _, s := range in.sources {
 		if !s.touched() {
-			s.drop("no converted check uses it, so it was left out; a template is converted for each Rollout or Canary of the input that names it")
+			s.drop("no converted check uses this template, so it was left out. A template is converted together with each Rollout or Canary in the input that names it")
 		}
 		s.report(&result)
 	}

@@ -30,9 +30,14 @@ type outcome struct {
 
 func converted(t *testing.T, text string) outcome {
 	t.Helper()
+	return convertedWith(t, text, Options{})
+}
+
+func convertedWith(t *testing.T, text string, options Options) outcome {
+	t.Helper()
 	in := manifest.Parse("f", []byte(text))
 	require.Empty(t, in.Problems)
-	o := outcome{Result: Convert(in.Objects)}
+	o := outcome{Result: Convert(in.Objects, options)}
 	require.Empty(t, o.Mistakes)
 	written, err := manifest.Write(o.Documents...)
 	require.NoError(t, err)
@@ -87,13 +92,14 @@ func TestMistakesInTheSourceAreNamed(t *testing.T) {
 	for want, text := range map[string]string{
 		"spec.strategy.canary.steps[0].setWeight: must be a whole number": argoWith("canary: {steps: [{setWeight: '5'}]}"),
 		"steps[0].pause.duration: must be a duration":                     argoWith("canary: {steps: [{pause: {duration: 2d}}]}"),
-		"a step takes one action":                                         argoWith("canary: {steps: [{setWeight: 5, pause: {}}]}"),
-		"duplicate key":                                                   argoWith("canary: {steps: [], steps: []}"),
-		"needs one of canary and blueGreen":                               argoWith(""),
-		"activeService is missing":                                        argoWith("blueGreen: {}"),
-		"spec.targetRef.kind: Sluice releases Deployments alone":          strings.Replace(canaryWith("istio", ""), "Deployment", "DaemonSet", 1),
+		"this step has no action":                                         argoWith("canary: {steps: [{pause: null}]}"),
+		"does not allow pause and setWeight in one step":                  argoWith("canary: {steps: [{setWeight: 5, pause: {}}]}"),
+		"duplicate key":                                         argoWith("canary: {steps: [], steps: []}"),
+		"needs one of canary and blueGreen":                     argoWith(""),
+		"activeService is missing":                              argoWith("blueGreen: {}"),
+		"spec.targetRef.kind: Sluice releases only Deployments": strings.Replace(canaryWith("istio", ""), "Deployment", "DaemonSet", 1),
 	} {
-		assert.Contains(t, fmt.Sprint(Convert(manifest.Parse("f", []byte(text)).Objects).Mistakes), want)
+		assert.Contains(t, fmt.Sprint(Convert(manifest.Parse("f", []byte(text)).Objects, Options{}).Mistakes), want)
 	}
 }
 
@@ -122,7 +128,7 @@ func TestAFieldPutAnywhereIsCarriedOverOrListed(t *testing.T) {
 		all[rapid.IntRange(0, len(all)-1).Draw(t, "mapping")]["novel"] = "novel"
 		path := pathOf(newField("", object.Object), "novel")
 
-		result := Convert(objects)
+		result := Convert(objects, Options{})
 		written, err := manifest.Write(result.Documents...)
 		require.NoError(t, err)
 		listed := slices.ContainsFunc(slices.Concat(result.Dropped, result.Mistakes), func(r manifest.Remark) bool {
@@ -153,7 +159,7 @@ func TestABrokenSourceIsConvertedOrNamed(t *testing.T) {
 		all := slices.DeleteFunc(mappings(objects[rapid.IntRange(0, 1).Draw(t, "object")].Object), func(m map[string]any) bool { return len(m) == 0 })
 		mapping := all[rapid.IntRange(0, len(all)-1).Draw(t, "mapping")]
 		mapping[rapid.SampledFrom(slices.Sorted(maps.Keys(mapping))).Draw(t, "key")] = odd.Draw(t, "value")
-		result := Convert(objects)
+		result := Convert(objects, Options{})
 		assert.Positive(t, len(result.Documents)+len(result.Mistakes)+len(result.Dropped))
 		_, err := manifest.Write(result.Documents...)
 		require.NoError(t, err)

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 	"regexp"
@@ -32,6 +33,8 @@ type draft struct {
 	// comments stand above the Rollout, where they outlive the terminal's notes.
 	comments  []string
 	migration []string
+	// usedPrometheus is true once a check has taken the address of the options.
+	usedPrometheus bool
 }
 
 // toolKeys are labels and annotations that mean something to another program alone.
@@ -60,6 +63,8 @@ func typeMeta(kind string) metav1.TypeMeta {
 }
 
 func (d *draft) finish(result *Result) {
+	d.checkRoutes(d.get("spec"))
+	result.UsedPrometheus = result.UsedPrometheus || d.usedPrometheus
 	if d.deployment != nil {
 		result.Documents = append(result.Documents, manifest.Document{Object: d.deployment})
 	}
@@ -68,7 +73,7 @@ func (d *draft) finish(result *Result) {
 	}
 	rollout := v1alpha1.Rollout{TypeMeta: typeMeta("Rollout"), ObjectMeta: d.meta, Spec: d.spec}
 	result.Documents = append(result.Documents, manifest.Document{Comments: d.comments, Object: rollout})
-	last := fmt.Sprintf("Apply this output, and wait until `sluice status %s` says Healthy. Until then a change to the Deployment ships with no steps.", d.meta.Name)
+	last := fmt.Sprintf("Apply this output, and wait until `sluice status %s` says Healthy. Until then, a change to the Deployment is an ordinary rolling update.", d.meta.Name)
 	result.Migrations = append(result.Migrations, Migration{d.object.Title(), append(d.migration, last)})
 }
 
@@ -79,11 +84,23 @@ func (d *draft) stop(original *field) {
 	if n := len(d.spec.Steps); n == 0 || d.spec.Steps[n-1].Pause == nil || d.spec.Steps[n-1].Pause.Duration != "" {
 		d.add(pause(""))
 	}
-	d.comments = append(d.comments, fmt.Sprintf("Step %d waits for `sluice promote`, in place of what could not be converted of %s.", len(d.spec.Steps), original.path))
+	d.comments = append(d.comments, fmt.Sprintf("Step %d waits for `sluice promote`, because %s could not be converted fully.", len(d.spec.Steps), original.path))
 }
 
 // stopped ends the advice on a gate that stop stands in for.
-const stopped = "; meanwhile the release stops at a `pause: {}`"
+const stopped = ". Until then, the release stops at a `pause: {}`"
+
+// fixable is a reason why a check was not converted that already says what to do.
+type fixable struct{ error }
+
+// dropCheck lists a metric or a webhook that could not be converted.
+func (f *field) dropCheck(err error) {
+	if errors.As(err, new(fixable)) {
+		f.drop("%v"+stopped, err)
+	} else {
+		f.drop("%v. Write a prometheus, http or job check in its place"+stopped, err)
+	}
+}
 
 func pause(duration v1alpha1.Duration) v1alpha1.Step {
 	return v1alpha1.Step{Pause: &v1alpha1.Pause{Duration: duration}}
@@ -154,18 +171,10 @@ func checkName(name string) string {
 func vet(check v1alpha1.Check, from ...*field) error {
 	for _, f := range from {
 		if unread := f.unread(); len(unread) > 0 {
-			return fmt.Errorf("a check has nothing like %s", unread[0].path)
+			return fmt.Errorf("a check has no equivalent of %s", unread[0].path)
 		}
 	}
 	return refusal(newTemplate("", "trial", check), "spec.checks[0]")
-}
-
-// vetMatch says why Sluice would refuse a match.
-func vetMatch(match ...v1alpha1.Match) error {
-	return refusal(v1alpha1.Rollout{TypeMeta: typeMeta("Rollout"), ObjectMeta: metav1.ObjectMeta{Name: "trial"}, Spec: v1alpha1.RolloutSpec{
-		WorkloadRef: v1alpha1.WorkloadRef{Name: "trial"}, Steps: []v1alpha1.Step{{Match: match}},
-		Traffic: &v1alpha1.Traffic{Service: "trial", Routes: []v1alpha1.RouteRef{{Name: "trial"}}},
-	}}, "spec.steps[0]")
 }
 
 func refusal(object any, within string) (err error) {
@@ -175,7 +184,7 @@ func refusal(object any, within string) (err error) {
 	}
 	if found := lint.Check(manifest.Input{Objects: []manifest.Object{o}}).Findings; len(found) > 0 {
 		name := strings.TrimLeft(strings.TrimPrefix(found[0].Field, within), ".")
-		return fmt.Errorf("it would be refused (%s)", strings.TrimPrefix(name+": "+found[0].Message, ": "))
+		return fmt.Errorf("it would be refused by Sluice (%s)", strings.TrimPrefix(name+": "+found[0].Message, ": "))
 	}
 	return nil
 }

@@ -25,7 +25,7 @@ type field struct {
 	// instead says what to do about a field that has not been carried over, read or not.
 	instead string
 	// differs says how a field that has been carried over now behaves.
-	differs string
+	differs []string
 	// mistake says why the source's own controller would not take it either.
 	mistake string
 }
@@ -102,7 +102,7 @@ func (f *field) require(keys ...string) string {
 func (f *field) flag() bool { return scalar[bool](f, "must be true or false") }
 
 func (f *field) count() int32 {
-	const must = "must be a whole number, not below 0 and without quotes"
+	const must = "must be a whole number of 0 or more, without quotes"
 	n := scalar[int64](f, must)
 	if n < 0 || n > math.MaxInt32 {
 		f.mistake, n = must, 0
@@ -158,7 +158,16 @@ func (f *field) children() []*field {
 
 func (f *field) drop(format string, args ...any) { f.instead = fmt.Sprintf(format, args...) }
 
-func (f *field) differ(format string, args ...any) { f.differs = fmt.Sprintf(format, args...) }
+func (f *field) differ(format string, args ...any) {
+	f.differs = appendNew(f.differs, fmt.Sprintf(format, args...))
+}
+
+func appendNew(list []string, item string) []string {
+	if slices.Contains(list, item) {
+		return list
+	}
+	return append(list, item)
+}
 
 // touched reports whether anything in the field has been dealt with.
 func (f *field) touched() bool {
@@ -202,8 +211,10 @@ func (s source) visit(f *field, result *Result, dropped bool) {
 	case f.instead != "" && f.present():
 		dropped = true
 		result.Dropped = append(result.Dropped, s.object.Remarkf(f.path, "%s", f.instead))
-	case f.differs != "":
-		result.Changed = append(result.Changed, s.object.Remarkf(f.path, "%s", f.differs))
+	default:
+		for _, difference := range f.differs {
+			result.Changed = append(result.Changed, s.object.Remarkf(f.path, "%s", difference))
+		}
 	}
 	for _, child := range f.children() {
 		s.visit(child, result, dropped)

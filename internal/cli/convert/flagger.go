@@ -36,20 +36,20 @@ func fromFlagger(d *draft) *draft {
 		f.analysis = spec.get("canaryAnalysis")
 	}
 	if !spec.get("targetRef").present() {
-		d.mistake = "spec.targetRef is missing; for a patch, convert what `kustomize build` prints"
+		d.mistake = "spec.targetRef is missing; if this is a patch, convert the output of `kustomize build`"
 	}
 	f.target(spec.get("targetRef"))
 	f.routing(spec)
 	if suspend := spec.get("suspend"); suspend.flag() {
-		suspend.drop("Sluice pauses one release at a time, with `sluice pause`" + stopped)
+		suspend.drop("Sluice has no setting that suspends all releases. Use `sluice pause` to pause one, and remove the first step when releases may go on" + stopped)
 		f.stop(suspend)
 	}
 	if spec.get("skipAnalysis").flag() {
-		f.analysis.drop("skipAnalysis is set, so the Rollout promotes at once; remove that and convert again to get the steps")
+		f.analysis.drop("skipAnalysis is set, so the Rollout has no steps and promotes at once. To get the steps, remove skipAnalysis and convert again")
 	} else if f.analysis.present() {
 		f.release()
 	}
-	spec.get("targetRef").differ("only a change to the pod template starts a release, and not one to a ConfigMap or a Secret; put their checksum into an annotation of the pods")
+	spec.get("targetRef").differ("a change to a ConfigMap or a Secret no longer starts a release. To get one, put their checksum into an annotation of the pod template")
 	f.plan()
 	return d
 }
@@ -67,7 +67,7 @@ func (f *flagger) routing(spec *field) {
 		default:
 			f.provider = "istio"
 		}
-		spec.differ("it has no provider, so %s is an assumption; if Flagger runs with another, set spec.provider and convert again", f.provider)
+		spec.differ("the Canary names no provider, so %s is an assumption, for the route and for the built-in metrics. If Flagger runs with another, set spec.provider and convert again", f.provider)
 	}
 	switch f.provider {
 	case "istio":
@@ -78,8 +78,14 @@ func (f *flagger) routing(spec *field) {
 		ingress.get("apiVersion").text()
 		ingress.get("kind").text()
 		f.route(v1alpha1.KindIngress, spec.require("ingressRef", "name"))
+	case "traefik", "contour", "linkerd", "apisix":
+		provider.drop("Sluice works with %s through the Gateway API, and does not edit the objects that Flagger made for it. Route Service %s with an HTTPRoute or a GRPCRoute", f.provider, name)
+		f.needRoute(spec)
+	case "kubernetes":
+		provider.drop("Sluice needs a route for a blue-green release. Put an HTTPRoute, a GRPCRoute, a VirtualService or an nginx Ingress in front of Service %s", name)
+		f.needRoute(spec)
 	default:
-		provider.drop("Sluice cannot route by %.60s; put an HTTPRoute, a GRPCRoute, a VirtualService or an nginx Ingress before Service %s", f.provider, name)
+		provider.drop("Sluice cannot split traffic with %.60s. Put an HTTPRoute, a GRPCRoute, a VirtualService or an nginx Ingress in front of Service %s", f.provider, name)
 		f.needRoute(spec)
 	}
 }
@@ -137,6 +143,10 @@ func (f *flagger) iterate(iterations int32) {
 
 func (f *flagger) mirror() bool {
 	mirrors := f.analysis.get("mirror").flag()
+	if mirrors && f.provider != "istio" && f.provider != "gatewayapi" {
+		f.analysis.get("mirror").drop("Flagger mirrors nothing with the provider %.60s, so this had no effect. Add a mirror step if you want one", f.provider)
+		return false
+	}
 	if mirrors {
 		f.add(v1alpha1.Step{Mirror: &v1alpha1.Mirror{Percent: cmp.Or(f.analysis.get("mirrorWeight").count(), 100)}})
 	}
@@ -146,11 +156,16 @@ func (f *flagger) mirror() bool {
 func (f *flagger) shift() {
 	weights := f.weights()
 	if len(weights) == 0 {
-		f.analysis.differ("it has no stepWeight, stepWeights or iterations, so Flagger would never promote; add weight steps" + stopped)
+		f.analysis.differ("it has no stepWeight, stepWeights or iterations, so Flagger would never promote. Add weight steps" + stopped)
 		f.add(replicas(intstr.FromInt32(1)))
 		f.observe(1)
 		f.stop(f.analysis)
 		return
+	}
+	if match := f.analysis.get("match"); len(match.list()) > 0 && slices.Contains(matchingProviders, f.provider) {
+		match.drop("without iterations, Flagger sent the canary only requests that match. Sluice's weights apply to all requests, so check that every user may see the canary, " +
+			"or replace the weights by a match step" + stopped)
+		f.stop(match)
 	}
 	if f.mirror() {
 		f.observe(1)
@@ -160,7 +175,7 @@ func (f *flagger) shift() {
 	room := (v1alpha1.MaxSteps - 10) / each
 	stride := (len(weights) + room - 1) / room
 	if stride > 1 {
-		f.analysis.differ("a Rollout has at most %d steps, so one weight in %d is kept, and held that many intervals", v1alpha1.MaxSteps, stride)
+		f.analysis.differ("a Rollout has at most %d steps, so one weight in %d is kept, and it lasts for that many intervals", v1alpha1.MaxSteps, stride)
 	}
 	for group := range slices.Chunk(weights, stride) {
 		if len(f.increase.checks) > 0 && !slices.ContainsFunc(f.spec.Steps, func(s v1alpha1.Step) bool { return s.Pause == nil }) {
@@ -190,57 +205,13 @@ func (f *flagger) weights() (weights []int32) {
 	return weights
 }
 
-// match leaves an entry out whole, because without one of its tests it would take more requests.
-func (f *flagger) match(list *field) {
-	var matches []v1alpha1.Match
-	for _, entry := range list.list() {
-		match := f.matchOf(entry)
-		err := vetMatch(append(slices.Clone(matches), match)...)
-		if unread := entry.unread(); len(unread) > 0 {
-			err = fmt.Errorf("a match has nothing like %s", unread[0].path)
-		}
-		if err != nil {
-			entry.drop("%v; match by header, cookie, query or path"+stopped, err)
-			f.checks.lost = append(f.checks.lost, entry)
-			continue
-		}
-		matches = append(matches, match)
-	}
-	if len(matches) > 0 {
-		f.add(v1alpha1.Step{Match: matches})
-	}
-}
-
-func (f *flagger) matchOf(entry *field) (match v1alpha1.Match) {
-	headers, query := entry.get("headers"), entry.get("queryParams")
-	for _, name := range headers.names() {
-		test := valueMatch(name, headers.get(name))
-		if f.provider == "nginx" && name == "cookie" && test.Type == "" {
-			// There the value is the name of a cookie.
-			match.Cookies = []v1alpha1.NamedValue{{Name: v1alpha1.Token(test.Value), Value: "always"}}
-		} else {
-			match.Headers = append(match.Headers, test)
-		}
-	}
-	for _, name := range query.names() {
-		match.QueryParams = append(match.QueryParams, valueMatch(name, query.get(name)))
-	}
-	if exact, prefix := entry.get("uri", "exact"), entry.get("uri", "prefix"); exact.present() {
-		match.Path = &v1alpha1.PathMatch{Type: v1alpha1.MatchExact, Value: exact.text()}
-	} else if prefix.present() {
-		match.Path = &v1alpha1.PathMatch{Type: v1alpha1.MatchPathPrefix, Value: prefix.text()}
-		prefix.differ("a prefix matches whole segments of the path")
-	}
-	return match
-}
-
 func (f *flagger) plan() {
 	name, service := f.spec.WorkloadRef.Name, f.spec.Traffic.Service
 	f.migration = []string{
-		fmt.Sprintf("Let Flagger finish, and see that Deployment %s has the template that %[1]s-primary runs. After a failed analysis it has not.", name),
-		fmt.Sprintf("Turn spec.revertOnDeletion off, and run `kubectl delete canary %s --cascade=orphan`. Flagger owns the Services and the route, so a plain delete takes them too.", f.meta.Name),
+		fmt.Sprintf("Let Flagger finish its release. Check that Deployment %s has the same pod template as %[1]s-primary, which is not so after a failed analysis.", name),
+		fmt.Sprintf("Turn spec.revertOnDeletion off, and run `kubectl delete canary %s --cascade=orphan`. Flagger owns the Services and the route, so a plain delete would delete them too.", f.meta.Name),
 		fmt.Sprintf("Flagger has scaled Deployment %s to zero. Scale it to the size of %[1]s-primary, and wait until its pods are ready.", name),
-		fmt.Sprintf("Make Service %s select the pods of Deployment %s, and the route lead to that Service alone. Keep both in your manifests from now on.", service, name),
+		fmt.Sprintf("Make Service %s select the pods of Deployment %s, and make the route lead only to that Service. Keep both in your manifests from now on.", service, name),
 		fmt.Sprintf("Delete Deployment %s-primary and its autoscaler, Services %s-primary and %[2]s-canary, and Flagger's canary Ingress or DestinationRules.", name, service),
 	}
 }

@@ -3,32 +3,31 @@ package convert
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"regexp"
 	"strings"
 
 	"sluice.dev/sluice/api/v1alpha1"
 )
 
-// keep adds a check to a set, or else its source to what a person must stand in for.
-func (s *checkSet) keep(check v1alpha1.Check, err error, from *field) {
-	if err == nil {
-		err = vet(check, from)
+// keep adds the checks of a metric or a webhook to a set. If they cannot be used, a person must decide in their place.
+func (s *checkSet) keep(from *field, err error, checks ...v1alpha1.Check) {
+	for _, check := range checks {
+		if err == nil {
+			err = vet(check, from)
+		}
 	}
 	if err != nil {
-		from.drop("%v; write it as a prometheus, http or job check"+stopped, err)
+		from.dropCheck(err)
 		s.lost = append(s.lost, from)
 		return
 	}
-	s.checks = append(s.checks, check)
+	s.checks = append(s.checks, checks...)
 }
 
 // strict returns a check that counts no answer as a failure, as Flagger does.
 func (f *flagger) strict(from *field) v1alpha1.Check {
 	threshold := f.analysis.get("threshold")
 	if threshold.count() > 1 {
-		threshold.differ("failures are counted for each check and each step, not for the whole release; lower failureLimit to be as strict")
+		threshold.differ("Flagger counts failures over the whole release. Sluice counts them for each check at each step, so lower failureLimit if you want to be as strict")
 	}
 	return v1alpha1.Check{
 		Name: checkName(from.require("name")), Interval: spell(f.interval), FailureLimit: max(threshold.count(), 1) - 1,
@@ -36,132 +35,28 @@ func (f *flagger) strict(from *field) v1alpha1.Check {
 	}
 }
 
-func (f *flagger) metrics() {
-	for _, metric := range f.analysis.get("metrics").list() {
-		check := f.strict(metric)
-		if limits := metric.get("thresholdRange"); limits.present() {
-			check.Min, check.Max = limits.get("min").number(), limits.get("max").number()
-			metric.get("threshold").drop("thresholdRange comes first; nothing to do")
-		} else if metric.get("name").text() == "request-success-rate" {
-			check.Min = metric.get("threshold").number()
-		} else {
-			check.Max = metric.get("threshold").number()
-		}
-		var err error
-		check.Prometheus, err = f.query(metric)
-		f.checks.keep(check, err, metric)
-	}
-}
-
-func (f *flagger) query(metric *field) (*v1alpha1.PrometheusCheck, error) {
-	window := cmp.Or(metric.get("interval").text(), "1m")
-	if ref := metric.get("templateRef"); ref.present() {
-		return f.templated(metric, ref, window)
-	}
-	server := f.get("spec", "metricsServer")
-	if !server.present() {
-		return nil, errors.New("spec.metricsServer is not set, so Prometheus' address is unknown")
-	}
-	query, err := f.builtin(metric, window)
-	if inline := metric.get("query"); inline.present() {
-		query, err = f.render(inline.text(), metric, window)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return &v1alpha1.PrometheusCheck{Address: v1alpha1.URL(server.text()), Query: query}, nil
-}
-
-// builtin asks Istio's standard metrics about the canary's Service.
-func (f *flagger) builtin(metric *field, window string) (string, error) {
-	rate := func(series, more string) string {
-		const canary = `reporter="destination", destination_service_namespace="{{namespace}}", destination_service_name="{{canary.service}}"`
-		return fmt.Sprintf("rate(%s{%s%s}[%s])", series, canary, more, window)
-	}
-	var query string
-	switch name := metric.get("name").text(); {
-	case f.provider == "istio" && name == "request-success-rate":
-		query = fmt.Sprintf("100 * (1 - (sum(%s) or vector(0)) / sum(%s))", rate("istio_requests_total", `, response_code=~"5.."`), rate("istio_requests_total", ""))
-	case f.provider == "istio" && name == "request-duration":
-		query = fmt.Sprintf("histogram_quantile(0.99, sum by (le) (%s))", rate("istio_request_duration_milliseconds_bucket", ""))
-	default:
-		return "", fmt.Errorf("no query for it is built in for the provider %.60s", f.provider)
-	}
-	metric.differ("the query now picks the canary by its Service; try it in Prometheus during a release")
-	return query, nil
-}
-
-func (f *flagger) templated(metric, ref *field, window string) (*v1alpha1.PrometheusCheck, error) {
-	template, found := f.find(flaggerTemplate, cmp.Or(ref.get("namespace").text(), f.meta.Namespace), ref.require("name"))
-	if !found {
-		return nil, fmt.Errorf("its MetricTemplate %s is not in the input", ref.get("name").text())
-	}
-	provider := template.get("spec", "provider")
-	if kind := provider.get("type").text(); kind != "prometheus" {
-		template.get("spec").drop("Sluice has no provider %.60q; ask its API with an http check", kind)
-		return nil, fmt.Errorf("its provider %.60q has no counterpart", kind)
-	}
-	check := &v1alpha1.PrometheusCheck{Address: v1alpha1.URL(provider.get("address").text())}
-	if provider.get("insecureSkipVerify").flag() {
-		check.TLS = &v1alpha1.ClientTLS{InsecureSkipVerify: true}
-	}
-	var err error
-	check.Query, err = f.render(template.get("spec", "query").text(), metric, window)
-	if unread := provider.unread(); len(unread) > 0 {
-		err = fmt.Errorf("%s of its MetricTemplate cannot be converted", unread[0].path)
-	}
-	return check, err
-}
-
-var templateAction = regexp.MustCompile(`\{\{\s*([\w.]+)\s*\}\}`)
-
-// render fills a query in. What is more than a variable stays, and fails vet.
-func (f *flagger) render(query string, metric *field, window string) (string, error) {
-	target, service := string(f.spec.WorkloadRef.Name), string(f.spec.Traffic.Service)
-	values := map[string]string{"name": f.meta.Name, "target": target, "service": service, "interval": window, "namespace": "{{namespace}}"}
-	if f.routesBy(v1alpha1.KindIngress) {
-		values["ingress"] = string(f.spec.Traffic.Routes[0].Name)
-	}
-	variables := metric.get("templateVariables")
-	for _, name := range variables.names() {
-		values["variables."+name] = variables.get(name).text()
-	}
-	query = templateAction.ReplaceAllStringFunc(query, func(action string) string {
-		if value, known := values[templateAction.FindStringSubmatch(action)[1]]; known {
-			return value
-		}
-		return action
-	})
-	// Under Flagger the Deployment's name stands for the new pods alone. Here the old ones would hide their errors.
-	rest := strings.NewReplacer(f.canaryService(), "", "{{namespace}}", "").Replace(query)
-	if strings.Contains(rest, target) || strings.Contains(rest, "-primary") {
-		return "", fmt.Errorf("its query names %s, which now has the old pods too (pick the new ones by {{canary.service}} or {{canary.hash}})", target)
-	}
-	return query, nil
-}
-
 func (f *flagger) webhooks() {
 	for _, hook := range f.analysis.get("webhooks").list() {
-		hook.get("muteAlert").drop("a Rollout's spec.notify says who hears what")
-		hook.get("retries").drop("a check asks once each interval; raise its failureLimit")
+		hook.get("muteAlert").drop("choose which events are sent in the Rollout's spec.notify")
+		hook.get("retries").drop("a check sends one request in each interval. Raise its failureLimit to allow for failed requests")
 		switch kind := cmp.Or(hook.get("type").text(), "rollout"); kind {
 		case "rollout":
-			f.checks.keep(f.call(hook, f.strict(hook)), nil, hook)
+			f.checks.keep(hook, nil, f.call(hook, f.strict(hook)))
 		case "pre-rollout":
 			check := f.strict(hook)
 			check.Delay = "0s"
-			f.before.keep(f.call(hook, check), nil, hook)
+			f.before.keep(hook, nil, f.call(hook, check))
 		case "confirm-promotion":
-			f.promotion.keep(f.call(hook, f.patient(hook)), nil, hook)
+			f.promotion.keep(hook, nil, f.call(hook, f.patient(hook)))
 		case "confirm-traffic-increase":
 			f.confirmIncrease(hook)
 		case "confirm-rollout":
-			hook.drop("no check runs before the canary has a pod; have the approver run `sluice promote`" + stopped)
+			hook.drop("no check can run before the canary has a pod. Have the approver run `sluice promote` instead" + stopped)
 			f.stop(hook)
 		case "post-rollout", "event":
-			hook.drop("add a Webhook receiver to spec.notify, whose messages have another form")
+			hook.drop("add a Webhook receiver to spec.notify. Its messages have a different format from Flagger's")
 		default:
-			hook.drop("Sluice has no %.40s hook; have your system run `sluice abort` or `sluice promote`"+stopped, kind)
+			hook.drop("Sluice has no %.40s hook. Have your system run `sluice abort` or `sluice promote` instead"+stopped, kind)
 			f.promotion.lost = append(f.promotion.lost, hook)
 		}
 	}
@@ -173,10 +68,10 @@ func (f *flagger) confirmIncrease(hook *field) {
 	if f.analysis.get("iterations").count() > 0 || f.provider == "kubernetes" || len(f.weights()) == 0 {
 		set = &f.promotion
 	}
-	set.keep(f.call(hook, f.patient(hook)), nil, hook)
+	set.keep(hook, nil, f.call(hook, f.patient(hook)))
 }
 
-// patient returns a check that holds the release until it passes, as a confirm hook does. A year stands for no limit.
+// patient returns a check that makes the release wait until it passes, as a confirm hook does. A year stands for no limit.
 func (f *flagger) patient(hook *field) v1alpha1.Check {
 	return v1alpha1.Check{Name: checkName(hook.require("name")), Interval: spell(f.interval), Delay: "0s", HoldTimeout: "8760h"}
 }
@@ -203,6 +98,7 @@ func (f *flagger) call(hook *field, check v1alpha1.Check) v1alpha1.Check {
 	// Strings can always be written.
 	_ = encoder.Encode(sent)
 	check.HTTP = &v1alpha1.HTTPCheck{URL: v1alpha1.URL(hook.require("url")), Body: strings.TrimSpace(body.String())}
+	f.noteReach(hook.get("url"), string(check.HTTP.URL))
 	if hook.get("disableTLS").flag() {
 		check.HTTP.TLS = &v1alpha1.ClientTLS{InsecureSkipVerify: true}
 	}

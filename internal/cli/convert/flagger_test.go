@@ -29,9 +29,10 @@ func TestFlaggerStrategies(t *testing.T) {
 		"nginx cookie":           {"nginx", "iterations: 1, match: [{headers: {cookie: {exact: beta}}}]", "{replicas: 100%}, {match: [{cookies: [{name: beta, value: always}]}]}, " + wait},
 		"a match is not widened": {"istio", "iterations: 1, match: [{headers: {a: {exact: b}}, sourceLabels: {app: c}}]", "{replicas: 100%}, " + stop},
 		"no steps":               {"istio", "interval: 1m", "{replicas: 1}, " + wait + ", " + stop},
-		"unknown query":          {"nginx", "stepWeights: [5], metrics: [{name: request-duration, threshold: 300}]", "{weight: 5}, " + stop},
+		"unknown query":          {"skipper", "stepWeights: [5], metrics: [{name: request-duration, threshold: 300}]", "{weight: 5}, " + stop},
 		"absent template":        {"istio", "stepWeights: [5], metrics: [{name: m, threshold: 1, templateRef: {name: t}}]", "{weight: 5}, " + stop},
-		"query of both sides":    {"istio", `stepWeights: [5], metrics: [{name: m, threshold: 1, query: 'e{app="{{ target }}"}'}]`, "{weight: 5}, " + stop},
+		"no mirror with nginx":   {"nginx", "stepWeights: [5], mirror: true", "{weight: 5}, " + wait},
+		"weights within a match": {"istio", "stepWeights: [5], match: [{headers: {a: {exact: b}}}]", stop + ", {weight: 5}, " + wait},
 		"rollout hook":           {"istio", hook("rollout"), "{weight: 5}, {analysis: {template: web-checks}}"},
 		"confirm-rollout":        {"istio", hook("confirm-rollout"), stop + ", {weight: 5}, " + wait},
 		"confirm an increase":    {"istio", hook("confirm-traffic-increase"), "{replicas: 1}, {analysis: {template: web-increase}}, {weight: 5}, " + wait},
@@ -64,6 +65,6 @@ func TestFlaggersChecksKeepTheirLimits(t *testing.T) {
 	require.Len(t, checks, 4)
 	assert.JSONEq(t, `{"name": "inbox", "namespace": "{{namespace}}", "phase": "Progressing", "checksum": "{{canary.hash}}", "metadata": {"to": "inbox-canary.mail"}}`, checks[0].HTTP.Body)
 	assertYAML(t, `{name: bounces, count: 1, failureLimit: 2, interval: 45s, max: 4, onError: Fail, onNoData: Fail, prometheus: {address: "http://prometheus.watch:9090",
-		query: 'sum(increase(bounces_total{namespace="{{namespace}}", service="inbox-canary", queue="outbound"}[2m]))'}}`, checks[2])
+		query: 'sum(increase(bounces_total{namespace="{{namespace}}", service="{{canary.service}}", queue="outbound"}[2m]))'}}`, checks[2])
 	assert.Empty(t, checks[3].OnError, "a refused confirmation holds")
 }

@@ -67,9 +67,10 @@ func Propose(s Snapshot, service string) (Proposal, error) {
 	case err != nil:
 		return p, err
 	case len(services) == 0:
-		p.notef("No Service selects the pods of Deployment %s, so the Rollout has no spec.traffic and pod counts set the canary's share.", d.Name)
+		p.notef("No Service selects the pods of Deployment %s, so the Rollout has no spec.traffic. The canary's share of requests will depend on its number of pods.", d.Name)
 	case len(s.routesTo(service)) == 0:
-		p.notef("No route leads to Service %s, so pod counts set the canary's share. For exact weights, add a route and run this again.",
+		p.notef("No route leads to Service %s, so the canary's share of requests will depend on its number of pods. "+
+			"For exact weights, add an HTTPRoute, a GRPCRoute, a VirtualService or an nginx Ingress, and run this again. Sluice cannot split other kinds of route.",
 			cmp.Or(service, text.List(services)))
 	default:
 		s.split(&p, service, services)
@@ -136,11 +137,11 @@ func (s Snapshot) split(p *Proposal, service string, services []string) {
 	var names []string
 	for _, r := range s.routesTo(service) {
 		if len(t.Routes) == maxRoutes {
-			p.notef("%s is left out, because a Rollout takes %d routes. It will reach the stable pods until promotion.", r.Ref(), maxRoutes)
+			p.notef("%s is left out, because a Rollout can have at most %d routes. Its requests will go to the stable pods until promotion.", r.Ref(), maxRoutes)
 			continue
 		}
 		if slices.ContainsFunc(t.Routes, func(ref v1alpha1.RouteRef) bool { return ref.Kind == r.Ref().Kind && ref.Name == r.Ref().Name }) {
-			p.notef("%s is left out, because a Rollout takes one route of a kind and name. It will reach the stable pods until promotion.", r.Ref())
+			p.notef("%s is left out, because a Rollout cannot have two routes of the same kind and name. Its requests will go to the stable pods until promotion.", r.Ref())
 			continue
 		}
 		t.Routes, names = append(t.Routes, r.Ref()), append(names, r.Ref().String())
@@ -148,17 +149,21 @@ func (s Snapshot) split(p *Proposal, service string, services []string) {
 		if err := traffic.Check(p.Rollout.Name, one, s.Routes, v1alpha1.Strategy{Weight: 10}, 0); err != nil {
 			p.notef("The Rollout will stall on %v.", err)
 		}
+		if r.Ref().Kind == v1alpha1.KindIngress && len(r.Classes) == 0 {
+			p.notef("The class of %s could not be read. Sluice can split an Ingress only if the controller of its IngressClass is k8s.io/ingress-nginx, "+
+				"so check that before you apply this.", r.Ref())
+		}
 	}
 	p.Notes = slices.Insert(p.Notes, 0, fmt.Sprintf("Found Service %s, behind %s.", service, text.List(names)))
 	s.leaveSharedUnpinned(p, service, services)
 	if others := slices.DeleteFunc(slices.Clone(services), func(name string) bool {
 		return name == service || slices.Contains(p.Rollout.Spec.UnpinnedServices, v1alpha1.ObjectName(name))
 	}); len(others) > 0 {
-		p.notef("Service %s also selects these pods, and will reach the stable ones until promotion.", text.List(others))
+		p.notef("Service %s also selects these pods, and its requests will go to the stable pods until promotion.", text.List(others))
 	}
 	canary := traffic.CanaryService(t)
 	if slices.ContainsFunc(s.Services, func(other *corev1.Service) bool { return other.Name == canary && backend.MadeFor(other) == "" }) {
-		p.notef("The Rollout will stall, because it needs the name of Service %s for its canary; rename or delete that.", canary)
+		p.notef("The Rollout will stall, because it needs the name of Service %s for its canary. Rename or delete that Service.", canary)
 	}
 }
 
@@ -174,10 +179,10 @@ func (s Snapshot) leaveSharedUnpinned(p *Proposal, split string, services []stri
 		switch pod := backend.ForeignPod(service, foreign); {
 		case pod == nil:
 		case service.Name == split:
-			p.notef("Service %s also selects pod %s of another workload, so a release will stall unless VirtualServices reach it only by subsets; narrow its spec.selector.", service.Name, pod.Name)
+			p.notef("Service %s also selects pod %s of another workload, so a release will stall, unless VirtualServices reach the Service only through subsets. Narrow its spec.selector.", service.Name, pod.Name)
 		default:
 			p.Rollout.Spec.UnpinnedServices = append(p.Rollout.Spec.UnpinnedServices, v1alpha1.ObjectName(service.Name))
-			p.notef("Service %s also selects pod %s of another workload, so it is in spec.unpinnedServices. Canary pods will get their share of its requests by pod count.",
+			p.notef("Service %s also selects pod %s of another workload, so it is in spec.unpinnedServices. The canary's share of its requests will depend on the number of pods.",
 				service.Name, pod.Name)
 		}
 	}
