@@ -8,10 +8,14 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"sluice.dev/sluice/internal/cli/manifest"
+	"sluice.dev/sluice/internal/testing/doctest"
 )
 
 func TestInitFromPrintsObjectsThatPassLintAndKeepsNotesApart(t *testing.T) {
@@ -34,6 +38,28 @@ func TestInitFromPrintsNothingThatWouldBeRefused(t *testing.T) {
 	assert.Empty(t, out)
 	assert.Contains(t, notes, "Rollout/web: spec.workloadRef.name: ")
 	assert.NotContains(t, notes, "\x1b")
+}
+
+func TestTheManualsMigrationsPrintWhatItShows(t *testing.T) {
+	page, err := filepath.Abs("../docs/migrating.md")
+	require.NoError(t, err)
+	t.Chdir(t.TempDir())
+	objects := func(text string) (all []map[string]any) {
+		for _, object := range manifest.Parse("", []byte(text)).Objects {
+			all = append(all, object.Object)
+		}
+		require.NotEmpty(t, all)
+		return all
+	}
+	for heading, file := range map[string]string{"From Argo Rollouts": "rollout.yaml", "From Flagger": "canary.yaml"} {
+		manifests := doctest.Blocks(t, page, heading, "yaml")
+		require.NoError(t, os.WriteFile(file, []byte(manifests[0]), 0o600))
+		command, _, _ := strings.Cut(doctest.Blocks(t, page, heading, "sh")[0], ">")
+		out, notes, err := runOffline(t, "", strings.Fields(command)[1:]...)
+		require.NoError(t, err)
+		assert.Equal(t, objects(manifests[1]), objects(out))
+		assert.Contains(t, notes, doctest.Blocks(t, page, heading, "text")[0])
+	}
 }
 
 func TestInitFromTakesPrometheusAddressFromTheFlag(t *testing.T) {
