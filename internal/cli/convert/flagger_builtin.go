@@ -15,6 +15,9 @@ const (
 // or NAMESPACE-SERVICE-PORT-grpc, and from Traefik 3.7.6 RULE-svc-NAMESPACE-SERVICE-INDEX.
 const traefikCanary = `service=~"(.*-svc-)?{{namespace}}-{{canary.service}}-(http-)?[0-9]+(-grpc)?@.*"`
 
+// istioCaveat goes with each query that picks pods by Istio's name for their Service.
+const istioCaveat = "if a second Service selects the same port of the pods, Istio may report that one instead"
+
 // requestMetrics describes how a router, or the application, exports its requests.
 type requestMetrics struct {
 	// requests is a counter, and durations a histogram without its suffix.
@@ -35,7 +38,7 @@ func (f *flagger) requestMetrics() (requestMetrics, error) {
 		return requestMetrics{
 			requests: "istio_requests_total", durations: "istio_request_duration_milliseconds", succeeded: `response_code!~"5.."`,
 			canary: `reporter="destination", destination_service_namespace="{{namespace}}", destination_service_name="{{canary.service}}"`,
-			needs:  "Istio's metrics for the canary Service. If a second Service selects the same port of the pods, Istio may report that one instead",
+			needs:  sentences([]string{"Istio's metrics for the canary Service", istioCaveat}),
 		}, nil
 	case "linkerd":
 		// Linkerd's deployment label is no help: a canary's ReplicaSet does not belong to the Deployment, so its pods lack that label.

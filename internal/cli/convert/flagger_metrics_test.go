@@ -29,7 +29,7 @@ func TestATemplatesSelectorsPickTheSameSide(t *testing.T) {
 		{`e{pod_name=~'web-primary-.*'}`, `e{pod_name` + stablePods + `}`, "became"},
 		{"e{\n # the new pods {\n pod=~`web-\\w+-\\w+`,\n}", `e{pod` + canaryPods + `}`, "became"},
 		{`response_total{dst_deployment="web"}`, `response_total{dst_pod` + canaryPods + `}`, "became"},
-		{`i{destination_workload="web"} / i{destination_workload="web-primary"}`, `i{destination_service_name="{{canary.service}}"} / i{destination_service_name="{{stable.service}}"}`, "became"},
+		{`i{destination_workload="web"} / i{destination_workload="web-primary"}`, `i{destination_service_name="{{canary.service}}"} / i{destination_service_name="{{stable.service}}"}`, "If a second Service"},
 		{`e{job="{{ service }}-canary"} - e{job="web-primary"}`, `e{job="{{canary.service}}"} - e{job="{{stable.service}}"}`, "became"},
 		{`e{app="{{ target }}"}`, `e{app="web", pod_template_hash="{{canary.hash}}"}`, "must copy from the pods"},
 		{`{__name__="e", app="web-primary"}`, `{__name__="e", app="web", pod_template_hash="{{stable.hash}}"}`, "must copy from the pods"},

@@ -57,7 +57,9 @@ type retargeting struct {
 	target, service string
 	// changes says what was replaced, and doubts what the reader must check.
 	changes, doubts []string
-	picksCanary     bool
+	// byIstio is true once a selector goes by Istio's name for the Service.
+	byIstio     bool
+	picksCanary bool
 }
 
 // retarget makes a query of Flagger's measure Sluice's canary, and notes on the metric what it changed.
@@ -82,6 +84,9 @@ func (f *flagger) retarget(query string, metric *field) (_ string, unsafe bool, 
 	var notes []string
 	if len(r.changes) > 0 {
 		notes = append(notes, "to pick the right pods, "+strings.Join(r.changes, ", and "))
+	}
+	if r.byIstio && len(r.changes) > 0 {
+		notes = append(notes, istioCaveat)
 	}
 	if notes = append(notes, r.doubts...); len(notes) > 0 {
 		metric.differ("%s"+tryIt, sentences(notes), f.meta.Name)
@@ -159,6 +164,7 @@ func (r *retargeting) label(metric, label string, group []matcher) (string, erro
 	case isLinkerd && (label == "deployment" || label == "dst_deployment"):
 		return r.bySide(group, "", func(side string) string { return r.podsOf(side, strings.Replace(label, "deployment", "pod", 1)) })
 	case slices.Contains([]string{"destination_workload", "destination_app", "destination_canonical_service"}, label):
+		r.byIstio = true
 		return r.bySide(group, "", func(side string) string { return `destination_service_name="{{` + side + `.service}}"` })
 	case strings.HasPrefix(metric, "traefik_") && label == "service":
 		return r.traefik(group)
