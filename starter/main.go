@@ -82,7 +82,7 @@ mistake in the command line.`,
 	root.PersistentFlags().StringVarP(&c.output, "output", "o", "", "print json or yaml instead of text")
 	root.AddCommand(c.init(), c.lint(), c.start(), c.status(), c.list(), c.pause(), c.promote(), c.abort(), c.retry(), c.restart(),
 		c.history(), c.diff(), c.undo(), c.ui(), c.version())
-	root.AddCommand(c.install(), c.doctor())
+	root.AddCommand(c.install(), c.doctor(), c.analysis())
 	c.completeFlags(root)
 	return root
 }

@@ -65,14 +65,15 @@ type Guard struct {
 // DialContext is for an http.Transport.
 func (g Guard) DialContext(ctx context.Context, network, target string) (net.Conn, error) {
 	// A name that is not allowed is not even resolved.
-	if err := g.checkName(target); err != nil {
+	if err := g.CheckName(target); err != nil {
 		return nil, err
 	}
-	dialer := net.Dialer{Control: func(_, resolved string, _ syscall.RawConn) error { return g.checkAddress(target, resolved) }}
+	dialer := net.Dialer{Control: func(_, resolved string, _ syscall.RawConn) error { return g.CheckAddress(target, resolved) }}
 	return dialer.DialContext(ctx, network, target)
 }
 
-func (g Guard) checkName(target string) error {
+// CheckName judges a target, HOST:PORT, before its name is resolved.
+func (g Guard) CheckName(target string) error {
 	host, port, _ := net.SplitHostPort(target)
 	if g.Purpose != Infrastructure && len(g.Policy.Hosts) > 0 && !listsName(g.Policy.Hosts, host, port) {
 		return Refusal{Reason: "the host is not among the worker's --outbound-hosts; its operator can add it there (outbound.hosts in the chart)"}
@@ -80,20 +81,19 @@ func (g Guard) checkName(target string) error {
 	return nil
 }
 
-// checkAddress judges an IP address and port that a target has resolved to.
-func (g Guard) checkAddress(target, resolved string) error {
+// CheckAddress judges an IP address and port that a target has resolved to. The target must have passed CheckName.
+func (g Guard) CheckAddress(target, resolved string) error {
 	address, err := netip.ParseAddrPort(resolved)
 	if err != nil {
 		return Refusal{Reason: "the host has no IP address; correct it"}
 	}
 	address = netip.AddrPortFrom(address.Addr().Unmap().WithZone(""), address.Port())
-	host, port, _ := net.SplitHostPort(target)
 	switch linkLocal := metadata.contain(destination(address.Addr())); {
 	case linkLocal && g.Purpose == Infrastructure:
 		return Refusal{Reason: "the address is link-local or a metadata service's, which Sluice does not dial; use another"}
 	case linkLocal && !g.Policy.AllowLinkLocal:
 		return Refusal{Reason: "the address is link-local or a metadata service's; the worker's operator can allow those with --outbound-allow-link-local"}
-	case linkLocal, g.Purpose == Infrastructure, len(g.Policy.Hosts) > 0, listsName(g.Policy.ExtraHosts, host, port), listsAddress(g.Policy.ExtraHosts, address):
+	case linkLocal, g.Purpose == Infrastructure, len(g.Policy.Hosts) > 0, g.Policy.Adds(target, address.String()):
 		return nil
 	default:
 		return g.checkDefaults(address)
@@ -107,7 +107,7 @@ func (g Guard) checkDefaults(address netip.AddrPort) error {
 	ip := destination(address.Addr())
 	if g.Purpose == Query {
 		if local.contain(ip) {
-			return refuse(false, "the address is a loopback one")
+			return refuse(false, "the address is a loopback address")
 		}
 		return nil
 	}
@@ -121,7 +121,7 @@ func (g Guard) checkDefaults(address netip.AddrPort) error {
 	case place == OwnService, place == Outside && public(ip):
 		return nil
 	case place == NoSelector:
-		return refuse(false, "the Service has no selector, so it may lead anywhere")
+		return refuse(false, "the Service has no selector, so its endpoints could be anywhere")
 	case place == StrayEndpoint:
 		return refuse(true, "the Service has an endpoint that is not a pod of namespace %s", g.Namespace)
 	case place == Inside:

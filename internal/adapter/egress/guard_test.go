@@ -25,7 +25,7 @@ var cluster = places{"10.96.0.1": OwnService, "2600::1": OwnService, "10.96.0.2"
 func check(purpose Purpose, p Policy, target, ip string) error {
 	g := Guard{purpose, p, "shop", cluster}
 	_, port, _ := net.SplitHostPort(target)
-	return cmp.Or(g.checkName(target), g.checkAddress(target, net.JoinHostPort(ip, port)))
+	return cmp.Or(g.CheckName(target), g.CheckAddress(target, net.JoinHostPort(ip, port)))
 }
 
 var (

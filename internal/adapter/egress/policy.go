@@ -3,6 +3,7 @@ package egress
 import (
 	"errors"
 	"fmt"
+	"net"
 	"net/netip"
 	"net/url"
 	"regexp"
@@ -34,11 +35,24 @@ func (p Policy) Validate() error {
 		}
 	}
 	for _, host := range p.ExtraHosts {
-		if _, err := netip.ParsePrefix(host); err != nil && !hostSyntax.MatchString(host) {
+		if !ValidExtraHost(host) {
 			return fmt.Errorf("--outbound-extra-hosts %q: write HOST, HOST:PORT, *.SUFFIX or a CIDR, in lower case and with no scheme", host)
 		}
 	}
 	return nil
+}
+
+// Adds reports whether ExtraHosts has a target, HOST:PORT, or the address that it has resolved to, if it has.
+func (p Policy) Adds(target, resolved string) bool {
+	host, port, _ := net.SplitHostPort(target)
+	address, err := netip.ParseAddrPort(resolved)
+	return listsName(p.ExtraHosts, host, port) || (err == nil && listsAddress(p.ExtraHosts, address))
+}
+
+// ValidExtraHost reports whether a text may be among ExtraHosts.
+func ValidExtraHost(host string) bool {
+	_, err := netip.ParsePrefix(host)
+	return err == nil || hostSyntax.MatchString(host)
 }
 
 // listsName reports whether a list has a host and port as a URL spells them.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -24,6 +25,9 @@ type Sender struct {
 	Policy    Policy
 	Namespace string
 	Addresses AddressBook
+	// Dial, if set, connects in place of the guard, and must apply the guard's rules itself.
+	// It is for a program outside the cluster, which cannot dial a Service's address.
+	Dial func(ctx context.Context, guard Guard, target string) (net.Conn, error)
 }
 
 // failure is an error whose text is safe to show.
@@ -31,7 +35,10 @@ type failure string
 
 func (f failure) Error() string { return string(f) }
 
-// Credentials are what a request is let in with.
+// Failuref returns an error that Explain passes on as it is. Its text must be safe to show.
+func Failuref(format string, args ...any) error { return failure(fmt.Sprintf(format, args...)) }
+
+// Credentials are what a request authenticates with.
 type Credentials struct {
 	// Header goes to the first URL's origin alone, never after a redirect to another.
 	Header http.Header
@@ -43,7 +50,7 @@ type Credentials struct {
 // Client returns a client that connects only where the purpose allows. Its errors must go through Explain.
 func (s Sender) Client(purpose Purpose, credentials Credentials) *http.Client {
 	return &http.Client{
-		Transport: transport{Guard{Purpose: purpose, Policy: s.Policy, Namespace: s.Namespace, Addresses: s.Addresses}, credentials},
+		Transport: transport{Guard{Purpose: purpose, Policy: s.Policy, Namespace: s.Namespace, Addresses: s.Addresses}, s.Dial, credentials},
 		CheckRedirect: func(next *http.Request, via []*http.Request) error {
 			// It would hold the first URL, which may be a secret.
 			next.Header.Del("Referer")
@@ -65,6 +72,7 @@ var queryPath = regexp.MustCompile(`^[-\w.~:@/]*/api/v1/query$`)
 // transport sends one request, which may be a redirect, on a connection of its own.
 type transport struct {
 	guard Guard
+	dial  func(context.Context, Guard, string) (net.Conn, error)
 	Credentials
 }
 
@@ -93,6 +101,9 @@ func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
 		}
 	}
 	base := &http.Transport{DialContext: t.guard.DialContext, TLSClientConfig: t.TLS, DisableKeepAlives: true, MaxResponseHeaderBytes: 64 << 10}
+	if t.dial != nil {
+		base.DialContext = func(ctx context.Context, _, target string) (net.Conn, error) { return t.dial(ctx, t.guard, target) }
+	}
 	response, err := base.RoundTrip(request)
 	if err == nil {
 		response.Body = http.MaxBytesReader(nil, response.Body, MaxAnswer)

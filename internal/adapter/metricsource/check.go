@@ -29,6 +29,7 @@ func Read(ctx context.Context, s egress.Sender, check *analysis.Check, request a
 		reading = unanswered(err)
 	} else {
 		reading = check.ReadHTTP(ctx, status, body, v)
+		reading.Status = status
 	}
 	reading.Message = redact.Secrets(reading.Message, credentials.Secrets...)
 	return reading
@@ -58,11 +59,12 @@ func query(ctx context.Context, s egress.Sender, request analysis.Request, crede
 	reading := readValue(value)
 	// Its detail is the body as it came, and what the client says of a body that it cannot parse quotes that body.
 	if answer, ok := errors.AsType[*prometheusv1.Error](err); ok && answer.Type != prometheusv1.ErrBadResponse {
-		reading = analysis.NewVerdict(v1alpha1.VerdictError, "Prometheus answers %s", answer.Msg)
+		reading = analysis.NewVerdict(v1alpha1.VerdictError, "Prometheus returned an error: %s", answer.Msg)
 	}
 	if why := partialData(last.body); why != "" && reading.Verdict != v1alpha1.VerdictError {
 		reading = analysis.NewVerdict(v1alpha1.VerdictError, "%s", why)
 	}
+	reading.Status = last.status
 	reading.Refused = err != nil && slices.Contains(refusals, last.status)
 	return reading
 }
@@ -73,7 +75,7 @@ func readValue(value model.Value) analysis.Reading {
 		reading.At = at.Time()
 		return reading
 	}
-	many := analysis.NewVerdict(v1alpha1.VerdictError, "the query gives more than one number; aggregate it, as with sum()")
+	many := analysis.NewVerdict(v1alpha1.VerdictError, "the query returned more than one number; aggregate it, for example with sum()")
 	// The client takes a missing sample for 0, at time 0.
 	switch value := value.(type) {
 	case *model.Scalar:
@@ -85,7 +87,7 @@ func readValue(value model.Value) analysis.Reading {
 	case model.Vector:
 		switch {
 		case len(value) == 0:
-			return analysis.NewVerdict(v1alpha1.VerdictNoData, "the query finds no series")
+			return analysis.NewVerdict(v1alpha1.VerdictNoData, "the query returned no series")
 		case value[0] == nil:
 		case len(value) > 1 || value[0].Histogram != nil:
 			return many

@@ -83,16 +83,16 @@ func TestReadingPrometheus(t *testing.T) {
 	result := func(kind, result string) string {
 		return fmt.Sprintf(`{"status":"success","data":{"resultType":%q,"result":%s}}`, kind, result)
 	}
-	const many, foreign = "Error: the query gives more than one number; aggregate it, as with sum()", "Error: the answer is not a number in Prometheus' format; check the address and the query"
+	const many, foreign = "Error: the query returned more than one number; aggregate it, for example with sum()", "Error: the answer is not a number in Prometheus' format; check the address and the query"
 	for _, c := range []struct {
 		status     int
 		body, want string
 	}{
-		{200, one, "Passed: 1 is within bounds"},
-		{200, result("scalar", `[1,"2"]`), "Failed: 2 is above 1"},
-		{200, result("vector", `[]`), "NoData: the query finds no series"},
-		{200, result("vector", `[{"value":[1,"NaN"]}]`), "NoData: the answer is NaN"},
-		{200, result("scalar", `[1,"-Inf"]`), "NoData: the answer is -Inf"},
+		{200, one, "Passed: value 1, limit 1"},
+		{200, result("scalar", `[1,"2"]`), "Failed: value 2, limit 1"},
+		{200, result("vector", `[]`), "NoData: the query returned no series"},
+		{200, result("vector", `[{"value":[1,"NaN"]}]`), "NoData: the value is NaN, which usually means that there were no requests"},
+		{200, result("scalar", `[1,"-Inf"]`), "NoData: the value is -Inf, which usually means that there were no requests"},
 		{200, result("vector", `[{"value":[1,"0"]},{"value":[1,"0"]}]`), many},
 		{200, result("vector", `[{"histogram":[1,{"count":"1","sum":"1"}]}]`), many},
 		{200, result("matrix", `[]`), many},
@@ -102,10 +102,10 @@ func TestReadingPrometheus(t *testing.T) {
 		{200, result("scalar", `[]`), foreign},
 		{200, `{}`, foreign},
 		{200, "<html>a private page", foreign},
-		{400, `{"status":"error","errorType":"bad_data","error":"parse error"}`, "Error: Prometheus answers parse error"},
-		{422, `{"status":"error","errorType":"execution","error":"who is ` + secret + `"}`, "Error: Prometheus answers who is [secret]"},
-		{401, secret, "Error: Prometheus answers client error: 401"},
-		{503, secret, "Error: Prometheus answers server error: 503"},
+		{400, `{"status":"error","errorType":"bad_data","error":"parse error"}`, "Error: Prometheus returned an error: parse error"},
+		{422, `{"status":"error","errorType":"execution","error":"who is ` + secret + `"}`, "Error: Prometheus returned an error: who is [secret]"},
+		{401, secret, "Error: Prometheus returned an error: client error: 401"},
+		{503, secret, "Error: Prometheus returned an error: server error: 503"},
 	} {
 		assert.Equal(t, c.want, read(t, loopback, prometheus(serve(t, answers(c.status, c.body))), bearer), c.body)
 	}
@@ -205,7 +205,7 @@ func TestAnswersAreCappedInTime(t *testing.T) {
 func TestTheTimeoutCoversTheExpression(t *testing.T) {
 	address := serve(t, answers(200, `{"l":[`+strings.Repeat("1,", 19_999)+`1]}`))
 	got := read(t, loopback, fields{"timeout": "1s", "http": fields{"url": address, "condition": "body.l.all(a, [body.l]==[body.l])"}}, bearer)
-	assert.Regexp(t, "^Error: (the expression does not end within|no answer came in time)", got)
+	assert.Regexp(t, "^Error: (the expression did not finish within|no answer came in time)", got)
 }
 
 func TestRedirectsAreFew(t *testing.T) {
@@ -215,7 +215,7 @@ func TestRedirectsAreFew(t *testing.T) {
 			http.Redirect(w, r, fmt.Sprint("/", left-1), http.StatusFound)
 		}
 	})
-	assert.Equal(t, "Passed: the answer is 200", read(t, loopback, get(address+"/3"), bearer))
+	assert.Equal(t, "Passed: the server answered HTTP 200", read(t, loopback, get(address+"/3"), bearer))
 	assert.Equal(t, "Error: the source redirects too often", read(t, loopback, get(address+"/4"), bearer))
 }
 

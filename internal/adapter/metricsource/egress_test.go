@@ -49,7 +49,7 @@ func TestLoopbackIsRefusedByDefaultAndAfterARedirect(t *testing.T) {
 
 // The two refusals of a loopback address show by which rule a request was judged.
 func TestOnlyAQueryGoesWhereQueriesMay(t *testing.T) {
-	const asQuery, asRequest = "a loopback one", "neither public nor"
+	const asQuery, asRequest = "a loopback address", "neither public nor"
 	server := forbidden(t)
 	for path, want := range map[string]string{"/select/0:1/prometheus": asQuery, "/admin%3F": asRequest, "/admin%23": asRequest, "/admin;": asRequest, "/admin%20": asRequest} {
 		assert.Contains(t, read(t, loopback, prometheus(server+path), bearer), want, path)

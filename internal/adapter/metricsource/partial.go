@@ -19,7 +19,7 @@ func refusePartialData(request *http.Request) {
 // Thanos, and Prometheus before 3, list these among the warnings. Any other warning comes from the storage.
 var promQLNote = regexp.MustCompile(`^PromQL (info|warning): `)
 
-// partialData says why an answer may rest on a part of the data, or returns nothing.
+// partialData says why an answer may be based on incomplete data, or returns nothing.
 // It does not quote a warning, which can hold the URL of a store and the credentials in it.
 func partialData(body []byte) string {
 	var answer struct {

@@ -13,7 +13,7 @@ import (
 
 func TestPartialDataIsNoEvidence(t *testing.T) {
 	const (
-		passed = "Passed: 1 is within bounds"
+		passed = "Passed: value 1, limit 1"
 		warned = "Error: the answer has a warning, so data may be missing; run the query at the source to see the warning"
 	)
 	for name, c := range map[string]struct{ fields, want string }{

@@ -35,7 +35,7 @@ func (c *Controller) preflight(ctx context.Context, rollout *v1alpha1.Rollout) e
 
 func (c *Controller) try(ctx context.Context, trials []measure.Trial) v1alpha1.Preflight {
 	for _, trial := range trials {
-		reading := c.ask(ctx, trial.Sample, trial.Side, time.Time{})
+		reading := c.sources().ask(ctx, trial.Sample, trial.Side, time.Time{})
 		if failure := trial.Failure(reading); failure != "" {
 			return v1alpha1.Preflight{Failure: failure, Refused: reading.Refused}
 		}

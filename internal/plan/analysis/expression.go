@@ -27,7 +27,7 @@ var (
 func compileExpression(expression string) (cel.Program, error) {
 	env, err := environment()
 	if err != nil {
-		return nil, fmt.Errorf("set CEL up: %w", err)
+		return nil, fmt.Errorf("set up CEL: %w", err)
 	}
 	ast, issues := env.Compile(expression)
 	if issues.Err() != nil {
@@ -60,6 +60,6 @@ func failure(expression string, err error) string {
 	case plain != "":
 		return plain
 	default:
-		return "a value does not fit where it is used"
+		return "a value has the wrong type or format"
 	}
 }

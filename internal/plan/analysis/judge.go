@@ -23,7 +23,9 @@ type Reading struct {
 	Value   float64
 	// At is when Prometheus evaluated the query, by its own clock. It is zero unless the answer had a sample.
 	At time.Time
-	// Refused is true for an error that asking again cannot cure: the source refuses the request, or the worker may not send it.
+	// Status is the HTTP status of the answer, or 0 if there was none.
+	Status int
+	// Refused is true for an error that asking again cannot fix: the source refuses the request, or the worker may not send it.
 	Refused bool
 }
 
@@ -35,7 +37,7 @@ func NewVerdict(verdict v1alpha1.Verdict, format string, args ...any) Reading {
 // Number returns the reading of a number. One that is not finite comes of dividing by no traffic, and says nothing.
 func Number(value float64) Reading {
 	if math.IsNaN(value) || math.IsInf(value, 0) {
-		return NewVerdict(v1alpha1.VerdictNoData, "the answer is %v", value)
+		return NewVerdict(v1alpha1.VerdictNoData, "the value is %v, which usually means that there were no requests", value)
 	}
 	return Reading{Value: value}
 }
@@ -46,11 +48,11 @@ func (c *Check) ReadHTTP(ctx context.Context, status int, body []byte, v Variabl
 	body, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
 	switch {
 	case slices.Contains(c.HTTP.FailOn, int32(status)):
-		return NewVerdict(v1alpha1.VerdictFailed, "the answer is %d", status)
+		return NewVerdict(v1alpha1.VerdictFailed, "the server answered HTTP %d, which is listed in failOn", status)
 	case status/100 != 2:
-		return NewVerdict(v1alpha1.VerdictError, "the source answers %d", status)
+		return NewVerdict(v1alpha1.VerdictError, "the server answered HTTP %d", status)
 	case c.program == nil:
-		return NewVerdict(v1alpha1.VerdictPassed, "the answer is %d", status)
+		return NewVerdict(v1alpha1.VerdictPassed, "the server answered HTTP %d", status)
 	case err == nil && len(bytes.TrimSpace(body)) == 0:
 		return NewVerdict(v1alpha1.VerdictNoData, "the answer is empty")
 	case err != nil || json.Unmarshal(body, &parsed) != nil:
@@ -58,10 +60,10 @@ func (c *Check) ReadHTTP(ctx context.Context, status int, body []byte, v Variabl
 	}
 	result, _, err := c.program.ContextEval(ctx, map[string]any{"body": parsed, "vars": map[string]string(v)})
 	if err != nil && ctx.Err() != nil {
-		return NewVerdict(v1alpha1.VerdictError, "the expression does not end within the check's timeout; simplify it")
+		return NewVerdict(v1alpha1.VerdictError, "the expression did not finish within the check's timeout; simplify it")
 	}
 	if err != nil {
-		return NewVerdict(v1alpha1.VerdictError, "the expression fails on the answer: %s", failure(c.expression(), err))
+		return NewVerdict(v1alpha1.VerdictError, "the expression cannot be evaluated on the answer: %s", failure(c.expression(), err))
 	}
 	if optional, ok := result.(*types.Optional); ok {
 		result = types.NullValue
@@ -86,7 +88,7 @@ func (c *Check) ReadHTTP(ctx context.Context, status int, body []byte, v Variabl
 
 // Judge returns the verdict on the canary's reading. The stable side's counts only in a comparison.
 func (c *Check) Judge(canary, stable Reading) Reading {
-	low, high, basis := c.Min, c.Max, ""
+	low, high, message := c.Min, c.Max, fmt.Sprintf("value %.6g", canary.Value)
 	switch {
 	case canary.Verdict != "":
 		return canary
@@ -97,7 +99,7 @@ func (c *Check) Judge(canary, stable Reading) Reading {
 		return Reading{Verdict: v1alpha1.VerdictError, Message: "for the stable side, " + stable.Message, Refused: stable.Refused}
 	default:
 		allowance := math.Abs(stable.Value)*c.Compare.Percent/100 + c.Compare.Margin
-		basis = fmt.Sprintf(", by the stable side's %.6g", stable.Value)
+		message = fmt.Sprintf("canary %.6g, stable %.6g", canary.Value, stable.Value)
 		if c.Compare.Worse == "Lower" {
 			low = new(stable.Value - allowance)
 		} else {
@@ -105,11 +107,15 @@ func (c *Check) Judge(canary, stable Reading) Reading {
 		}
 	}
 	switch {
-	case low != nil && canary.Value < *low:
-		return NewVerdict(v1alpha1.VerdictFailed, "%.6g is below %.6g%s", canary.Value, *low, basis)
-	case high != nil && canary.Value > *high:
-		return NewVerdict(v1alpha1.VerdictFailed, "%.6g is above %.6g%s", canary.Value, *high, basis)
-	default:
-		return NewVerdict(v1alpha1.VerdictPassed, "%.6g is within bounds%s", canary.Value, basis)
+	case low != nil && high != nil:
+		message += fmt.Sprintf(", limits %.6g to %.6g", *low, *high)
+	case low != nil:
+		message += fmt.Sprintf(", lower limit %.6g", *low)
+	case high != nil:
+		message += fmt.Sprintf(", limit %.6g", *high)
 	}
+	if (low != nil && canary.Value < *low) || (high != nil && canary.Value > *high) {
+		return Reading{Verdict: v1alpha1.VerdictFailed, Message: message}
+	}
+	return Reading{Verdict: v1alpha1.VerdictPassed, Message: message}
 }

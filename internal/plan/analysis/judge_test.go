@@ -29,22 +29,22 @@ func TestJudgingANumber(t *testing.T) {
 		canary, stable Reading
 		want           string
 	}{
-		{"max: 0.05", Number(0.05), Reading{}, "Passed: 0.05 is within bounds"},
-		{"max: 0.05", Number(0.06), Reading{}, "Failed: 0.06 is above 0.05"},
-		{"max: 0", Number(1e-9), Reading{}, "Failed: 1e-09 is above 0"},
-		{"min: 1, max: 2", Number(1), Reading{}, "Passed: 1 is within bounds"},
-		{"min: 1, max: 2", Number(0), Reading{}, "Failed: 0 is below 1"},
-		{"max: 1", Number(math.NaN()), Reading{}, "NoData: the answer is NaN"},
-		{"min: 1", Number(math.Inf(1)), Reading{}, "NoData: the answer is +Inf"},
-		{"max: 1", Number(math.Inf(-1)), Reading{}, "NoData: the answer is -Inf"},
+		{"max: 0.05", Number(0.05), Reading{}, "Passed: value 0.05, limit 0.05"},
+		{"max: 0.05", Number(0.06), Reading{}, "Failed: value 0.06, limit 0.05"},
+		{"max: 0", Number(1e-9), Reading{}, "Failed: value 1e-09, limit 0"},
+		{"min: 1, max: 2", Number(1), Reading{}, "Passed: value 1, limits 1 to 2"},
+		{"min: 1, max: 2", Number(0), Reading{}, "Failed: value 0, limits 1 to 2"},
+		{"max: 1", Number(math.NaN()), Reading{}, "NoData: the value is NaN, which usually means that there were no requests"},
+		{"min: 1", Number(math.Inf(1)), Reading{}, "NoData: the value is +Inf, which usually means that there were no requests"},
+		{"max: 1", Number(math.Inf(-1)), Reading{}, "NoData: the value is -Inf, which usually means that there were no requests"},
 		{"max: 1", NewVerdict(errored, "down"), Reading{}, "Error: down"},
-		{higher, Number(16), Number(10), "Passed: 16 is within bounds, by the stable side's 10"},
-		{higher, Number(17), Number(10), "Failed: 17 is above 16, by the stable side's 10"},
-		{higher, Number(1), Number(0), "Passed: 1 is within bounds, by the stable side's 0"},
-		{lower, Number(99), Number(10), "Passed: 99 is within bounds, by the stable side's 10"},
-		{lower, Number(4), Number(10), "Failed: 4 is below 5, by the stable side's 10"},
-		{lower, Number(-16), Number(-10), "Failed: -16 is below -15, by the stable side's -10"},
-		{higher, Number(1), Number(math.NaN()), "NoData: for the stable side, the answer is NaN"},
+		{higher, Number(16), Number(10), "Passed: canary 16, stable 10, limit 16"},
+		{higher, Number(17), Number(10), "Failed: canary 17, stable 10, limit 16"},
+		{higher, Number(1), Number(0), "Passed: canary 1, stable 0, limit 1"},
+		{lower, Number(99), Number(10), "Passed: canary 99, stable 10, lower limit 5"},
+		{lower, Number(4), Number(10), "Failed: canary 4, stable 10, lower limit 5"},
+		{lower, Number(-16), Number(-10), "Failed: canary -16, stable -10, lower limit -15"},
+		{higher, Number(1), Number(math.NaN()), "NoData: for the stable side, the value is NaN, which usually means that there were no requests"},
 		{higher, Number(1), NewVerdict(errored, "down"), "Error: for the stable side, down"},
 		{higher, Number(1), NewVerdict(failed, "the answer is 500"), "Error: for the stable side, the answer is 500"},
 	} {
@@ -76,17 +76,17 @@ func TestReadingAnHTTPAnswer(t *testing.T) {
 		status     int
 		body, want string
 	}{
-		{"", 204, "", "Passed: the answer is 204"},
-		{"", 500, "", "Error: the source answers 500"},
-		{"", 304, "", "Error: the source answers 304"},
-		{"failOn: [500], condition: body.ok", 500, `{"ok":true}`, "Failed: the answer is 500"},
-		{"condition: body.ok", 503, `{"ok":true}`, "Error: the source answers 503"},
+		{"", 204, "", "Passed: the server answered HTTP 204"},
+		{"", 500, "", "Error: the server answered HTTP 500"},
+		{"", 304, "", "Error: the server answered HTTP 304"},
+		{"failOn: [500], condition: body.ok", 500, `{"ok":true}`, "Failed: the server answered HTTP 500, which is listed in failOn"},
+		{"condition: body.ok", 503, `{"ok":true}`, "Error: the server answered HTTP 503"},
 		{"condition: body.ok", 200, "\ufeff{\"ok\":true}\n", "Passed: the condition is true"},
 		{"condition: body.ok", 200, `{"ok":false}`, "Failed: the condition is false"},
 		{"condition: body.ok", 200, `{"ok":null}`, "NoData: the expression gives null"},
 		{"condition: body.ok", 200, " \n", "NoData: the answer is empty"},
 		{"condition: body.ok", 200, "<html>", "Error: the answer is not JSON"},
-		{"condition: body.ok", 200, `{}`, "Error: the expression fails on the answer: no such key: ok"},
+		{"condition: body.ok", 200, `{}`, "Error: the expression cannot be evaluated on the answer: no such key: ok"},
 		{"condition: body.ok", 200, `{"ok":"true"}`, "Error: the expression gives a string"},
 		{"condition: body.ok", 200, `{"ok":1}`, "Error: the expression gives a double"},
 		{`condition: "body.?ok"`, 200, `{}`, "NoData"},
@@ -94,14 +94,14 @@ func TestReadingAnHTTPAnswer(t *testing.T) {
 		{`condition: "body.n > 0 ? body.errors < 1 : null"`, 200, `{"n":0}`, "NoData"},
 		{`condition: "body.n > 0 ? body.errors < 1 : null"`, 200, `{"n":9,"errors":2}`, "Failed"},
 		{`condition: "body.v == vars['canary.revision'] && body.n == 2"`, 200, `{"v":"web-v2","n":2}`, "Passed"},
-		{"value: body.n", 200, `{"n":2}`, "Failed: 2 is above 1"},
-		{"value: body.n", 200, `{"n":"0.5"}`, "Passed: 0.5 is within bounds"},
+		{"value: body.n", 200, `{"n":2}`, "Failed: value 2, limit 1"},
+		{"value: body.n", 200, `{"n":"0.5"}`, "Passed: value 0.5, limit 1"},
 		{"value: body.n", 200, `{"n":"NaN"}`, "NoData"},
 		{"value: body.n", 200, `{"n":false}`, "Error: the expression gives a bool"},
 		{"value: body.n", 200, `{"n":"few"}`, "Error: the expression gives a string"},
-		{"value: size(body)", 200, `[]`, "Passed: 0 is within bounds"},
-		{"value: body.a / body.b", 200, `{"a":0,"b":0}`, "NoData: the answer is NaN"},
-		{"value: body.a / 2", 200, `{"a":1}`, "Error: the expression fails on the answer: no such overload"},
+		{"value: size(body)", 200, `[]`, "Passed: value 0, limit 1"},
+		{"value: body.a / body.b", 200, `{"a":0,"b":0}`, "NoData: the value is NaN, which usually means that there were no requests"},
+		{"value: body.a / 2", 200, `{"a":1}`, "Error: the expression cannot be evaluated on the answer: no such overload"},
 		{`value: "size(body) == 0 ? null : double(body[0])"`, 200, `[]`, "NoData"},
 	} {
 		got := answer(t, c.http, c.status, c.body)
@@ -112,7 +112,7 @@ func TestReadingAnHTTPAnswer(t *testing.T) {
 func TestAFailingExpressionQuotesNothingOfTheAnswer(t *testing.T) {
 	for _, expression := range []string{"vars[body.a] == ''", "timestamp(body.a) > timestamp(0)", "''.matches(body.a)", "body[body.a]", "int(body.a) > 0"} {
 		got := answer(t, fmt.Sprintf("condition: %q", expression), 200, `{"a":"(private"}`)
-		assert.Contains(t, got, "Error: the expression fails")
+		assert.Contains(t, got, "Error: the expression cannot be evaluated")
 		assert.NotContains(t, got, "private")
 	}
 }

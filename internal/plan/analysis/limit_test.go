@@ -28,7 +28,7 @@ func TestAnExpressionObeysItsTimeout(t *testing.T) {
 		"body.l.all(a, [body.l]==[body.l])", "body.l.all(a, body == body) || true", "body.text.matches(body.slow)", "matches(body.text, body.slow) || true",
 	} {
 		ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-		assert.Equal(t, "Error: the expression does not end within the check's timeout; simplify it", evaluate(ctx, t, condition), condition)
+		assert.Equal(t, "Error: the expression did not finish within the check's timeout; simplify it", evaluate(ctx, t, condition), condition)
 		cancel()
 	}
 }

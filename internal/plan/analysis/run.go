@@ -16,7 +16,7 @@ import (
 const (
 	// kept is how many measurements of a check stay in status.
 	kept = 5
-	// heldInterval is the longest wait before a check that holds a release is measured again.
+	// heldInterval is the longest wait before an inconclusive check is measured again.
 	heldInterval = time.Minute
 )
 
@@ -61,7 +61,7 @@ func (t *Template) Record(run *v1alpha1.AnalysisRun, check *Check, reading Readi
 	measurement := v1alpha1.Measurement{At: metav1.NewMicroTime(at.Truncate(time.Microsecond)), Verdict: reading.Verdict, Message: text.Line(reading.Message, 200)}
 	status.Measurements = append(slices.Clone(status.Measurements[max(len(status.Measurements)-kept+1, 0):]), measurement)
 	status.Taken++
-	switch treatment := check.treatment(reading.Verdict); {
+	switch treatment := check.Treatment(reading.Verdict); {
 	case treatment == v1alpha1.TreatPass:
 		status.Passed, status.Held, status.HeldSince = status.Passed+1, 0, nil
 	case treatment == v1alpha1.TreatFail:
@@ -78,7 +78,7 @@ func (t *Template) Record(run *v1alpha1.AnalysisRun, check *Check, reading Readi
 func (t *Template) align(run *v1alpha1.AnalysisRun) {
 	checks := make([]v1alpha1.CheckStatus, len(t.Checks))
 	for i, check := range t.Checks {
-		// No measurement would come to end its hold.
+		// No measurement would come to end its wait.
 		if checks[i] = StatusOf(run, check.Name); check.done(run, checks[i]) {
 			checks[i].Held, checks[i].HeldSince = 0, nil
 		}
@@ -90,7 +90,8 @@ func (c *Check) done(run *v1alpha1.AnalysisRun, status v1alpha1.CheckStatus) boo
 	return run.Role != v1alpha1.RoleBackground && (status.Passed >= c.Count || status.Waived)
 }
 
-func (c *Check) treatment(verdict v1alpha1.Verdict) v1alpha1.Treatment {
+// Treatment says what a measurement with a verdict counts as in a release.
+func (c *Check) Treatment(verdict v1alpha1.Verdict) v1alpha1.Treatment {
 	return map[v1alpha1.Verdict]v1alpha1.Treatment{
 		v1alpha1.VerdictPassed: v1alpha1.TreatPass, v1alpha1.VerdictFailed: v1alpha1.TreatFail, v1alpha1.VerdictNoData: c.OnNoData, v1alpha1.VerdictError: c.OnError,
 	}[verdict]
@@ -99,7 +100,7 @@ func (c *Check) treatment(verdict v1alpha1.Verdict) v1alpha1.Treatment {
 // lastFailure is the last measurement's message, unless the limit has been lowered since a failure.
 func (c *Check) lastFailure(status v1alpha1.CheckStatus) string {
 	for _, measurement := range slices.Backward(status.Measurements) {
-		if c.treatment(measurement.Verdict) == v1alpha1.TreatFail {
+		if c.Treatment(measurement.Verdict) == v1alpha1.TreatFail {
 			return measurement.Message
 		}
 	}
@@ -121,17 +122,16 @@ func (t *Template) Judge(run *v1alpha1.AnalysisRun) {
 		status := StatusOf(run, check.Name)
 		last := lastOf(status)
 		if status.Waived {
-			waived += "; check " + check.Name + " was waived"
+			waived += fmt.Sprintf("; check %q was waived", check.Name)
 		} else {
 			passed, needed = passed+int64(min(status.Passed, check.Count)), needed+int64(check.Count)
 		}
 		switch {
 		case status.Failed > check.FailureLimit:
-			run.Verdict, run.Message = v1alpha1.VerdictFailed, fmt.Sprintf("check %s failed: %s", check.Name, check.lastFailure(status))
+			run.Verdict, run.Message = v1alpha1.VerdictFailed, fmt.Sprintf("check %q failed: %s", check.Name, check.lastFailure(status))
 			return
 		case status.Held > 0 && held == "":
-			what := map[v1alpha1.Verdict]string{v1alpha1.VerdictNoData: "has no data", v1alpha1.VerdictError: "cannot measure"}[last.Verdict]
-			held, why = last.Verdict, fmt.Sprintf("check %s %s: %s", check.Name, what, last.Message)
+			held, why = last.Verdict, fmt.Sprintf("check %q is inconclusive: %s", check.Name, last.Message)
 		}
 	}
 	verdict := v1alpha1.VerdictRunning
@@ -141,7 +141,7 @@ func (t *Template) Judge(run *v1alpha1.AnalysisRun) {
 	run.Verdict, run.Message = cmp.Or(held, verdict), cmp.Or(why, fmt.Sprintf("%d of %d measurements passed%s", passed, needed, waived))
 }
 
-// LimitHolds fails a run if one of its checks has been unable to tell for its holdTimeout. It returns when one next will have been.
+// LimitHolds fails a run if one of its checks has been inconclusive for its holdTimeout. It returns when one next will have been.
 func (t *Template) LimitHolds(run *v1alpha1.AnalysisRun, now time.Time) (next time.Time) {
 	for _, check := range t.Checks {
 		status := StatusOf(run, check.Name)
@@ -151,7 +151,7 @@ func (t *Template) LimitHolds(run *v1alpha1.AnalysisRun, now time.Time) (next ti
 		}
 		switch end := status.HeldSince.Add(check.HoldLimit()); {
 		case !now.Before(end):
-			run.Verdict, run.Message = v1alpha1.VerdictFailed, fmt.Sprintf("check %s could not tell for %s: %s", check.Name, check.HoldLimit(), lastOf(status).Message)
+			run.Verdict, run.Message = v1alpha1.VerdictFailed, fmt.Sprintf("check %q was inconclusive for %s: %s", check.Name, check.HoldLimit(), lastOf(status).Message)
 			return time.Time{}
 		case next.IsZero() || end.Before(next):
 			next = end
@@ -161,7 +161,7 @@ func (t *Template) LimitHolds(run *v1alpha1.AnalysisRun, now time.Time) (next ti
 }
 
 // Interrupt records that a run's clock stops because the canary has lost its pods. Each stop
-// puts the next measurement off, so it counts toward holdTimeout like a measurement that cannot tell.
+// puts the next measurement off, so it counts toward holdTimeout like an inconclusive measurement.
 func (t *Template) Interrupt(run *v1alpha1.AnalysisRun, now time.Time) {
 	t.align(run)
 	for i, check := range t.Checks {
@@ -172,12 +172,12 @@ func (t *Template) Interrupt(run *v1alpha1.AnalysisRun, now time.Time) {
 		status.HeldSince = cmp.Or(status.HeldSince, new(metav1.NewMicroTime(now)))
 		if now.After(status.HeldSince.Add(check.HoldLimit())) {
 			run.Verdict = v1alpha1.VerdictFailed
-			run.Message = fmt.Sprintf("check %s could not be measured for %s: the canary keeps losing all its ready pods", check.Name, check.HoldLimit())
+			run.Message = fmt.Sprintf("check %q could not be measured for %s: the canary keeps losing all its ready pods", check.Name, check.HoldLimit())
 		}
 	}
 }
 
-// Waive lets a run go on without the answer of a check that holds it, and reports whether there is such a check.
+// Waive lets a run go on without the result of an inconclusive check, and reports whether there is such a check.
 // In the background the check goes on being measured, and can still fail.
 func (t *Template) Waive(run *v1alpha1.AnalysisRun, name string) bool {
 	at := slices.IndexFunc(run.Checks, func(s v1alpha1.CheckStatus) bool { return s.Name == name && s.Held > 0 })
@@ -196,7 +196,7 @@ func Describe(status v1alpha1.CheckStatus) string {
 		text += ", waived"
 	}
 	if last := lastOf(status); last.Verdict != "" {
-		text += fmt.Sprintf("; last %s, %s", last.Verdict, last.Message)
+		text += fmt.Sprintf("; last measurement: %s (%s)", last.Verdict, last.Message)
 	}
 	return text
 }

@@ -41,18 +41,18 @@ func TestARunsVerdict(t *testing.T) {
 	for _, c := range [][3]string{
 		{"count: 3", "PP", "Running: 2 of 3 measurements passed"},
 		{"count: 3", "PPP", "Passed: 3 of 3 measurements passed"},
-		{"count: 3", "PPF", "Failed: check a failed: F"},
+		{"count: 3", "PPF", "Failed: check \"a\" failed: F"},
 		{"count: 2, failureLimit: 1", "PFP", "Passed: 2 of 2 measurements passed"},
-		{"count: 2, failureLimit: 1", "FPF", "Failed: check a failed: F"},
-		{"count: 2", "PN", "NoData: check a has no data: N"},
-		{"count: 2", "NE", "Error: check a cannot measure: E"},
+		{"count: 2, failureLimit: 1", "FPF", "Failed: check \"a\" failed: F"},
+		{"count: 2", "PN", "NoData: check \"a\" is inconclusive: N"},
+		{"count: 2", "NE", "Error: check \"a\" is inconclusive: E"},
 		{"count: 2", "NNNEEEP", "Running: 1 of 2 measurements passed"},
 		{"onNoData: Pass", "N", "Passed: 1 of 1 measurements passed"},
-		{"onNoData: Pass", "E", "Error: check a cannot measure: E"},
-		{"onNoData: Fail", "N", "Failed: check a failed: N"},
+		{"onNoData: Pass", "E", "Error: check \"a\" is inconclusive: E"},
+		{"onNoData: Fail", "N", "Failed: check \"a\" failed: N"},
 		{"onError: Pass", "E", "Passed: 1 of 1 measurements passed"},
-		{"onError: Fail", "N", "NoData: check a has no data: N"},
-		{"onError: Fail, failureLimit: 1", "EE", "Failed: check a failed: E"},
+		{"onError: Fail", "N", "NoData: check \"a\" is inconclusive: N"},
+		{"onError: Fail, failureLimit: 1", "EE", "Failed: check \"a\" failed: E"},
 	} {
 		tmpl, run := template(t, c[0]), begin(v1alpha1.RoleStep)
 		measure(t, tmpl, run, 0, c[1])
@@ -71,8 +71,8 @@ func TestAllChecksMustPassAndOneMayFail(t *testing.T) {
 	measure(t, tmpl, run, 0, "N")
 	assert.Equal(t, noData, run.Verdict, "in the background, a pass is not final")
 	measure(t, tmpl, run, 1, "F")
-	assert.Equal(t, "Failed: check b failed: F", standing(run))
-	assert.Equal(t, "b: 3 passed, 1 failed; last Failed, F", Describe(run.Checks[1]))
+	assert.Equal(t, "Failed: check \"b\" failed: F", standing(run))
+	assert.Equal(t, "b: 3 passed, 1 failed; last measurement: Failed (F)", Describe(run.Checks[1]))
 
 	template(t, "", "failureLimit: 9").Judge(run)
 	assert.Equal(t, failed, run.Verdict, "a failure is final")
@@ -109,7 +109,7 @@ func TestAnEditOfTheTemplateAppliesAtOnce(t *testing.T) {
 	}{
 		"a held check needs no more": {[]string{"failureLimit: 1", "count: 1"}, "Passed: 2 of 2 measurements passed"},
 		"a held check is removed":    {[]string{"count: 2, failureLimit: 1"}, "Running: 1 of 2 measurements passed"},
-		"a failure is one too many":  {[]string{"count: 2"}, "Failed: check a failed: F"},
+		"a failure is one too many":  {[]string{"count: 2"}, "Failed: check \"a\" failed: F"},
 	} {
 		tmpl, run := template(t, "count: 2, failureLimit: 1", "count: 2"), begin(v1alpha1.RoleStep)
 		measure(t, tmpl, run, 0, "FP")

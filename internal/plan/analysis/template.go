@@ -88,7 +88,7 @@ func (c *Check) Deadline() time.Duration {
 	return cmp.Or(c.Timeout.Value(), 10*time.Second)
 }
 
-// HoldLimit is how long it may be unable to tell before the release is aborted.
+// HoldLimit is how long it may be inconclusive before the release is aborted.
 func (c *Check) HoldLimit() time.Duration {
 	if c.HoldTimeout == "" {
 		return 10 * time.Minute
@@ -116,7 +116,7 @@ func (c *Check) Request(v Variables) (r Request, _ error) {
 		address, err := v.URL(source.Address)
 		// Prometheus' client unescapes the path and resolves its dots, so a value could leave its segment.
 		if path, _, _ := strings.Cut(address, "?"); strings.Contains(path, "%2F") {
-			err = errors.New("its path cannot hold an escaped slash, nor a variable whose value has a slash")
+			err = errors.New("its path must not contain an escaped slash, or a variable whose value has a slash")
 		}
 		r.URL, r.Access = fill("prometheus.address", address, err), source.Access
 		query, err := v.PromQL(source.Query)
@@ -160,10 +160,10 @@ func (t *Template) Bind(ref v1alpha1.AnalysisRef, builtin Variables, jobsAllowed
 		case check.problem != nil || err != nil:
 			err = cmp.Or(check.problem, err)
 		case check.Job != nil && !jobsAllowed:
-			err = errors.New("job: the worker runs no Jobs; its operator can allow them with --analysis-jobs")
+			err = errors.New("job: the worker is not allowed to run Jobs; its operator can allow them with --analysis-jobs (analysis.jobs in the chart)")
 		case check.Compare != nil && request.URL+request.Query+request.Body == other.URL+other.Query+other.Body &&
 			slices.EqualFunc(request.Access.Headers, other.Access.Headers, func(a, b v1alpha1.Header) bool { return a.Value == b.Value }):
-			err = errors.New("compare: it asks the same for both sides; use {{side.service}}, {{side.revision}} or {{side.hash}}")
+			err = errors.New("compare: the request is the same for both sides; use {{side.service}}, {{side.revision}} or {{side.hash}}")
 		}
 		if err != nil {
 			return nil, fmt.Errorf("AnalysisTemplate %s, check %s, %w", t.Name, check.Name, err)

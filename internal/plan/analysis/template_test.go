@@ -37,7 +37,7 @@ func TestBindFindsATemplatesMistakes(t *testing.T) {
 		`http: {url: "http://{{canary.service}}.{{namespace}}"}`:                                          "",
 		`compare: {worse: Higher}, prometheus: {address: "http://p", query: "a{b='{{side.hash}}'}"}`:      "",
 		`compare: {worse: Higher}, http: {url: "http://p", headers: [{name: h, value: "{{side.hash}}"}]}`: "",
-		`compare: {worse: Higher}, prometheus: {address: "http://p", query: "a{b='{{canary.hash}}'}"}`:    "compare: it asks the same",
+		`compare: {worse: Higher}, prometheus: {address: "http://p", query: "a{b='{{canary.hash}}'}"}`:    "compare: the request is the same",
 		`interval: 500ms, http: {url: "http://p"}`:                                                        "interval: it must be at least 1s",
 		`timeout: 61s, http: {url: "http://p"}`:                                                           "timeout: it must be at most 1m",
 		`prometheus: {address: "http://{{host}}", query: up}`:                                             `prometheus.address: there is no variable "host"`,
@@ -77,9 +77,9 @@ func TestArguments(t *testing.T) {
 		{args: args{"tenant": "", "limit": "6"}, want: "http://p/ a > 6"},
 		{err: "needs the argument tenant"},
 		{args: args{"tenant": "a", "limt": "6"}, err: `has no argument "limt"`},
-		{args: args{"tenant": "a", "limit": "6 or b"}, err: "where variable args.limit stands"},
+		{args: args{"tenant": "a", "limit": "6 or b"}, err: "the value of variable args.limit must be"},
 		// Prometheus' client would unescape it, and resolve the dots.
-		{args: args{"tenant": "../other"}, err: "prometheus.address: its path cannot hold an escaped slash"},
+		{args: args{"tenant": "../other"}, err: "prometheus.address: its path must not contain an escaped slash"},
 	} {
 		v, err := tmpl.Bind(v1alpha1.AnalysisRef{Args: c.args}, given, false)
 		if c.err != "" {

@@ -74,7 +74,7 @@ var (
 // expand fills a text's variables in. The escape function gets the text so far, and says what a value must be if it cannot stand there.
 func (v Variables) expand(text string, escape func(before, value string) (escaped, mustBe string)) (string, error) {
 	if strings.Contains(placeholder.ReplaceAllString(text, " "), "{{") {
-		return "", errors.New("it has a {{ that no }} closes; write a variable as {{NAME}}")
+		return "", errors.New("it has a {{ with no closing }}; write a variable as {{NAME}}")
 	}
 	var out string
 	last := 0
@@ -87,7 +87,7 @@ func (v Variables) expand(text string, escape func(before, value string) (escape
 		}
 		escaped, mustBe := escape(out, value)
 		if mustBe != "" {
-			return "", fmt.Errorf("where variable %s stands, its value must be %s", name, mustBe)
+			return "", fmt.Errorf("in this position, the value of variable %s must be %s", name, mustBe)
 		}
 		out += escaped
 	}
@@ -119,7 +119,7 @@ func openQuote(text, quotes string) (start int) {
 	return start
 }
 
-const unescaped = "escaped, which the backslash before it would undo; double that"
+const unescaped = "escaped, but the backslash before it would undo that; write two backslashes"
 
 // escapes reports whether a string ends in a backslash that would take the next character.
 func escapes(text string) bool { return (len(text)-len(strings.TrimRight(text, `\`)))%2 == 1 }
@@ -129,7 +129,7 @@ func (v Variables) PromQL(query string) (string, error) {
 	return v.expand(query, func(before, value string) (string, string) {
 		start := openQuote(before, "\"'`")
 		if start < 0 {
-			return only(bareWord, value, "one name, number or duration; put it in quotes for any other")
+			return only(bareWord, value, "one name, number or duration; to use any other text, put the variable in quotes")
 		}
 		if regexMatch.MatchString(before[:start]) {
 			value = regexp.QuoteMeta(value)
@@ -157,7 +157,7 @@ func (v Variables) URL(address v1alpha1.URL) (string, error) {
 		case strings.Contains(rest, "?"):
 			return url.QueryEscape(value), ""
 		case value == "." || value == "..":
-			return "", "more than dots"
+			return "", `something other than "." or ".."`
 		case strings.Contains(rest, "/"):
 			return url.PathEscape(value), ""
 		default:
@@ -170,7 +170,7 @@ func (v Variables) URL(address v1alpha1.URL) (string, error) {
 func (v Variables) JSON(body string) (string, error) {
 	filled, err := v.expand(body, func(before, value string) (string, string) {
 		if openQuote(before, `"`) < 0 {
-			return only(jsonNumber, value, "a number, true or false; put it in quotes for any other")
+			return only(jsonNumber, value, "a number, true or false; to use any other text, put the variable in quotes")
 		}
 		if escapes(before) {
 			return "", unescaped

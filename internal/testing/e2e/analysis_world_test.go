@@ -16,6 +16,7 @@ import (
 // source is a server that a check asks, and whose answer a test sets.
 type source struct {
 	url     string
+	server  *httptest.Server
 	handler atomic.Pointer[http.HandlerFunc]
 	asked   atomic.Int32
 	last    atomic.Pointer[http.Request]
@@ -31,7 +32,7 @@ func (w *world) startSource(body string) *source {
 		(*s.handler.Load())(rw, r)
 	}))
 	w.Cleanup(server.Close)
-	s.url = server.URL
+	s.url, s.server = server.URL, server
 	return s
 }
 
