@@ -4,20 +4,21 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // AnalysisRef names an AnalysisTemplate in the same namespace, and gives its arguments.
 type AnalysisRef struct {
-	// Template is its name.
+	// Template is the name of the AnalysisTemplate.
 	Template ObjectName `json:"template"`
-	// Args are values for its arguments.
+	// Args are the values of the template's arguments, by name.
 	// +kubebuilder:validation:MaxProperties=16
 	// +optional
 	Args map[string]ArgumentValue `json:"args,omitempty"`
 }
 
-// Analyses are those that are not steps.
+// Analyses are the analyses that run outside the steps.
 type Analyses struct {
-	// Background runs for as long as the canary has traffic. The release is not committed before it has passed.
+	// Background is an analysis that runs for as long as the canary has traffic. It must pass before the release is committed.
 	// +optional
 	Background *AnalysisRef `json:"background,omitempty"`
-	// AfterPromotion runs until it has passed or the standby has ended. A failure undoes the release.
+	// AfterPromotion is an analysis that starts when the release ends, and runs until it has passed or the standby has ended.
+	// If it fails, the release is undone.
 	// +optional
 	AfterPromotion *AnalysisRef `json:"afterPromotion,omitempty"`
 }
@@ -32,7 +33,7 @@ const (
 	RoleAfterPromotion AnalysisRole = "AfterPromotion"
 )
 
-// Verdict is the outcome of a measurement, or where an analysis stands.
+// Verdict is the outcome of a measurement, or the state of an analysis.
 type Verdict string
 
 // The values of Verdict. A measurement has one of the first four.
@@ -50,20 +51,20 @@ type AnalysisRun struct {
 
 	// Role is Step, Background or AfterPromotion.
 	Role AnalysisRole `json:"role"`
-	// Release is the ID of the release that it judges.
+	// Release is the ID of the release that the analysis belongs to.
 	Release string `json:"release"`
-	// Step is the number of the step, if it is one.
+	// Step is the number of the step, if the analysis is a step.
 	// +optional
 	Step int32 `json:"step,omitempty"`
-	// Since is when its clock started. It is absent while nothing is to be measured.
+	// Since is when measuring started or last resumed. It is absent while the analysis is not being measured.
 	// +optional
 	Since *metav1.MicroTime `json:"since,omitempty"`
-	// Verdict is Running, Passed or Failed; or NoData or Error while it holds the release.
+	// Verdict is Running, Passed or Failed. While a check is inconclusive, it is NoData or Error.
 	Verdict Verdict `json:"verdict"`
-	// Message is the verdict in words.
+	// Message explains the verdict.
 	// +optional
 	Message string `json:"message,omitempty"`
-	// Checks holds each check's count and last measurements.
+	// Checks has the counts and the latest measurements of each check.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=atomic
 	// +optional
@@ -76,17 +77,18 @@ type CheckStatus struct {
 	Name string `json:"name"`
 	// Taken counts all measurements.
 	Taken int32 `json:"taken"`
-	// Passed counts those that passed.
+	// Passed counts the measurements that passed.
 	Passed int32 `json:"passed"`
-	// Failed counts those that failed.
+	// Failed counts the measurements that failed.
 	Failed int32 `json:"failed"`
-	// Held counts the last ones in a row that did neither.
+	// Held counts the latest measurements in a row that were inconclusive.
 	// +optional
 	Held int32 `json:"held,omitempty"`
-	// HeldSince is when the first of those was taken, or when the canary first lost its pods since the last measurement.
+	// HeldSince is when the check's holdTimeout began to run: at the first of those inconclusive measurements, or when
+	// the canary first lost all its ready pods after the last measurement.
 	// +optional
 	HeldSince *metav1.MicroTime `json:"heldSince,omitempty"`
-	// Waived is true once a person has let the release go on without this check's answer.
+	// Waived is true once a person has let the release continue without this check's result.
 	// +optional
 	Waived bool `json:"waived,omitempty"`
 	// Measurements are the last five, oldest first.
@@ -96,13 +98,13 @@ type CheckStatus struct {
 	Measurements []Measurement `json:"measurements,omitempty"`
 }
 
-// Measurement is one answer of a source.
+// Measurement is the result of running a check once.
 type Measurement struct {
-	// At is when it was taken.
+	// At is when the measurement was taken.
 	At metav1.MicroTime `json:"at"`
 	// Verdict is Passed, Failed, NoData or Error.
 	Verdict Verdict `json:"verdict"`
-	// Message gives the number, or says what was wrong.
+	// Message gives the measured value and its limit, or says what went wrong.
 	Message string `json:"message"`
 }
 

@@ -1,5 +1,6 @@
-# Rolls a version back if more than 5% of its answers are errors, by Traefik's
-# own metrics. With no traffic there is no figure, and the release holds.
+# Rolls a release back if more than 5% of the canary's responses are errors,
+# according to Traefik's metrics. If the canary gets no requests, the check is
+# inconclusive and the release waits. Try it with `sluice analysis run web`.
 apiVersion: sluice.dev/v1alpha1
 kind: AnalysisTemplate
 metadata: {name: error-rate}

@@ -1,5 +1,6 @@
 # Runs your own tests against the new version before it gets any traffic. The
-# Job finds it in $SLUICE_CANARY_SERVICE. Set the chart's analysis.jobs.
+# name of the canary Service is in the Job's $SLUICE_CANARY_SERVICE.
+# Jobs are off by default: set analysis.jobs to true in the chart.
 apiVersion: sluice.dev/v1alpha1
 kind: AnalysisTemplate
 metadata: {name: smoke}

@@ -31,7 +31,7 @@ func (c *Controller) runJob(ctx context.Context, rollout *v1alpha1.Rollout, s me
 	}
 	job, err := kube.Decode[batchv1.Job](stored.Object)
 	if err != nil {
-		return analysis.NewVerdict(v1alpha1.VerdictError, "Job %s exists and is not this Rollout's", name)
+		return analysis.NewVerdict(v1alpha1.VerdictError, "Job %s already exists and does not belong to this Rollout", name)
 	}
 	return measure.JobReading(rollout, job)
 }
@@ -50,7 +50,7 @@ func (c *Controller) jobStops(ctx context.Context, rollout *v1alpha1.Rollout) (s
 	return stops, err
 }
 
-// stopJobs stops the Jobs that nothing waits for any more. A failure on one does not hold up the others.
+// stopJobs stops the Jobs that nothing waits for any more. A failure on one does not delay the others.
 func (c *Controller) stopJobs(ctx context.Context, rollout *v1alpha1.Rollout) error {
 	stops, errs := c.jobStops(ctx, rollout)
 	for _, writes := range stops {

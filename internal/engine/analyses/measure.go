@@ -89,7 +89,7 @@ func (c *Controller) start(measuring context.Context, rollout *v1alpha1.Rollout,
 		var reading analysis.Reading
 		key := reconcile.Key{Namespace: rollout.Namespace, Name: rollout.Name}
 		if caught := c.Cache.Panics.Catch("Analysis", key.String(), func() { reading = c.read(ctx, rollout, s) }); caught != nil {
-			// Like any check that cannot tell, it holds the release for a limited time.
+			// Like any inconclusive check, it blocks the release for a limited time.
 			reading = analysis.NewVerdict(v1alpha1.VerdictError, "%v", caught)
 		}
 		select {

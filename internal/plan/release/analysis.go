@@ -19,7 +19,7 @@ import (
 
 // This package starts and stops each analysis's clock, and acts on its verdict. The Analysis workflow measures.
 
-// heldForLong is how many measurements in a row may say nothing before a release counts as stalled.
+// heldForLong is how many measurements in a row may be inconclusive before a release counts as stalled.
 const heldForLong = 3
 
 const reasonAnalysisInvalid = "AnalysisInvalid"
@@ -94,13 +94,13 @@ func announceAnalysis(r run) state.Decision {
 }
 
 // KeepAnalysisClocks starts an analysis's clock once the proxies have confirmed its traffic, and stops it while the
-// canary has no ready pod. It returns when a check will have held the release for too long.
+// canary has no ready pod. It returns when a check will have blocked the release for too long.
 func KeepAnalysisClocks(s *state.State) (limits []time.Time) {
 	r := runOf(s)
 	for i := range s.Status.Analyses {
 		judged := &s.Status.Analyses[i]
 		template := list.Named(s.Templates, string(judged.Template))
-		// After the promotion a check holds nothing up, and neither does one that `sluice promote --full` skips.
+		// After the promotion a check blocks nothing, and neither does one that `sluice promote --full` skips.
 		limited := template != nil && judged.Role != v1alpha1.RoleAfterPromotion && !s.Rollout.Requests().PromoteFull
 		if r.stage == nil || judged != s.Analysis(judged.Role) || !receivesTraffic(r, judged) {
 			if limited && judged.Since != nil && s.At().Course == v1alpha1.Stepping && s.InControl() && s.Workload.Replicas > 0 && !canaryRuns(r) {
@@ -157,7 +157,7 @@ func keepWaivers(r run) (events []write.Event) {
 		if template := list.Named(r.Templates, string(judged.Template)); template != nil && template.Waive(judged, waiver.Check) {
 			waived := fmt.Sprintf("%s/%s at step %d", judged.Template, waiver.Check, waiver.Step)
 			release.Waived = append(release.Waived[:min(len(release.Waived), v1alpha1.MaxWaivers-1)], waived)
-			events = append(events, r.Warn("CheckWaived", "The release of %s goes on without the answer of check %s, as requested", release.To.Revision, waived)...)
+			events = append(events, r.Warn("CheckWaived", "The release of %s continues without the result of check %s, as requested", release.To.Revision, waived)...)
 		}
 	}
 	return events
@@ -182,13 +182,13 @@ func passed(r run, judged *v1alpha1.AnalysisRun) verdict {
 	case judged == nil || judged.Verdict == v1alpha1.VerdictPassed:
 		return open
 	case wantedCanary(r) == 0:
-		return stalled("AnalysisNoData", "Analysis %s has no pod of %s to judge. Scale the %s up, put a weight before the analysis, or run `sluice promote %s --full`",
+		return stalled("AnalysisNoData", "Analysis %s has no pod of %s to measure. Scale the %s up, put a weight step before the analysis, or run `sluice promote %s --full`",
 			judged.Template, to, r.Driver.Kind().Name, r.Rollout.Name)
 	case !canaryRuns(r):
 		return waiting("Analysis %s waits for a ready pod of %s", judged.Template, to)
 	case slices.ContainsFunc(judged.Checks, func(c v1alpha1.CheckStatus) bool { return c.Held >= heldForLong }):
-		return stalled("Analysis"+string(judged.Verdict), "Analysis %s holds the release, as its %s. The release goes on once the check can tell, "+
-			"and is aborted after its holdTimeout. To waive that check, run `sluice promote %s --step %d`", judged.Template, judged.Message, r.Rollout.Name, r.At().Step)
+		return stalled("Analysis"+string(judged.Verdict), "Analysis %s blocks the release, because %s. The release continues once the check passes, "+
+			"and is aborted if the check stays inconclusive for its holdTimeout. To waive the check, run `sluice promote %s --step %d`", judged.Template, judged.Message, r.Rollout.Name, r.At().Step)
 	case judged.Message != "":
 		return waiting("Analysis %s: %s", judged.Template, judged.Message)
 	default:

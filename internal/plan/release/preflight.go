@@ -69,12 +69,12 @@ func askForPreflight(r run) {
 }
 
 func queriesTried(r run) verdict {
-	const retrying = "%s. The release starts once the query is answered"
+	const retrying = "%s. The release starts once Prometheus answers the query"
 	switch last, end := r.Release.Preflight, r.Release.Since.Add(preflightTimeout); {
 	case pendingPreflight(r) == "":
 		return open
 	case last == nil || last.Failure == "":
-		return waiting("Trying the queries that will judge %s", r.Release.To.Revision)
+		return waiting("Trying the analysis queries before starting %s", r.Release.To.Revision)
 	case last.Refused:
 		return stalled(reasonAnalysisInvalid, "%s. Correct the template; no traffic has moved", last.Failure)
 	case r.Reached(end):

@@ -31,7 +31,7 @@ func TestAQueryThatPrometheusRefusesStallsBeforeAnyTrafficMoves(t *testing.T) {
 	w.adopt(setup{steps: gated})
 
 	w.start("web:v2")
-	w.awaitStalled("AnalysisInvalid", "AnalysisTemplate gate, check errors: Prometheus answers")
+	w.awaitStalled("AnalysisInvalid", "AnalysisTemplate gate, check errors: Prometheus returned an error")
 	assert.Contains(t, w.status().Message, "parse error")
 	w.consistently(func() { assert.Empty(t, w.pods("web:v2")) })
 	w.apply(template("vector(0)"))
@@ -45,7 +45,7 @@ func TestACheckThatCannotTellHoldsForALimitedTimeAndCanBeWaived(t *testing.T) {
 	w.apply(gateOf(silent.check("silent", "holdTimeout: 2s")))
 	w.adopt(setup{steps: gated})
 	w.start("web:v2")
-	w.awaitTurnedBack("web-v2", v1alpha1.UnwindAnalysisFailed, "check silent could not tell for 2s: the answer is empty")
+	w.awaitTurnedBack("web-v2", v1alpha1.UnwindAnalysisFailed, "check \"silent\" was inconclusive for 2s: the answer is empty")
 
 	w.apply(gateOf(silent.check("silent", "") + "," + good.check("good", "count: 1000")))
 	w.sluice("retry", "web")
@@ -54,9 +54,9 @@ func TestACheckThatCannotTellHoldsForALimitedTimeAndCanBeWaived(t *testing.T) {
 	assert.Equal(t, 1, code)
 	assert.Contains(t, printed, "to waive it, run `sluice promote web --step 2`")
 	assert.Contains(t, w.sluice("promote", "web", "--step", "2"), "Waived check silent")
-	w.awaitAnalysis(v1alpha1.RoleStep, v1alpha1.VerdictRunning, "of 1000 measurements passed; check silent was waived")
+	w.awaitAnalysis(v1alpha1.RoleStep, v1alpha1.VerdictRunning, "of 1000 measurements passed; check \"silent\" was waived")
 	printed, code = w.trySluice("promote", "web", "--step", "2", "--check", "good")
-	assert.Equal(t, 1, code, "a check that can tell cannot be waived: %s", printed)
+	assert.Equal(t, 1, code, "only an inconclusive check can be waived: %s", printed)
 
 	w.apply(gateOf(silent.check("silent", "") + "," + good.check("good", "")))
 	w.awaitPause(3)

@@ -28,14 +28,14 @@ func TestPrometheusRollsABadVersionBackHoldsAQuietOneAndPromotesAGoodOne(t *test
 	w.awaitStable("web-v1")
 
 	w.start("web:broken")
-	w.awaitTurnedBack("web-v2", v1alpha1.UnwindAnalysisFailed, "check errors failed: 1 is above 0.05")
-	assert.Contains(t, w.sluice("status", "web"), "last Failed, 1 is above 0.05")
+	w.awaitTurnedBack("web-v2", v1alpha1.UnwindAnalysisFailed, "check \"errors\" failed: value 1, limit 0.05")
+	assert.Contains(t, w.sluice("status", "web"), "last measurement: Failed (value 1, limit 0.05)")
 	w.assertShare("web:v1", 100)
 
 	// Scenario A2.
 	w.stopLoad()
 	w.start("web:v3")
-	status := w.awaitStalled("AnalysisNoData", "check errors has no data")
+	status := w.awaitStalled("AnalysisNoData", "check \"errors\" is inconclusive")
 	assert.EqualValues(t, 10, status.ConfirmedWeight)
 	assert.Nil(t, status.Release.Unwind)
 
@@ -100,7 +100,7 @@ func TestASourceThatSaysNothingUsefulPassesNothingAndShowsNoSecret(t *testing.T)
 	run := w.awaitAnalysis(v1alpha1.RoleStep, v1alpha1.VerdictError, "no answer")
 	assert.Zero(t, run.Checks[0].Passed+run.Checks[0].Failed)
 	assert.Len(t, run.Checks[0].Measurements, 5)
-	w.awaitStalled("AnalysisError", "cannot measure")
+	w.awaitStalled("AnalysisError", "is inconclusive")
 
 	source.answer(http.StatusOK, sample("1"))
 	w.awaitStable("web-v2")
@@ -108,7 +108,7 @@ func TestASourceThatSaysNothingUsefulPassesNothingAndShowsNoSecret(t *testing.T)
 	require.NoError(t, err)
 	defer temporal.Close()
 	history := w.history(temporal, cluster.AnalysisID(activities.Key{Namespace: w.namespace, Name: "web"}))
-	assert.Contains(t, strings.Join(w.story(history), "\n"), "(after up: Passed, 1 is within bounds)")
+	assert.Contains(t, strings.Join(w.story(history), "\n"), "(after up: Passed, value 1, lower limit 1)")
 	assert.NotContains(t, visible+history.String()+w.logOf(worker), token)
 }
 
@@ -140,7 +140,7 @@ func TestTheCanaryIsComparedWithStableAtAPrometheusBehindTLSAndAPassword(t *test
 	})
 	assert.Empty(t, w.pods("web:v2"))
 	w.kubectl("create", "secret", "generic", "access", "--from-literal=password=pa:ss\r\n", "--from-literal=ca="+string(authority))
-	w.awaitTurnedBack("web-v2", v1alpha1.UnwindAnalysisFailed, "121 is above 120, by the stable side's 100")
+	w.awaitTurnedBack("web-v2", v1alpha1.UnwindAnalysisFailed, "canary 121, stable 100, limit 120")
 	w.start("web:v3")
 	w.awaitStable("web-v3")
 }
@@ -203,7 +203,7 @@ func TestBlueGreenChecksItsPreviewBeforeTheSwitch(t *testing.T) {
 	w.adoptExample("blue-green.yaml", "traefik.traefik", `"`+strings.TrimPrefix(w.proxies[0].URL, "http://")+`"`)
 
 	w.start("web:broken")
-	w.awaitTurnedBack("web-v2", v1alpha1.UnwindAnalysisFailed, "the answer is 500")
+	w.awaitTurnedBack("web-v2", v1alpha1.UnwindAnalysisFailed, "the server answered HTTP 500")
 	w.start("web:v3")
 	w.awaitPause(4)
 	assert.Len(t, w.pods("web:v3"), 4)
