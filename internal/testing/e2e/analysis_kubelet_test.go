@@ -36,7 +36,7 @@ func (w *world) startKubeletAPI() *kubeletAPI {
 	w.Cleanup(server.Close)
 	address := server.Listener.Addr().(*net.TCPAddr)
 	_, err := box.Client.CoreV1().Nodes().Create(w.ctx, &corev1.Node{ObjectMeta: metav1.ObjectMeta{Name: "sandbox"}, Status: corev1.NodeStatus{
-		// As a host name, the address means nothing to the worker, which other tests share.
+		// As a host name, the address is not one that the worker would advertise in the mesh of another test.
 		Addresses:       []corev1.NodeAddress{{Type: corev1.NodeHostName, Address: address.IP.String()}},
 		DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: int32(address.Port)}},
 	}}, metav1.CreateOptions{})
@@ -64,7 +64,7 @@ func (k *kubeletAPI) forward(rw http.ResponseWriter, r *http.Request) {
 	if tunnel == nil {
 		return
 	}
-	defer tunnel.Close()
+	defer func() { _ = tunnel.Close() }()
 	byType := map[string]httpstream.Stream{}
 	for len(byType) < 2 {
 		select {

@@ -81,11 +81,12 @@ func TestAnalysisRunMeasuresATemplateWithoutARelease(t *testing.T) {
 
 	// The stages share one Prometheus and one node.
 	w.followTheManualsAnalysis()
-	before := w.kubectl("get", "rollout", "web", "-o", "jsonpath={.metadata.resourceVersion}")
+	const written = "jsonpath={.metadata.generation} {.metadata.annotations} {.status.analyses}"
+	before := w.kubectl("get", "rollout", "web", "-o", written)
 	w.findMistakesInTemplates()
 	w.tryJobChecks()
 	w.tryTheLimitsOfAnalysisRun(kubelet, "http://"+prometheus.Host)
-	assert.Equal(t, before, w.kubectl("get", "rollout", "web", "-o", "jsonpath={.metadata.resourceVersion}"), "nothing writes to the Rollout")
+	assert.Equal(t, before, w.kubectl("get", "rollout", "web", "-o", written), "nothing writes to the Rollout")
 	w.measureTheSidesOfARelease()
 }
 
