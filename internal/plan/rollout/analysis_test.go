@@ -119,7 +119,7 @@ func TestABackgroundAnalysisIsNotWaivedAtZeroReplicas(t *testing.T) {
 	run.Role, s.Deployment.Replicas, s.ReplicaSets[1].Replicas = v1alpha1.RoleBackground, 0, 0
 	settle(&s, now)
 	assert.False(t, s.Rollout.Status.Release.Committed)
-	assert.Contains(t, s.Rollout.Status.Message, "has no pod of web-v2 to judge")
+	assert.Contains(t, s.Rollout.Status.Message, "has no pod of web-v2 to measure")
 }
 
 func TestAWriteThatStaysRefusedDoesNotKeepTrafficOnTheCanary(t *testing.T) {
@@ -138,5 +138,5 @@ func TestACanaryThatFlapsTooOftenToBeMeasuredIsAborted(t *testing.T) {
 		settle(&s, at)
 	}
 	assert.GreaterOrEqual(t, at.Sub(now), 10*time.Minute)
-	assert.Contains(t, s.Rollout.Status.Release.Unwind.Message, "check a could not be measured for 10m0s")
+	assert.Contains(t, s.Rollout.Status.Release.Unwind.Message, "check \"a\" could not be measured for 10m0s")
 }
