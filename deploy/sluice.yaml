@@ -33,10 +33,10 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          AnalysisTemplate is a set of checks that a release must pass. A change applies at once.
+          AnalysisTemplate is a set of checks that a release must pass. A change to it applies at once, even during a release.
 
-          Addresses, queries, headers and bodies may hold variables, such as {{canary.service}}
-          or {{args.NAME}}. Each is escaped for where it stands.
+          Addresses, queries, headers and bodies may contain variables, such as {{canary.service}}
+          or {{args.NAME}}. Each value is escaped to suit the place where it is used.
         properties:
           apiVersion:
             description: |-
@@ -56,20 +56,23 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec holds the arguments and the checks.
+            description: Spec has the arguments and the checks.
             properties:
               args:
-                description: Args are what a Rollout may pass in.
+                description: Args are the arguments that a Rollout may pass to the
+                  template.
                 items:
-                  description: Argument is a value that a Rollout may pass in.
+                  description: Argument is a value that a Rollout may pass to the
+                    template.
                   properties:
                     default:
-                      description: Default is its value if the Rollout gives none.
-                        Without one, the Rollout must.
+                      description: Default is the value to use if the Rollout gives
+                        none. An argument without a default is required.
                       maxLength: 1024
                       type: string
                     name:
-                      description: Name is its name.
+                      description: Name is the argument's name. A check refers to
+                        it as {{args.NAME}}.
                       pattern: ^[a-zA-Z][a-zA-Z0-9_]{0,62}$
                       type: string
                   required:
@@ -81,28 +84,31 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               checks:
-                description: Checks run side by side. The analysis passes when all
-                  have, and fails when one does.
+                description: Checks are measured independently of each other. The
+                  analysis passes when every check has passed, and fails as soon as
+                  one fails.
                 items:
-                  description: Check is one thing to measure, and what passes.
+                  description: 'Check is one test in an analysis: a Prometheus query,
+                    an HTTP request or a Job, and the results that pass.'
                   properties:
                     compare:
-                      description: Compare measures both sides, with {{side.service}},
-                        {{side.revision}} and {{side.hash}} standing for each in turn.
+                      description: |-
+                        Compare compares the canary with the stable revision, in place of min and max. The check is measured once for each,
+                        and {{side.service}}, {{side.revision}} and {{side.hash}} stand for the one that is being measured.
                       properties:
                         margin:
-                          description: Margin is an amount by which it may be worse
-                            beyond that.
+                          description: Margin is a fixed amount by which the canary's
+                            value may be worse, in addition to percent.
                           minimum: 0
                           type: number
                         percent:
-                          description: Percent is the part of the stable side's number
-                            by which the canary's may be worse.
+                          description: Percent is how much worse the canary's value
+                            may be, as a percentage of the stable side's value.
                           minimum: 0
                           type: number
                         worse:
-                          description: Worse is Higher, as for errors and latency,
-                            or Lower.
+                          description: 'Worse says which direction is bad: Higher
+                            for errors or latency, and Lower for a success rate.'
                           enum:
                           - Higher
                           - Lower
@@ -117,7 +123,8 @@ spec:
                       minimum: 1
                       type: integer
                     delay:
-                      description: Delay, if set, is the time before the first measurement.
+                      description: Delay is the time before the first measurement.
+                        The default is the interval.
                       maxLength: 24
                       type: string
                       x-kubernetes-validations:
@@ -125,14 +132,14 @@ spec:
                           5m or 1h30m
                         rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
                     failureLimit:
-                      description: FailureLimit is how many may fail. One more fails
-                        the analysis.
+                      description: FailureLimit is how many measurements may fail
+                        in total. One more failure fails the analysis.
                       format: int32
                       minimum: 0
                       type: integer
                     holdTimeout:
-                      description: 'HoldTimeout is how long the check may hold a release
-                        before that is aborted: 10m by default.'
+                      description: HoldTimeout is how long the check may stay inconclusive
+                        before the release is aborted. The default is 10m.
                       maxLength: 24
                       type: string
                       x-kubernetes-validations:
@@ -140,16 +147,19 @@ spec:
                           5m or 1h30m
                         rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
                     http:
-                      description: HTTP makes a request.
+                      description: HTTP makes the check an HTTP request.
                       properties:
                         basicAuth:
-                          description: BasicAuth is sent in the Authorization header.
+                          description: BasicAuth is a user name and a password to
+                            send in the Authorization header.
                           properties:
                             password:
-                              description: Password is the user's password.
+                              description: Password names the Secret that has the
+                                user's password.
                               properties:
                                 key:
-                                  description: Key is the value's key.
+                                  description: Key is the key of the value in the
+                                    Secret.
                                   maxLength: 253
                                   pattern: ^[-._a-zA-Z0-9]+$
                                   type: string
@@ -174,10 +184,11 @@ spec:
                           - username
                           type: object
                         bearerToken:
-                          description: BearerToken is sent in the Authorization header.
+                          description: BearerToken names a Secret whose value is sent
+                            as a bearer token in the Authorization header.
                           properties:
                             key:
-                              description: Key is the value's key.
+                              description: Key is the key of the value in the Secret.
                               maxLength: 253
                               pattern: ^[-._a-zA-Z0-9]+$
                               type: string
@@ -194,19 +205,20 @@ spec:
                           - name
                           type: object
                         body:
-                          description: Body is JSON to POST. Without one the request
-                            is a GET.
+                          description: Body is JSON to send in a POST request. Without
+                            a body, the request is a GET.
                           maxLength: 8192
                           type: string
                         condition:
-                          description: Condition is CEL over the JSON answer, `body`,
-                            and the variables, `vars`. It gives true, false, or null
-                            for no data.
+                          description: |-
+                            Condition is a CEL expression that returns true to pass, false to fail, or null if there is no data.
+                            It can read the JSON answer as `body`, and the variables as `vars`.
                           maxLength: 2048
                           type: string
                         failOn:
-                          description: FailOn lists the statuses that are a failure.
-                            Any other but 2xx is an error of the source.
+                          description: FailOn lists the HTTP statuses that fail the
+                            measurement. Any other status outside 2xx counts as an
+                            error; see onError.
                           items:
                             format: int32
                             maximum: 599
@@ -216,20 +228,23 @@ spec:
                           type: array
                           x-kubernetes-list-type: set
                         headers:
-                          description: Headers are sent too.
+                          description: Headers are further headers to send with the
+                            request.
                           items:
                             description: Header is a request header.
                             properties:
                               name:
-                                description: Name is its name.
+                                description: Name is the header's name.
                                 maxLength: 256
                                 pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                 type: string
                               secret:
-                                description: Secret holds its value.
+                                description: Secret names a Secret that has the header's
+                                  value.
                                 properties:
                                   key:
-                                    description: Key is the value's key.
+                                    description: Key is the key of the value in the
+                                      Secret.
                                     maxLength: 253
                                     pattern: ^[-._a-zA-Z0-9]+$
                                     type: string
@@ -247,7 +262,8 @@ spec:
                                 - name
                                 type: object
                               value:
-                                description: Value is its value.
+                                description: Value is the header's value. It may contain
+                                  variables.
                                 maxLength: 1024
                                 type: string
                             required:
@@ -262,14 +278,16 @@ spec:
                           - name
                           x-kubernetes-list-type: map
                         tls:
-                          description: TLS says how to check the source's certificate.
+                          description: TLS says how to verify the source's certificate.
                           properties:
                             ca:
-                              description: CA holds the authorities to trust, as PEM.
-                                The default is the worker's own.
+                              description: |-
+                                CA names the Secret with the certificate authorities to trust, in PEM format. By default the worker trusts
+                                those of its own system.
                               properties:
                                 key:
-                                  description: Key is the value's key.
+                                  description: Key is the key of the value in the
+                                    Secret.
                                   maxLength: 253
                                   pattern: ^[-._a-zA-Z0-9]+$
                                   type: string
@@ -286,22 +304,24 @@ spec:
                               - name
                               type: object
                             insecureSkipVerify:
-                              description: InsecureSkipVerify takes any certificate.
+                              description: InsecureSkipVerify accepts any certificate
+                                without verifying it.
                               type: boolean
                             serverName:
-                              description: ServerName is the name that the certificate
-                                must have. The default is the address dialled.
+                              description: |-
+                                ServerName is the name that the server's certificate must have. The default is the address that the worker
+                                connects to.
                               maxLength: 253
                               type: string
                           type: object
                         url:
-                          description: URL is where to send it.
+                          description: URL is where to send the request.
                           maxLength: 2048
                           pattern: ^https?://[^/?#@]+([/?].*)?$
                           type: string
                         value:
-                          description: Value is CEL that gives a number, or null for
-                            no data.
+                          description: Value is a CEL expression that returns a number
+                            for min, max or compare, or null if there is no data.
                           maxLength: 2048
                           type: string
                       required:
@@ -314,8 +334,8 @@ spec:
                         rule: '!has(self.bearerToken) || !has(self.basicAuth)'
                     interval:
                       default: 1m
-                      description: Interval is the time between measurements, and
-                        before the first. It is at least 1s.
+                      description: Interval is the time between two measurements.
+                        It must be at least 1s.
                       maxLength: 24
                       type: string
                       x-kubernetes-validations:
@@ -324,8 +344,8 @@ spec:
                         rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
                     job:
                       description: |-
-                        Job is the spec of a Job, which passes if it completes. The variables are in its
-                        environment, as SLUICE_CANARY_SERVICE and so on. The worker needs --analysis-jobs.
+                        Job is the spec of a Job to run. The measurement passes if the Job completes. Its containers get the
+                        variables in their environment, such as SLUICE_CANARY_SERVICE. The worker must run with --analysis-jobs.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     max:
@@ -335,13 +355,14 @@ spec:
                       description: Min is the lowest number that passes.
                       type: number
                     name:
-                      description: Name is its name in status.
+                      description: Name identifies the check in status and in messages.
                       pattern: ^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$
                       type: string
                     onError:
                       default: Hold
-                      description: OnError is what it counts as when the source fails
-                        or does not answer.
+                      description: OnError is what a measurement counts as when the
+                        source returns an error or does not answer. It takes the same
+                        values as onNoData.
                       enum:
                       - Hold
                       - Fail
@@ -349,16 +370,16 @@ spec:
                       type: string
                     onNoData:
                       default: Hold
-                      description: OnNoData is what an empty answer, NaN or infinity
-                        counts as. Hold keeps the release where it is, and measures
-                        again.
+                      description: |-
+                        OnNoData is what an empty answer, NaN or infinity counts as. With Hold, the check is inconclusive:
+                        the release waits, and the check is measured again.
                       enum:
                       - Hold
                       - Fail
                       - Pass
                       type: string
                     prometheus:
-                      description: Prometheus runs a query.
+                      description: Prometheus makes the check a Prometheus query.
                       properties:
                         address:
                           description: Address is the server's URL, without /api/v1.
@@ -366,13 +387,16 @@ spec:
                           pattern: ^https?://[^/?#@]+([/?].*)?$
                           type: string
                         basicAuth:
-                          description: BasicAuth is sent in the Authorization header.
+                          description: BasicAuth is a user name and a password to
+                            send in the Authorization header.
                           properties:
                             password:
-                              description: Password is the user's password.
+                              description: Password names the Secret that has the
+                                user's password.
                               properties:
                                 key:
-                                  description: Key is the value's key.
+                                  description: Key is the key of the value in the
+                                    Secret.
                                   maxLength: 253
                                   pattern: ^[-._a-zA-Z0-9]+$
                                   type: string
@@ -397,10 +421,11 @@ spec:
                           - username
                           type: object
                         bearerToken:
-                          description: BearerToken is sent in the Authorization header.
+                          description: BearerToken names a Secret whose value is sent
+                            as a bearer token in the Authorization header.
                           properties:
                             key:
-                              description: Key is the value's key.
+                              description: Key is the key of the value in the Secret.
                               maxLength: 253
                               pattern: ^[-._a-zA-Z0-9]+$
                               type: string
@@ -417,20 +442,23 @@ spec:
                           - name
                           type: object
                         headers:
-                          description: Headers are sent too.
+                          description: Headers are further headers to send with the
+                            request.
                           items:
                             description: Header is a request header.
                             properties:
                               name:
-                                description: Name is its name.
+                                description: Name is the header's name.
                                 maxLength: 256
                                 pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                 type: string
                               secret:
-                                description: Secret holds its value.
+                                description: Secret names a Secret that has the header's
+                                  value.
                                 properties:
                                   key:
-                                    description: Key is the value's key.
+                                    description: Key is the key of the value in the
+                                      Secret.
                                     maxLength: 253
                                     pattern: ^[-._a-zA-Z0-9]+$
                                     type: string
@@ -448,7 +476,8 @@ spec:
                                 - name
                                 type: object
                               value:
-                                description: Value is its value.
+                                description: Value is the header's value. It may contain
+                                  variables.
                                 maxLength: 1024
                                 type: string
                             required:
@@ -463,20 +492,23 @@ spec:
                           - name
                           x-kubernetes-list-type: map
                         query:
-                          description: Query is PromQL. With [{{interval}}] as its
-                            range it sees only traffic since the step was confirmed.
+                          description: |-
+                            Query is an instant query in PromQL that returns a scalar or one series. With [{{interval}}] as its range,
+                            it sees only the traffic since the step was confirmed.
                           maxLength: 8192
                           minLength: 1
                           type: string
                         tls:
-                          description: TLS says how to check the source's certificate.
+                          description: TLS says how to verify the source's certificate.
                           properties:
                             ca:
-                              description: CA holds the authorities to trust, as PEM.
-                                The default is the worker's own.
+                              description: |-
+                                CA names the Secret with the certificate authorities to trust, in PEM format. By default the worker trusts
+                                those of its own system.
                               properties:
                                 key:
-                                  description: Key is the value's key.
+                                  description: Key is the key of the value in the
+                                    Secret.
                                   maxLength: 253
                                   pattern: ^[-._a-zA-Z0-9]+$
                                   type: string
@@ -493,11 +525,13 @@ spec:
                               - name
                               type: object
                             insecureSkipVerify:
-                              description: InsecureSkipVerify takes any certificate.
+                              description: InsecureSkipVerify accepts any certificate
+                                without verifying it.
                               type: boolean
                             serverName:
-                              description: ServerName is the name that the certificate
-                                must have. The default is the address dialled.
+                              description: |-
+                                ServerName is the name that the server's certificate must have. The default is the address that the worker
+                                connects to.
                               maxLength: 253
                               type: string
                           type: object
@@ -509,8 +543,9 @@ spec:
                       - message: give either bearerToken or basicAuth
                         rule: '!has(self.bearerToken) || !has(self.basicAuth)'
                     timeout:
-                      description: 'Timeout is how long a source may take: 10s by
-                        default and 1m at most, or for a Job 10m by default.'
+                      description: |-
+                        Timeout is how long one measurement may take. For a query or a request, the default is 10s and the maximum is 1m.
+                        For a Job, the default is 10m.
                       maxLength: 24
                       type: string
                       x-kubernetes-validations:
@@ -524,12 +559,13 @@ spec:
                   - message: a check takes exactly one of prometheus, http and job
                     rule: '(has(self.prometheus) ? 1 : 0) + (has(self.http) ? 1 :
                       0) + (has(self.job) ? 1 : 0) == 1'
-                  - message: 'min, max and compare judge a number: a prometheus check
-                      or http.value needs one of them, and other checks take none'
+                  - message: 'min, max and compare set the limits for a number: a
+                      check with prometheus or http.value needs one of them, and any
+                      other check must have none'
                     rule: (has(self.min) || has(self.max) || has(self.compare)) ==
                       (has(self.prometheus) || self.?http.?value.hasValue())
-                  - message: give either thresholds or compare; write two checks for
-                      both
+                  - message: compare cannot be combined with min or max; write two
+                      checks to use both
                     rule: '!has(self.compare) || !(has(self.min) || has(self.max))'
                   - message: min must not be above max
                     rule: '!has(self.min) || !has(self.max) || self.min <= self.max'
@@ -593,10 +629,11 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Component is a workload manifest with a numbered history. Each change of the
-          manifest becomes a ControllerRevision, and Sluice applies the latest or a
-          pinned one. Whoever may write a Component can create, in its namespace, any
-          kind that the worker's --component-kinds allows.
+          Component holds a workload's manifest and keeps a numbered history of it.
+          Sluice records each change of the manifest as a ControllerRevision, and applies
+          the latest revision or the one that spec.revisionName names. Anyone who may
+          write a Component can use it to create objects in its namespace, of any kind
+          that the worker's --component-kinds allows.
         properties:
           apiVersion:
             description: |-
@@ -691,15 +728,16 @@ spec:
               revisionHistoryLimit:
                 description: |-
                   RevisionHistoryLimit is how many revisions to keep, not counting a pinned one.
-                  Those in use are kept in any case. The default is the worker's.
+                  Revisions that are in use are kept even beyond the limit. The default is the
+                  worker's --revision-history-limit.
                 format: int32
                 maximum: 1000
                 minimum: 0
                 type: integer
               revisionName:
                 description: |-
-                  RevisionName pins one of this Component's revisions: it is applied instead of
-                  the latest, and is never collected.
+                  RevisionName pins the Component to one of its revisions. Sluice applies that
+                  revision instead of the latest, and does not delete it while it is pinned.
                 maxLength: 253
                 type: string
                 x-kubernetes-validations:
@@ -708,8 +746,9 @@ spec:
                   rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
               workload:
                 description: |-
-                  Workload is the manifest of any namespaced object, of at most 500 KiB. Its
-                  name defaults to the Component's, and its namespace is the Component's.
+                  Workload is the manifest of any namespaced object, up to 500 KiB in size. The
+                  object is created in the Component's namespace. If the manifest has no name,
+                  the object gets the Component's name.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
             required:
@@ -718,12 +757,13 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: Status says what has been recorded and applied.
+            description: Status shows which revisions Sluice has recorded and applied.
             properties:
               conditions:
                 description: |-
-                  Conditions are Ready and Stalled. Ready means recorded and applied; the
-                  workload's own status says how it runs.
+                  Conditions are Ready and Stalled. Ready means that Sluice has recorded the
+                  manifest and applied the workload. To see whether the workload is healthy,
+                  read its own status.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -790,7 +830,7 @@ spec:
                     description: Name is the ControllerRevision's name.
                     type: string
                   revision:
-                    description: Revision is its number.
+                    description: Revision is the revision's number.
                     format: int64
                     type: integer
                 required:
@@ -815,8 +855,8 @@ spec:
                     description: Name is the object's name.
                     type: string
                   revision:
-                    description: Revision is the name of the revision that it was
-                      applied from.
+                    description: Revision is the name of the revision that the object
+                      was applied from.
                     type: string
                 required:
                 - apiVersion
@@ -892,7 +932,8 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec follows the Pod and the Services.
+            description: Spec is generated by Sluice from the Pod and the Services
+              of its mesh.
             properties:
               networking:
                 description: Networking says where the Pod listens and what it can
@@ -902,11 +943,11 @@ spec:
                     description: Address is the Pod's IP address.
                     type: string
                   admin:
-                    description: Admin is the Pod's administration interface, if it
-                      names one.
+                    description: Admin is the Pod's admin interface, if the Pod has
+                      the annotation sluice.dev/envoy-admin-port.
                     properties:
                       port:
-                        description: Port is its port.
+                        description: Port is the port of the admin interface.
                         format: int32
                         type: integer
                     required:
@@ -924,8 +965,8 @@ spec:
                           type: integer
                         state:
                           description: |-
-                            State is Ready or NotReady as the Pod is, or Ignored where the Service selects
-                            the Pod only if some labels are left out of account.
+                            State is Ready or NotReady, according to the Pod's readiness. It is Ignored if the Service selects the Pod
+                            only when the labels in the worker's --ignored-selector-labels are left out of its selector.
                           enum:
                           - Ready
                           - NotReady
@@ -946,13 +987,13 @@ spec:
                     x-kubernetes-list-type: atomic
                   outbound:
                     description: Outbound has an entry for each Service port of the
-                      mesh, or for each pod behind a headless one.
+                      mesh. For a headless Service it has one for each pod.
                     items:
                       description: Outbound is something that a Pod can call.
                       properties:
                         address:
-                          description: Address is a Service's cluster IP or, behind
-                            a headless one, a pod's.
+                          description: Address is the Service's cluster IP. For a
+                            headless Service it is a pod's IP address.
                           type: string
                         port:
                           description: Port is the port at that address.
@@ -961,8 +1002,8 @@ spec:
                         tags:
                           additionalProperties:
                             type: string
-                          description: Tags name the Service and, behind a headless
-                            one, the pod.
+                          description: Tags name the Service. For a headless Service
+                            they also name the pod.
                           type: object
                       required:
                       - address
@@ -984,8 +1025,8 @@ spec:
                 additionalProperties:
                   type: string
                 description: |-
-                  Streams identifies, for each name that the Pod has dialled, the xDS stream that last recorded
-                  the subscription. Only that stream removes it.
+                  Streams identifies, for each name that the Pod has dialled, the xDS stream that last recorded the
+                  subscription. Only that stream may remove the subscription.
                 type: object
               subscriptions:
                 additionalProperties:
@@ -996,8 +1037,9 @@ spec:
                     by each of its names. gRPC has a stream for each.
                   type: object
                 description: |-
-                  Subscriptions holds, as NAMESPACE/NAME, each Service whose routes the Pod has asked for.
-                  Releases of those wait for it, connected or not, until it closes the channel or lets it go idle.
+                  Subscriptions lists each Service whose routes the Pod has asked for, as NAMESPACE/NAME. A release of such a
+                  Service waits for this Pod, even while it is disconnected, until the Pod closes its gRPC channel or lets it go
+                  idle.
                 type: object
             type: object
         required:
@@ -1052,9 +1094,9 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          GatewayProxy names the instances behind a Gateway, so that each can be asked
-          to confirm a routing change. It is optional where the gateway labels its
-          Service with the Gateway's name. For APISIX it also makes Sluice the Gateway's controller.
+          GatewayProxy lists the proxy instances behind a Gateway, so that Sluice can ask each one to confirm a routing
+          change. You do not need one if Sluice finds the instances by itself, as it does when the gateway labels its
+          Service with the Gateway's name. With spec.apisix, it also makes Sluice the Gateway's controller.
         properties:
           apiVersion:
             description: |-
@@ -1078,14 +1120,15 @@ spec:
             properties:
               apisix:
                 description: |-
-                  APISIX has Sluice push the Gateway's HTTPRoutes to every instance. That replaces
-                  all of their configuration.
+                  APISIX makes Sluice push the Gateway's HTTPRoutes to every instance through APISIX's Admin API. Each push
+                  replaces the instance's whole configuration.
                 properties:
                   adminKey:
-                    description: AdminKey is the key of a role that may write.
+                    description: AdminKey names the Secret that contains the Admin
+                      API's key. The key's role must be allowed to write.
                     properties:
                       key:
-                        description: Key is the value's key.
+                        description: Key is the key of the value in the Secret.
                         maxLength: 253
                         pattern: ^[-._a-zA-Z0-9]+$
                         type: string
@@ -1109,14 +1152,16 @@ spec:
                     minimum: 1
                     type: integer
                   tls:
-                    description: TLS, even if empty, makes the Admin API HTTPS.
+                    description: TLS makes Sluice call the Admin API over HTTPS, even
+                      if it is empty ({}). Without it, Sluice uses plain HTTP.
                     properties:
                       ca:
-                        description: CA holds the authorities to trust, as PEM. The
-                          default is the worker's own.
+                        description: |-
+                          CA names the Secret with the certificate authorities to trust, in PEM format. By default the worker trusts
+                          those of its own system.
                         properties:
                           key:
-                            description: Key is the value's key.
+                            description: Key is the key of the value in the Secret.
                             maxLength: 253
                             pattern: ^[-._a-zA-Z0-9]+$
                             type: string
@@ -1133,11 +1178,13 @@ spec:
                         - name
                         type: object
                       insecureSkipVerify:
-                        description: InsecureSkipVerify takes any certificate.
+                        description: InsecureSkipVerify accepts any certificate without
+                          verifying it.
                         type: boolean
                       serverName:
-                        description: ServerName is the name that the certificate must
-                          have. The default is the address dialled.
+                        description: |-
+                          ServerName is the name that the server's certificate must have. The default is the address that the worker
+                          connects to.
                         maxLength: 253
                         type: string
                     type: object
@@ -1145,7 +1192,7 @@ spec:
                 - adminKey
                 type: object
               gateway:
-                description: Gateway is a Gateway in this namespace.
+                description: Gateway is the name of a Gateway in this namespace.
                 maxLength: 253
                 type: string
                 x-kubernetes-validations:
@@ -1153,16 +1200,16 @@ spec:
                     ''-'' and ''.'', with no namespace'
                   rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
               instances:
-                description: Instances are all the proxies that serve it.
+                description: Instances are all the proxies that serve the Gateway.
                 properties:
                   addresses:
                     description: |-
-                      Addresses are the proxies' own addresses, never a load balancer's. Each is
-                      expected to answer until it is taken off this list.
+                      Addresses are the proxies' own addresses, never a load balancer's. Each is HOST or HOST:PORT. Sluice expects
+                      an answer from each until you remove it from this list.
                     items:
                       description: |-
-                        Address is an IP address or a host name. It is dialled on each listener's
-                        port, unless it has a port of its own.
+                        Address is an IP address or a host name. The worker connects to it on each listener's port, unless the address
+                        includes a port.
                       maxLength: 259
                       type: string
                       x-kubernetes-validations:
@@ -1207,7 +1254,8 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: Status is what came of the last round.
+            description: Status is the result of the latest health check or push of
+              the configuration.
             properties:
               conditions:
                 description: Conditions are DataPlaneAvailable and, for APISIX, Synced.
@@ -1271,41 +1319,41 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               digest:
-                description: Digest identifies the configuration that the round was
-                  about.
+                description: Digest identifies the configuration that this status
+                  describes.
                 type: string
               instances:
-                description: Instances holds each instance's result.
+                description: Instances has the result for each instance.
                 items:
                   description: InstanceStatus is one instance's result.
                   properties:
                     absent:
                       description: Absent is true for a pod that is neither ready
-                        nor listening.
+                        nor listening. Such a pod does not count as failed.
                       type: boolean
                     failure:
-                      description: Failure says why it is not available, or has not
-                        taken the configuration.
+                      description: Failure says why the instance is not available,
+                        or has not stored the configuration.
                       type: string
                     live:
-                      description: Live is true if it said that all its workers had
-                        loaded that push.
+                      description: Live is true if the instance reported that all
+                        its NGINX workers had loaded that push.
                       type: boolean
                     name:
-                      description: Name is its pod or address.
+                      description: Name is the instance's pod or address.
                       type: string
                     refused:
                       description: |-
-                        Refused holds the UIDs of the routes that it refused in that push. If there
-                        are more than fit, live is false.
+                        Refused lists the UIDs of the routes that the instance refused in that push. If it refused more than the list
+                        can hold, live is false.
                       items:
                         type: string
                       maxItems: 16
                       type: array
                       x-kubernetes-list-type: atomic
                     version:
-                      description: Version is that of the push in which it stored
-                        the configuration.
+                      description: Version is the version of the push in which the
+                        instance stored the configuration.
                       format: int64
                       type: integer
                   required:
@@ -1407,20 +1455,22 @@ spec:
                   applies as one of the steps does.
                 properties:
                   afterPromotion:
-                    description: AfterPromotion runs until it has passed or the standby
-                      has ended. A failure undoes the release.
+                    description: |-
+                      AfterPromotion is an analysis that starts when the release ends, and runs until it has passed or the standby has ended.
+                      If it fails, the release is undone.
                     properties:
                       args:
                         additionalProperties:
                           description: ArgumentValue is the value of an argument.
-                            It is shown in status, so it must be no secret.
+                            It is shown in status, so it must not be a secret.
                           maxLength: 1024
                           type: string
-                        description: Args are values for its arguments.
+                        description: Args are the values of the template's arguments,
+                          by name.
                         maxProperties: 16
                         type: object
                       template:
-                        description: Template is its name.
+                        description: Template is the name of the AnalysisTemplate.
                         maxLength: 253
                         type: string
                         x-kubernetes-validations:
@@ -1431,20 +1481,21 @@ spec:
                     - template
                     type: object
                   background:
-                    description: Background runs for as long as the canary has traffic.
-                      The release is not committed before it has passed.
+                    description: Background is an analysis that runs for as long as
+                      the canary has traffic. It must pass before the release is committed.
                     properties:
                       args:
                         additionalProperties:
                           description: ArgumentValue is the value of an argument.
-                            It is shown in status, so it must be no secret.
+                            It is shown in status, so it must not be a secret.
                           maxLength: 1024
                           type: string
-                        description: Args are values for its arguments.
+                        description: Args are the values of the template's arguments,
+                          by name.
                         maxProperties: 16
                         type: object
                       template:
-                        description: Template is its name.
+                        description: Template is the name of the AnalysisTemplate.
                         maxLength: 253
                         type: string
                         x-kubernetes-validations:
@@ -1711,7 +1762,7 @@ spec:
                         messages.
                       properties:
                         key:
-                          description: Key is the value's key.
+                          description: Key is the key of the value in the Secret.
                           maxLength: 253
                           pattern: ^[-._a-zA-Z0-9]+$
                           type: string
@@ -1739,7 +1790,7 @@ spec:
                       description: URL holds where to POST.
                       properties:
                         key:
-                          description: Key is the value's key.
+                          description: Key is the key of the value in the Secret.
                           maxLength: 253
                           pattern: ^[-._a-zA-Z0-9]+$
                           type: string
@@ -1822,14 +1873,15 @@ spec:
                         args:
                           additionalProperties:
                             description: ArgumentValue is the value of an argument.
-                              It is shown in status, so it must be no secret.
+                              It is shown in status, so it must not be a secret.
                             maxLength: 1024
                             type: string
-                          description: Args are values for its arguments.
+                          description: Args are the values of the template's arguments,
+                            by name.
                           maxProperties: 16
                           type: object
                         template:
-                          description: Template is its name.
+                          description: Template is the name of the AnalysisTemplate.
                           maxLength: 253
                           type: string
                           x-kubernetes-validations:
@@ -1844,7 +1896,8 @@ spec:
                         Match sends a request to the canary, whatever the weight, if any entry fits it.
                         It lasts until another match replaces it; an empty list ends it.
                       items:
-                        description: Match fits a request that passes all of its tests.
+                        description: Match chooses requests. A request must meet all
+                          of its conditions.
                         minProperties: 1
                         properties:
                           cookies:
@@ -1854,7 +1907,8 @@ spec:
                               description: NamedValue is a header or a cookie.
                               properties:
                                 name:
-                                  description: Name is its name.
+                                  description: Name is the name of the header, cookie
+                                    or query parameter.
                                   maxLength: 256
                                   pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                   type: string
@@ -1874,22 +1928,23 @@ spec:
                             - name
                             x-kubernetes-list-type: map
                           headers:
-                            description: Headers are tests of request headers, or
-                              of gRPC metadata.
+                            description: Headers are the headers, or the gRPC metadata,
+                              that the request must have.
                             items:
                               description: ValueMatch is a test of a header or a query
                                 parameter.
                               properties:
                                 name:
-                                  description: Name is its name.
+                                  description: Name is the name of the header, cookie
+                                    or query parameter.
                                   maxLength: 256
                                   pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                   type: string
                                 type:
                                   default: Exact
-                                  description: Type is Exact, or RegularExpression
-                                    for an RE2 expression that must fit the whole
-                                    value.
+                                  description: |-
+                                    Type says how the value is compared: Exact, or RegularExpression for an RE2 expression that must match the
+                                    whole value.
                                   enum:
                                   - Exact
                                   - RegularExpression
@@ -1910,13 +1965,14 @@ spec:
                             - name
                             x-kubernetes-list-type: map
                           path:
-                            description: Path is a test of the path. For gRPC that
-                              is /package.Service/Method.
+                            description: Path is the path that the request must have.
+                              The path of a gRPC call is /package.Service/Method.
                             properties:
                               type:
                                 default: PathPrefix
-                                description: Type is Exact, or PathPrefix for a prefix
-                                  of whole segments.
+                                description: |-
+                                  Type says how the path is compared: Exact, or PathPrefix for a prefix of whole segments. The prefix /a matches
+                                  /a/b, but not /ab.
                                 enum:
                                 - Exact
                                 - PathPrefix
@@ -1930,21 +1986,23 @@ spec:
                             - value
                             type: object
                           queryParams:
-                            description: QueryParams are tests of the query string.
+                            description: QueryParams are the query parameters that
+                              the request must have.
                             items:
                               description: ValueMatch is a test of a header or a query
                                 parameter.
                               properties:
                                 name:
-                                  description: Name is its name.
+                                  description: Name is the name of the header, cookie
+                                    or query parameter.
                                   maxLength: 256
                                   pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                   type: string
                                 type:
                                   default: Exact
-                                  description: Type is Exact, or RegularExpression
-                                    for an RE2 expression that must fit the whole
-                                    value.
+                                  description: |-
+                                    Type says how the value is compared: Exact, or RegularExpression for an RE2 expression that must match the
+                                    whole value.
                                   enum:
                                   - Exact
                                   - RegularExpression
@@ -2017,12 +2075,14 @@ spec:
                         another replaces it, or until the closing move to 100%.
                       properties:
                         add:
-                          description: Add adds a value to headers.
+                          description: Add lists the headers to add. Any value that
+                            the request already has is kept.
                           items:
                             description: NamedValue is a header or a cookie.
                             properties:
                               name:
-                                description: Name is its name.
+                                description: Name is the name of the header, cookie
+                                  or query parameter.
                                 maxLength: 256
                                 pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                 type: string
@@ -2041,7 +2101,7 @@ spec:
                           - name
                           x-kubernetes-list-type: map
                         remove:
-                          description: Remove removes headers.
+                          description: Remove lists the names of the headers to remove.
                           items:
                             description: Token is the name of a header, a cookie or
                               a query parameter.
@@ -2052,12 +2112,14 @@ spec:
                           type: array
                           x-kubernetes-list-type: set
                         set:
-                          description: Set replaces headers.
+                          description: Set lists the headers to set. Each replaces
+                            any value that the request already has.
                           items:
                             description: NamedValue is a header or a cookie.
                             properties:
                               name:
-                                description: Name is its name.
+                                description: Name is the name of the header, cookie
+                                  or query parameter.
                                 maxLength: 256
                                 pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                 type: string
@@ -2102,8 +2164,9 @@ spec:
                   it, pod counts set the canary's share. A change applies from the next release.
                 properties:
                   routes:
-                    description: Routes are the routes whose backends name the Service.
-                      No two may have the same kind and name.
+                    description: |-
+                      Routes are the routes that send requests to the Service. Sluice splits each of them during a release. No two
+                      may have the same kind and name.
                     items:
                       description: RouteRef names a route.
                       properties:
@@ -2119,8 +2182,8 @@ spec:
                           type: string
                         name:
                           description: |-
-                            Name is the route's name. For kind Mesh, which stands for the clients of Sluice's
-                            xDS server, it is the name of their mesh, such as default.
+                            Name is the route's name. Kind Mesh stands for the gRPC clients of Sluice's xDS server, and its name is the
+                            name of their mesh, such as default.
                           maxLength: 253
                           type: string
                           x-kubernetes-validations:
@@ -2129,8 +2192,8 @@ spec:
                             rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                         namespace:
                           description: |-
-                            Namespace is the route's namespace, if not this one. The route must then name
-                            this namespace in its annotation sluice.dev/allowed-namespaces.
+                            Namespace is the route's namespace, if it differs from this object's. The route's annotation
+                            sluice.dev/allowed-namespaces must then list this object's namespace.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
@@ -2259,44 +2322,47 @@ spec:
                     args:
                       additionalProperties:
                         description: ArgumentValue is the value of an argument. It
-                          is shown in status, so it must be no secret.
+                          is shown in status, so it must not be a secret.
                         maxLength: 1024
                         type: string
-                      description: Args are values for its arguments.
+                      description: Args are the values of the template's arguments,
+                        by name.
                       maxProperties: 16
                       type: object
                     checks:
-                      description: Checks holds each check's count and last measurements.
+                      description: Checks has the counts and the latest measurements
+                        of each check.
                       items:
                         description: CheckStatus is the record of one check.
                         properties:
                           failed:
-                            description: Failed counts those that failed.
+                            description: Failed counts the measurements that failed.
                             format: int32
                             type: integer
                           held:
-                            description: Held counts the last ones in a row that did
-                              neither.
+                            description: Held counts the latest measurements in a
+                              row that were inconclusive.
                             format: int32
                             type: integer
                           heldSince:
-                            description: HeldSince is when the first of those was
-                              taken, or when the canary first lost its pods since
-                              the last measurement.
+                            description: |-
+                              HeldSince is when the check's holdTimeout began to run: at the first of those inconclusive measurements, or when
+                              the canary first lost all its ready pods after the last measurement.
                             format: date-time
                             type: string
                           measurements:
                             description: Measurements are the last five, oldest first.
                             items:
-                              description: Measurement is one answer of a source.
+                              description: Measurement is the result of running a
+                                check once.
                               properties:
                                 at:
-                                  description: At is when it was taken.
+                                  description: At is when the measurement was taken.
                                   format: date-time
                                   type: string
                                 message:
-                                  description: Message gives the number, or says what
-                                    was wrong.
+                                  description: Message gives the measured value and
+                                    its limit, or says what went wrong.
                                   type: string
                                 verdict:
                                   description: Verdict is Passed, Failed, NoData or
@@ -2314,7 +2380,7 @@ spec:
                             description: Name is the check's name.
                             type: string
                           passed:
-                            description: Passed counts those that passed.
+                            description: Passed counts the measurements that passed.
                             format: int32
                             type: integer
                           taken:
@@ -2323,7 +2389,7 @@ spec:
                             type: integer
                           waived:
                             description: Waived is true once a person has let the
-                              release go on without this check's answer.
+                              release continue without this check's result.
                             type: boolean
                         required:
                         - failed
@@ -2335,25 +2401,27 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     message:
-                      description: Message is the verdict in words.
+                      description: Message explains the verdict.
                       type: string
                     release:
-                      description: Release is the ID of the release that it judges.
+                      description: Release is the ID of the release that the analysis
+                        belongs to.
                       type: string
                     role:
                       description: Role is Step, Background or AfterPromotion.
                       type: string
                     since:
-                      description: Since is when its clock started. It is absent while
-                        nothing is to be measured.
+                      description: Since is when measuring started or last resumed.
+                        It is absent while the analysis is not being measured.
                       format: date-time
                       type: string
                     step:
-                      description: Step is the number of the step, if it is one.
+                      description: Step is the number of the step, if the analysis
+                        is a step.
                       format: int32
                       type: integer
                     template:
-                      description: Template is its name.
+                      description: Template is the name of the AnalysisTemplate.
                       maxLength: 253
                       type: string
                       x-kubernetes-validations:
@@ -2361,8 +2429,8 @@ spec:
                           ''-'' and ''.'', with no namespace'
                         rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     verdict:
-                      description: Verdict is Running, Passed or Failed; or NoData
-                        or Error while it holds the release.
+                      description: Verdict is Running, Passed or Failed. While a check
+                        is inconclusive, it is NoData or Error.
                       type: string
                   required:
                   - release
@@ -2451,22 +2519,24 @@ spec:
                     type: integer
                   evidence:
                     description: |-
-                      Evidence is the weakest evidence in the tally: Probe when each proxy was
-                      asked, Sync for answers to a push, xDS for clients' acknowledgements, Report for a control plane's count,
-                      Settle when time stands in for an answer, PodCount without a route.
+                      Evidence is the weakest kind of evidence behind the result. Probe: each proxy was asked. Sync: each answered
+                      Sluice's push of its configuration. xDS: the clients acknowledged the change. Report: a control plane counted
+                      the proxies that have it. Settle: Sluice waits for a fixed time instead of an answer. PodCount: there is no
+                      route, so pod counts set the share of traffic.
                     type: string
                   expected:
-                    description: Expected is the number of proxies that must.
+                    description: Expected is the number of proxies that must confirm.
                     format: int32
                     type: integer
                   lagging:
-                    description: Lagging names the first of the proxies that have
-                      not.
+                    description: Lagging names up to 16 of the proxies that have not
+                      confirmed.
                     items:
                       description: LaggingProxy is a proxy that has not confirmed.
                       properties:
                         detail:
-                          description: Detail is what it answered instead.
+                          description: Detail says what the proxy answered, or why
+                            it has not confirmed.
                           type: string
                         name:
                           description: Name is the proxy's pod or address.
@@ -2479,15 +2549,16 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   message:
-                    description: Message is the result in words.
+                    description: Message describes the result.
                     type: string
                   reason:
                     description: Reason is the cause of the result, in one word.
                     type: string
                   result:
                     description: |-
-                      Result is Confirmed when every expected proxy routes by the change, and
-                      Unverifiable when some could not be asked and none of the others lags.
+                      Result is Confirmed when every expected proxy has applied the change, Pending while some have not, and
+                      Rejected when the change was refused. It is Unverifiable when some proxies cannot be asked and none of the
+                      others is lagging.
                     enum:
                     - Confirmed
                     - Pending
@@ -2495,7 +2566,8 @@ spec:
                     - Unverifiable
                     type: string
                   since:
-                    description: Since is when this change first had this result.
+                    description: Since is the time at which this change first had
+                      this result.
                     format: date-time
                     type: string
                 required:
@@ -2982,20 +3054,22 @@ spec:
                     description: Analysis is the Rollout's as it was then.
                     properties:
                       afterPromotion:
-                        description: AfterPromotion runs until it has passed or the
-                          standby has ended. A failure undoes the release.
+                        description: |-
+                          AfterPromotion is an analysis that starts when the release ends, and runs until it has passed or the standby has ended.
+                          If it fails, the release is undone.
                         properties:
                           args:
                             additionalProperties:
                               description: ArgumentValue is the value of an argument.
-                                It is shown in status, so it must be no secret.
+                                It is shown in status, so it must not be a secret.
                               maxLength: 1024
                               type: string
-                            description: Args are values for its arguments.
+                            description: Args are the values of the template's arguments,
+                              by name.
                             maxProperties: 16
                             type: object
                           template:
-                            description: Template is its name.
+                            description: Template is the name of the AnalysisTemplate.
                             maxLength: 253
                             type: string
                             x-kubernetes-validations:
@@ -3006,20 +3080,22 @@ spec:
                         - template
                         type: object
                       background:
-                        description: Background runs for as long as the canary has
-                          traffic. The release is not committed before it has passed.
+                        description: Background is an analysis that runs for as long
+                          as the canary has traffic. It must pass before the release
+                          is committed.
                         properties:
                           args:
                             additionalProperties:
                               description: ArgumentValue is the value of an argument.
-                                It is shown in status, so it must be no secret.
+                                It is shown in status, so it must not be a secret.
                               maxLength: 1024
                               type: string
-                            description: Args are values for its arguments.
+                            description: Args are the values of the template's arguments,
+                              by name.
                             maxProperties: 16
                             type: object
                           template:
-                            description: Template is its name.
+                            description: Template is the name of the AnalysisTemplate.
                             maxLength: 253
                             type: string
                             x-kubernetes-validations:
@@ -3173,14 +3249,15 @@ spec:
                             args:
                               additionalProperties:
                                 description: ArgumentValue is the value of an argument.
-                                  It is shown in status, so it must be no secret.
+                                  It is shown in status, so it must not be a secret.
                                 maxLength: 1024
                                 type: string
-                              description: Args are values for its arguments.
+                              description: Args are the values of the template's arguments,
+                                by name.
                               maxProperties: 16
                               type: object
                             template:
-                              description: Template is its name.
+                              description: Template is the name of the AnalysisTemplate.
                               maxLength: 253
                               type: string
                               x-kubernetes-validations:
@@ -3195,8 +3272,8 @@ spec:
                             Match sends a request to the canary, whatever the weight, if any entry fits it.
                             It lasts until another match replaces it; an empty list ends it.
                           items:
-                            description: Match fits a request that passes all of its
-                              tests.
+                            description: Match chooses requests. A request must meet
+                              all of its conditions.
                             minProperties: 1
                             properties:
                               cookies:
@@ -3206,7 +3283,8 @@ spec:
                                   description: NamedValue is a header or a cookie.
                                   properties:
                                     name:
-                                      description: Name is its name.
+                                      description: Name is the name of the header,
+                                        cookie or query parameter.
                                       maxLength: 256
                                       pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                       type: string
@@ -3227,22 +3305,23 @@ spec:
                                 - name
                                 x-kubernetes-list-type: map
                               headers:
-                                description: Headers are tests of request headers,
-                                  or of gRPC metadata.
+                                description: Headers are the headers, or the gRPC
+                                  metadata, that the request must have.
                                 items:
                                   description: ValueMatch is a test of a header or
                                     a query parameter.
                                   properties:
                                     name:
-                                      description: Name is its name.
+                                      description: Name is the name of the header,
+                                        cookie or query parameter.
                                       maxLength: 256
                                       pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                       type: string
                                     type:
                                       default: Exact
-                                      description: Type is Exact, or RegularExpression
-                                        for an RE2 expression that must fit the whole
-                                        value.
+                                      description: |-
+                                        Type says how the value is compared: Exact, or RegularExpression for an RE2 expression that must match the
+                                        whole value.
                                       enum:
                                       - Exact
                                       - RegularExpression
@@ -3264,13 +3343,14 @@ spec:
                                 - name
                                 x-kubernetes-list-type: map
                               path:
-                                description: Path is a test of the path. For gRPC
-                                  that is /package.Service/Method.
+                                description: Path is the path that the request must
+                                  have. The path of a gRPC call is /package.Service/Method.
                                 properties:
                                   type:
                                     default: PathPrefix
-                                    description: Type is Exact, or PathPrefix for
-                                      a prefix of whole segments.
+                                    description: |-
+                                      Type says how the path is compared: Exact, or PathPrefix for a prefix of whole segments. The prefix /a matches
+                                      /a/b, but not /ab.
                                     enum:
                                     - Exact
                                     - PathPrefix
@@ -3285,21 +3365,23 @@ spec:
                                 - value
                                 type: object
                               queryParams:
-                                description: QueryParams are tests of the query string.
+                                description: QueryParams are the query parameters
+                                  that the request must have.
                                 items:
                                   description: ValueMatch is a test of a header or
                                     a query parameter.
                                   properties:
                                     name:
-                                      description: Name is its name.
+                                      description: Name is the name of the header,
+                                        cookie or query parameter.
                                       maxLength: 256
                                       pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                       type: string
                                     type:
                                       default: Exact
-                                      description: Type is Exact, or RegularExpression
-                                        for an RE2 expression that must fit the whole
-                                        value.
+                                      description: |-
+                                        Type says how the value is compared: Exact, or RegularExpression for an RE2 expression that must match the
+                                        whole value.
                                       enum:
                                       - Exact
                                       - RegularExpression
@@ -3373,12 +3455,14 @@ spec:
                             another replaces it, or until the closing move to 100%.
                           properties:
                             add:
-                              description: Add adds a value to headers.
+                              description: Add lists the headers to add. Any value
+                                that the request already has is kept.
                               items:
                                 description: NamedValue is a header or a cookie.
                                 properties:
                                   name:
-                                    description: Name is its name.
+                                    description: Name is the name of the header, cookie
+                                      or query parameter.
                                     maxLength: 256
                                     pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                     type: string
@@ -3398,7 +3482,8 @@ spec:
                               - name
                               x-kubernetes-list-type: map
                             remove:
-                              description: Remove removes headers.
+                              description: Remove lists the names of the headers to
+                                remove.
                               items:
                                 description: Token is the name of a header, a cookie
                                   or a query parameter.
@@ -3409,12 +3494,14 @@ spec:
                               type: array
                               x-kubernetes-list-type: set
                             set:
-                              description: Set replaces headers.
+                              description: Set lists the headers to set. Each replaces
+                                any value that the request already has.
                               items:
                                 description: NamedValue is a header or a cookie.
                                 properties:
                                   name:
-                                    description: Name is its name.
+                                    description: Name is the name of the header, cookie
+                                      or query parameter.
                                     maxLength: 256
                                     pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                     type: string
@@ -3487,8 +3574,9 @@ spec:
                       release began.
                     properties:
                       routes:
-                        description: Routes are the routes whose backends name the
-                          Service. No two may have the same kind and name.
+                        description: |-
+                          Routes are the routes that send requests to the Service. Sluice splits each of them during a release. No two
+                          may have the same kind and name.
                         items:
                           description: RouteRef names a route.
                           properties:
@@ -3504,8 +3592,8 @@ spec:
                               type: string
                             name:
                               description: |-
-                                Name is the route's name. For kind Mesh, which stands for the clients of Sluice's
-                                xDS server, it is the name of their mesh, such as default.
+                                Name is the route's name. Kind Mesh stands for the gRPC clients of Sluice's xDS server, and its name is the
+                                name of their mesh, such as default.
                               maxLength: 253
                               type: string
                               x-kubernetes-validations:
@@ -3514,8 +3602,8 @@ spec:
                                 rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                             namespace:
                               description: |-
-                                Namespace is the route's namespace, if not this one. The route must then name
-                                this namespace in its annotation sluice.dev/allowed-namespaces.
+                                Namespace is the route's namespace, if it differs from this object's. The route's annotation
+                                sluice.dev/allowed-namespaces must then list this object's namespace.
                               maxLength: 63
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               type: string
@@ -3735,10 +3823,10 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          TrafficRouting is the one writer of a set of routes, and the tally of their
-          proxies' answers. A Rollout with spec.traffic creates its own; one that you
-          write is shared by the Rollouts that name it in trafficRoutingRef. The object's
-          UID and generation are the version that proxies confirm.
+          TrafficRouting splits a set of routes for releases, and records which proxies have confirmed each change.
+          Sluice edits routes only through a TrafficRouting. A Rollout with spec.traffic creates its own. Create one
+          yourself to share it between the Rollouts that name it in trafficRoutingRef. Proxies confirm a version of this
+          object, which is its UID and its generation.
         properties:
           apiVersion:
             description: |-
@@ -3758,18 +3846,19 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec names the routes, and holds the releases' claims on
-              them.
+            description: Spec lists the Services and their routes, and the splits
+              that releases have asked for.
             properties:
               claims:
                 description: |-
-                  Claims are written by Rollouts, one for each Service being released. With
-                  none, the routes are as their owner wrote them. Leave them out of your manifests.
+                  Claims are the splits that Rollouts have asked for, one for each Service that is being released. With no
+                  claim, the routes are as you wrote them. Sluice writes this field, so leave it out of your manifests.
                 items:
                   description: Claim is one release's request for traffic.
                   properties:
                     canaryService:
-                      description: CanaryService selects the canary's pods.
+                      description: CanaryService is the name of the Service that selects
+                        only the canary's pods.
                       maxLength: 253
                       type: string
                       x-kubernetes-validations:
@@ -3777,10 +3866,12 @@ spec:
                           ''-'' and ''.'', with no namespace'
                         rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     matches:
-                      description: Matches send a request to the canary if any one
-                        of them fits it.
+                      description: |-
+                        Matches choose requests for the canary. A request that fits any one of them goes to the canary, whatever the
+                        weight.
                       items:
-                        description: Match fits a request that passes all of its tests.
+                        description: Match chooses requests. A request must meet all
+                          of its conditions.
                         minProperties: 1
                         properties:
                           cookies:
@@ -3790,7 +3881,8 @@ spec:
                               description: NamedValue is a header or a cookie.
                               properties:
                                 name:
-                                  description: Name is its name.
+                                  description: Name is the name of the header, cookie
+                                    or query parameter.
                                   maxLength: 256
                                   pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                   type: string
@@ -3810,22 +3902,23 @@ spec:
                             - name
                             x-kubernetes-list-type: map
                           headers:
-                            description: Headers are tests of request headers, or
-                              of gRPC metadata.
+                            description: Headers are the headers, or the gRPC metadata,
+                              that the request must have.
                             items:
                               description: ValueMatch is a test of a header or a query
                                 parameter.
                               properties:
                                 name:
-                                  description: Name is its name.
+                                  description: Name is the name of the header, cookie
+                                    or query parameter.
                                   maxLength: 256
                                   pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                   type: string
                                 type:
                                   default: Exact
-                                  description: Type is Exact, or RegularExpression
-                                    for an RE2 expression that must fit the whole
-                                    value.
+                                  description: |-
+                                    Type says how the value is compared: Exact, or RegularExpression for an RE2 expression that must match the
+                                    whole value.
                                   enum:
                                   - Exact
                                   - RegularExpression
@@ -3846,13 +3939,14 @@ spec:
                             - name
                             x-kubernetes-list-type: map
                           path:
-                            description: Path is a test of the path. For gRPC that
-                              is /package.Service/Method.
+                            description: Path is the path that the request must have.
+                              The path of a gRPC call is /package.Service/Method.
                             properties:
                               type:
                                 default: PathPrefix
-                                description: Type is Exact, or PathPrefix for a prefix
-                                  of whole segments.
+                                description: |-
+                                  Type says how the path is compared: Exact, or PathPrefix for a prefix of whole segments. The prefix /a matches
+                                  /a/b, but not /ab.
                                 enum:
                                 - Exact
                                 - PathPrefix
@@ -3866,21 +3960,23 @@ spec:
                             - value
                             type: object
                           queryParams:
-                            description: QueryParams are tests of the query string.
+                            description: QueryParams are the query parameters that
+                              the request must have.
                             items:
                               description: ValueMatch is a test of a header or a query
                                 parameter.
                               properties:
                                 name:
-                                  description: Name is its name.
+                                  description: Name is the name of the header, cookie
+                                    or query parameter.
                                   maxLength: 256
                                   pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                   type: string
                                 type:
                                   default: Exact
-                                  description: Type is Exact, or RegularExpression
-                                    for an RE2 expression that must fit the whole
-                                    value.
+                                  description: |-
+                                    Type says how the value is compared: Exact, or RegularExpression for an RE2 expression that must match the
+                                    whole value.
                                   enum:
                                   - Exact
                                   - RegularExpression
@@ -3905,8 +4001,8 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     mirror:
-                      description: Mirror is the percentage of requests of which the
-                        canary gets a copy.
+                      description: Mirror is the percentage of requests that are copied
+                        to the canary.
                       format: int32
                       maximum: 100
                       minimum: 0
@@ -3916,21 +4012,24 @@ spec:
                       maxLength: 64
                       type: string
                     repairs:
-                      description: Repairs is the Rollout's count of repaired pins.
-                        A new count asks for a new confirmation.
+                      description: |-
+                        Repairs is how many times the Rollout has had to repair a pin. When it changes, the proxies must confirm
+                        again.
                       format: int32
                       type: integer
                     requestHeaderModifier:
-                      description: RequestHeaderModifier marks the requests that the
-                        canary answers.
+                      description: RequestHeaderModifier changes the headers of the
+                        requests that go to the canary.
                       properties:
                         add:
-                          description: Add adds a value to headers.
+                          description: Add lists the headers to add. Any value that
+                            the request already has is kept.
                           items:
                             description: NamedValue is a header or a cookie.
                             properties:
                               name:
-                                description: Name is its name.
+                                description: Name is the name of the header, cookie
+                                  or query parameter.
                                 maxLength: 256
                                 pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                 type: string
@@ -3949,7 +4048,7 @@ spec:
                           - name
                           x-kubernetes-list-type: map
                         remove:
-                          description: Remove removes headers.
+                          description: Remove lists the names of the headers to remove.
                           items:
                             description: Token is the name of a header, a cookie or
                               a query parameter.
@@ -3960,12 +4059,14 @@ spec:
                           type: array
                           x-kubernetes-list-type: set
                         set:
-                          description: Set replaces headers.
+                          description: Set lists the headers to set. Each replaces
+                            any value that the request already has.
                           items:
                             description: NamedValue is a header or a cookie.
                             properties:
                               name:
-                                description: Name is its name.
+                                description: Name is the name of the header, cookie
+                                  or query parameter.
                                 maxLength: 256
                                 pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                 type: string
@@ -3994,12 +4095,13 @@ spec:
                           ''-'' and ''.'', with no namespace'
                         rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     rolloutUID:
-                      description: RolloutUID tells it from a later Rollout of the
-                        same name.
+                      description: RolloutUID is that Rollout's UID, which distinguishes
+                        it from a later Rollout with the same name.
                       type: string
                     routes:
-                      description: Routes are the routes whose backends name the Service.
-                        No two may have the same kind and name.
+                      description: |-
+                        Routes are the routes that send requests to the Service. Sluice splits each of them during a release. No two
+                        may have the same kind and name.
                       items:
                         description: RouteRef names a route.
                         properties:
@@ -4015,8 +4117,8 @@ spec:
                             type: string
                           name:
                             description: |-
-                              Name is the route's name. For kind Mesh, which stands for the clients of Sluice's
-                              xDS server, it is the name of their mesh, such as default.
+                              Name is the route's name. Kind Mesh stands for the gRPC clients of Sluice's xDS server, and its name is the
+                              name of their mesh, such as default.
                             maxLength: 253
                             type: string
                             x-kubernetes-validations:
@@ -4025,8 +4127,8 @@ spec:
                               rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                           namespace:
                             description: |-
-                              Namespace is the route's namespace, if not this one. The route must then name
-                              this namespace in its annotation sluice.dev/allowed-namespaces.
+                              Namespace is the route's namespace, if it differs from this object's. The route's annotation
+                              sluice.dev/allowed-namespaces must then list this object's namespace.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -4056,9 +4158,9 @@ spec:
                         rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     state:
                       description: |-
-                        State is Splitting to route by the weight and prove that proxies reach the
-                        canary; Returning to route by it and prove that they reach the Service; or
-                        Withdrawn to route as the user wrote, and prove that they do.
+                        State says what the proxies must confirm. Splitting: they use the weight, and can reach the canary Service.
+                        Returning: they use the weight, and can reach the pods of the original Service. Withdrawn: they use the routes
+                        as you wrote them.
                       enum:
                       - Splitting
                       - Returning
@@ -4075,16 +4177,17 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     weight:
-                      description: Weight is the canary's percentage of the requests
-                        that no match takes.
+                      description: Weight is the percentage of requests that the canary
+                        gets, apart from those that a match sends to it.
                       format: int32
                       maximum: 100
                       minimum: 0
                       type: integer
                     witnessService:
                       description: |-
-                        WitnessService, for Returning, is to be reached in place of the Service. It was
-                        made after the Service's endpoints changed.
+                        WitnessService is a temporary Service that the proxies must reach in the state Returning, in place of the
+                        original Service. It is created after the original's endpoints have changed, so a proxy that reaches it has
+                        seen that change.
                       maxLength: 253
                       type: string
                       x-kubernetes-validations:
@@ -4110,8 +4213,9 @@ spec:
                 x-kubernetes-list-type: map
               evidence:
                 default: Strongest
-                description: Evidence is Strongest to ask proxies wherever they can
-                  be listed, or Settle never to ask.
+                description: |-
+                  Evidence says how changes are confirmed. Strongest asks the proxies wherever Sluice can find them. Settle
+                  never asks them, and waits for the settle time instead.
                 enum:
                 - Strongest
                 - Settle
@@ -4119,8 +4223,9 @@ spec:
               settle:
                 default: 30s
                 description: |-
-                  Settle is how long proxies that cannot be asked are given, when routes are restored
-                  with no release left to wait for them.
+                  Settle is how long to wait for proxies that cannot be asked, when the routes are restored outside a release.
+                  That happens when a Rollout disappears without ending its release. A release uses its Rollout's confirm.settle
+                  instead.
                 maxLength: 24
                 type: string
                 x-kubernetes-validations:
@@ -4129,14 +4234,16 @@ spec:
                   rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
               strategy:
                 description: |-
-                  Strategy is how the requests of each Service reach its canary, for as long as it
-                  has one. A change applies at once, and a higher weight once there are pods for it.
+                  Strategy says which requests go to the canary of each Service while that Service is being released. A change
+                  takes effect at once, except that a higher weight waits until the canary has enough pods.
                 properties:
                   matches:
-                    description: Matches send a request to the canary if any one of
-                      them fits it.
+                    description: |-
+                      Matches choose requests for the canary. A request that fits any one of them goes to the canary, whatever the
+                      weight.
                     items:
-                      description: Match fits a request that passes all of its tests.
+                      description: Match chooses requests. A request must meet all
+                        of its conditions.
                       minProperties: 1
                       properties:
                         cookies:
@@ -4145,7 +4252,8 @@ spec:
                             description: NamedValue is a header or a cookie.
                             properties:
                               name:
-                                description: Name is its name.
+                                description: Name is the name of the header, cookie
+                                  or query parameter.
                                 maxLength: 256
                                 pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                 type: string
@@ -4165,21 +4273,23 @@ spec:
                           - name
                           x-kubernetes-list-type: map
                         headers:
-                          description: Headers are tests of request headers, or of
-                            gRPC metadata.
+                          description: Headers are the headers, or the gRPC metadata,
+                            that the request must have.
                           items:
                             description: ValueMatch is a test of a header or a query
                               parameter.
                             properties:
                               name:
-                                description: Name is its name.
+                                description: Name is the name of the header, cookie
+                                  or query parameter.
                                 maxLength: 256
                                 pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                 type: string
                               type:
                                 default: Exact
-                                description: Type is Exact, or RegularExpression for
-                                  an RE2 expression that must fit the whole value.
+                                description: |-
+                                  Type says how the value is compared: Exact, or RegularExpression for an RE2 expression that must match the
+                                  whole value.
                                 enum:
                                 - Exact
                                 - RegularExpression
@@ -4200,13 +4310,14 @@ spec:
                           - name
                           x-kubernetes-list-type: map
                         path:
-                          description: Path is a test of the path. For gRPC that is
-                            /package.Service/Method.
+                          description: Path is the path that the request must have.
+                            The path of a gRPC call is /package.Service/Method.
                           properties:
                             type:
                               default: PathPrefix
-                              description: Type is Exact, or PathPrefix for a prefix
-                                of whole segments.
+                              description: |-
+                                Type says how the path is compared: Exact, or PathPrefix for a prefix of whole segments. The prefix /a matches
+                                /a/b, but not /ab.
                               enum:
                               - Exact
                               - PathPrefix
@@ -4220,20 +4331,23 @@ spec:
                           - value
                           type: object
                         queryParams:
-                          description: QueryParams are tests of the query string.
+                          description: QueryParams are the query parameters that the
+                            request must have.
                           items:
                             description: ValueMatch is a test of a header or a query
                               parameter.
                             properties:
                               name:
-                                description: Name is its name.
+                                description: Name is the name of the header, cookie
+                                  or query parameter.
                                 maxLength: 256
                                 pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                 type: string
                               type:
                                 default: Exact
-                                description: Type is Exact, or RegularExpression for
-                                  an RE2 expression that must fit the whole value.
+                                description: |-
+                                  Type says how the value is compared: Exact, or RegularExpression for an RE2 expression that must match the
+                                  whole value.
                                 enum:
                                 - Exact
                                 - RegularExpression
@@ -4258,16 +4372,18 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   requestHeaderModifier:
-                    description: RequestHeaderModifier marks the requests that the
-                      canary answers.
+                    description: RequestHeaderModifier changes the headers of the
+                      requests that go to the canary.
                     properties:
                       add:
-                        description: Add adds a value to headers.
+                        description: Add lists the headers to add. Any value that
+                          the request already has is kept.
                         items:
                           description: NamedValue is a header or a cookie.
                           properties:
                             name:
-                              description: Name is its name.
+                              description: Name is the name of the header, cookie
+                                or query parameter.
                               maxLength: 256
                               pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                               type: string
@@ -4286,7 +4402,7 @@ spec:
                         - name
                         x-kubernetes-list-type: map
                       remove:
-                        description: Remove removes headers.
+                        description: Remove lists the names of the headers to remove.
                         items:
                           description: Token is the name of a header, a cookie or
                             a query parameter.
@@ -4297,12 +4413,14 @@ spec:
                         type: array
                         x-kubernetes-list-type: set
                       set:
-                        description: Set replaces headers.
+                        description: Set lists the headers to set. Each replaces any
+                          value that the request already has.
                         items:
                           description: NamedValue is a header or a cookie.
                           properties:
                             name:
-                              description: Name is its name.
+                              description: Name is the name of the header, cookie
+                                or query parameter.
                               maxLength: 256
                               pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                               type: string
@@ -4322,8 +4440,8 @@ spec:
                         x-kubernetes-list-type: map
                     type: object
                   weight:
-                    description: Weight is the canary's percentage of the requests
-                      that no match takes.
+                    description: Weight is the percentage of requests that the canary
+                      gets, apart from those that a match sends to it.
                     format: int32
                     maximum: 100
                     minimum: 0
@@ -4331,14 +4449,15 @@ spec:
                 type: object
               traffic:
                 description: |-
-                  Traffic lists the Services that may be split, each with its routes. A change
-                  applies from a Service's next release.
+                  Traffic lists the Services that may be split, each with its routes. A change takes effect with the Service's
+                  next release.
                 items:
                   description: Traffic is a Service and the routes that lead to it.
                   properties:
                     routes:
-                      description: Routes are the routes whose backends name the Service.
-                        No two may have the same kind and name.
+                      description: |-
+                        Routes are the routes that send requests to the Service. Sluice splits each of them during a release. No two
+                        may have the same kind and name.
                       items:
                         description: RouteRef names a route.
                         properties:
@@ -4354,8 +4473,8 @@ spec:
                             type: string
                           name:
                             description: |-
-                              Name is the route's name. For kind Mesh, which stands for the clients of Sluice's
-                              xDS server, it is the name of their mesh, such as default.
+                              Name is the route's name. Kind Mesh stands for the gRPC clients of Sluice's xDS server, and its name is the
+                              name of their mesh, such as default.
                             maxLength: 253
                             type: string
                             x-kubernetes-validations:
@@ -4364,8 +4483,8 @@ spec:
                               rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                           namespace:
                             description: |-
-                              Namespace is the route's namespace, if not this one. The route must then name
-                              this namespace in its annotation sluice.dev/allowed-namespaces.
+                              Namespace is the route's namespace, if it differs from this object's. The route's annotation
+                              sluice.dev/allowed-namespaces must then list this object's namespace.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -4411,16 +4530,18 @@ spec:
               message: No worker has looked at this TrafficRouting yet
               observedGeneration: -1
               phase: Initial
-            description: Status is the tally for the current generation.
+            description: Status shows whether the proxies have confirmed the current
+              generation.
             properties:
               claims:
-                description: Claims holds each claim's own tally, which is what its
-                  release waits for.
+                description: Claims has the proxies' answers for each claim. A release
+                  waits only for those of its own claim.
                 items:
-                  description: ClaimStatus is the tally of one claim.
+                  description: ClaimStatus is the proxies' answers for one claim.
                   properties:
                     confirmation:
-                      description: Confirmation is the proxies' answer.
+                      description: Confirmation sums up the proxies' answers for this
+                        claim.
                       properties:
                         confirmed:
                           description: Confirmed is the number of proxies that have
@@ -4429,22 +4550,25 @@ spec:
                           type: integer
                         evidence:
                           description: |-
-                            Evidence is the weakest evidence in the tally: Probe when each proxy was
-                            asked, Sync for answers to a push, xDS for clients' acknowledgements, Report for a control plane's count,
-                            Settle when time stands in for an answer, PodCount without a route.
+                            Evidence is the weakest kind of evidence behind the result. Probe: each proxy was asked. Sync: each answered
+                            Sluice's push of its configuration. xDS: the clients acknowledged the change. Report: a control plane counted
+                            the proxies that have it. Settle: Sluice waits for a fixed time instead of an answer. PodCount: there is no
+                            route, so pod counts set the share of traffic.
                           type: string
                         expected:
-                          description: Expected is the number of proxies that must.
+                          description: Expected is the number of proxies that must
+                            confirm.
                           format: int32
                           type: integer
                         lagging:
-                          description: Lagging names the first of the proxies that
-                            have not.
+                          description: Lagging names up to 16 of the proxies that
+                            have not confirmed.
                           items:
                             description: LaggingProxy is a proxy that has not confirmed.
                             properties:
                               detail:
-                                description: Detail is what it answered instead.
+                                description: Detail says what the proxy answered,
+                                  or why it has not confirmed.
                                 type: string
                               name:
                                 description: Name is the proxy's pod or address.
@@ -4457,15 +4581,16 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         message:
-                          description: Message is the result in words.
+                          description: Message describes the result.
                           type: string
                         reason:
                           description: Reason is the cause of the result, in one word.
                           type: string
                         result:
                           description: |-
-                            Result is Confirmed when every expected proxy routes by the change, and
-                            Unverifiable when some could not be asked and none of the others lags.
+                            Result is Confirmed when every expected proxy has applied the change, Pending while some have not, and
+                            Rejected when the change was refused. It is Unverifiable when some proxies cannot be asked and none of the
+                            others is lagging.
                           enum:
                           - Confirmed
                           - Pending
@@ -4473,7 +4598,8 @@ spec:
                           - Unverifiable
                           type: string
                         since:
-                          description: Since is when this change first had this result.
+                          description: Since is the time at which this change first
+                            had this result.
                           format: date-time
                           type: string
                       required:
@@ -4501,8 +4627,8 @@ spec:
                 - service
                 x-kubernetes-list-type: map
               conditions:
-                description: Conditions holds Reconciled, where xDS clients or reporters
-                  follow this object.
+                description: Conditions has the condition Reconciled, if xDS clients
+                  use this object or distribution reports list it.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -4563,8 +4689,9 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               confirmation:
-                description: Confirmation is the tally of all routes, while any is
-                  split or being restored.
+                description: |-
+                  Confirmation sums up the proxies' answers for all routes. It is set while any route is split or being
+                  restored.
                 properties:
                   confirmed:
                     description: Confirmed is the number of proxies that have confirmed.
@@ -4572,22 +4699,24 @@ spec:
                     type: integer
                   evidence:
                     description: |-
-                      Evidence is the weakest evidence in the tally: Probe when each proxy was
-                      asked, Sync for answers to a push, xDS for clients' acknowledgements, Report for a control plane's count,
-                      Settle when time stands in for an answer, PodCount without a route.
+                      Evidence is the weakest kind of evidence behind the result. Probe: each proxy was asked. Sync: each answered
+                      Sluice's push of its configuration. xDS: the clients acknowledged the change. Report: a control plane counted
+                      the proxies that have it. Settle: Sluice waits for a fixed time instead of an answer. PodCount: there is no
+                      route, so pod counts set the share of traffic.
                     type: string
                   expected:
-                    description: Expected is the number of proxies that must.
+                    description: Expected is the number of proxies that must confirm.
                     format: int32
                     type: integer
                   lagging:
-                    description: Lagging names the first of the proxies that have
-                      not.
+                    description: Lagging names up to 16 of the proxies that have not
+                      confirmed.
                     items:
                       description: LaggingProxy is a proxy that has not confirmed.
                       properties:
                         detail:
-                          description: Detail is what it answered instead.
+                          description: Detail says what the proxy answered, or why
+                            it has not confirmed.
                           type: string
                         name:
                           description: Name is the proxy's pod or address.
@@ -4600,15 +4729,16 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   message:
-                    description: Message is the result in words.
+                    description: Message describes the result.
                     type: string
                   reason:
                     description: Reason is the cause of the result, in one word.
                     type: string
                   result:
                     description: |-
-                      Result is Confirmed when every expected proxy routes by the change, and
-                      Unverifiable when some could not be asked and none of the others lags.
+                      Result is Confirmed when every expected proxy has applied the change, Pending while some have not, and
+                      Rejected when the change was refused. It is Unverifiable when some proxies cannot be asked and none of the
+                      others is lagging.
                     enum:
                     - Confirmed
                     - Pending
@@ -4616,7 +4746,8 @@ spec:
                     - Unverifiable
                     type: string
                   since:
-                    description: Since is when this change first had this result.
+                    description: Since is the time at which this change first had
+                      this result.
                     format: date-time
                     type: string
                 required:
@@ -4628,7 +4759,7 @@ spec:
                 - since
                 type: object
               message:
-                description: Message says what is happening, or what is in the way.
+                description: Message says what is happening, or what blocks progress.
                 type: string
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
@@ -4637,9 +4768,8 @@ spec:
                 type: integer
               phase:
                 description: |-
-                  Phase is Initial until the routes can be split, Healthy with no claim, Progressing
-                  while traffic is split, Finalizing while routes are restored, and
-                  Terminating once the object has been deleted.
+                  Phase is Initial until the routes can be split, Healthy while there is no claim, Progressing while traffic is
+                  split, Finalizing while the routes are being restored, and Terminating once the object has been deleted.
                 enum:
                 - Initial
                 - Healthy
@@ -4649,17 +4779,17 @@ spec:
                 type: string
               probedGateways:
                 description: |-
-                  ProbedGateways have answered a probe, in this release or an earlier one, each on a route.
-                  If one stops answering it counts as lagging, never as impossible to probe. A Gateway
-                  stays listed for as long as one of the routes names it.
+                  ProbedGateways lists the Gateways that have answered a probe in this release or an earlier one, each with the
+                  route on which it answered. If such a Gateway stops answering, it counts as lagging, and never as impossible
+                  to probe. A Gateway stays listed for as long as one of the routes names it.
                 items:
                   type: string
                 maxItems: 256
                 type: array
                 x-kubernetes-list-type: set
               routes:
-                description: Routes are the versions of the routes that the tally
-                  is about.
+                description: Routes are the versions of the routes that the proxies
+                  were asked to confirm.
                 items:
                   description: ObservedRoute is one version of one route.
                   properties:
@@ -4668,9 +4798,9 @@ spec:
                         canary Ingresses.
                       type: string
                     generation:
-                      description: Generation is the route's generation. Once a split
-                        has been withdrawn, it is the first generation since which
-                        the route has led to no canary.
+                      description: |-
+                        Generation is the route's generation. After a split has been removed, it is the first generation since which
+                        the route has sent nothing to a canary.
                       format: int64
                       type: integer
                     kind:
@@ -4692,8 +4822,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               survey:
-                description: A digest of what was asked of whom. When it changes,
-                  the proxies are asked again.
+                description: A digest of the proxies to ask and of the questions for
+                  them. When it changes, the proxies are asked again.
                 type: string
             type: object
         required:
@@ -4754,7 +4884,7 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec follows the Pod and its Service.
+            description: Spec is generated by Sluice from the Pod and its Service.
             properties:
               networking:
                 description: Networking says where the Pod listens.
@@ -4763,26 +4893,28 @@ spec:
                     description: Address is the Pod's IP address.
                     type: string
                   admin:
-                    description: Admin is the Pod's administration interface, if it
-                      names one.
+                    description: Admin is the Pod's admin interface, if the Pod has
+                      the annotation sluice.dev/envoy-admin-port.
                     properties:
                       port:
-                        description: Port is its port.
+                        description: Port is the port of the admin interface.
                         format: int32
                         type: integer
                     required:
                     - port
                     type: object
                   advertisedAddress:
-                    description: AdvertisedAddress is where other zones reach a ZoneIngress,
-                      once that is known.
+                    description: |-
+                      AdvertisedAddress is the address at which other zones reach a ZoneIngress. It is empty until that address is
+                      known.
                     type: string
                   advertisedPort:
                     description: AdvertisedPort is the port at that address.
                     format: int32
                     type: integer
                   port:
-                    description: Port is the container port behind its Service.
+                    description: Port is the container port to which the Pod's Service
+                      leads.
                     format: int32
                     type: integer
                 required:
@@ -4790,7 +4922,8 @@ spec:
                 - port
                 type: object
               zone:
-                description: Zone is the worker's --zone.
+                description: Zone is the name of this cluster's zone, from the worker's
+                  flag --zone.
                 type: string
             required:
             - networking
@@ -4855,26 +4988,27 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec follows the Pod and its Service.
+            description: Spec is generated by Sluice from the Pod and its Service.
             properties:
               availableServices:
-                description: AvailableServices is for whoever joins zones together.
-                  Sluice leaves it as it is.
+                description: |-
+                  AvailableServices lists the services that other zones can call. It is for the tool that connects your zones to
+                  fill in. Sluice does not change it.
                 items:
                   description: AvailableService is a service that other zones can
                     call.
                   properties:
                     instances:
-                      description: Instances is how many pods serve it.
+                      description: Instances is the number of the service's pods.
                       format: int32
                       type: integer
                     mesh:
-                      description: Mesh is its mesh.
+                      description: Mesh is the name of the service's mesh.
                       type: string
                     tags:
                       additionalProperties:
                         type: string
-                      description: Tags identify it.
+                      description: Tags identify the service.
                       type: object
                   type: object
                 type: array
@@ -4886,26 +5020,28 @@ spec:
                     description: Address is the Pod's IP address.
                     type: string
                   admin:
-                    description: Admin is the Pod's administration interface, if it
-                      names one.
+                    description: Admin is the Pod's admin interface, if the Pod has
+                      the annotation sluice.dev/envoy-admin-port.
                     properties:
                       port:
-                        description: Port is its port.
+                        description: Port is the port of the admin interface.
                         format: int32
                         type: integer
                     required:
                     - port
                     type: object
                   advertisedAddress:
-                    description: AdvertisedAddress is where other zones reach a ZoneIngress,
-                      once that is known.
+                    description: |-
+                      AdvertisedAddress is the address at which other zones reach a ZoneIngress. It is empty until that address is
+                      known.
                     type: string
                   advertisedPort:
                     description: AdvertisedPort is the port at that address.
                     format: int32
                     type: integer
                   port:
-                    description: Port is the container port behind its Service.
+                    description: Port is the container port to which the Pod's Service
+                      leads.
                     format: int32
                     type: integer
                 required:
@@ -4913,7 +5049,8 @@ spec:
                 - port
                 type: object
               zone:
-                description: Zone is the worker's --zone.
+                description: Zone is the name of this cluster's zone, from the worker's
+                  flag --zone.
                 type: string
             required:
             - networking
@@ -5404,7 +5541,7 @@ spec:
         object.spec.?paused.orValue(false) || oldObject.spec.?paused.orValue(false) || object.spec.template == oldObject.spec.template
       reason: Forbidden
       messageExpression: >-
-        'Sluice holds this Deployment, which is not paused yet, so a new template would ship past its steps. ' +
+        'Sluice holds this Deployment, which is not paused yet, so a new template would be rolled out without the steps. ' +
         'Run `kubectl rollout pause deployment/' + object.metadata.name + '` and try again. To take over, label it sluice.dev/hold=lifted.'
     - expression: object.spec.?paused.orValue(false) || !oldObject.spec.?paused.orValue(false)
       reason: Forbidden
@@ -5417,7 +5554,7 @@ spec:
       reason: Forbidden
       message: >-
         Sluice holds this Deployment, so the label sluice.dev/rollout-uid must stay. Delete its
-        Rollout to hand it back, or label it sluice.dev/hold=lifted to take over.
+        Rollout to stop using Sluice for it, or label it sluice.dev/hold=lifted to take over.
 ---
 # Source: sluice/templates/hold.yaml
 # Holds a Deployment from the moment that a Rollout names it, until a worker has marked it.
@@ -5523,7 +5660,7 @@ spec:
             oldObject.spec.?ports.orValue([]).filter(o, o.?name == p.?name) + [p])[0].targetPort == p.targetPort)
       reason: Forbidden
       messageExpression: >-
-        'This targetPort is not a port that the pods that serve Rollout ' + variables.rollout + ' declare. ' +
+        'The pods that serve Rollout ' + variables.rollout + ' do not declare this targetPort. ' +
         'Give the port a name in the old and the new pod template, and use that name as the targetPort. ' +
         'If the pods do listen there, label the Service sluice.dev/hold=lifted for this change.'
 ---
@@ -5756,7 +5893,7 @@ spec:
   validations:
     - expression: variables.demand > oldObject.spec.replicas
       reason: Forbidden
-      message: Sluice holds this scale-up back, because it comes from counting a release's extra pods. It goes through once a metric is above its target.
+      message: Sluice refuses this scale-up, because the autoscaler has counted a release's extra pods. It is allowed once a metric is above its target.
 ---
 # Source: sluice/templates/hold.yaml
 apiVersion: admissionregistration.k8s.io/v1

@@ -27,10 +27,10 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          AnalysisTemplate is a set of checks that a release must pass. A change applies at once.
+          AnalysisTemplate is a set of checks that a release must pass. A change to it applies at once, even during a release.
 
-          Addresses, queries, headers and bodies may hold variables, such as {{canary.service}}
-          or {{args.NAME}}. Each is escaped for where it stands.
+          Addresses, queries, headers and bodies may contain variables, such as {{canary.service}}
+          or {{args.NAME}}. Each value is escaped to suit the place where it is used.
         properties:
           apiVersion:
             description: |-
@@ -50,20 +50,23 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec holds the arguments and the checks.
+            description: Spec has the arguments and the checks.
             properties:
               args:
-                description: Args are what a Rollout may pass in.
+                description: Args are the arguments that a Rollout may pass to the
+                  template.
                 items:
-                  description: Argument is a value that a Rollout may pass in.
+                  description: Argument is a value that a Rollout may pass to the
+                    template.
                   properties:
                     default:
-                      description: Default is its value if the Rollout gives none.
-                        Without one, the Rollout must.
+                      description: Default is the value to use if the Rollout gives
+                        none. An argument without a default is required.
                       maxLength: 1024
                       type: string
                     name:
-                      description: Name is its name.
+                      description: Name is the argument's name. A check refers to
+                        it as {{args.NAME}}.
                       pattern: ^[a-zA-Z][a-zA-Z0-9_]{0,62}$
                       type: string
                   required:
@@ -75,28 +78,31 @@ spec:
                 - name
                 x-kubernetes-list-type: map
               checks:
-                description: Checks run side by side. The analysis passes when all
-                  have, and fails when one does.
+                description: Checks are measured independently of each other. The
+                  analysis passes when every check has passed, and fails as soon as
+                  one fails.
                 items:
-                  description: Check is one thing to measure, and what passes.
+                  description: 'Check is one test in an analysis: a Prometheus query,
+                    an HTTP request or a Job, and the results that pass.'
                   properties:
                     compare:
-                      description: Compare measures both sides, with {{side.service}},
-                        {{side.revision}} and {{side.hash}} standing for each in turn.
+                      description: |-
+                        Compare compares the canary with the stable revision, in place of min and max. The check is measured once for each,
+                        and {{side.service}}, {{side.revision}} and {{side.hash}} stand for the one that is being measured.
                       properties:
                         margin:
-                          description: Margin is an amount by which it may be worse
-                            beyond that.
+                          description: Margin is a fixed amount by which the canary's
+                            value may be worse, in addition to percent.
                           minimum: 0
                           type: number
                         percent:
-                          description: Percent is the part of the stable side's number
-                            by which the canary's may be worse.
+                          description: Percent is how much worse the canary's value
+                            may be, as a percentage of the stable side's value.
                           minimum: 0
                           type: number
                         worse:
-                          description: Worse is Higher, as for errors and latency,
-                            or Lower.
+                          description: 'Worse says which direction is bad: Higher
+                            for errors or latency, and Lower for a success rate.'
                           enum:
                           - Higher
                           - Lower
@@ -111,7 +117,8 @@ spec:
                       minimum: 1
                       type: integer
                     delay:
-                      description: Delay, if set, is the time before the first measurement.
+                      description: Delay is the time before the first measurement.
+                        The default is the interval.
                       maxLength: 24
                       type: string
                       x-kubernetes-validations:
@@ -119,14 +126,14 @@ spec:
                           5m or 1h30m
                         rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
                     failureLimit:
-                      description: FailureLimit is how many may fail. One more fails
-                        the analysis.
+                      description: FailureLimit is how many measurements may fail
+                        in total. One more failure fails the analysis.
                       format: int32
                       minimum: 0
                       type: integer
                     holdTimeout:
-                      description: 'HoldTimeout is how long the check may hold a release
-                        before that is aborted: 10m by default.'
+                      description: HoldTimeout is how long the check may stay inconclusive
+                        before the release is aborted. The default is 10m.
                       maxLength: 24
                       type: string
                       x-kubernetes-validations:
@@ -134,16 +141,19 @@ spec:
                           5m or 1h30m
                         rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
                     http:
-                      description: HTTP makes a request.
+                      description: HTTP makes the check an HTTP request.
                       properties:
                         basicAuth:
-                          description: BasicAuth is sent in the Authorization header.
+                          description: BasicAuth is a user name and a password to
+                            send in the Authorization header.
                           properties:
                             password:
-                              description: Password is the user's password.
+                              description: Password names the Secret that has the
+                                user's password.
                               properties:
                                 key:
-                                  description: Key is the value's key.
+                                  description: Key is the key of the value in the
+                                    Secret.
                                   maxLength: 253
                                   pattern: ^[-._a-zA-Z0-9]+$
                                   type: string
@@ -168,10 +178,11 @@ spec:
                           - username
                           type: object
                         bearerToken:
-                          description: BearerToken is sent in the Authorization header.
+                          description: BearerToken names a Secret whose value is sent
+                            as a bearer token in the Authorization header.
                           properties:
                             key:
-                              description: Key is the value's key.
+                              description: Key is the key of the value in the Secret.
                               maxLength: 253
                               pattern: ^[-._a-zA-Z0-9]+$
                               type: string
@@ -188,19 +199,20 @@ spec:
                           - name
                           type: object
                         body:
-                          description: Body is JSON to POST. Without one the request
-                            is a GET.
+                          description: Body is JSON to send in a POST request. Without
+                            a body, the request is a GET.
                           maxLength: 8192
                           type: string
                         condition:
-                          description: Condition is CEL over the JSON answer, `body`,
-                            and the variables, `vars`. It gives true, false, or null
-                            for no data.
+                          description: |-
+                            Condition is a CEL expression that returns true to pass, false to fail, or null if there is no data.
+                            It can read the JSON answer as `body`, and the variables as `vars`.
                           maxLength: 2048
                           type: string
                         failOn:
-                          description: FailOn lists the statuses that are a failure.
-                            Any other but 2xx is an error of the source.
+                          description: FailOn lists the HTTP statuses that fail the
+                            measurement. Any other status outside 2xx counts as an
+                            error; see onError.
                           items:
                             format: int32
                             maximum: 599
@@ -210,20 +222,23 @@ spec:
                           type: array
                           x-kubernetes-list-type: set
                         headers:
-                          description: Headers are sent too.
+                          description: Headers are further headers to send with the
+                            request.
                           items:
                             description: Header is a request header.
                             properties:
                               name:
-                                description: Name is its name.
+                                description: Name is the header's name.
                                 maxLength: 256
                                 pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                 type: string
                               secret:
-                                description: Secret holds its value.
+                                description: Secret names a Secret that has the header's
+                                  value.
                                 properties:
                                   key:
-                                    description: Key is the value's key.
+                                    description: Key is the key of the value in the
+                                      Secret.
                                     maxLength: 253
                                     pattern: ^[-._a-zA-Z0-9]+$
                                     type: string
@@ -241,7 +256,8 @@ spec:
                                 - name
                                 type: object
                               value:
-                                description: Value is its value.
+                                description: Value is the header's value. It may contain
+                                  variables.
                                 maxLength: 1024
                                 type: string
                             required:
@@ -256,14 +272,16 @@ spec:
                           - name
                           x-kubernetes-list-type: map
                         tls:
-                          description: TLS says how to check the source's certificate.
+                          description: TLS says how to verify the source's certificate.
                           properties:
                             ca:
-                              description: CA holds the authorities to trust, as PEM.
-                                The default is the worker's own.
+                              description: |-
+                                CA names the Secret with the certificate authorities to trust, in PEM format. By default the worker trusts
+                                those of its own system.
                               properties:
                                 key:
-                                  description: Key is the value's key.
+                                  description: Key is the key of the value in the
+                                    Secret.
                                   maxLength: 253
                                   pattern: ^[-._a-zA-Z0-9]+$
                                   type: string
@@ -280,22 +298,24 @@ spec:
                               - name
                               type: object
                             insecureSkipVerify:
-                              description: InsecureSkipVerify takes any certificate.
+                              description: InsecureSkipVerify accepts any certificate
+                                without verifying it.
                               type: boolean
                             serverName:
-                              description: ServerName is the name that the certificate
-                                must have. The default is the address dialled.
+                              description: |-
+                                ServerName is the name that the server's certificate must have. The default is the address that the worker
+                                connects to.
                               maxLength: 253
                               type: string
                           type: object
                         url:
-                          description: URL is where to send it.
+                          description: URL is where to send the request.
                           maxLength: 2048
                           pattern: ^https?://[^/?#@]+([/?].*)?$
                           type: string
                         value:
-                          description: Value is CEL that gives a number, or null for
-                            no data.
+                          description: Value is a CEL expression that returns a number
+                            for min, max or compare, or null if there is no data.
                           maxLength: 2048
                           type: string
                       required:
@@ -308,8 +328,8 @@ spec:
                         rule: '!has(self.bearerToken) || !has(self.basicAuth)'
                     interval:
                       default: 1m
-                      description: Interval is the time between measurements, and
-                        before the first. It is at least 1s.
+                      description: Interval is the time between two measurements.
+                        It must be at least 1s.
                       maxLength: 24
                       type: string
                       x-kubernetes-validations:
@@ -318,8 +338,8 @@ spec:
                         rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
                     job:
                       description: |-
-                        Job is the spec of a Job, which passes if it completes. The variables are in its
-                        environment, as SLUICE_CANARY_SERVICE and so on. The worker needs --analysis-jobs.
+                        Job is the spec of a Job to run. The measurement passes if the Job completes. Its containers get the
+                        variables in their environment, such as SLUICE_CANARY_SERVICE. The worker must run with --analysis-jobs.
                       type: object
                       x-kubernetes-preserve-unknown-fields: true
                     max:
@@ -329,13 +349,14 @@ spec:
                       description: Min is the lowest number that passes.
                       type: number
                     name:
-                      description: Name is its name in status.
+                      description: Name identifies the check in status and in messages.
                       pattern: ^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$
                       type: string
                     onError:
                       default: Hold
-                      description: OnError is what it counts as when the source fails
-                        or does not answer.
+                      description: OnError is what a measurement counts as when the
+                        source returns an error or does not answer. It takes the same
+                        values as onNoData.
                       enum:
                       - Hold
                       - Fail
@@ -343,16 +364,16 @@ spec:
                       type: string
                     onNoData:
                       default: Hold
-                      description: OnNoData is what an empty answer, NaN or infinity
-                        counts as. Hold keeps the release where it is, and measures
-                        again.
+                      description: |-
+                        OnNoData is what an empty answer, NaN or infinity counts as. With Hold, the check is inconclusive:
+                        the release waits, and the check is measured again.
                       enum:
                       - Hold
                       - Fail
                       - Pass
                       type: string
                     prometheus:
-                      description: Prometheus runs a query.
+                      description: Prometheus makes the check a Prometheus query.
                       properties:
                         address:
                           description: Address is the server's URL, without /api/v1.
@@ -360,13 +381,16 @@ spec:
                           pattern: ^https?://[^/?#@]+([/?].*)?$
                           type: string
                         basicAuth:
-                          description: BasicAuth is sent in the Authorization header.
+                          description: BasicAuth is a user name and a password to
+                            send in the Authorization header.
                           properties:
                             password:
-                              description: Password is the user's password.
+                              description: Password names the Secret that has the
+                                user's password.
                               properties:
                                 key:
-                                  description: Key is the value's key.
+                                  description: Key is the key of the value in the
+                                    Secret.
                                   maxLength: 253
                                   pattern: ^[-._a-zA-Z0-9]+$
                                   type: string
@@ -391,10 +415,11 @@ spec:
                           - username
                           type: object
                         bearerToken:
-                          description: BearerToken is sent in the Authorization header.
+                          description: BearerToken names a Secret whose value is sent
+                            as a bearer token in the Authorization header.
                           properties:
                             key:
-                              description: Key is the value's key.
+                              description: Key is the key of the value in the Secret.
                               maxLength: 253
                               pattern: ^[-._a-zA-Z0-9]+$
                               type: string
@@ -411,20 +436,23 @@ spec:
                           - name
                           type: object
                         headers:
-                          description: Headers are sent too.
+                          description: Headers are further headers to send with the
+                            request.
                           items:
                             description: Header is a request header.
                             properties:
                               name:
-                                description: Name is its name.
+                                description: Name is the header's name.
                                 maxLength: 256
                                 pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                 type: string
                               secret:
-                                description: Secret holds its value.
+                                description: Secret names a Secret that has the header's
+                                  value.
                                 properties:
                                   key:
-                                    description: Key is the value's key.
+                                    description: Key is the key of the value in the
+                                      Secret.
                                     maxLength: 253
                                     pattern: ^[-._a-zA-Z0-9]+$
                                     type: string
@@ -442,7 +470,8 @@ spec:
                                 - name
                                 type: object
                               value:
-                                description: Value is its value.
+                                description: Value is the header's value. It may contain
+                                  variables.
                                 maxLength: 1024
                                 type: string
                             required:
@@ -457,20 +486,23 @@ spec:
                           - name
                           x-kubernetes-list-type: map
                         query:
-                          description: Query is PromQL. With [{{interval}}] as its
-                            range it sees only traffic since the step was confirmed.
+                          description: |-
+                            Query is an instant query in PromQL that returns a scalar or one series. With [{{interval}}] as its range,
+                            it sees only the traffic since the step was confirmed.
                           maxLength: 8192
                           minLength: 1
                           type: string
                         tls:
-                          description: TLS says how to check the source's certificate.
+                          description: TLS says how to verify the source's certificate.
                           properties:
                             ca:
-                              description: CA holds the authorities to trust, as PEM.
-                                The default is the worker's own.
+                              description: |-
+                                CA names the Secret with the certificate authorities to trust, in PEM format. By default the worker trusts
+                                those of its own system.
                               properties:
                                 key:
-                                  description: Key is the value's key.
+                                  description: Key is the key of the value in the
+                                    Secret.
                                   maxLength: 253
                                   pattern: ^[-._a-zA-Z0-9]+$
                                   type: string
@@ -487,11 +519,13 @@ spec:
                               - name
                               type: object
                             insecureSkipVerify:
-                              description: InsecureSkipVerify takes any certificate.
+                              description: InsecureSkipVerify accepts any certificate
+                                without verifying it.
                               type: boolean
                             serverName:
-                              description: ServerName is the name that the certificate
-                                must have. The default is the address dialled.
+                              description: |-
+                                ServerName is the name that the server's certificate must have. The default is the address that the worker
+                                connects to.
                               maxLength: 253
                               type: string
                           type: object
@@ -503,8 +537,9 @@ spec:
                       - message: give either bearerToken or basicAuth
                         rule: '!has(self.bearerToken) || !has(self.basicAuth)'
                     timeout:
-                      description: 'Timeout is how long a source may take: 10s by
-                        default and 1m at most, or for a Job 10m by default.'
+                      description: |-
+                        Timeout is how long one measurement may take. For a query or a request, the default is 10s and the maximum is 1m.
+                        For a Job, the default is 10m.
                       maxLength: 24
                       type: string
                       x-kubernetes-validations:
@@ -518,12 +553,13 @@ spec:
                   - message: a check takes exactly one of prometheus, http and job
                     rule: '(has(self.prometheus) ? 1 : 0) + (has(self.http) ? 1 :
                       0) + (has(self.job) ? 1 : 0) == 1'
-                  - message: 'min, max and compare judge a number: a prometheus check
-                      or http.value needs one of them, and other checks take none'
+                  - message: 'min, max and compare set the limits for a number: a
+                      check with prometheus or http.value needs one of them, and any
+                      other check must have none'
                     rule: (has(self.min) || has(self.max) || has(self.compare)) ==
                       (has(self.prometheus) || self.?http.?value.hasValue())
-                  - message: give either thresholds or compare; write two checks for
-                      both
+                  - message: compare cannot be combined with min or max; write two
+                      checks to use both
                     rule: '!has(self.compare) || !(has(self.min) || has(self.max))'
                   - message: min must not be above max
                     rule: '!has(self.min) || !has(self.max) || self.min <= self.max'

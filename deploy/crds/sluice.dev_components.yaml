@@ -40,10 +40,11 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Component is a workload manifest with a numbered history. Each change of the
-          manifest becomes a ControllerRevision, and Sluice applies the latest or a
-          pinned one. Whoever may write a Component can create, in its namespace, any
-          kind that the worker's --component-kinds allows.
+          Component holds a workload's manifest and keeps a numbered history of it.
+          Sluice records each change of the manifest as a ControllerRevision, and applies
+          the latest revision or the one that spec.revisionName names. Anyone who may
+          write a Component can use it to create objects in its namespace, of any kind
+          that the worker's --component-kinds allows.
         properties:
           apiVersion:
             description: |-
@@ -138,15 +139,16 @@ spec:
               revisionHistoryLimit:
                 description: |-
                   RevisionHistoryLimit is how many revisions to keep, not counting a pinned one.
-                  Those in use are kept in any case. The default is the worker's.
+                  Revisions that are in use are kept even beyond the limit. The default is the
+                  worker's --revision-history-limit.
                 format: int32
                 maximum: 1000
                 minimum: 0
                 type: integer
               revisionName:
                 description: |-
-                  RevisionName pins one of this Component's revisions: it is applied instead of
-                  the latest, and is never collected.
+                  RevisionName pins the Component to one of its revisions. Sluice applies that
+                  revision instead of the latest, and does not delete it while it is pinned.
                 maxLength: 253
                 type: string
                 x-kubernetes-validations:
@@ -155,8 +157,9 @@ spec:
                   rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
               workload:
                 description: |-
-                  Workload is the manifest of any namespaced object, of at most 500 KiB. Its
-                  name defaults to the Component's, and its namespace is the Component's.
+                  Workload is the manifest of any namespaced object, up to 500 KiB in size. The
+                  object is created in the Component's namespace. If the manifest has no name,
+                  the object gets the Component's name.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
             required:
@@ -165,12 +168,13 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: Status says what has been recorded and applied.
+            description: Status shows which revisions Sluice has recorded and applied.
             properties:
               conditions:
                 description: |-
-                  Conditions are Ready and Stalled. Ready means recorded and applied; the
-                  workload's own status says how it runs.
+                  Conditions are Ready and Stalled. Ready means that Sluice has recorded the
+                  manifest and applied the workload. To see whether the workload is healthy,
+                  read its own status.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -237,7 +241,7 @@ spec:
                     description: Name is the ControllerRevision's name.
                     type: string
                   revision:
-                    description: Revision is its number.
+                    description: Revision is the revision's number.
                     format: int64
                     type: integer
                 required:
@@ -262,8 +266,8 @@ spec:
                     description: Name is the object's name.
                     type: string
                   revision:
-                    description: Revision is the name of the revision that it was
-                      applied from.
+                    description: Revision is the name of the revision that the object
+                      was applied from.
                     type: string
                 required:
                 - apiVersion

@@ -39,9 +39,9 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          GatewayProxy names the instances behind a Gateway, so that each can be asked
-          to confirm a routing change. It is optional where the gateway labels its
-          Service with the Gateway's name. For APISIX it also makes Sluice the Gateway's controller.
+          GatewayProxy lists the proxy instances behind a Gateway, so that Sluice can ask each one to confirm a routing
+          change. You do not need one if Sluice finds the instances by itself, as it does when the gateway labels its
+          Service with the Gateway's name. With spec.apisix, it also makes Sluice the Gateway's controller.
         properties:
           apiVersion:
             description: |-
@@ -65,14 +65,15 @@ spec:
             properties:
               apisix:
                 description: |-
-                  APISIX has Sluice push the Gateway's HTTPRoutes to every instance. That replaces
-                  all of their configuration.
+                  APISIX makes Sluice push the Gateway's HTTPRoutes to every instance through APISIX's Admin API. Each push
+                  replaces the instance's whole configuration.
                 properties:
                   adminKey:
-                    description: AdminKey is the key of a role that may write.
+                    description: AdminKey names the Secret that contains the Admin
+                      API's key. The key's role must be allowed to write.
                     properties:
                       key:
-                        description: Key is the value's key.
+                        description: Key is the key of the value in the Secret.
                         maxLength: 253
                         pattern: ^[-._a-zA-Z0-9]+$
                         type: string
@@ -96,14 +97,16 @@ spec:
                     minimum: 1
                     type: integer
                   tls:
-                    description: TLS, even if empty, makes the Admin API HTTPS.
+                    description: TLS makes Sluice call the Admin API over HTTPS, even
+                      if it is empty ({}). Without it, Sluice uses plain HTTP.
                     properties:
                       ca:
-                        description: CA holds the authorities to trust, as PEM. The
-                          default is the worker's own.
+                        description: |-
+                          CA names the Secret with the certificate authorities to trust, in PEM format. By default the worker trusts
+                          those of its own system.
                         properties:
                           key:
-                            description: Key is the value's key.
+                            description: Key is the key of the value in the Secret.
                             maxLength: 253
                             pattern: ^[-._a-zA-Z0-9]+$
                             type: string
@@ -120,11 +123,13 @@ spec:
                         - name
                         type: object
                       insecureSkipVerify:
-                        description: InsecureSkipVerify takes any certificate.
+                        description: InsecureSkipVerify accepts any certificate without
+                          verifying it.
                         type: boolean
                       serverName:
-                        description: ServerName is the name that the certificate must
-                          have. The default is the address dialled.
+                        description: |-
+                          ServerName is the name that the server's certificate must have. The default is the address that the worker
+                          connects to.
                         maxLength: 253
                         type: string
                     type: object
@@ -132,7 +137,7 @@ spec:
                 - adminKey
                 type: object
               gateway:
-                description: Gateway is a Gateway in this namespace.
+                description: Gateway is the name of a Gateway in this namespace.
                 maxLength: 253
                 type: string
                 x-kubernetes-validations:
@@ -140,16 +145,16 @@ spec:
                     ''-'' and ''.'', with no namespace'
                   rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
               instances:
-                description: Instances are all the proxies that serve it.
+                description: Instances are all the proxies that serve the Gateway.
                 properties:
                   addresses:
                     description: |-
-                      Addresses are the proxies' own addresses, never a load balancer's. Each is
-                      expected to answer until it is taken off this list.
+                      Addresses are the proxies' own addresses, never a load balancer's. Each is HOST or HOST:PORT. Sluice expects
+                      an answer from each until you remove it from this list.
                     items:
                       description: |-
-                        Address is an IP address or a host name. It is dialled on each listener's
-                        port, unless it has a port of its own.
+                        Address is an IP address or a host name. The worker connects to it on each listener's port, unless the address
+                        includes a port.
                       maxLength: 259
                       type: string
                       x-kubernetes-validations:
@@ -194,7 +199,8 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: Status is what came of the last round.
+            description: Status is the result of the latest health check or push of
+              the configuration.
             properties:
               conditions:
                 description: Conditions are DataPlaneAvailable and, for APISIX, Synced.
@@ -258,41 +264,41 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               digest:
-                description: Digest identifies the configuration that the round was
-                  about.
+                description: Digest identifies the configuration that this status
+                  describes.
                 type: string
               instances:
-                description: Instances holds each instance's result.
+                description: Instances has the result for each instance.
                 items:
                   description: InstanceStatus is one instance's result.
                   properties:
                     absent:
                       description: Absent is true for a pod that is neither ready
-                        nor listening.
+                        nor listening. Such a pod does not count as failed.
                       type: boolean
                     failure:
-                      description: Failure says why it is not available, or has not
-                        taken the configuration.
+                      description: Failure says why the instance is not available,
+                        or has not stored the configuration.
                       type: string
                     live:
-                      description: Live is true if it said that all its workers had
-                        loaded that push.
+                      description: Live is true if the instance reported that all
+                        its NGINX workers had loaded that push.
                       type: boolean
                     name:
-                      description: Name is its pod or address.
+                      description: Name is the instance's pod or address.
                       type: string
                     refused:
                       description: |-
-                        Refused holds the UIDs of the routes that it refused in that push. If there
-                        are more than fit, live is false.
+                        Refused lists the UIDs of the routes that the instance refused in that push. If it refused more than the list
+                        can hold, live is false.
                       items:
                         type: string
                       maxItems: 16
                       type: array
                       x-kubernetes-list-type: atomic
                     version:
-                      description: Version is that of the push in which it stored
-                        the configuration.
+                      description: Version is the version of the push in which the
+                        instance stored the configuration.
                       format: int64
                       type: integer
                   required:

@@ -76,20 +76,22 @@ spec:
                   applies as one of the steps does.
                 properties:
                   afterPromotion:
-                    description: AfterPromotion runs until it has passed or the standby
-                      has ended. A failure undoes the release.
+                    description: |-
+                      AfterPromotion is an analysis that starts when the release ends, and runs until it has passed or the standby has ended.
+                      If it fails, the release is undone.
                     properties:
                       args:
                         additionalProperties:
                           description: ArgumentValue is the value of an argument.
-                            It is shown in status, so it must be no secret.
+                            It is shown in status, so it must not be a secret.
                           maxLength: 1024
                           type: string
-                        description: Args are values for its arguments.
+                        description: Args are the values of the template's arguments,
+                          by name.
                         maxProperties: 16
                         type: object
                       template:
-                        description: Template is its name.
+                        description: Template is the name of the AnalysisTemplate.
                         maxLength: 253
                         type: string
                         x-kubernetes-validations:
@@ -100,20 +102,21 @@ spec:
                     - template
                     type: object
                   background:
-                    description: Background runs for as long as the canary has traffic.
-                      The release is not committed before it has passed.
+                    description: Background is an analysis that runs for as long as
+                      the canary has traffic. It must pass before the release is committed.
                     properties:
                       args:
                         additionalProperties:
                           description: ArgumentValue is the value of an argument.
-                            It is shown in status, so it must be no secret.
+                            It is shown in status, so it must not be a secret.
                           maxLength: 1024
                           type: string
-                        description: Args are values for its arguments.
+                        description: Args are the values of the template's arguments,
+                          by name.
                         maxProperties: 16
                         type: object
                       template:
-                        description: Template is its name.
+                        description: Template is the name of the AnalysisTemplate.
                         maxLength: 253
                         type: string
                         x-kubernetes-validations:
@@ -380,7 +383,7 @@ spec:
                         messages.
                       properties:
                         key:
-                          description: Key is the value's key.
+                          description: Key is the key of the value in the Secret.
                           maxLength: 253
                           pattern: ^[-._a-zA-Z0-9]+$
                           type: string
@@ -408,7 +411,7 @@ spec:
                       description: URL holds where to POST.
                       properties:
                         key:
-                          description: Key is the value's key.
+                          description: Key is the key of the value in the Secret.
                           maxLength: 253
                           pattern: ^[-._a-zA-Z0-9]+$
                           type: string
@@ -491,14 +494,15 @@ spec:
                         args:
                           additionalProperties:
                             description: ArgumentValue is the value of an argument.
-                              It is shown in status, so it must be no secret.
+                              It is shown in status, so it must not be a secret.
                             maxLength: 1024
                             type: string
-                          description: Args are values for its arguments.
+                          description: Args are the values of the template's arguments,
+                            by name.
                           maxProperties: 16
                           type: object
                         template:
-                          description: Template is its name.
+                          description: Template is the name of the AnalysisTemplate.
                           maxLength: 253
                           type: string
                           x-kubernetes-validations:
@@ -513,7 +517,8 @@ spec:
                         Match sends a request to the canary, whatever the weight, if any entry fits it.
                         It lasts until another match replaces it; an empty list ends it.
                       items:
-                        description: Match fits a request that passes all of its tests.
+                        description: Match chooses requests. A request must meet all
+                          of its conditions.
                         minProperties: 1
                         properties:
                           cookies:
@@ -523,7 +528,8 @@ spec:
                               description: NamedValue is a header or a cookie.
                               properties:
                                 name:
-                                  description: Name is its name.
+                                  description: Name is the name of the header, cookie
+                                    or query parameter.
                                   maxLength: 256
                                   pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                   type: string
@@ -543,22 +549,23 @@ spec:
                             - name
                             x-kubernetes-list-type: map
                           headers:
-                            description: Headers are tests of request headers, or
-                              of gRPC metadata.
+                            description: Headers are the headers, or the gRPC metadata,
+                              that the request must have.
                             items:
                               description: ValueMatch is a test of a header or a query
                                 parameter.
                               properties:
                                 name:
-                                  description: Name is its name.
+                                  description: Name is the name of the header, cookie
+                                    or query parameter.
                                   maxLength: 256
                                   pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                   type: string
                                 type:
                                   default: Exact
-                                  description: Type is Exact, or RegularExpression
-                                    for an RE2 expression that must fit the whole
-                                    value.
+                                  description: |-
+                                    Type says how the value is compared: Exact, or RegularExpression for an RE2 expression that must match the
+                                    whole value.
                                   enum:
                                   - Exact
                                   - RegularExpression
@@ -579,13 +586,14 @@ spec:
                             - name
                             x-kubernetes-list-type: map
                           path:
-                            description: Path is a test of the path. For gRPC that
-                              is /package.Service/Method.
+                            description: Path is the path that the request must have.
+                              The path of a gRPC call is /package.Service/Method.
                             properties:
                               type:
                                 default: PathPrefix
-                                description: Type is Exact, or PathPrefix for a prefix
-                                  of whole segments.
+                                description: |-
+                                  Type says how the path is compared: Exact, or PathPrefix for a prefix of whole segments. The prefix /a matches
+                                  /a/b, but not /ab.
                                 enum:
                                 - Exact
                                 - PathPrefix
@@ -599,21 +607,23 @@ spec:
                             - value
                             type: object
                           queryParams:
-                            description: QueryParams are tests of the query string.
+                            description: QueryParams are the query parameters that
+                              the request must have.
                             items:
                               description: ValueMatch is a test of a header or a query
                                 parameter.
                               properties:
                                 name:
-                                  description: Name is its name.
+                                  description: Name is the name of the header, cookie
+                                    or query parameter.
                                   maxLength: 256
                                   pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                   type: string
                                 type:
                                   default: Exact
-                                  description: Type is Exact, or RegularExpression
-                                    for an RE2 expression that must fit the whole
-                                    value.
+                                  description: |-
+                                    Type says how the value is compared: Exact, or RegularExpression for an RE2 expression that must match the
+                                    whole value.
                                   enum:
                                   - Exact
                                   - RegularExpression
@@ -686,12 +696,14 @@ spec:
                         another replaces it, or until the closing move to 100%.
                       properties:
                         add:
-                          description: Add adds a value to headers.
+                          description: Add lists the headers to add. Any value that
+                            the request already has is kept.
                           items:
                             description: NamedValue is a header or a cookie.
                             properties:
                               name:
-                                description: Name is its name.
+                                description: Name is the name of the header, cookie
+                                  or query parameter.
                                 maxLength: 256
                                 pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                 type: string
@@ -710,7 +722,7 @@ spec:
                           - name
                           x-kubernetes-list-type: map
                         remove:
-                          description: Remove removes headers.
+                          description: Remove lists the names of the headers to remove.
                           items:
                             description: Token is the name of a header, a cookie or
                               a query parameter.
@@ -721,12 +733,14 @@ spec:
                           type: array
                           x-kubernetes-list-type: set
                         set:
-                          description: Set replaces headers.
+                          description: Set lists the headers to set. Each replaces
+                            any value that the request already has.
                           items:
                             description: NamedValue is a header or a cookie.
                             properties:
                               name:
-                                description: Name is its name.
+                                description: Name is the name of the header, cookie
+                                  or query parameter.
                                 maxLength: 256
                                 pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                 type: string
@@ -771,8 +785,9 @@ spec:
                   it, pod counts set the canary's share. A change applies from the next release.
                 properties:
                   routes:
-                    description: Routes are the routes whose backends name the Service.
-                      No two may have the same kind and name.
+                    description: |-
+                      Routes are the routes that send requests to the Service. Sluice splits each of them during a release. No two
+                      may have the same kind and name.
                     items:
                       description: RouteRef names a route.
                       properties:
@@ -788,8 +803,8 @@ spec:
                           type: string
                         name:
                           description: |-
-                            Name is the route's name. For kind Mesh, which stands for the clients of Sluice's
-                            xDS server, it is the name of their mesh, such as default.
+                            Name is the route's name. Kind Mesh stands for the gRPC clients of Sluice's xDS server, and its name is the
+                            name of their mesh, such as default.
                           maxLength: 253
                           type: string
                           x-kubernetes-validations:
@@ -798,8 +813,8 @@ spec:
                             rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                         namespace:
                           description: |-
-                            Namespace is the route's namespace, if not this one. The route must then name
-                            this namespace in its annotation sluice.dev/allowed-namespaces.
+                            Namespace is the route's namespace, if it differs from this object's. The route's annotation
+                            sluice.dev/allowed-namespaces must then list this object's namespace.
                           maxLength: 63
                           pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                           type: string
@@ -928,44 +943,47 @@ spec:
                     args:
                       additionalProperties:
                         description: ArgumentValue is the value of an argument. It
-                          is shown in status, so it must be no secret.
+                          is shown in status, so it must not be a secret.
                         maxLength: 1024
                         type: string
-                      description: Args are values for its arguments.
+                      description: Args are the values of the template's arguments,
+                        by name.
                       maxProperties: 16
                       type: object
                     checks:
-                      description: Checks holds each check's count and last measurements.
+                      description: Checks has the counts and the latest measurements
+                        of each check.
                       items:
                         description: CheckStatus is the record of one check.
                         properties:
                           failed:
-                            description: Failed counts those that failed.
+                            description: Failed counts the measurements that failed.
                             format: int32
                             type: integer
                           held:
-                            description: Held counts the last ones in a row that did
-                              neither.
+                            description: Held counts the latest measurements in a
+                              row that were inconclusive.
                             format: int32
                             type: integer
                           heldSince:
-                            description: HeldSince is when the first of those was
-                              taken, or when the canary first lost its pods since
-                              the last measurement.
+                            description: |-
+                              HeldSince is when the check's holdTimeout began to run: at the first of those inconclusive measurements, or when
+                              the canary first lost all its ready pods after the last measurement.
                             format: date-time
                             type: string
                           measurements:
                             description: Measurements are the last five, oldest first.
                             items:
-                              description: Measurement is one answer of a source.
+                              description: Measurement is the result of running a
+                                check once.
                               properties:
                                 at:
-                                  description: At is when it was taken.
+                                  description: At is when the measurement was taken.
                                   format: date-time
                                   type: string
                                 message:
-                                  description: Message gives the number, or says what
-                                    was wrong.
+                                  description: Message gives the measured value and
+                                    its limit, or says what went wrong.
                                   type: string
                                 verdict:
                                   description: Verdict is Passed, Failed, NoData or
@@ -983,7 +1001,7 @@ spec:
                             description: Name is the check's name.
                             type: string
                           passed:
-                            description: Passed counts those that passed.
+                            description: Passed counts the measurements that passed.
                             format: int32
                             type: integer
                           taken:
@@ -992,7 +1010,7 @@ spec:
                             type: integer
                           waived:
                             description: Waived is true once a person has let the
-                              release go on without this check's answer.
+                              release continue without this check's result.
                             type: boolean
                         required:
                         - failed
@@ -1004,25 +1022,27 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     message:
-                      description: Message is the verdict in words.
+                      description: Message explains the verdict.
                       type: string
                     release:
-                      description: Release is the ID of the release that it judges.
+                      description: Release is the ID of the release that the analysis
+                        belongs to.
                       type: string
                     role:
                       description: Role is Step, Background or AfterPromotion.
                       type: string
                     since:
-                      description: Since is when its clock started. It is absent while
-                        nothing is to be measured.
+                      description: Since is when measuring started or last resumed.
+                        It is absent while the analysis is not being measured.
                       format: date-time
                       type: string
                     step:
-                      description: Step is the number of the step, if it is one.
+                      description: Step is the number of the step, if the analysis
+                        is a step.
                       format: int32
                       type: integer
                     template:
-                      description: Template is its name.
+                      description: Template is the name of the AnalysisTemplate.
                       maxLength: 253
                       type: string
                       x-kubernetes-validations:
@@ -1030,8 +1050,8 @@ spec:
                           ''-'' and ''.'', with no namespace'
                         rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     verdict:
-                      description: Verdict is Running, Passed or Failed; or NoData
-                        or Error while it holds the release.
+                      description: Verdict is Running, Passed or Failed. While a check
+                        is inconclusive, it is NoData or Error.
                       type: string
                   required:
                   - release
@@ -1120,22 +1140,24 @@ spec:
                     type: integer
                   evidence:
                     description: |-
-                      Evidence is the weakest evidence in the tally: Probe when each proxy was
-                      asked, Sync for answers to a push, xDS for clients' acknowledgements, Report for a control plane's count,
-                      Settle when time stands in for an answer, PodCount without a route.
+                      Evidence is the weakest kind of evidence behind the result. Probe: each proxy was asked. Sync: each answered
+                      Sluice's push of its configuration. xDS: the clients acknowledged the change. Report: a control plane counted
+                      the proxies that have it. Settle: Sluice waits for a fixed time instead of an answer. PodCount: there is no
+                      route, so pod counts set the share of traffic.
                     type: string
                   expected:
-                    description: Expected is the number of proxies that must.
+                    description: Expected is the number of proxies that must confirm.
                     format: int32
                     type: integer
                   lagging:
-                    description: Lagging names the first of the proxies that have
-                      not.
+                    description: Lagging names up to 16 of the proxies that have not
+                      confirmed.
                     items:
                       description: LaggingProxy is a proxy that has not confirmed.
                       properties:
                         detail:
-                          description: Detail is what it answered instead.
+                          description: Detail says what the proxy answered, or why
+                            it has not confirmed.
                           type: string
                         name:
                           description: Name is the proxy's pod or address.
@@ -1148,15 +1170,16 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   message:
-                    description: Message is the result in words.
+                    description: Message describes the result.
                     type: string
                   reason:
                     description: Reason is the cause of the result, in one word.
                     type: string
                   result:
                     description: |-
-                      Result is Confirmed when every expected proxy routes by the change, and
-                      Unverifiable when some could not be asked and none of the others lags.
+                      Result is Confirmed when every expected proxy has applied the change, Pending while some have not, and
+                      Rejected when the change was refused. It is Unverifiable when some proxies cannot be asked and none of the
+                      others is lagging.
                     enum:
                     - Confirmed
                     - Pending
@@ -1164,7 +1187,8 @@ spec:
                     - Unverifiable
                     type: string
                   since:
-                    description: Since is when this change first had this result.
+                    description: Since is the time at which this change first had
+                      this result.
                     format: date-time
                     type: string
                 required:
@@ -1651,20 +1675,22 @@ spec:
                     description: Analysis is the Rollout's as it was then.
                     properties:
                       afterPromotion:
-                        description: AfterPromotion runs until it has passed or the
-                          standby has ended. A failure undoes the release.
+                        description: |-
+                          AfterPromotion is an analysis that starts when the release ends, and runs until it has passed or the standby has ended.
+                          If it fails, the release is undone.
                         properties:
                           args:
                             additionalProperties:
                               description: ArgumentValue is the value of an argument.
-                                It is shown in status, so it must be no secret.
+                                It is shown in status, so it must not be a secret.
                               maxLength: 1024
                               type: string
-                            description: Args are values for its arguments.
+                            description: Args are the values of the template's arguments,
+                              by name.
                             maxProperties: 16
                             type: object
                           template:
-                            description: Template is its name.
+                            description: Template is the name of the AnalysisTemplate.
                             maxLength: 253
                             type: string
                             x-kubernetes-validations:
@@ -1675,20 +1701,22 @@ spec:
                         - template
                         type: object
                       background:
-                        description: Background runs for as long as the canary has
-                          traffic. The release is not committed before it has passed.
+                        description: Background is an analysis that runs for as long
+                          as the canary has traffic. It must pass before the release
+                          is committed.
                         properties:
                           args:
                             additionalProperties:
                               description: ArgumentValue is the value of an argument.
-                                It is shown in status, so it must be no secret.
+                                It is shown in status, so it must not be a secret.
                               maxLength: 1024
                               type: string
-                            description: Args are values for its arguments.
+                            description: Args are the values of the template's arguments,
+                              by name.
                             maxProperties: 16
                             type: object
                           template:
-                            description: Template is its name.
+                            description: Template is the name of the AnalysisTemplate.
                             maxLength: 253
                             type: string
                             x-kubernetes-validations:
@@ -1842,14 +1870,15 @@ spec:
                             args:
                               additionalProperties:
                                 description: ArgumentValue is the value of an argument.
-                                  It is shown in status, so it must be no secret.
+                                  It is shown in status, so it must not be a secret.
                                 maxLength: 1024
                                 type: string
-                              description: Args are values for its arguments.
+                              description: Args are the values of the template's arguments,
+                                by name.
                               maxProperties: 16
                               type: object
                             template:
-                              description: Template is its name.
+                              description: Template is the name of the AnalysisTemplate.
                               maxLength: 253
                               type: string
                               x-kubernetes-validations:
@@ -1864,8 +1893,8 @@ spec:
                             Match sends a request to the canary, whatever the weight, if any entry fits it.
                             It lasts until another match replaces it; an empty list ends it.
                           items:
-                            description: Match fits a request that passes all of its
-                              tests.
+                            description: Match chooses requests. A request must meet
+                              all of its conditions.
                             minProperties: 1
                             properties:
                               cookies:
@@ -1875,7 +1904,8 @@ spec:
                                   description: NamedValue is a header or a cookie.
                                   properties:
                                     name:
-                                      description: Name is its name.
+                                      description: Name is the name of the header,
+                                        cookie or query parameter.
                                       maxLength: 256
                                       pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                       type: string
@@ -1896,22 +1926,23 @@ spec:
                                 - name
                                 x-kubernetes-list-type: map
                               headers:
-                                description: Headers are tests of request headers,
-                                  or of gRPC metadata.
+                                description: Headers are the headers, or the gRPC
+                                  metadata, that the request must have.
                                 items:
                                   description: ValueMatch is a test of a header or
                                     a query parameter.
                                   properties:
                                     name:
-                                      description: Name is its name.
+                                      description: Name is the name of the header,
+                                        cookie or query parameter.
                                       maxLength: 256
                                       pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                       type: string
                                     type:
                                       default: Exact
-                                      description: Type is Exact, or RegularExpression
-                                        for an RE2 expression that must fit the whole
-                                        value.
+                                      description: |-
+                                        Type says how the value is compared: Exact, or RegularExpression for an RE2 expression that must match the
+                                        whole value.
                                       enum:
                                       - Exact
                                       - RegularExpression
@@ -1933,13 +1964,14 @@ spec:
                                 - name
                                 x-kubernetes-list-type: map
                               path:
-                                description: Path is a test of the path. For gRPC
-                                  that is /package.Service/Method.
+                                description: Path is the path that the request must
+                                  have. The path of a gRPC call is /package.Service/Method.
                                 properties:
                                   type:
                                     default: PathPrefix
-                                    description: Type is Exact, or PathPrefix for
-                                      a prefix of whole segments.
+                                    description: |-
+                                      Type says how the path is compared: Exact, or PathPrefix for a prefix of whole segments. The prefix /a matches
+                                      /a/b, but not /ab.
                                     enum:
                                     - Exact
                                     - PathPrefix
@@ -1954,21 +1986,23 @@ spec:
                                 - value
                                 type: object
                               queryParams:
-                                description: QueryParams are tests of the query string.
+                                description: QueryParams are the query parameters
+                                  that the request must have.
                                 items:
                                   description: ValueMatch is a test of a header or
                                     a query parameter.
                                   properties:
                                     name:
-                                      description: Name is its name.
+                                      description: Name is the name of the header,
+                                        cookie or query parameter.
                                       maxLength: 256
                                       pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                       type: string
                                     type:
                                       default: Exact
-                                      description: Type is Exact, or RegularExpression
-                                        for an RE2 expression that must fit the whole
-                                        value.
+                                      description: |-
+                                        Type says how the value is compared: Exact, or RegularExpression for an RE2 expression that must match the
+                                        whole value.
                                       enum:
                                       - Exact
                                       - RegularExpression
@@ -2042,12 +2076,14 @@ spec:
                             another replaces it, or until the closing move to 100%.
                           properties:
                             add:
-                              description: Add adds a value to headers.
+                              description: Add lists the headers to add. Any value
+                                that the request already has is kept.
                               items:
                                 description: NamedValue is a header or a cookie.
                                 properties:
                                   name:
-                                    description: Name is its name.
+                                    description: Name is the name of the header, cookie
+                                      or query parameter.
                                     maxLength: 256
                                     pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                     type: string
@@ -2067,7 +2103,8 @@ spec:
                               - name
                               x-kubernetes-list-type: map
                             remove:
-                              description: Remove removes headers.
+                              description: Remove lists the names of the headers to
+                                remove.
                               items:
                                 description: Token is the name of a header, a cookie
                                   or a query parameter.
@@ -2078,12 +2115,14 @@ spec:
                               type: array
                               x-kubernetes-list-type: set
                             set:
-                              description: Set replaces headers.
+                              description: Set lists the headers to set. Each replaces
+                                any value that the request already has.
                               items:
                                 description: NamedValue is a header or a cookie.
                                 properties:
                                   name:
-                                    description: Name is its name.
+                                    description: Name is the name of the header, cookie
+                                      or query parameter.
                                     maxLength: 256
                                     pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                     type: string
@@ -2156,8 +2195,9 @@ spec:
                       release began.
                     properties:
                       routes:
-                        description: Routes are the routes whose backends name the
-                          Service. No two may have the same kind and name.
+                        description: |-
+                          Routes are the routes that send requests to the Service. Sluice splits each of them during a release. No two
+                          may have the same kind and name.
                         items:
                           description: RouteRef names a route.
                           properties:
@@ -2173,8 +2213,8 @@ spec:
                               type: string
                             name:
                               description: |-
-                                Name is the route's name. For kind Mesh, which stands for the clients of Sluice's
-                                xDS server, it is the name of their mesh, such as default.
+                                Name is the route's name. Kind Mesh stands for the gRPC clients of Sluice's xDS server, and its name is the
+                                name of their mesh, such as default.
                               maxLength: 253
                               type: string
                               x-kubernetes-validations:
@@ -2183,8 +2223,8 @@ spec:
                                 rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                             namespace:
                               description: |-
-                                Namespace is the route's namespace, if not this one. The route must then name
-                                this namespace in its annotation sluice.dev/allowed-namespaces.
+                                Namespace is the route's namespace, if it differs from this object's. The route's annotation
+                                sluice.dev/allowed-namespaces must then list this object's namespace.
                               maxLength: 63
                               pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                               type: string

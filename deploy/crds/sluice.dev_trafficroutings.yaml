@@ -40,10 +40,10 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          TrafficRouting is the one writer of a set of routes, and the tally of their
-          proxies' answers. A Rollout with spec.traffic creates its own; one that you
-          write is shared by the Rollouts that name it in trafficRoutingRef. The object's
-          UID and generation are the version that proxies confirm.
+          TrafficRouting splits a set of routes for releases, and records which proxies have confirmed each change.
+          Sluice edits routes only through a TrafficRouting. A Rollout with spec.traffic creates its own. Create one
+          yourself to share it between the Rollouts that name it in trafficRoutingRef. Proxies confirm a version of this
+          object, which is its UID and its generation.
         properties:
           apiVersion:
             description: |-
@@ -63,18 +63,19 @@ spec:
           metadata:
             type: object
           spec:
-            description: Spec names the routes, and holds the releases' claims on
-              them.
+            description: Spec lists the Services and their routes, and the splits
+              that releases have asked for.
             properties:
               claims:
                 description: |-
-                  Claims are written by Rollouts, one for each Service being released. With
-                  none, the routes are as their owner wrote them. Leave them out of your manifests.
+                  Claims are the splits that Rollouts have asked for, one for each Service that is being released. With no
+                  claim, the routes are as you wrote them. Sluice writes this field, so leave it out of your manifests.
                 items:
                   description: Claim is one release's request for traffic.
                   properties:
                     canaryService:
-                      description: CanaryService selects the canary's pods.
+                      description: CanaryService is the name of the Service that selects
+                        only the canary's pods.
                       maxLength: 253
                       type: string
                       x-kubernetes-validations:
@@ -82,10 +83,12 @@ spec:
                           ''-'' and ''.'', with no namespace'
                         rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     matches:
-                      description: Matches send a request to the canary if any one
-                        of them fits it.
+                      description: |-
+                        Matches choose requests for the canary. A request that fits any one of them goes to the canary, whatever the
+                        weight.
                       items:
-                        description: Match fits a request that passes all of its tests.
+                        description: Match chooses requests. A request must meet all
+                          of its conditions.
                         minProperties: 1
                         properties:
                           cookies:
@@ -95,7 +98,8 @@ spec:
                               description: NamedValue is a header or a cookie.
                               properties:
                                 name:
-                                  description: Name is its name.
+                                  description: Name is the name of the header, cookie
+                                    or query parameter.
                                   maxLength: 256
                                   pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                   type: string
@@ -115,22 +119,23 @@ spec:
                             - name
                             x-kubernetes-list-type: map
                           headers:
-                            description: Headers are tests of request headers, or
-                              of gRPC metadata.
+                            description: Headers are the headers, or the gRPC metadata,
+                              that the request must have.
                             items:
                               description: ValueMatch is a test of a header or a query
                                 parameter.
                               properties:
                                 name:
-                                  description: Name is its name.
+                                  description: Name is the name of the header, cookie
+                                    or query parameter.
                                   maxLength: 256
                                   pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                   type: string
                                 type:
                                   default: Exact
-                                  description: Type is Exact, or RegularExpression
-                                    for an RE2 expression that must fit the whole
-                                    value.
+                                  description: |-
+                                    Type says how the value is compared: Exact, or RegularExpression for an RE2 expression that must match the
+                                    whole value.
                                   enum:
                                   - Exact
                                   - RegularExpression
@@ -151,13 +156,14 @@ spec:
                             - name
                             x-kubernetes-list-type: map
                           path:
-                            description: Path is a test of the path. For gRPC that
-                              is /package.Service/Method.
+                            description: Path is the path that the request must have.
+                              The path of a gRPC call is /package.Service/Method.
                             properties:
                               type:
                                 default: PathPrefix
-                                description: Type is Exact, or PathPrefix for a prefix
-                                  of whole segments.
+                                description: |-
+                                  Type says how the path is compared: Exact, or PathPrefix for a prefix of whole segments. The prefix /a matches
+                                  /a/b, but not /ab.
                                 enum:
                                 - Exact
                                 - PathPrefix
@@ -171,21 +177,23 @@ spec:
                             - value
                             type: object
                           queryParams:
-                            description: QueryParams are tests of the query string.
+                            description: QueryParams are the query parameters that
+                              the request must have.
                             items:
                               description: ValueMatch is a test of a header or a query
                                 parameter.
                               properties:
                                 name:
-                                  description: Name is its name.
+                                  description: Name is the name of the header, cookie
+                                    or query parameter.
                                   maxLength: 256
                                   pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                   type: string
                                 type:
                                   default: Exact
-                                  description: Type is Exact, or RegularExpression
-                                    for an RE2 expression that must fit the whole
-                                    value.
+                                  description: |-
+                                    Type says how the value is compared: Exact, or RegularExpression for an RE2 expression that must match the
+                                    whole value.
                                   enum:
                                   - Exact
                                   - RegularExpression
@@ -210,8 +218,8 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     mirror:
-                      description: Mirror is the percentage of requests of which the
-                        canary gets a copy.
+                      description: Mirror is the percentage of requests that are copied
+                        to the canary.
                       format: int32
                       maximum: 100
                       minimum: 0
@@ -221,21 +229,24 @@ spec:
                       maxLength: 64
                       type: string
                     repairs:
-                      description: Repairs is the Rollout's count of repaired pins.
-                        A new count asks for a new confirmation.
+                      description: |-
+                        Repairs is how many times the Rollout has had to repair a pin. When it changes, the proxies must confirm
+                        again.
                       format: int32
                       type: integer
                     requestHeaderModifier:
-                      description: RequestHeaderModifier marks the requests that the
-                        canary answers.
+                      description: RequestHeaderModifier changes the headers of the
+                        requests that go to the canary.
                       properties:
                         add:
-                          description: Add adds a value to headers.
+                          description: Add lists the headers to add. Any value that
+                            the request already has is kept.
                           items:
                             description: NamedValue is a header or a cookie.
                             properties:
                               name:
-                                description: Name is its name.
+                                description: Name is the name of the header, cookie
+                                  or query parameter.
                                 maxLength: 256
                                 pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                 type: string
@@ -254,7 +265,7 @@ spec:
                           - name
                           x-kubernetes-list-type: map
                         remove:
-                          description: Remove removes headers.
+                          description: Remove lists the names of the headers to remove.
                           items:
                             description: Token is the name of a header, a cookie or
                               a query parameter.
@@ -265,12 +276,14 @@ spec:
                           type: array
                           x-kubernetes-list-type: set
                         set:
-                          description: Set replaces headers.
+                          description: Set lists the headers to set. Each replaces
+                            any value that the request already has.
                           items:
                             description: NamedValue is a header or a cookie.
                             properties:
                               name:
-                                description: Name is its name.
+                                description: Name is the name of the header, cookie
+                                  or query parameter.
                                 maxLength: 256
                                 pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                 type: string
@@ -299,12 +312,13 @@ spec:
                           ''-'' and ''.'', with no namespace'
                         rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     rolloutUID:
-                      description: RolloutUID tells it from a later Rollout of the
-                        same name.
+                      description: RolloutUID is that Rollout's UID, which distinguishes
+                        it from a later Rollout with the same name.
                       type: string
                     routes:
-                      description: Routes are the routes whose backends name the Service.
-                        No two may have the same kind and name.
+                      description: |-
+                        Routes are the routes that send requests to the Service. Sluice splits each of them during a release. No two
+                        may have the same kind and name.
                       items:
                         description: RouteRef names a route.
                         properties:
@@ -320,8 +334,8 @@ spec:
                             type: string
                           name:
                             description: |-
-                              Name is the route's name. For kind Mesh, which stands for the clients of Sluice's
-                              xDS server, it is the name of their mesh, such as default.
+                              Name is the route's name. Kind Mesh stands for the gRPC clients of Sluice's xDS server, and its name is the
+                              name of their mesh, such as default.
                             maxLength: 253
                             type: string
                             x-kubernetes-validations:
@@ -330,8 +344,8 @@ spec:
                               rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                           namespace:
                             description: |-
-                              Namespace is the route's namespace, if not this one. The route must then name
-                              this namespace in its annotation sluice.dev/allowed-namespaces.
+                              Namespace is the route's namespace, if it differs from this object's. The route's annotation
+                              sluice.dev/allowed-namespaces must then list this object's namespace.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -361,9 +375,9 @@ spec:
                         rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                     state:
                       description: |-
-                        State is Splitting to route by the weight and prove that proxies reach the
-                        canary; Returning to route by it and prove that they reach the Service; or
-                        Withdrawn to route as the user wrote, and prove that they do.
+                        State says what the proxies must confirm. Splitting: they use the weight, and can reach the canary Service.
+                        Returning: they use the weight, and can reach the pods of the original Service. Withdrawn: they use the routes
+                        as you wrote them.
                       enum:
                       - Splitting
                       - Returning
@@ -380,16 +394,17 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     weight:
-                      description: Weight is the canary's percentage of the requests
-                        that no match takes.
+                      description: Weight is the percentage of requests that the canary
+                        gets, apart from those that a match sends to it.
                       format: int32
                       maximum: 100
                       minimum: 0
                       type: integer
                     witnessService:
                       description: |-
-                        WitnessService, for Returning, is to be reached in place of the Service. It was
-                        made after the Service's endpoints changed.
+                        WitnessService is a temporary Service that the proxies must reach in the state Returning, in place of the
+                        original Service. It is created after the original's endpoints have changed, so a proxy that reaches it has
+                        seen that change.
                       maxLength: 253
                       type: string
                       x-kubernetes-validations:
@@ -415,8 +430,9 @@ spec:
                 x-kubernetes-list-type: map
               evidence:
                 default: Strongest
-                description: Evidence is Strongest to ask proxies wherever they can
-                  be listed, or Settle never to ask.
+                description: |-
+                  Evidence says how changes are confirmed. Strongest asks the proxies wherever Sluice can find them. Settle
+                  never asks them, and waits for the settle time instead.
                 enum:
                 - Strongest
                 - Settle
@@ -424,8 +440,9 @@ spec:
               settle:
                 default: 30s
                 description: |-
-                  Settle is how long proxies that cannot be asked are given, when routes are restored
-                  with no release left to wait for them.
+                  Settle is how long to wait for proxies that cannot be asked, when the routes are restored outside a release.
+                  That happens when a Rollout disappears without ending its release. A release uses its Rollout's confirm.settle
+                  instead.
                 maxLength: 24
                 type: string
                 x-kubernetes-validations:
@@ -434,14 +451,16 @@ spec:
                   rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
               strategy:
                 description: |-
-                  Strategy is how the requests of each Service reach its canary, for as long as it
-                  has one. A change applies at once, and a higher weight once there are pods for it.
+                  Strategy says which requests go to the canary of each Service while that Service is being released. A change
+                  takes effect at once, except that a higher weight waits until the canary has enough pods.
                 properties:
                   matches:
-                    description: Matches send a request to the canary if any one of
-                      them fits it.
+                    description: |-
+                      Matches choose requests for the canary. A request that fits any one of them goes to the canary, whatever the
+                      weight.
                     items:
-                      description: Match fits a request that passes all of its tests.
+                      description: Match chooses requests. A request must meet all
+                        of its conditions.
                       minProperties: 1
                       properties:
                         cookies:
@@ -450,7 +469,8 @@ spec:
                             description: NamedValue is a header or a cookie.
                             properties:
                               name:
-                                description: Name is its name.
+                                description: Name is the name of the header, cookie
+                                  or query parameter.
                                 maxLength: 256
                                 pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                 type: string
@@ -470,21 +490,23 @@ spec:
                           - name
                           x-kubernetes-list-type: map
                         headers:
-                          description: Headers are tests of request headers, or of
-                            gRPC metadata.
+                          description: Headers are the headers, or the gRPC metadata,
+                            that the request must have.
                           items:
                             description: ValueMatch is a test of a header or a query
                               parameter.
                             properties:
                               name:
-                                description: Name is its name.
+                                description: Name is the name of the header, cookie
+                                  or query parameter.
                                 maxLength: 256
                                 pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                 type: string
                               type:
                                 default: Exact
-                                description: Type is Exact, or RegularExpression for
-                                  an RE2 expression that must fit the whole value.
+                                description: |-
+                                  Type says how the value is compared: Exact, or RegularExpression for an RE2 expression that must match the
+                                  whole value.
                                 enum:
                                 - Exact
                                 - RegularExpression
@@ -505,13 +527,14 @@ spec:
                           - name
                           x-kubernetes-list-type: map
                         path:
-                          description: Path is a test of the path. For gRPC that is
-                            /package.Service/Method.
+                          description: Path is the path that the request must have.
+                            The path of a gRPC call is /package.Service/Method.
                           properties:
                             type:
                               default: PathPrefix
-                              description: Type is Exact, or PathPrefix for a prefix
-                                of whole segments.
+                              description: |-
+                                Type says how the path is compared: Exact, or PathPrefix for a prefix of whole segments. The prefix /a matches
+                                /a/b, but not /ab.
                               enum:
                               - Exact
                               - PathPrefix
@@ -525,20 +548,23 @@ spec:
                           - value
                           type: object
                         queryParams:
-                          description: QueryParams are tests of the query string.
+                          description: QueryParams are the query parameters that the
+                            request must have.
                           items:
                             description: ValueMatch is a test of a header or a query
                               parameter.
                             properties:
                               name:
-                                description: Name is its name.
+                                description: Name is the name of the header, cookie
+                                  or query parameter.
                                 maxLength: 256
                                 pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                                 type: string
                               type:
                                 default: Exact
-                                description: Type is Exact, or RegularExpression for
-                                  an RE2 expression that must fit the whole value.
+                                description: |-
+                                  Type says how the value is compared: Exact, or RegularExpression for an RE2 expression that must match the
+                                  whole value.
                                 enum:
                                 - Exact
                                 - RegularExpression
@@ -563,16 +589,18 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   requestHeaderModifier:
-                    description: RequestHeaderModifier marks the requests that the
-                      canary answers.
+                    description: RequestHeaderModifier changes the headers of the
+                      requests that go to the canary.
                     properties:
                       add:
-                        description: Add adds a value to headers.
+                        description: Add lists the headers to add. Any value that
+                          the request already has is kept.
                         items:
                           description: NamedValue is a header or a cookie.
                           properties:
                             name:
-                              description: Name is its name.
+                              description: Name is the name of the header, cookie
+                                or query parameter.
                               maxLength: 256
                               pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                               type: string
@@ -591,7 +619,7 @@ spec:
                         - name
                         x-kubernetes-list-type: map
                       remove:
-                        description: Remove removes headers.
+                        description: Remove lists the names of the headers to remove.
                         items:
                           description: Token is the name of a header, a cookie or
                             a query parameter.
@@ -602,12 +630,14 @@ spec:
                         type: array
                         x-kubernetes-list-type: set
                       set:
-                        description: Set replaces headers.
+                        description: Set lists the headers to set. Each replaces any
+                          value that the request already has.
                         items:
                           description: NamedValue is a header or a cookie.
                           properties:
                             name:
-                              description: Name is its name.
+                              description: Name is the name of the header, cookie
+                                or query parameter.
                               maxLength: 256
                               pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
                               type: string
@@ -627,8 +657,8 @@ spec:
                         x-kubernetes-list-type: map
                     type: object
                   weight:
-                    description: Weight is the canary's percentage of the requests
-                      that no match takes.
+                    description: Weight is the percentage of requests that the canary
+                      gets, apart from those that a match sends to it.
                     format: int32
                     maximum: 100
                     minimum: 0
@@ -636,14 +666,15 @@ spec:
                 type: object
               traffic:
                 description: |-
-                  Traffic lists the Services that may be split, each with its routes. A change
-                  applies from a Service's next release.
+                  Traffic lists the Services that may be split, each with its routes. A change takes effect with the Service's
+                  next release.
                 items:
                   description: Traffic is a Service and the routes that lead to it.
                   properties:
                     routes:
-                      description: Routes are the routes whose backends name the Service.
-                        No two may have the same kind and name.
+                      description: |-
+                        Routes are the routes that send requests to the Service. Sluice splits each of them during a release. No two
+                        may have the same kind and name.
                       items:
                         description: RouteRef names a route.
                         properties:
@@ -659,8 +690,8 @@ spec:
                             type: string
                           name:
                             description: |-
-                              Name is the route's name. For kind Mesh, which stands for the clients of Sluice's
-                              xDS server, it is the name of their mesh, such as default.
+                              Name is the route's name. Kind Mesh stands for the gRPC clients of Sluice's xDS server, and its name is the
+                              name of their mesh, such as default.
                             maxLength: 253
                             type: string
                             x-kubernetes-validations:
@@ -669,8 +700,8 @@ spec:
                               rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                           namespace:
                             description: |-
-                              Namespace is the route's namespace, if not this one. The route must then name
-                              this namespace in its annotation sluice.dev/allowed-namespaces.
+                              Namespace is the route's namespace, if it differs from this object's. The route's annotation
+                              sluice.dev/allowed-namespaces must then list this object's namespace.
                             maxLength: 63
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                             type: string
@@ -716,16 +747,18 @@ spec:
               message: No worker has looked at this TrafficRouting yet
               observedGeneration: -1
               phase: Initial
-            description: Status is the tally for the current generation.
+            description: Status shows whether the proxies have confirmed the current
+              generation.
             properties:
               claims:
-                description: Claims holds each claim's own tally, which is what its
-                  release waits for.
+                description: Claims has the proxies' answers for each claim. A release
+                  waits only for those of its own claim.
                 items:
-                  description: ClaimStatus is the tally of one claim.
+                  description: ClaimStatus is the proxies' answers for one claim.
                   properties:
                     confirmation:
-                      description: Confirmation is the proxies' answer.
+                      description: Confirmation sums up the proxies' answers for this
+                        claim.
                       properties:
                         confirmed:
                           description: Confirmed is the number of proxies that have
@@ -734,22 +767,25 @@ spec:
                           type: integer
                         evidence:
                           description: |-
-                            Evidence is the weakest evidence in the tally: Probe when each proxy was
-                            asked, Sync for answers to a push, xDS for clients' acknowledgements, Report for a control plane's count,
-                            Settle when time stands in for an answer, PodCount without a route.
+                            Evidence is the weakest kind of evidence behind the result. Probe: each proxy was asked. Sync: each answered
+                            Sluice's push of its configuration. xDS: the clients acknowledged the change. Report: a control plane counted
+                            the proxies that have it. Settle: Sluice waits for a fixed time instead of an answer. PodCount: there is no
+                            route, so pod counts set the share of traffic.
                           type: string
                         expected:
-                          description: Expected is the number of proxies that must.
+                          description: Expected is the number of proxies that must
+                            confirm.
                           format: int32
                           type: integer
                         lagging:
-                          description: Lagging names the first of the proxies that
-                            have not.
+                          description: Lagging names up to 16 of the proxies that
+                            have not confirmed.
                           items:
                             description: LaggingProxy is a proxy that has not confirmed.
                             properties:
                               detail:
-                                description: Detail is what it answered instead.
+                                description: Detail says what the proxy answered,
+                                  or why it has not confirmed.
                                 type: string
                               name:
                                 description: Name is the proxy's pod or address.
@@ -762,15 +798,16 @@ spec:
                           type: array
                           x-kubernetes-list-type: atomic
                         message:
-                          description: Message is the result in words.
+                          description: Message describes the result.
                           type: string
                         reason:
                           description: Reason is the cause of the result, in one word.
                           type: string
                         result:
                           description: |-
-                            Result is Confirmed when every expected proxy routes by the change, and
-                            Unverifiable when some could not be asked and none of the others lags.
+                            Result is Confirmed when every expected proxy has applied the change, Pending while some have not, and
+                            Rejected when the change was refused. It is Unverifiable when some proxies cannot be asked and none of the
+                            others is lagging.
                           enum:
                           - Confirmed
                           - Pending
@@ -778,7 +815,8 @@ spec:
                           - Unverifiable
                           type: string
                         since:
-                          description: Since is when this change first had this result.
+                          description: Since is the time at which this change first
+                            had this result.
                           format: date-time
                           type: string
                       required:
@@ -806,8 +844,8 @@ spec:
                 - service
                 x-kubernetes-list-type: map
               conditions:
-                description: Conditions holds Reconciled, where xDS clients or reporters
-                  follow this object.
+                description: Conditions has the condition Reconciled, if xDS clients
+                  use this object or distribution reports list it.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -868,8 +906,9 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               confirmation:
-                description: Confirmation is the tally of all routes, while any is
-                  split or being restored.
+                description: |-
+                  Confirmation sums up the proxies' answers for all routes. It is set while any route is split or being
+                  restored.
                 properties:
                   confirmed:
                     description: Confirmed is the number of proxies that have confirmed.
@@ -877,22 +916,24 @@ spec:
                     type: integer
                   evidence:
                     description: |-
-                      Evidence is the weakest evidence in the tally: Probe when each proxy was
-                      asked, Sync for answers to a push, xDS for clients' acknowledgements, Report for a control plane's count,
-                      Settle when time stands in for an answer, PodCount without a route.
+                      Evidence is the weakest kind of evidence behind the result. Probe: each proxy was asked. Sync: each answered
+                      Sluice's push of its configuration. xDS: the clients acknowledged the change. Report: a control plane counted
+                      the proxies that have it. Settle: Sluice waits for a fixed time instead of an answer. PodCount: there is no
+                      route, so pod counts set the share of traffic.
                     type: string
                   expected:
-                    description: Expected is the number of proxies that must.
+                    description: Expected is the number of proxies that must confirm.
                     format: int32
                     type: integer
                   lagging:
-                    description: Lagging names the first of the proxies that have
-                      not.
+                    description: Lagging names up to 16 of the proxies that have not
+                      confirmed.
                     items:
                       description: LaggingProxy is a proxy that has not confirmed.
                       properties:
                         detail:
-                          description: Detail is what it answered instead.
+                          description: Detail says what the proxy answered, or why
+                            it has not confirmed.
                           type: string
                         name:
                           description: Name is the proxy's pod or address.
@@ -905,15 +946,16 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   message:
-                    description: Message is the result in words.
+                    description: Message describes the result.
                     type: string
                   reason:
                     description: Reason is the cause of the result, in one word.
                     type: string
                   result:
                     description: |-
-                      Result is Confirmed when every expected proxy routes by the change, and
-                      Unverifiable when some could not be asked and none of the others lags.
+                      Result is Confirmed when every expected proxy has applied the change, Pending while some have not, and
+                      Rejected when the change was refused. It is Unverifiable when some proxies cannot be asked and none of the
+                      others is lagging.
                     enum:
                     - Confirmed
                     - Pending
@@ -921,7 +963,8 @@ spec:
                     - Unverifiable
                     type: string
                   since:
-                    description: Since is when this change first had this result.
+                    description: Since is the time at which this change first had
+                      this result.
                     format: date-time
                     type: string
                 required:
@@ -933,7 +976,7 @@ spec:
                 - since
                 type: object
               message:
-                description: Message says what is happening, or what is in the way.
+                description: Message says what is happening, or what blocks progress.
                 type: string
               observedGeneration:
                 description: ObservedGeneration is the generation that this status
@@ -942,9 +985,8 @@ spec:
                 type: integer
               phase:
                 description: |-
-                  Phase is Initial until the routes can be split, Healthy with no claim, Progressing
-                  while traffic is split, Finalizing while routes are restored, and
-                  Terminating once the object has been deleted.
+                  Phase is Initial until the routes can be split, Healthy while there is no claim, Progressing while traffic is
+                  split, Finalizing while the routes are being restored, and Terminating once the object has been deleted.
                 enum:
                 - Initial
                 - Healthy
@@ -954,17 +996,17 @@ spec:
                 type: string
               probedGateways:
                 description: |-
-                  ProbedGateways have answered a probe, in this release or an earlier one, each on a route.
-                  If one stops answering it counts as lagging, never as impossible to probe. A Gateway
-                  stays listed for as long as one of the routes names it.
+                  ProbedGateways lists the Gateways that have answered a probe in this release or an earlier one, each with the
+                  route on which it answered. If such a Gateway stops answering, it counts as lagging, and never as impossible
+                  to probe. A Gateway stays listed for as long as one of the routes names it.
                 items:
                   type: string
                 maxItems: 256
                 type: array
                 x-kubernetes-list-type: set
               routes:
-                description: Routes are the versions of the routes that the tally
-                  is about.
+                description: Routes are the versions of the routes that the proxies
+                  were asked to confirm.
                 items:
                   description: ObservedRoute is one version of one route.
                   properties:
@@ -973,9 +1015,9 @@ spec:
                         canary Ingresses.
                       type: string
                     generation:
-                      description: Generation is the route's generation. Once a split
-                        has been withdrawn, it is the first generation since which
-                        the route has led to no canary.
+                      description: |-
+                        Generation is the route's generation. After a split has been removed, it is the first generation since which
+                        the route has sent nothing to a canary.
                       format: int64
                       type: integer
                     kind:
@@ -997,8 +1039,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               survey:
-                description: A digest of what was asked of whom. When it changes,
-                  the proxies are asked again.
+                description: A digest of the proxies to ask and of the questions for
+                  them. When it changes, the proxies are asked again.
                 type: string
             type: object
         required:

@@ -26,8 +26,11 @@ func (d *Doctor) temporal(ctx context.Context) error {
 	case d.worker.Temporal.Undelivered > 0:
 		d.find(Failed, "Temporal at %s accepts signals but delivers no tasks for %s, so no release moves; check Temporal's matching service",
 			d.worker.Temporal.Address, text.Count(int32(d.worker.Temporal.Undelivered), "workflow"))
+	case d.worker.Temporal.Reachable && d.worker.Temporal.Searchable:
+		d.find(OK, "The worker reaches namespace %s at %s, which has Sluice's search attributes", d.worker.Temporal.Namespace, d.worker.Temporal.Address)
 	case d.worker.Temporal.Reachable:
-		d.find(OK, "The worker reaches namespace %s at %s", d.worker.Temporal.Namespace, d.worker.Temporal.Address)
+		d.find(OK, "The worker reaches namespace %s at %s. To filter releases in Temporal's UI, register these search attributes as Keyword: %s",
+			d.worker.Temporal.Namespace, d.worker.Temporal.Address, strings.Join(workflows.SearchAttributes(), ", "))
 	case d.worker.Temporal.Error == "":
 		d.find(Warning, "The worker has had no answer from %s yet; run this again in a moment", d.worker.Temporal.Address)
 	default:

@@ -7,11 +7,14 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/control"
 	"sluice.dev/sluice/internal/plan/state"
 )
 
 // ReasonAwaitingPromotion is the reason of a Rollout that waits for `sluice promote`.
 const ReasonAwaitingPromotion = "AwaitingPromotion"
+
+const reasonPausedForDuration = "PausedForDuration"
 
 func inTimedPause(r run) bool { return stepIsPause(r) && currentStep(r).Pause.Duration != "" }
 
@@ -57,10 +60,22 @@ func pauseOver(r run) verdict {
 	case duration == "":
 		return paused(ReasonAwaitingPromotion, " until `sluice promote %s`", r.Rollout.Name)
 	case release.StoppedAt != nil && r.Workload.Replicas == 0:
-		return paused("PausedForDuration", "; %s is scaled to zero, and the pause's timer runs only while %s has its traffic", r.WorkloadTitle(), release.To.Revision)
+		return paused(reasonPausedForDuration, "; %s is scaled to zero, and the pause's timer runs only while %s has its traffic", r.WorkloadTitle(), release.To.Revision)
 	case release.StoppedAt != nil && end.After(release.StoppedAt.Time):
-		return paused("PausedForDuration", "; the pause has %s left, and its timer is stopped until %s has its pods and its traffic again", end.Sub(release.StoppedAt.Time).Round(time.Second), release.To.Revision)
+		return paused(reasonPausedForDuration, "; the pause has %s left, and its timer is stopped until %s has its pods and its traffic again", end.Sub(release.StoppedAt.Time).Round(time.Second), release.To.Revision)
 	default:
-		return paused("PausedForDuration", " until %s", end.UTC().Format(time.RFC3339)).upTo(r, end)
+		return paused(reasonPausedForDuration, " until %s", end.UTC().Format(time.RFC3339)).upTo(r, end)
 	}
+}
+
+// pausedByRequest says who has run `sluice pause`, and why.
+func pausedByRequest(r run) state.Report {
+	by := "request"
+	if request := r.Status.LastEntry(r.Release.ID, func(a v1alpha1.Action) bool { return a == v1alpha1.ActionPause }); request != nil {
+		by = control.Who(*request)
+		if request.Reason != "" {
+			by += " (" + request.Reason + ")"
+		}
+	}
+	return state.Reportf(v1alpha1.PhasePaused, "PausedByRequest", "Paused at %d%% by %s; resume with `sluice promote %s`", r.Status.RequestedWeight, by, r.Rollout.Name)
 }

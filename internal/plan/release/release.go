@@ -169,13 +169,14 @@ func mayMove(r run) bool { return r.Mode.MayAdvance() && !held(r) }
 
 // reportOf fills in what a gate has left open: the stage's title, and the phase that goes with the release's course.
 func reportOf(r run, report state.Report) state.Report {
-	if report.Phase != "" {
+	// A pause step would say what ends it, which is not enough while a person has paused the release.
+	if report.Phase != "" && (!held(r) || (report.Reason != reasonPausedForDuration && report.Reason != ReasonAwaitingPromotion)) {
 		return report
 	}
 	message, unwind := cmp.Or(report.Message, r.stage.title(&r.Status)), r.Release.Unwind
 	switch {
 	case held(r):
-		return state.Reportf(v1alpha1.PhasePaused, "PausedByRequest", "Paused at %d%% by request; continue with `sluice promote %s`", r.Status.RequestedWeight, r.Rollout.Name)
+		return pausedByRequest(r)
 	case unwind == nil:
 		return state.Report{Phase: v1alpha1.PhaseProgressing, Reason: string(r.Release.Stage), Message: message}
 	case unwind.Reason == v1alpha1.UnwindHoldBypassed:

@@ -91,7 +91,8 @@ func TestAPinIsAppliedKeptAndNotCounted(t *testing.T) {
 		w.apply(settings("web", fmt.Sprint(i)))
 		w.awaitApplied(fmt.Sprint("web-v", i))
 	}
-	assert.Contains(t, w.sluice("undo", "component/web"), "pinned to web-v4")
+	assert.Contains(t, w.sluice("undo", "component/web", "--reason", "a typo"), "pinned to web-v4")
+	assert.Regexp(t, "admin +requested an undo to web-v4 +a typo", w.sluice("history", "component/web"))
 	w.patch(write.Component, "web", `{"spec":{"revisionName":"web-v1","revisionHistoryLimit":2}}`)
 	w.awaitComponent("web", "Pinned", "web-v1 has been applied")
 	w.awaitRevisions("web-v1", "web-v4", "web-v5")

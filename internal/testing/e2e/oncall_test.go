@@ -43,6 +43,7 @@ func TestTheHistoryAndTheReceiversLearnWhoDidWhatAndWhy(t *testing.T) {
 			w.sluice("start", "web", "--image", "web:v2", "--until", "Paused")
 
 			w.sluice("pause", "web", asNight, "--reason", "looking \x1b[31minto\nit")
+			w.awaitPhase(v1alpha1.PhasePaused, "by "+night+" (looking  [31minto it); resume with")
 			w.sluice("promote", "web", asDay)
 			w.sluice("promote", "web", asDay, "--reason", "tests passed", "--until", "Paused")
 			id := w.status().Release.ID
