@@ -25,10 +25,6 @@ func (c *cli) changes(ctx context.Context, selectors metav1.ListOptions) (<-chan
 	informer := dynamicinformer.NewFilteredDynamicInformer(c.client.Dynamic, write.Rollout.GroupVersionResource, c.namespace, 0, nil,
 		func(options *metav1.ListOptions) {
 			options.FieldSelector, options.LabelSelector = selectors.FieldSelector, selectors.LabelSelector
-			if !options.Watch {
-				// An old version from a cache could show a gate that has been promoted since.
-				options.ResourceVersion = ""
-			}
 		}).Informer()
 	changes := make(chan change)
 	send := func(item any, deleted bool) {

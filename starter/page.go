@@ -78,7 +78,7 @@ func (s *screen) page(rollout *v1alpha1.Rollout, details details) string {
 	for _, warning := range status.Warnings {
 		p.add("Warning", s.busy.Render(plain(warning)))
 	}
-	label := "Next"
+	label := "Commands"
 	for _, hint := range control.Hints(rollout) {
 		p.addUnwrapped(label, s.faint.Render(hint.Purpose+": ")+plain(hint.Command))
 		label = ""

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/charmbracelet/lipgloss"
@@ -21,7 +22,9 @@ type screen struct {
 	// size is nil when out is not a terminal.
 	size                   func() (width, height int, err error)
 	good, busy, bad, faint lipgloss.Style
-	last                   string
+	// last is what was printed last, and rows is its height on the terminal.
+	last string
+	rows int
 }
 
 func newScreen(out io.Writer) *screen {
@@ -36,17 +39,32 @@ func newScreen(out io.Writer) *screen {
 	return s
 }
 
-// redraw replaces the last page on a terminal with another, cut to fit.
+// redraw replaces the last page on a terminal with another.
 func (s *screen) redraw(page string) error {
-	if width, height, err := s.size(); err == nil && height > 1 {
-		// The cursor cannot go back above the top of the terminal, and a line that wraps would throw its count off.
-		page = s.faint.UnsetFaint().MaxWidth(width).MaxHeight(height - 1).Render(page)
-	}
 	var erase string
-	if s.last != "" {
-		erase = fmt.Sprintf("\x1b[%dA\x1b[J", lipgloss.Height(s.last))
+	if s.rows > 0 {
+		erase = fmt.Sprintf("\x1b[%dA\x1b[J", s.rows)
 	}
+	page, s.rows = s.fit(page)
 	return s.printNew(erase, page)
+}
+
+// fit cuts a page to the terminal's height, because the cursor cannot go back above the top.
+// It also returns the number of rows that the page takes once the terminal has wrapped its long lines.
+func (s *screen) fit(page string) (_ string, rows int) {
+	lines := strings.Split(page, "\n")
+	width, height, err := s.size()
+	if err != nil || width < 1 || height < 3 {
+		return page, len(lines)
+	}
+	for i, line := range lines {
+		needs := max((lipgloss.Width(line)+width-1)/width, 1)
+		if rows+needs > height-2 {
+			return strings.Join(append(lines[:i], fmt.Sprintf("(%d more)", len(lines)-i)), "\n"), rows + 1
+		}
+		rows += needs
+	}
+	return page, rows
 }
 
 // printLine prints a line with the time, unless it is the same as the last.

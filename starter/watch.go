@@ -128,6 +128,10 @@ func (c *cli) follow(ctx context.Context, rollout *v1alpha1.Rollout, f *follower
 			if change.deleted || change.rollout.UID != rollout.UID {
 				return rollout, fmt.Errorf("the Rollout %s has been deleted", rollout.Name)
 			}
+			if change.rollout.Generation < rollout.Generation {
+				// The first version may come from a cache of the API server, and show a gate that has been promoted since.
+				continue
+			}
 			rollout = change.rollout
 			if err := show(rollout); err != nil {
 				return rollout, err

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"io"
 	"strings"
 	"testing"
 	"time"
@@ -99,4 +100,22 @@ func TestATerminalIsRedrawnInPlaceAndNeverObeysTheCluster(t *testing.T) {
 	require.NoError(t, screen.redraw(screen.page(withStatus(t, "phase: Healthy"), details{})))
 	assert.Equal(t, 5, strings.Count(first, "\n"))
 	assert.True(t, strings.HasPrefix(out.String(), first+"\x1b[5A\x1b[J"))
+}
+
+func TestAPageKeepsItsLongLinesWholeAndSaysWhatDoesNotFit(t *testing.T) {
+	screen := newScreen(io.Discard)
+	screen.size = func() (int, int, error) { return 10, 6, nil }
+	long := strings.Repeat("x", 21)
+	for page, want := range map[string]struct {
+		text string
+		rows int
+	}{
+		"0123456789\n":     {"0123456789\n", 2},
+		long + "\na":       {long + "\na", 4},
+		long + "\na\nb\nc": {long + "\na\n(2 more)", 5},
+	} {
+		text, rows := screen.fit(page)
+		assert.Equal(t, want.text, text)
+		assert.Equal(t, want.rows, rows, page)
+	}
 }

@@ -31,7 +31,7 @@ func (r *releaseRun) page() string {
 			paragraphs = append(paragraphs, label+text.Markdown(words))
 		}
 	}
-	if !at.Ended {
+	if !at.Ended && (at.Traffic == nil || at.Message != at.Title+": "+at.Traffic.Proxies) {
 		add("", at.Message)
 	}
 	add("Rolled back because: ", at.Cause)

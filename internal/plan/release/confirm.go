@@ -153,7 +153,8 @@ func observeTraffic(r run) {
 	case !r.At().Routed() || r.At().CleaningUp():
 	case a.tally == nil:
 		unconfirm(r)
-	case a.confirmed:
+	case a.confirmed && r.At().Course != v1alpha1.Promoting:
+		// After the commit the new pods keep all the traffic, even once the split has been withdrawn.
 		status.Confirmation, status.ConfirmedWeight = a.tally, claimOf(r).Weight
 	default:
 		status.Confirmation = a.tally

@@ -37,6 +37,7 @@ func TestWatchExitsWithTheReleasesOutcomeAndRetryReleasesAgain(t *testing.T) {
 	assert.Equal(t, 1, ended.code)
 	assert.Contains(t, ended.printed, "error: web-v2 was aborted")
 	assert.Regexp(t, `\d\d:\d\d:\d\d Paused +step 2/2  requested  50%  confirmed  50%  proxies 1/1`, ended.printed)
+	assert.Contains(t, ended.printed, " Aborting ", "it gets every version of the status")
 	assert.NotContains(t, ended.printed, "\x1b", "plain lines when not on a terminal")
 	printed, code := w.trySluice("restart", "web")
 	assert.Equal(t, 1, code)
@@ -50,6 +51,7 @@ func TestWatchExitsWithTheReleasesOutcomeAndRetryReleasesAgain(t *testing.T) {
 	w.sluice("promote", "web")
 	ended = <-watch
 	assert.Zero(t, ended.code, ended.printed)
+	assert.NotContains(t, ended.printed, "requested 100%  confirmed   0%")
 	assert.Equal(t, "web-v2", w.status().Stable.Revision)
 }
 
