@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -46,10 +47,16 @@ func (c *cli) checkReason() error {
 // ask makes a request about a release, and follows that very release if asked to.
 func (c *cli) ask(ctx context.Context, rollout *v1alpha1.Rollout, releaseID string, request control.Request, watch *watchOptions) error {
 	result, err := c.controller().Ask(ctx, rollout, releaseID, request)
+	current := rollout.Requests().Release
+	watch.release = cmp.Or(releaseID, current)
+	if _, refused := errors.AsType[control.Refusal](err); refused && watch.enabled && releaseID != "" &&
+		(releaseID != current || !rollout.Status.Release.Position().Forward()) {
+		// The job's release is over or is being rolled back, and the exit code must say how it ends.
+		return c.watch(ctx, rollout, watch)
+	}
 	if err != nil {
 		return err
 	}
-	watch.release = rollout.Requests().Release
 	return c.printOrWatch(ctx, result.Rollout, result.Message, watch)
 }
 

@@ -63,6 +63,7 @@ func TestAWatchExitsWithACodeForEachEnding(t *testing.T) {
 	assert.Equal(t, 3, ended.code)
 	assert.Contains(t, ended.printed, "web-v2 was superseded")
 	w.assertExit(3, "web-v2 was superseded", "status", "web", "--release", superseded, "--watch", "--until", "Paused")
+	w.assertExit(3, "web-v2 was superseded", "promote", "web", "--release", superseded, "--watch")
 	w.assertExit(1, "is "+aborted+", not "+superseded, "promote", "web", "--release", superseded)
 
 	w.sluice("abort", "web", "--reason", "tests failed")

@@ -4,7 +4,7 @@
 set -euo pipefail
 
 case "${1:-}" in
-cluster) packages=(etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3 temporalio-cli=1.7.0 traefik=3.7.1) ;;
+cluster) packages=(etcd=3.4.16 kubernetes-server=1.34.3 kubernetes-client=1.34.3 temporalio-cli=1.7.0 traefik=3.7.1 jq=1.8.2) ;;
 prometheus) packages=(prometheus=2.34.0) ;;
 promtool) packages=(promtool) ;;
 helm) packages=(kubernetes-helm=4.2.0) ;;

@@ -38,6 +38,7 @@ func TestTheManual(t *testing.T) {
 		{"meet an empty cluster", user.meetAnEmptyCluster},
 		{"install a trial", user.installATrial},
 		{"follow the tutorial", user.followTheTutorial},
+		{"release from a pipeline", user.releaseFromAPipeline},
 		{"use the shell", user.useTheShell},
 		{"watch the metrics", user.watchTheMetrics},
 		{"release a chart", user.releaseAChart},
