@@ -52,7 +52,7 @@ func (o options) check() error {
 	}
 	for _, namespace := range slices.Concat(o.scope.Namespaces, o.mesh.reporters) {
 		if len(validation.IsDNS1123Label(namespace)) > 0 {
-			return fmt.Errorf("--namespaces and --report-namespaces take names with a comma between them, and %q is no namespace's name", namespace)
+			return fmt.Errorf("--namespaces and --report-namespaces take a comma-separated list, and %q is not a valid namespace name", namespace)
 		}
 	}
 	if o.concurrency < 1 || o.qps <= 0 || o.burst < 1 || o.inFlight < 1 {

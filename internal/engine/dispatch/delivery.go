@@ -114,7 +114,7 @@ func judgeDelivery(was delivery, waited, idle time.Duration) (_ delivery, askAga
 // announce tells the log, and the Rollouts that may wait for an item, that its tasks have stopped or started arriving.
 func (t *deliveryTracker) announce(next item, now delivery) {
 	if now == undelivered {
-		next.logTo(t.log).Error("Temporal does not deliver a workflow's tasks: releases stand still, while aborts, sizing and repairs go on",
+		next.logTo(t.log).Error("Temporal does not deliver a workflow's tasks: releases cannot advance, but aborts, scaling and repairs still work",
 			zap.String("taskQueue", t.cluster.QueueName(next.controller.taskQueue)))
 	} else {
 		next.logTo(t.log).Info("Temporal delivers a workflow's tasks again")

@@ -11,6 +11,7 @@
 //   - The mapper turns a changed object into keys, and the enqueuer puts them into the queues.
 //   - The waker takes each key and decides what to do about it.
 //   - The signaller wakes a workflow, and the deliveryTracker checks that its tasks arrive.
+//   - The restarter starts the workflow of a waiting release again if it has been terminated or lost.
 //   - The healthMonitor notices when Temporal does not answer.
 //   - The directRunner calls a controller without Temporal.
 //   - The gatewayPoller looks at the instances of gateways, which cannot be watched.
@@ -72,6 +73,7 @@ type Dispatcher struct {
 	mapper      *mapper
 	mesh        *meshIndexer
 	waker       *waker
+	restarter   *restarter
 	delivery    *deliveryTracker
 	health      *healthMonitor
 	direct      *directRunner
@@ -111,6 +113,7 @@ func New(c Config) (*Dispatcher, error) {
 		},
 		delivery: d.delivery, health: d.health, direct: d.direct, log: c.Log,
 	}
+	d.restarter = &restarter{signaller: d.waker.signaller, rollouts: d.controllers.rollouts, cache: c.Cache}
 	d.registerGauges(c.Metrics)
 	return d, c.Cache.OnChange(d.changed)
 }
@@ -135,6 +138,7 @@ func (d *Dispatcher) Lead(ctx context.Context) {
 
 	var running sync.WaitGroup
 	running.Go(func() { d.poller.run(ctx) })
+	running.Go(func() { d.restarter.run(ctx) })
 	running.Go(func() { d.health.serveHealthChecks(ctx, d.Resync) })
 	running.Go(func() { d.health.pingRegularly(ctx) })
 	for range queueWorkers {

@@ -54,7 +54,7 @@ func (h *healthMonitor) serveHealthChecks(ctx context.Context, changed func()) {
 		if err == nil || ctx.Err() != nil {
 			continue
 		}
-		h.log.Error("Cannot reach Temporal: releases stand still, while aborts, sizing and repairs go on", zap.Error(err))
+		h.log.Error("Cannot reach Temporal: releases cannot advance, but aborts, scaling and repairs still work", zap.Error(err))
 		h.outage.Store(true)
 		changed()
 		if wait.PollUntilContextCancel(ctx, time.Second, false, answers) != nil {

@@ -95,6 +95,22 @@ func TestTemporalShowsWhatAReleaseWaitsForAndCancelAbortsIt(t *testing.T) {
 	w.record("release-cancelled", id, w.history(w.temporal(), id))
 }
 
+func TestAReleaseThatIsTerminatedAtAGateGetsANewRunThatCanBeCancelled(t *testing.T) {
+	t.Parallel()
+	w := withoutTraffic(t, setup{steps: halfway})
+	w.start("web:v2")
+	w.awaitPause(2)
+	id, temporal := w.releaseWorkflow(), w.temporal()
+	w.awaitDetails(id, "Paused at step 2")
+	first := w.runOf(id)
+	require.NoError(t, temporal.TerminateWorkflow(w.ctx, id, "", "by hand"))
+
+	w.awaitFound(fmt.Sprintf(`SluicePhase = "Paused" AND ExecutionStatus = "Running" AND RunId != %q`, first), id)
+	w.awaitDetails(id, "Paused at step 2")
+	require.NoError(t, temporal.CancelWorkflow(w.ctx, id, ""))
+	w.awaitAborted()
+}
+
 func TestCancelComesTooLateForACommittedRelease(t *testing.T) {
 	t.Parallel()
 	w := adopted(t, setup{app: app(1), steps: "{weight: 50}", confirm: "drain: 1h"})

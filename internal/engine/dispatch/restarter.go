@@ -1,0 +1,110 @@
+package dispatch
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	enumspb "go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/api/workflowservice/v1"
+	"go.uber.org/zap"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/engine/reconcile"
+)
+
+// restartEvery is how often the restarter looks for releases that have no running workflow.
+const restartEvery = 10 * time.Second
+
+// restarter starts a new run for each release in progress whose workflow has been terminated or lost.
+//
+// The waker does that too, but only when the release has work to do. One that waits at a pause has none,
+// and without a run it could be neither found nor cancelled in Temporal's UI.
+type restarter struct {
+	*signaller
+	rollouts *controller
+	cache    *kube.Cache
+}
+
+// run restarts workflows until the context ends. It sends Temporal nothing while no release is in progress.
+func (r *restarter) run(ctx context.Context) {
+	for ticks := time.Tick(restartEvery); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+			r.restartMissing(ctx)
+		}
+	}
+}
+
+func (r *restarter) restartMissing(ctx context.Context) {
+	releases := r.releasesInProgress()
+	if len(releases) == 0 || r.health.unreachable() {
+		return
+	}
+	// The list only saves requests. It may be late, so each workflow that it lacks is looked up by its ID.
+	if err := r.listRunning(ctx, func(id string) { delete(releases, id) }); err != nil {
+		r.log.Debug("Cannot list the running workflows", zap.Error(err))
+	}
+	for id, release := range releases {
+		missing, err := r.isMissing(ctx, id)
+		if err != nil {
+			r.health.requestHealthCheck()
+			return
+		}
+		if missing && r.underWay(ctx, release.key, release.id) {
+			next := item{controller: r.rollouts, key: release.key}
+			next.logTo(r.log).Info("Starting a new run of a release's workflow, because the last one has been terminated or lost")
+			r.signal(ctx, next, reconcile.Due{Release: release.id})
+		}
+	}
+}
+
+type releaseRef struct {
+	key reconcile.Key
+	id  string
+}
+
+// releasesInProgress returns the releases by their workflow IDs. It leaves out new ones, which their Rollout's workflow is about to start.
+func (r *restarter) releasesInProgress() map[string]releaseRef {
+	releases := map[string]releaseRef{}
+	for _, rollout := range list(r.log, r.cache.Rollouts, metav1.NamespaceAll) {
+		release := rollout.Status.Release
+		if release.Active() && r.cache.Scope.Covers(rollout.Namespace) && time.Since(release.StartedAt.Time) > overdueAfter {
+			key := reconcile.Key{Namespace: rollout.Namespace, Name: rollout.Name}
+			releases[r.rollouts.workflow(key, reconcile.Due{Release: release.ID}).id] = releaseRef{key, release.ID}
+		}
+	}
+	return releases
+}
+
+func (r *restarter) listRunning(parent context.Context, found func(id string)) error {
+	ctx, cancel := context.WithTimeout(parent, pingTimeout)
+	defer cancel()
+	request := &workflowservice.ListWorkflowExecutionsRequest{
+		Query: fmt.Sprintf(`TaskQueue = %q AND WorkflowType = "Release" AND ExecutionStatus = "Running"`, r.cluster.QueueName(r.rollouts.taskQueue)),
+	}
+	for {
+		page, err := r.temporal.ListWorkflow(ctx, request)
+		for _, run := range page.GetExecutions() {
+			found(run.GetExecution().GetWorkflowId())
+		}
+		if request.NextPageToken = page.GetNextPageToken(); len(request.NextPageToken) == 0 {
+			return err
+		}
+	}
+}
+
+func (r *restarter) isMissing(parent context.Context, id string) (bool, error) {
+	ctx, cancel := context.WithTimeout(parent, temporalTimeout)
+	defer cancel()
+	described, err := r.temporal.DescribeWorkflowExecution(ctx, id, "")
+	if _, absent := errors.AsType[*serviceerror.NotFound](err); absent {
+		return true, nil
+	}
+	return described.GetWorkflowExecutionInfo().GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING, err
+}
