@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -49,8 +50,18 @@ func (m *metric) fail(format string, args ...any) { m.err = cmp.Or(m.err, fmt.Er
 
 func (m *metric) fill(text string) string {
 	filled, err := m.args.fill(text)
-	if m.err = cmp.Or(m.err, err); m.stale != "" && strings.Contains(filled, m.stale) {
+	m.err = cmp.Or(m.err, err)
+	if m.stale == "" || !strings.Contains(filled, m.stale) {
+		return filled
+	}
+	if m.draft.canaryService() != "" {
+		// These are the places where the name is surely the Service's: the host of a URL, and the start of a label's value.
+		filled = regexp.MustCompile(`("|://)`+regexp.QuoteMeta(m.stale)+`([".:/]|$)`).ReplaceAllString(filled, "${1}{{canary.service}}${2}")
+	}
+	if strings.Contains(filled, m.stale) {
 		m.fail("it names Service %s, which Sluice does not point at the new pods (the canary Service is {{canary.service}})", m.stale)
+	} else {
+		m.differ("Service %s became {{canary.service}}, which has the ports of Service %s", m.stale, m.draft.spec.Traffic.Service)
 	}
 	return filled
 }

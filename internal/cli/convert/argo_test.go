@@ -80,7 +80,7 @@ func TestAnArgoGateThatCannotBeConvertedStopsTheReleaseInEveryRole(t *testing.T)
 		"successCondition: 'result[0] > 1', consecutiveSuccessLimit: 3" + prometheus,
 		"successCondition: 'result[0] > 1', failureLimit: -1" + prometheus,
 		"successCondition: 'result[0] > 1', provider: {prometheus: {address: 'http://p', query: q, rangeQuery: {step: 1m}}}",
-		"provider: {web: {url: 'http://web-next/health'}}",
+		"provider: {web: {url: 'http://web-next-db/health'}}",
 		"provider: {web: {url: 'http://a', method: PUT, body: '{}'}}",
 		"provider: {web: {url: 'http://a', timeoutSeconds: 600}}",
 		"provider: {newRelic: {query: q}}",
@@ -97,6 +97,18 @@ func TestAnArgoGateThatCannotBeConvertedStopsTheReleaseInEveryRole(t *testing.T)
 			assert.Contains(t, o.notes, "AnalysisTemplate/t: spec.metrics[0]: ", metric)
 		}
 	}
+}
+
+func TestAMetricFollowsArgosCanaryServiceToSluices(t *testing.T) {
+	rollout := argoWith("canary: {stableService: web, canaryService: web-next, trafficRouting: {nginx: {stableIngress: edge}}, steps: [{analysis: {templates: [{templateName: t}]}}]}")
+	o := converted(t, rollout+argoMetric("provider: {web: {url: 'http://web-next:8080/health'}}"))
+	require.Len(t, o.checks, 1, o.notes)
+	assert.EqualValues(t, "http://{{canary.service}}:8080/health", o.checks[0].HTTP.URL)
+	assert.Contains(t, o.notes, "Service web-next became {{canary.service}}")
+
+	o = converted(t, rollout+argoMetric(`successCondition: 'result[0] < 1', provider: {prometheus: {address: 'http://p', query: 'e{a="web-next",b=~"web-next.shop.svc"}'}}`))
+	require.Len(t, o.checks, 1, o.notes)
+	assert.Equal(t, `e{a="{{canary.service}}",b=~"{{canary.service}}.shop.svc"}`, o.checks[0].Prometheus.Query)
 }
 
 func TestALostBackgroundAnalysisStopsTheReleaseBeforeEachRise(t *testing.T) {

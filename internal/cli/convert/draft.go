@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/text/unicode/norm"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -173,6 +174,9 @@ func vet(check v1alpha1.Check, from ...*field) error {
 		if unread := f.unread(); len(unread) > 0 {
 			return fmt.Errorf("a check has no equivalent of %s", unread[0].path)
 		}
+	}
+	if check.Job == nil && check.Timeout.Value() > time.Minute {
+		return fixable{fmt.Errorf("its timeout is %s, and a query or a request may take 1m at most. Lower the timeout and convert again, or write a job check in its place", check.Timeout)}
 	}
 	return refusal(newTemplate("", "trial", check), "spec.checks[0]")
 }

@@ -196,11 +196,13 @@ func (f *flagger) weights() (weights []int32) {
 		}
 		return weights
 	}
-	// Flagger's last step may pass maxWeight.
 	limit := min(cmp.Or(f.analysis.get("maxWeight").count(), 100), 100)
 	for weight := int32(0); weight < limit; {
 		weight = min(weight+min(step, 100), 100)
 		weights = append(weights, weight)
+	}
+	if last := weights[len(weights)-1]; last > limit {
+		f.analysis.get("maxWeight").differ("the last weight is %d, because Flagger too adds stepWeight until it has reached or passed maxWeight. Lower that step if you meant %d", last, limit)
 	}
 	return weights
 }

@@ -13,6 +13,16 @@ func canaryWith(provider, analysis string) string {
 		"', metricsServer: 'http://p', targetRef: {kind: Deployment, name: web}, ingressRef: {name: edge}, analysis: {" + analysis + "}}\n"
 }
 
+func TestFlaggerNotesSayWhatWouldSurprise(t *testing.T) {
+	for analysis, want := range map[string]string{
+		"stepWeight: 20, maxWeight: 50":                                         "the last weight is 60",
+		"stepWeights: [5], webhooks: [{name: h, url: 'http://h', timeout: 5m}]": "its timeout is 5m, and a query or a request may take 1m at most. Lower the timeout and convert again",
+	} {
+		assert.Contains(t, converted(t, canaryWith("istio", analysis)).notes, want)
+	}
+	assert.NotContains(t, converted(t, canaryWith("istio", "stepWeight: 25, maxWeight: 50")).notes, "the last weight")
+}
+
 func TestFlaggerStrategies(t *testing.T) {
 	const wait, stop = "{pause: {duration: 1m}}", "{pause: {}}"
 	hook := func(kind string) string {
