@@ -153,6 +153,9 @@ func observeTraffic(r run) {
 	case !r.At().Routed() || r.At().CleaningUp():
 	case a.tally == nil:
 		unconfirm(r)
+	case a.tally.Reason == traffic.ReasonRouteGone && r.At().Forward():
+		// There is nothing to wait for without a route, but no proxy has confirmed the weight.
+		status.Confirmation = a.tally
 	case a.confirmed && r.At().Course != v1alpha1.Promoting:
 		// After the commit the new pods keep all the traffic, even once the split has been withdrawn.
 		status.Confirmation, status.ConfirmedWeight = a.tally, claimOf(r).Weight

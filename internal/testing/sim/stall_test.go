@@ -67,6 +67,18 @@ func TestARouteDeletedMidReleaseStallsItUntilItIsBack(t *testing.T) {
 	})
 }
 
+func TestAWeightIsNotConfirmedByTheLossOfItsRoute(t *testing.T) {
+	play(t, Config{}, func(s *scenario) {
+		s.adopt("")
+		s.Settle()
+		s.release("web:v2")
+		s.eventually("a weight to be requested", func() bool { return s.Status().RequestedWeight > 0 })
+		s.Delete(write.HTTPRoute, app)
+		s.awaitStalled("RouteNotFound", "")
+		s.consistently("no weight is confirmed", func() bool { return s.Status().ConfirmedWeight == 0 })
+	})
+}
+
 func TestAnAPIServerErrorShowsInTheTrafficRoutingsStatusAndIsOutlasted(t *testing.T) {
 	play(t, Config{Replicas: 1}, func(s *scenario) {
 		s.adopt("")
