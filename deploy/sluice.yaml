@@ -680,8 +680,10 @@ spec:
                       - Superseded
                       type: string
                     at:
-                      description: At is when it happened.
+                      description: At is when it happened, in UTC and with six decimal
+                        places, such as 2030-01-31T23:59:59.000000Z.
                       format: date-time
+                      pattern: \.[0-9]{6}Z$
                       type: string
                     by:
                       description: |-
@@ -1451,8 +1453,9 @@ spec:
             description: Spec says what to release, and how.
             properties:
               analysis:
-                description: Analysis names the analyses that are not steps. A change
-                  applies as one of the steps does.
+                description: Analysis names the analyses that run in the background
+                  or after promotion. A change applies at the same time as a change
+                  of steps.
                 properties:
                   afterPromotion:
                     description: |-
@@ -1508,8 +1511,8 @@ spec:
                 type: object
               applyMarker:
                 description: |-
-                  ApplyMarker is set by Sluice and removed by the next apply of Helm or Flux. That raises the
-                  generation, so their wait ignores the status from before the apply. Leave it out of your manifests.
+                  ApplyMarker is set by Sluice, and removed when Helm or Flux next applies the Rollout. That raises the
+                  generation, so the tool does not mistake the earlier status for the result of its apply. Leave it out of your manifests.
                 type: boolean
               confirm:
                 default: {}
@@ -1539,9 +1542,9 @@ spec:
                   onTimeout:
                     default: Abort
                     description: |-
-                      OnTimeout is what happens then. Abort unwinds the release. Hold reports
-                      Stalled and keeps waiting. Proceed goes on without the silent proxy, up to
-                      removing the old pods, so requests through that proxy may fail.
+                      OnTimeout is what happens after that time. Abort rolls the release back. Hold reports
+                      Stalled and keeps waiting. Proceed continues without the proxy, and even
+                      deletes the old pods, so requests through that proxy may fail.
                     enum:
                     - Abort
                     - Hold
@@ -1582,15 +1585,15 @@ spec:
                 type: object
               control:
                 description: |-
-                  Control carries requests about one release. `sluice pause`, `promote`,
+                  Control holds requests about one release. `sluice pause`, `promote`,
                   `abort`, `retry` and `undo` write it; leave it out of your manifests.
                 properties:
                   abort:
-                    description: Abort takes all traffic off the canary.
+                    description: Abort sends all traffic back to the stable pods.
                     type: boolean
                   force:
-                    description: Force removes an aborted canary's pods without waiting
-                      for silent proxies.
+                    description: Force deletes an aborted canary's pods without waiting
+                      for proxies that do not answer.
                     type: boolean
                   log:
                     description: Log says who made the last of these requests, when
@@ -1618,8 +1621,10 @@ spec:
                           - Superseded
                           type: string
                         at:
-                          description: At is when it happened.
+                          description: At is when it happened, in UTC and with six
+                            decimal places, such as 2030-01-31T23:59:59.000000Z.
                           format: date-time
+                          pattern: \.[0-9]{6}Z$
                           type: string
                         by:
                           description: |-
@@ -1664,11 +1669,11 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   pause:
-                    description: Pause holds the release where it is.
+                    description: Pause stops the release at its current weight.
                     type: boolean
                   promoteFull:
-                    description: PromoteFull skips the remaining steps. Capacity and
-                      confirmation still apply.
+                    description: PromoteFull skips the remaining steps. The release
+                      still waits for ready pods and for the proxies.
                     type: boolean
                   promoteStep:
                     description: PromoteStep ends the pause step with this number,
@@ -1696,8 +1701,8 @@ spec:
                         ''-'' and ''.'', with no namespace'
                       rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                   waive:
-                    description: Waive lists the checks that the release may do without,
-                      because they cannot tell.
+                    description: Waive lists the inconclusive checks that the release
+                      may continue without.
                     items:
                       description: Waiver names a check that a person has waived.
                       properties:
@@ -1713,8 +1718,8 @@ spec:
                           - Background
                           type: string
                         step:
-                          description: Step is the step at which the check held the
-                            release.
+                          description: Step is the step at which the check blocked
+                            the release.
                           format: int32
                           minimum: 0
                           type: integer
@@ -1733,7 +1738,7 @@ spec:
                 - message: force applies only together with abort
                   rule: '!self.?force.orValue(false) || self.?abort.orValue(false)'
               notify:
-                description: Notify lists who hears of releases.
+                description: Notify lists the receivers of notifications.
                 items:
                   description: Receiver is somewhere to send notifications.
                   properties:
@@ -1758,8 +1763,8 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$
                       type: string
                     signingKey:
-                      description: SigningKey holds the key that signs a Webhook's
-                        messages.
+                      description: SigningKey names the key of a Secret that holds
+                        the signing key of a Webhook.
                       properties:
                         key:
                           description: Key is the key of the value in the Secret.
@@ -1787,7 +1792,8 @@ spec:
                       - Webhook
                       type: string
                     url:
-                      description: URL holds where to POST.
+                      description: URL names the key of a Secret that holds the address
+                        to POST to.
                       properties:
                         key:
                           description: Key is the key of the value in the Secret.
@@ -1830,8 +1836,8 @@ spec:
                 type: integer
               standby:
                 description: |-
-                  Standby keeps some old pods warm after a promotion, so that an undo starts
-                  moving traffic at once. They answer no request meanwhile.
+                  Standby keeps some old pods running after a promotion, so that an undo can start
+                  moving traffic at once. They get no requests in the meantime.
                 properties:
                   duration:
                     description: Duration is how long they stay after the promotion.
@@ -1862,13 +1868,13 @@ spec:
               steps:
                 description: |-
                   Steps run in order. After the last one the canary gets 100% and is promoted.
-                  A change applies to a release that has yet to begin its first step, and otherwise from the next.
+                  A change applies to the current release if that has not begun its first step, and otherwise to the next release.
                 items:
                   description: Step is one step of a release.
                   properties:
                     analysis:
-                      description: Analysis runs checks, from when the routing so
-                        far has been confirmed. A failure aborts the release.
+                      description: Analysis runs checks once the proxies have confirmed
+                        the earlier steps. A failure aborts the release.
                       properties:
                         args:
                           additionalProperties:
@@ -2059,8 +2065,8 @@ spec:
                       - type: integer
                       - type: string
                       description: |-
-                        Replicas sizes the canary ahead of its traffic: a count, or a percentage of
-                        the Deployment's replicas, and never more than those.
+                        Replicas scales the canary before it gets traffic. It is a count, or a percentage of
+                        the Deployment's replicas. The canary never has more pods than the Deployment.
                       maxLength: 16
                       pattern: ^(0|[1-9][0-9]*)%$
                       x-kubernetes-int-or-string: true
@@ -2071,8 +2077,8 @@ spec:
                           : (self == ''100%'' || (size(self) <= 3 && self.endsWith(''%'')))'
                     requestHeaderModifier:
                       description: |-
-                        RequestHeaderModifier marks the requests that the canary answers. It lasts until
-                        another replaces it, or until the closing move to 100%.
+                        RequestHeaderModifier changes the headers of the requests that the canary gets. It lasts until
+                        another replaces it, or until the final step to 100%.
                       properties:
                         add:
                           description: Add lists the headers to add. Any value that
@@ -2140,7 +2146,7 @@ spec:
                       type: object
                     weight:
                       description: |-
-                        Weight is the percentage of requests that the canary answers. The canary is
+                        Weight is the percentage of requests that the canary gets. The canary is
                         scaled for it first, and the step ends when every proxy has confirmed it.
                       format: int32
                       maximum: 100
@@ -2228,8 +2234,8 @@ spec:
               trafficRoutingRef:
                 description: |-
                   TrafficRoutingRef names a shared TrafficRouting in this namespace, in place of
-                  traffic. One of its Services must select the workload's pods. A release follows
-                  its strategy from before the first step. A change applies from the next release.
+                  traffic. One of its Services must select the workload's pods. A release applies
+                  that TrafficRouting's strategy before its first step. A change applies from the next release.
                 maxLength: 253
                 type: string
                 x-kubernetes-validations:
@@ -2277,7 +2283,7 @@ spec:
             x-kubernetes-validations:
             - fieldPath: .standby
               message: 'needs spec.traffic: without a route, nothing keeps requests
-                from the warm pods'
+                away from the standby pods'
               rule: '!has(self.standby) || has(self.traffic) || has(self.trafficRoutingRef)'
             - fieldPath: .trafficRoutingRef
               message: give either traffic or trafficRoutingRef
@@ -2311,11 +2317,13 @@ spec:
               last release.
             properties:
               abortedRevision:
-                description: AbortedRevision is not released again until `sluice retry`
-                  or a new template.
+                description: AbortedRevision is the revision that was aborted. It
+                  is not released again until you run `sluice retry` or change the
+                  pod template.
                 type: string
               analyses:
-                description: Analyses holds the last release's run in each role.
+                description: Analyses has the last release's most recent step analysis,
+                  its background analysis and its analysis after promotion.
                 items:
                   description: AnalysisRun is the record of one analysis.
                   properties:
@@ -2585,9 +2593,9 @@ spec:
                 format: int32
                 type: integer
               draining:
-                description: Draining lists the revisions whose pods get no new request,
-                  and stay to finish those that they have. Each is listed until its
-                  pods have gone.
+                description: Draining lists the revisions whose pods get no new requests,
+                  and keep running to finish those that they have. Each is listed
+                  until its pods have been deleted.
                 items:
                   description: Drain is the pods of one revision that drain in the
                     background.
@@ -2628,7 +2636,7 @@ spec:
                   mode:
                     description: |-
                       Mode is OnChange when the Deployment is paused only from a template change
-                      to the end of its release, and Always when it is paused at rest too.
+                      to the end of its release, and Always when it is also paused between releases.
                     enum:
                     - OnChange
                     - Always
@@ -2667,8 +2675,10 @@ spec:
                       - Superseded
                       type: string
                     at:
-                      description: At is when it happened.
+                      description: At is when it happened, in UTC and with six decimal
+                        places, such as 2030-01-31T23:59:59.000000Z.
                       format: date-time
+                      pattern: \.[0-9]{6}Z$
                       type: string
                     by:
                       description: |-
@@ -2720,11 +2730,11 @@ spec:
                   log was last brought up to date.
                 properties:
                   abort:
-                    description: Abort takes all traffic off the canary.
+                    description: Abort sends all traffic back to the stable pods.
                     type: boolean
                   force:
-                    description: Force removes an aborted canary's pods without waiting
-                      for silent proxies.
+                    description: Force deletes an aborted canary's pods without waiting
+                      for proxies that do not answer.
                     type: boolean
                   log:
                     description: Log says who made the last of these requests, when
@@ -2752,8 +2762,10 @@ spec:
                           - Superseded
                           type: string
                         at:
-                          description: At is when it happened.
+                          description: At is when it happened, in UTC and with six
+                            decimal places, such as 2030-01-31T23:59:59.000000Z.
                           format: date-time
+                          pattern: \.[0-9]{6}Z$
                           type: string
                         by:
                           description: |-
@@ -2798,11 +2810,11 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   pause:
-                    description: Pause holds the release where it is.
+                    description: Pause stops the release at its current weight.
                     type: boolean
                   promoteFull:
-                    description: PromoteFull skips the remaining steps. Capacity and
-                      confirmation still apply.
+                    description: PromoteFull skips the remaining steps. The release
+                      still waits for ready pods and for the proxies.
                     type: boolean
                   promoteStep:
                     description: PromoteStep ends the pause step with this number,
@@ -2830,8 +2842,8 @@ spec:
                         ''-'' and ''.'', with no namespace'
                       rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                   waive:
-                    description: Waive lists the checks that the release may do without,
-                      because they cannot tell.
+                    description: Waive lists the inconclusive checks that the release
+                      may continue without.
                     items:
                       description: Waiver names a check that a person has waived.
                       properties:
@@ -2847,8 +2859,8 @@ spec:
                           - Background
                           type: string
                         step:
-                          description: Step is the step at which the check held the
-                            release.
+                          description: Step is the step at which the check blocked
+                            the release.
                           format: int32
                           minimum: 0
                           type: integer
@@ -2920,7 +2932,8 @@ spec:
                           - Succeeded
                           type: string
                         key:
-                          description: Key tells it from others of the same event.
+                          description: Key distinguishes it from other notices of
+                            the same event.
                           type: string
                         message:
                           description: Message says what and why.
@@ -2952,16 +2965,17 @@ spec:
                       description: Delivery is how far one receiver has got.
                       properties:
                         attempts:
-                          description: Attempts counts the failures since.
+                          description: Attempts counts the failed deliveries since
+                            then.
                           format: int32
                           type: integer
                         done:
                           description: Done is the number of the last notice that
-                            it needs no more.
+                            it has received, or does not need.
                           format: int64
                           type: integer
                         failure:
-                          description: Failure is the last of them.
+                          description: Failure is the error of the last one.
                           type: string
                         name:
                           description: Name is the receiver's name.
@@ -2997,7 +3011,7 @@ spec:
               pinRepair:
                 description: PinRepair is set from when another writer has broken
                   a pin until the proxies have confirmed its repair. The pods that
-                  the pin hides stay meanwhile.
+                  the pin hides keep running until then.
                 enum:
                 - AwaitingEndpoints
                 - AwaitingProxies
@@ -3010,8 +3024,8 @@ spec:
                 description: Pods counts the pods of both sides during a release.
                 properties:
                   canaryHigh:
-                    description: CanaryHigh is the most available pods that the canary
-                      has had since it began to lack some.
+                    description: CanaryHigh is the highest number of available pods
+                      that the canary has had since it began to lack pods.
                     format: int32
                     type: integer
                   canaryReady:
@@ -3028,8 +3042,9 @@ spec:
                     format: date-time
                     type: string
                   shortSince:
-                    description: ShortSince is when the canary, while it lacks pods,
-                      reached that number. The progress deadline counts from it.
+                    description: ShortSince is when the canary reached that number.
+                      It is set while the canary lacks pods, and the progress deadline
+                      counts from it.
                     format: date-time
                     type: string
                   stableReady:
@@ -3043,15 +3058,16 @@ spec:
                 - stableReady
                 type: object
               previousRevision:
-                description: PreviousRevision was stable before that, and is where
-                  `sluice undo` goes. An undo leaves none.
+                description: PreviousRevision is the revision that was stable before,
+                  to which `sluice undo` goes back. It is empty after an undo.
                 type: string
               release:
                 description: Release is the release under way, or the record of the
                   last one.
                 properties:
                   analysis:
-                    description: Analysis is the Rollout's as it was then.
+                    description: Analysis is the Rollout's analysis as it was when
+                      the first step began.
                     properties:
                       afterPromotion:
                         description: |-
@@ -3107,8 +3123,9 @@ spec:
                         type: object
                     type: object
                   carried:
-                    description: Carried is what the canary gets, while the ready
-                      pods of either side cannot carry what has been asked for.
+                    description: Carried is the traffic that the canary really gets.
+                      It is set while either side has too few ready pods for the step's
+                      weight.
                     properties:
                       mirror:
                         description: Mirror is the percentage of requests of which
@@ -3127,7 +3144,8 @@ spec:
                     - weight
                     type: object
                   committed:
-                    description: Committed is true once the release only goes forward.
+                    description: Committed is true once the canary has all the traffic,
+                      and the release can no longer be aborted.
                     type: boolean
                   from:
                     description: From is the revision that was stable when the release
@@ -3166,8 +3184,8 @@ spec:
                       the old and the new pods together, for such a load balancer.
                     type: boolean
                   preflight:
-                    description: Preflight is the trial of the release's queries,
-                      which comes before any pod starts.
+                    description: Preflight is the result of trying the release's queries,
+                      which happens before any pod starts.
                     properties:
                       at:
                         description: At is when they were last tried.
@@ -3181,8 +3199,8 @@ spec:
                           did.
                         type: string
                       refused:
-                        description: Refused is true if the source turned that query
-                          down, and false if it gave no answer.
+                        description: Refused is true if the source rejected that query,
+                          and false if it did not answer.
                         type: boolean
                     required:
                     - digest
@@ -3204,7 +3222,7 @@ spec:
                     type: integer
                   reverses:
                     description: |-
-                      Reverses, on an undo that Sluice has begun by itself, says why. The Deployment keeps
+                      Reverses is set on an undo that Sluice has started by itself, and says why. The Deployment keeps
                       its template, which then counts as aborted.
                     type: string
                   routed:
@@ -3233,7 +3251,7 @@ spec:
                   step:
                     description: |-
                       Step is the current step, counted from 1. It is 0 before the first, and one
-                      more than the number of steps for the closing move to 100%.
+                      more than the number of steps for the final step to 100%.
                     format: int32
                     type: integer
                   steps:
@@ -3243,8 +3261,8 @@ spec:
                       description: Step is one step of a release.
                       properties:
                         analysis:
-                          description: Analysis runs checks, from when the routing
-                            so far has been confirmed. A failure aborts the release.
+                          description: Analysis runs checks once the proxies have
+                            confirmed the earlier steps. A failure aborts the release.
                           properties:
                             args:
                               additionalProperties:
@@ -3439,8 +3457,8 @@ spec:
                           - type: integer
                           - type: string
                           description: |-
-                            Replicas sizes the canary ahead of its traffic: a count, or a percentage of
-                            the Deployment's replicas, and never more than those.
+                            Replicas scales the canary before it gets traffic. It is a count, or a percentage of
+                            the Deployment's replicas. The canary never has more pods than the Deployment.
                           maxLength: 16
                           pattern: ^(0|[1-9][0-9]*)%$
                           x-kubernetes-int-or-string: true
@@ -3451,8 +3469,8 @@ spec:
                               : (self == ''100%'' || (size(self) <= 3 && self.endsWith(''%'')))'
                         requestHeaderModifier:
                           description: |-
-                            RequestHeaderModifier marks the requests that the canary answers. It lasts until
-                            another replaces it, or until the closing move to 100%.
+                            RequestHeaderModifier changes the headers of the requests that the canary gets. It lasts until
+                            another replaces it, or until the final step to 100%.
                           properties:
                             add:
                               description: Add lists the headers to add. Any value
@@ -3523,7 +3541,7 @@ spec:
                           type: object
                         weight:
                           description: |-
-                            Weight is the percentage of requests that the canary answers. The canary is
+                            Weight is the percentage of requests that the canary gets. The canary is
                             scaled for it first, and the step ends when every proxy has confirmed it.
                           format: int32
                           maximum: 100
@@ -3548,8 +3566,8 @@ spec:
                     format: date-time
                     type: string
                   tally:
-                    description: The proxies' answer that ended the previous stage,
-                      if one did.
+                    description: The proxies' confirmation that ended the previous
+                      stage, if one did.
                     type: string
                   template:
                     description: Template is the digest of the pod template being
@@ -3649,7 +3667,8 @@ spec:
                       once stable.
                     type: boolean
                   unwind:
-                    description: Unwind is set once the release has been turned back.
+                    description: Unwind is set once the release is being rolled back,
+                      and says why.
                     properties:
                       message:
                         description: Message is the reason in words.
@@ -3672,8 +3691,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   witnessed:
                     description: |-
-                      Witnessed is true when old pods drain in the background or stay on standby, so that the proxies' knowledge
-                      of the new endpoints must be proven through a Service made for the purpose.
+                      Witnessed is true when old pods keep running after the release, to drain or on standby. Sluice then
+                      probes through a temporary Service to check that the proxies know the new endpoints.
                     type: boolean
                 required:
                 - from
@@ -3688,8 +3707,8 @@ spec:
                 - to
                 type: object
               requestedWeight:
-                description: RequestedWeight is the percentage of traffic asked for
-                  the canary.
+                description: RequestedWeight is the percentage of requests that Sluice
+                  has asked the proxies to send to the canary.
                 format: int32
                 type: integer
               stable:
@@ -3708,7 +3727,8 @@ spec:
                 - revision
                 type: object
               standby:
-                description: Standby is the old pods that are being kept warm.
+                description: Standby describes the old pods that are kept running
+                  for a fast undo.
                 properties:
                   podTemplateHash:
                     description: PodTemplateHash is the pod-template-hash label of
@@ -3722,7 +3742,7 @@ spec:
                     description: Revision is the name of the ControllerRevision.
                     type: string
                   until:
-                    description: Until is when they go.
+                    description: Until is when they are deleted.
                     format: date-time
                     type: string
                 required:
@@ -3756,8 +3776,8 @@ spec:
                     description: Name is the Deployment's name.
                     type: string
                   uid:
-                    description: UID tells it from a later Deployment of the same
-                      name.
+                    description: UID distinguishes it from a later Deployment of the
+                      same name.
                     type: string
                 required:
                 - name
@@ -5813,7 +5833,12 @@ spec:
     - {name: log, expression: 'dyn(object.spec).?control.orValue(dyn(object.spec)).?log.orValue([])'}
     - {name: oldLog, expression: 'dyn(oldObject.spec).?control.orValue(dyn(oldObject.spec)).?log.orValue([])'}
   validations:
-    - expression: variables.log.all(entry, entry.?by.orValue('') in ['', request.userInfo.username] || entry in variables.oldLog)
+    # A client leaves empty fields out when it writes the log back, so an absent field equals an empty one.
+    - expression: >-
+        variables.log.all(e, e.?by.orValue('') in ['', request.userInfo.username] || variables.oldLog.exists(old,
+          old.at == e.at && old.action == e.action && old.release == e.release && old.?step.orValue(0) == e.?step.orValue(0) &&
+          old.?by.orValue('') == e.by && old.?reason.orValue('') == e.?reason.orValue('') &&
+          old.?revision.orValue('') == e.?revision.orValue('') && old.?check.orValue('') == e.?check.orValue('')))
       reason: Forbidden
       messageExpression: >-
         'You are ' + request.userInfo.username + ', and a new entry in the log of ' + object.kind + ' ' + object.metadata.name +

@@ -73,7 +73,9 @@ type LogEntry struct {
 	// +kubebuilder:validation:MaxLength=500
 	// +optional
 	Reason string `json:"reason,omitempty"`
-	// At is when it happened.
+	// At is when it happened, in UTC and with six decimal places, such as 2030-01-31T23:59:59.000000Z.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:Pattern=`\.[0-9]{6}Z$`
 	At metav1.MicroTime `json:"at"`
 }
 

@@ -35,9 +35,9 @@ type Receiver struct {
 	Name string `json:"name"`
 	// Type is Slack for an incoming webhook, Teams for a workflow's, or Webhook for signed JSON.
 	Type ReceiverType `json:"type"`
-	// URL holds where to POST.
+	// URL names the key of a Secret that holds the address to POST to.
 	URL SecretKeyRef `json:"url"`
-	// SigningKey holds the key that signs a Webhook's messages.
+	// SigningKey names the key of a Secret that holds the signing key of a Webhook.
 	// +optional
 	SigningKey *SecretKeyRef `json:"signingKey,omitempty"`
 	// Events are those to send. The default is all.
@@ -66,7 +66,7 @@ type Outbox struct {
 type Notice struct {
 	// Number counts a Rollout's notices from 1.
 	Number int64 `json:"number"`
-	// Key tells it from others of the same event.
+	// Key distinguishes it from other notices of the same event.
 	Key string `json:"key"`
 	// Event is what has happened.
 	Event NoticeEvent `json:"event"`
@@ -92,12 +92,12 @@ type Notice struct {
 type Delivery struct {
 	// Name is the receiver's name.
 	Name string `json:"name"`
-	// Done is the number of the last notice that it needs no more.
+	// Done is the number of the last notice that it has received, or does not need.
 	Done int64 `json:"done"`
-	// Attempts counts the failures since.
+	// Attempts counts the failed deliveries since then.
 	// +optional
 	Attempts int32 `json:"attempts,omitempty"`
-	// Failure is the last of them.
+	// Failure is the error of the last one.
 	// +optional
 	Failure string `json:"failure,omitempty"`
 	// RetryAt is when to try again.

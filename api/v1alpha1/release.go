@@ -74,6 +74,14 @@ const (
 	UnwindRestored         UnwindReason = "Restored"
 )
 
+// Outcome returns how a release ends that was turned back for this reason.
+func (r UnwindReason) Outcome() Outcome {
+	if r == UnwindTemplateChanged || r == UnwindRestored {
+		return OutcomeSuperseded
+	}
+	return OutcomeAborted
+}
+
 // Release is the record of a release, with its position. Every run of its workflow
 // starts from here, and moves it with a conditional write.
 type Release struct {
@@ -96,7 +104,7 @@ type Release struct {
 	// Traffic is the Rollout's traffic as it was when the release began.
 	// +optional
 	Traffic *Traffic `json:"traffic,omitempty"`
-	// Analysis is the Rollout's as it was then.
+	// Analysis is the Rollout's analysis as it was when the first step began.
 	// +optional
 	Analysis Analyses `json:"analysis,omitzero"`
 	// TrafficRouting is the shared TrafficRouting that Traffic came from, if one did.
@@ -109,7 +117,7 @@ type Release struct {
 	// Returning, Restoring, CleaningUp or Finished.
 	Stage Stage `json:"stage"`
 	// Step is the current step, counted from 1. It is 0 before the first, and one
-	// more than the number of steps for the closing move to 100%.
+	// more than the number of steps for the final step to 100%.
 	Step int32 `json:"step"`
 	// RoutedStep is the last step whose routing has been asked for.
 	// +optional
@@ -131,10 +139,10 @@ type Release struct {
 	// Overlapped is true once a Service may have selected the old and the new pods together, for such a load balancer.
 	// +optional
 	Overlapped bool `json:"overlapped,omitempty"`
-	// Carried is what the canary gets, while the ready pods of either side cannot carry what has been asked for.
+	// Carried is the traffic that the canary really gets. It is set while either side has too few ready pods for the step's weight.
 	// +optional
 	Carried *Carried `json:"carried,omitempty"`
-	// Preflight is the trial of the release's queries, which comes before any pod starts.
+	// Preflight is the result of trying the release's queries, which happens before any pod starts.
 	// +optional
 	Preflight *Preflight `json:"preflight,omitempty"`
 	// Waived names the checks that a person has waived.
@@ -142,27 +150,27 @@ type Release struct {
 	// +listType=atomic
 	// +optional
 	Waived []string `json:"waived,omitempty"`
-	// The proxies' answer that ended the previous stage, if one did.
+	// The proxies' confirmation that ended the previous stage, if one did.
 	// +optional
 	LastAnswer string `json:"tally,omitempty"`
 	// Undo is true for a return to a revision that was once stable.
 	// +optional
 	Undo bool `json:"undo,omitempty"`
-	// Reverses, on an undo that Sluice has begun by itself, says why. The Deployment keeps
+	// Reverses is set on an undo that Sluice has started by itself, and says why. The Deployment keeps
 	// its template, which then counts as aborted.
 	// +optional
 	Reverses string `json:"reverses,omitempty"`
-	// Witnessed is true when old pods drain in the background or stay on standby, so that the proxies' knowledge
-	// of the new endpoints must be proven through a Service made for the purpose.
+	// Witnessed is true when old pods keep running after the release, to drain or on standby. Sluice then
+	// probes through a temporary Service to check that the proxies know the new endpoints.
 	// +optional
 	Witnessed bool `json:"witnessed,omitempty"`
 	// Routed is true once the canary may have appeared in a route.
 	// +optional
 	Routed bool `json:"routed,omitempty"`
-	// Committed is true once the release only goes forward.
+	// Committed is true once the canary has all the traffic, and the release can no longer be aborted.
 	// +optional
 	Committed bool `json:"committed,omitempty"`
-	// Unwind is set once the release has been turned back.
+	// Unwind is set once the release is being rolled back, and says why.
 	// +optional
 	Unwind *Unwind `json:"unwind,omitempty"`
 	// Outcome is Succeeded, Aborted or Superseded, once the release has finished.
@@ -194,7 +202,7 @@ type Preflight struct {
 	// Failure says which query failed then, if one did.
 	// +optional
 	Failure string `json:"failure,omitempty"`
-	// Refused is true if the source turned that query down, and false if it gave no answer.
+	// Refused is true if the source rejected that query, and false if it did not answer.
 	// +optional
 	Refused bool `json:"refused,omitempty"`
 }

@@ -37,7 +37,7 @@ type Rollout struct {
 const MaxSteps = 100
 
 // RolloutSpec says what to release, and how.
-// +kubebuilder:validation:XValidation:rule="!has(self.standby) || has(self.traffic) || has(self.trafficRoutingRef)",message="needs spec.traffic: without a route, nothing keeps requests from the warm pods",fieldPath=".standby"
+// +kubebuilder:validation:XValidation:rule="!has(self.standby) || has(self.traffic) || has(self.trafficRoutingRef)",message="needs spec.traffic: without a route, nothing keeps requests away from the standby pods",fieldPath=".standby"
 // +kubebuilder:validation:XValidation:rule="!has(self.traffic) || !has(self.trafficRoutingRef)",message="give either traffic or trafficRoutingRef",fieldPath=".trafficRoutingRef"
 // +kubebuilder:validation:XValidation:rule="has(self.traffic) || !has(self.steps) || self.steps.all(s, !has(s.match) && !has(s.requestHeaderModifier))",message="match and requestHeaderModifier need spec.traffic; with trafficRoutingRef, put them in that TrafficRouting's spec.strategy",fieldPath=".steps"
 // +kubebuilder:validation:XValidation:rule="has(self.traffic) || has(self.trafficRoutingRef) || !has(self.steps) || self.steps.all(s, !has(s.mirror))",message="mirror needs a route; add spec.traffic",fieldPath=".steps"
@@ -52,8 +52,8 @@ type RolloutSpec struct {
 	// +optional
 	Traffic *Traffic `json:"traffic,omitempty"`
 	// TrafficRoutingRef names a shared TrafficRouting in this namespace, in place of
-	// traffic. One of its Services must select the workload's pods. A release follows
-	// its strategy from before the first step. A change applies from the next release.
+	// traffic. One of its Services must select the workload's pods. A release applies
+	// that TrafficRouting's strategy before its first step. A change applies from the next release.
 	// +optional
 	TrafficRoutingRef ObjectName `json:"trafficRoutingRef,omitempty"`
 	// UnpinnedServices are Services that a release leaves alone, such as one that also selects another
@@ -63,15 +63,15 @@ type RolloutSpec struct {
 	// +optional
 	UnpinnedServices []ObjectName `json:"unpinnedServices,omitempty"`
 	// Steps run in order. After the last one the canary gets 100% and is promoted.
-	// A change applies to a release that has yet to begin its first step, and otherwise from the next.
+	// A change applies to the current release if that has not begun its first step, and otherwise to the next release.
 	// +kubebuilder:validation:MaxItems=100
 	// +listType=atomic
 	// +optional
 	Steps []Step `json:"steps,omitempty"`
-	// Analysis names the analyses that are not steps. A change applies as one of the steps does.
+	// Analysis names the analyses that run in the background or after promotion. A change applies at the same time as a change of steps.
 	// +optional
 	Analysis Analyses `json:"analysis,omitzero"`
-	// Notify lists who hears of releases.
+	// Notify lists the receivers of notifications.
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=map
 	// +listMapKey=name
@@ -82,8 +82,8 @@ type RolloutSpec struct {
 	// +kubebuilder:default={}
 	// +optional
 	Confirm Confirm `json:"confirm,omitzero"`
-	// Standby keeps some old pods warm after a promotion, so that an undo starts
-	// moving traffic at once. They answer no request meanwhile.
+	// Standby keeps some old pods running after a promotion, so that an undo can start
+	// moving traffic at once. They get no requests in the meantime.
 	// +optional
 	Standby *Standby `json:"standby,omitempty"`
 	// RevisionHistoryLimit is how many revisions to keep. Those in use are kept in
@@ -92,12 +92,12 @@ type RolloutSpec struct {
 	// +kubebuilder:validation:Maximum=1000
 	// +optional
 	RevisionHistoryLimit *int32 `json:"revisionHistoryLimit,omitempty"`
-	// Control carries requests about one release. `sluice pause`, `promote`,
+	// Control holds requests about one release. `sluice pause`, `promote`,
 	// `abort`, `retry` and `undo` write it; leave it out of your manifests.
 	// +optional
 	Control *Control `json:"control,omitempty"`
-	// ApplyMarker is set by Sluice and removed by the next apply of Helm or Flux. That raises the
-	// generation, so their wait ignores the status from before the apply. Leave it out of your manifests.
+	// ApplyMarker is set by Sluice, and removed when Helm or Flux next applies the Rollout. That raises the
+	// generation, so the tool does not mistake the earlier status for the result of its apply. Leave it out of your manifests.
 	// +optional
 	ApplyMarker bool `json:"applyMarker,omitempty"`
 }
@@ -132,7 +132,7 @@ type ObjectName string
 // Step is one step of a release.
 // +kubebuilder:validation:XValidation:rule="(has(self.weight) || has(self.match) || has(self.requestHeaderModifier) ? 1 : 0) + (has(self.mirror) ? 1 : 0) + (has(self.replicas) ? 1 : 0) + (has(self.pause) ? 1 : 0) + (has(self.analysis) ? 1 : 0) == 1",message="a step takes exactly one of weight, match, mirror, replicas, analysis and pause, except that weight, match and requestHeaderModifier go together; write `pause: {}` to wait for promotion"
 type Step struct {
-	// Weight is the percentage of requests that the canary answers. The canary is
+	// Weight is the percentage of requests that the canary gets. The canary is
 	// scaled for it first, and the step ends when every proxy has confirmed it.
 	// +kubebuilder:validation:Minimum=0
 	// +kubebuilder:validation:Maximum=100
@@ -144,23 +144,23 @@ type Step struct {
 	// +listType=atomic
 	// +optional
 	Match []Match `json:"match,omitzero"`
-	// RequestHeaderModifier marks the requests that the canary answers. It lasts until
-	// another replaces it, or until the closing move to 100%.
+	// RequestHeaderModifier changes the headers of the requests that the canary gets. It lasts until
+	// another replaces it, or until the final step to 100%.
 	// +optional
 	RequestHeaderModifier *HeaderModifier `json:"requestHeaderModifier,omitempty"`
 	// Mirror sends the canary copies of requests, whose answers are dropped. It lasts
 	// until the next step that changes the routes.
 	// +optional
 	Mirror *Mirror `json:"mirror,omitempty"`
-	// Replicas sizes the canary ahead of its traffic: a count, or a percentage of
-	// the Deployment's replicas, and never more than those.
+	// Replicas scales the canary before it gets traffic. It is a count, or a percentage of
+	// the Deployment's replicas. The canary never has more pods than the Deployment.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? (self >= 0 && self <= 1000000) : (self == '100%' || (size(self) <= 3 && self.endsWith('%')))",message="must be a count from 0 to 1000000, or a percentage from 0% to 100%"
 	// +kubebuilder:validation:Pattern=`^(0|[1-9][0-9]*)%$`
 	// +kubebuilder:validation:MaxLength=16
 	// +optional
 	Replicas *intstr.IntOrString `json:"replicas,omitempty"`
-	// Analysis runs checks, from when the routing so far has been confirmed. A failure aborts the release.
+	// Analysis runs checks once the proxies have confirmed the earlier steps. A failure aborts the release.
 	// +optional
 	Analysis *AnalysisRef `json:"analysis,omitempty"`
 	// Pause waits for a time, or for `sluice promote`.
@@ -181,7 +181,7 @@ type Mirror struct {
 	Percent int32 `json:"percent"`
 }
 
-// Pause is a gate between steps.
+// Pause is a wait between steps.
 type Pause struct {
 	// Duration is how long the canary must have had its traffic. Without it, the release waits for `sluice promote`.
 	// +optional
@@ -223,9 +223,9 @@ type Confirm struct {
 	// +kubebuilder:validation:XValidation:rule="self.matches('[1-9]')",message="must be longer than zero"
 	// +optional
 	Timeout Duration `json:"timeout,omitempty"`
-	// OnTimeout is what happens then. Abort unwinds the release. Hold reports
-	// Stalled and keeps waiting. Proceed goes on without the silent proxy, up to
-	// removing the old pods, so requests through that proxy may fail.
+	// OnTimeout is what happens after that time. Abort rolls the release back. Hold reports
+	// Stalled and keeps waiting. Proceed continues without the proxy, and even
+	// deletes the old pods, so requests through that proxy may fail.
 	// +kubebuilder:default=Abort
 	// +optional
 	OnTimeout TimeoutAction `json:"onTimeout,omitempty"`
@@ -255,25 +255,25 @@ type Control struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=64
 	Release string `json:"release"`
-	// Pause holds the release where it is.
+	// Pause stops the release at its current weight.
 	// +optional
 	Pause bool `json:"pause,omitempty"`
 	// PromoteStep ends the pause step with this number, counted from 1, and no other.
 	// +kubebuilder:validation:Minimum=1
 	// +optional
 	PromoteStep int32 `json:"promoteStep,omitempty"`
-	// Waive lists the checks that the release may do without, because they cannot tell.
+	// Waive lists the inconclusive checks that the release may continue without.
 	// +kubebuilder:validation:MaxItems=32
 	// +listType=atomic
 	// +optional
 	Waive []Waiver `json:"waive,omitempty"`
-	// PromoteFull skips the remaining steps. Capacity and confirmation still apply.
+	// PromoteFull skips the remaining steps. The release still waits for ready pods and for the proxies.
 	// +optional
 	PromoteFull bool `json:"promoteFull,omitempty"`
-	// Abort takes all traffic off the canary.
+	// Abort sends all traffic back to the stable pods.
 	// +optional
 	Abort bool `json:"abort,omitempty"`
-	// Force removes an aborted canary's pods without waiting for silent proxies.
+	// Force deletes an aborted canary's pods without waiting for proxies that do not answer.
 	// +optional
 	Force bool `json:"force,omitempty"`
 	// Retry releases the aborted revision again.
@@ -295,7 +295,7 @@ const MaxWaivers = 32
 
 // Waiver names a check that a person has waived.
 type Waiver struct {
-	// Step is the step at which the check held the release.
+	// Step is the step at which the check blocked the release.
 	// +kubebuilder:validation:Minimum=0
 	Step int32 `json:"step"`
 	// Role says whether the check belongs to that step's analysis or to the one in the background.

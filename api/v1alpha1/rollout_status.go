@@ -39,7 +39,7 @@ type RolloutStatus struct {
 	// Step is the release's position for display, such as 2/5.
 	// +optional
 	Step string `json:"step,omitempty"`
-	// RequestedWeight is the percentage of traffic asked for the canary.
+	// RequestedWeight is the percentage of requests that Sluice has asked the proxies to send to the canary.
 	// +optional
 	RequestedWeight int32 `json:"requestedWeight"`
 	// ConfirmedWeight is the percentage that the proxies last confirmed. Without a
@@ -67,30 +67,30 @@ type RolloutStatus struct {
 	// Stable is the revision whose ReplicaSet the Deployment owns.
 	// +optional
 	Stable *RevisionRef `json:"stable,omitempty"`
-	// PreviousRevision was stable before that, and is where `sluice undo` goes. An undo leaves none.
+	// PreviousRevision is the revision that was stable before, to which `sluice undo` goes back. It is empty after an undo.
 	// +optional
 	PreviousRevision string `json:"previousRevision,omitempty"`
-	// Standby is the old pods that are being kept warm.
+	// Standby describes the old pods that are kept running for a fast undo.
 	// +optional
 	Standby *StandbyStatus `json:"standby,omitempty"`
-	// Draining lists the revisions whose pods get no new request, and stay to finish those that they have. Each is listed until its pods have gone.
+	// Draining lists the revisions whose pods get no new requests, and keep running to finish those that they have. Each is listed until its pods have been deleted.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=atomic
 	// +optional
 	Draining []Drain `json:"draining,omitempty"`
-	// PinRepair is set from when another writer has broken a pin until the proxies have confirmed its repair. The pods that the pin hides stay meanwhile.
+	// PinRepair is set from when another writer has broken a pin until the proxies have confirmed its repair. The pods that the pin hides keep running until then.
 	// +optional
 	PinRepair PinRepair `json:"pinRepair,omitempty"`
 	// PinRepairs counts the pins that have been repaired.
 	// +optional
 	PinRepairs int32 `json:"pinRepairs,omitempty"`
-	// AbortedRevision is not released again until `sluice retry` or a new template.
+	// AbortedRevision is the revision that was aborted. It is not released again until you run `sluice retry` or change the pod template.
 	// +optional
 	AbortedRevision string `json:"abortedRevision,omitempty"`
 	// Release is the release under way, or the record of the last one.
 	// +optional
 	Release *Release `json:"release,omitempty"`
-	// Analyses holds the last release's run in each role.
+	// Analyses has the last release's most recent step analysis, its background analysis and its analysis after promotion.
 	// +kubebuilder:validation:MaxItems=3
 	// +listType=map
 	// +listMapKey=role
@@ -124,7 +124,7 @@ type RolloutStatus struct {
 type AdoptedWorkload struct {
 	// Name is the Deployment's name.
 	Name string `json:"name"`
-	// UID tells it from a later Deployment of the same name.
+	// UID distinguishes it from a later Deployment of the same name.
 	UID types.UID `json:"uid"`
 	// ComponentUID is the Component that applies it and owns its revisions, if one does.
 	// +optional
@@ -137,7 +137,7 @@ type StandbyStatus struct {
 
 	// Replicas is how many there are.
 	Replicas int32 `json:"replicas"`
-	// Until is when they go.
+	// Until is when they are deleted.
 	Until metav1.Time `json:"until"`
 }
 
@@ -185,7 +185,7 @@ const (
 // Hold is what a dry-run write showed of the cluster's admission policies.
 type Hold struct {
 	// Mode is OnChange when the Deployment is paused only from a template change
-	// to the end of its release, and Always when it is paused at rest too.
+	// to the end of its release, and Always when it is also paused between releases.
 	Mode HoldMode `json:"mode"`
 	// Enforced is false when no admission policy keeps others from unpausing it.
 	Enforced bool `json:"enforced"`
@@ -211,10 +211,10 @@ type PodCounts struct {
 	CanaryReady int32 `json:"canaryReady"`
 	// CanaryWanted is the size of the canary's ReplicaSet.
 	CanaryWanted int32 `json:"canaryWanted"`
-	// CanaryHigh is the most available pods that the canary has had since it began to lack some.
+	// CanaryHigh is the highest number of available pods that the canary has had since it began to lack pods.
 	// +optional
 	CanaryHigh int32 `json:"canaryHigh,omitempty"`
-	// ShortSince is when the canary, while it lacks pods, reached that number. The progress deadline counts from it.
+	// ShortSince is when the canary reached that number. It is set while the canary lacks pods, and the progress deadline counts from it.
 	// +optional
 	ShortSince *metav1.Time `json:"shortSince,omitempty"`
 	// PullFailingSince is since when some pod of the canary has been unable to pull an image.

@@ -91,8 +91,10 @@ spec:
                       - Superseded
                       type: string
                     at:
-                      description: At is when it happened.
+                      description: At is when it happened, in UTC and with six decimal
+                        places, such as 2030-01-31T23:59:59.000000Z.
                       format: date-time
+                      pattern: \.[0-9]{6}Z$
                       type: string
                     by:
                       description: |-

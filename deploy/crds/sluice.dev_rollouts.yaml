@@ -72,8 +72,9 @@ spec:
             description: Spec says what to release, and how.
             properties:
               analysis:
-                description: Analysis names the analyses that are not steps. A change
-                  applies as one of the steps does.
+                description: Analysis names the analyses that run in the background
+                  or after promotion. A change applies at the same time as a change
+                  of steps.
                 properties:
                   afterPromotion:
                     description: |-
@@ -129,8 +130,8 @@ spec:
                 type: object
               applyMarker:
                 description: |-
-                  ApplyMarker is set by Sluice and removed by the next apply of Helm or Flux. That raises the
-                  generation, so their wait ignores the status from before the apply. Leave it out of your manifests.
+                  ApplyMarker is set by Sluice, and removed when Helm or Flux next applies the Rollout. That raises the
+                  generation, so the tool does not mistake the earlier status for the result of its apply. Leave it out of your manifests.
                 type: boolean
               confirm:
                 default: {}
@@ -160,9 +161,9 @@ spec:
                   onTimeout:
                     default: Abort
                     description: |-
-                      OnTimeout is what happens then. Abort unwinds the release. Hold reports
-                      Stalled and keeps waiting. Proceed goes on without the silent proxy, up to
-                      removing the old pods, so requests through that proxy may fail.
+                      OnTimeout is what happens after that time. Abort rolls the release back. Hold reports
+                      Stalled and keeps waiting. Proceed continues without the proxy, and even
+                      deletes the old pods, so requests through that proxy may fail.
                     enum:
                     - Abort
                     - Hold
@@ -203,15 +204,15 @@ spec:
                 type: object
               control:
                 description: |-
-                  Control carries requests about one release. `sluice pause`, `promote`,
+                  Control holds requests about one release. `sluice pause`, `promote`,
                   `abort`, `retry` and `undo` write it; leave it out of your manifests.
                 properties:
                   abort:
-                    description: Abort takes all traffic off the canary.
+                    description: Abort sends all traffic back to the stable pods.
                     type: boolean
                   force:
-                    description: Force removes an aborted canary's pods without waiting
-                      for silent proxies.
+                    description: Force deletes an aborted canary's pods without waiting
+                      for proxies that do not answer.
                     type: boolean
                   log:
                     description: Log says who made the last of these requests, when
@@ -239,8 +240,10 @@ spec:
                           - Superseded
                           type: string
                         at:
-                          description: At is when it happened.
+                          description: At is when it happened, in UTC and with six
+                            decimal places, such as 2030-01-31T23:59:59.000000Z.
                           format: date-time
+                          pattern: \.[0-9]{6}Z$
                           type: string
                         by:
                           description: |-
@@ -285,11 +288,11 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   pause:
-                    description: Pause holds the release where it is.
+                    description: Pause stops the release at its current weight.
                     type: boolean
                   promoteFull:
-                    description: PromoteFull skips the remaining steps. Capacity and
-                      confirmation still apply.
+                    description: PromoteFull skips the remaining steps. The release
+                      still waits for ready pods and for the proxies.
                     type: boolean
                   promoteStep:
                     description: PromoteStep ends the pause step with this number,
@@ -317,8 +320,8 @@ spec:
                         ''-'' and ''.'', with no namespace'
                       rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                   waive:
-                    description: Waive lists the checks that the release may do without,
-                      because they cannot tell.
+                    description: Waive lists the inconclusive checks that the release
+                      may continue without.
                     items:
                       description: Waiver names a check that a person has waived.
                       properties:
@@ -334,8 +337,8 @@ spec:
                           - Background
                           type: string
                         step:
-                          description: Step is the step at which the check held the
-                            release.
+                          description: Step is the step at which the check blocked
+                            the release.
                           format: int32
                           minimum: 0
                           type: integer
@@ -354,7 +357,7 @@ spec:
                 - message: force applies only together with abort
                   rule: '!self.?force.orValue(false) || self.?abort.orValue(false)'
               notify:
-                description: Notify lists who hears of releases.
+                description: Notify lists the receivers of notifications.
                 items:
                   description: Receiver is somewhere to send notifications.
                   properties:
@@ -379,8 +382,8 @@ spec:
                       pattern: ^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$
                       type: string
                     signingKey:
-                      description: SigningKey holds the key that signs a Webhook's
-                        messages.
+                      description: SigningKey names the key of a Secret that holds
+                        the signing key of a Webhook.
                       properties:
                         key:
                           description: Key is the key of the value in the Secret.
@@ -408,7 +411,8 @@ spec:
                       - Webhook
                       type: string
                     url:
-                      description: URL holds where to POST.
+                      description: URL names the key of a Secret that holds the address
+                        to POST to.
                       properties:
                         key:
                           description: Key is the key of the value in the Secret.
@@ -451,8 +455,8 @@ spec:
                 type: integer
               standby:
                 description: |-
-                  Standby keeps some old pods warm after a promotion, so that an undo starts
-                  moving traffic at once. They answer no request meanwhile.
+                  Standby keeps some old pods running after a promotion, so that an undo can start
+                  moving traffic at once. They get no requests in the meantime.
                 properties:
                   duration:
                     description: Duration is how long they stay after the promotion.
@@ -483,13 +487,13 @@ spec:
               steps:
                 description: |-
                   Steps run in order. After the last one the canary gets 100% and is promoted.
-                  A change applies to a release that has yet to begin its first step, and otherwise from the next.
+                  A change applies to the current release if that has not begun its first step, and otherwise to the next release.
                 items:
                   description: Step is one step of a release.
                   properties:
                     analysis:
-                      description: Analysis runs checks, from when the routing so
-                        far has been confirmed. A failure aborts the release.
+                      description: Analysis runs checks once the proxies have confirmed
+                        the earlier steps. A failure aborts the release.
                       properties:
                         args:
                           additionalProperties:
@@ -680,8 +684,8 @@ spec:
                       - type: integer
                       - type: string
                       description: |-
-                        Replicas sizes the canary ahead of its traffic: a count, or a percentage of
-                        the Deployment's replicas, and never more than those.
+                        Replicas scales the canary before it gets traffic. It is a count, or a percentage of
+                        the Deployment's replicas. The canary never has more pods than the Deployment.
                       maxLength: 16
                       pattern: ^(0|[1-9][0-9]*)%$
                       x-kubernetes-int-or-string: true
@@ -692,8 +696,8 @@ spec:
                           : (self == ''100%'' || (size(self) <= 3 && self.endsWith(''%'')))'
                     requestHeaderModifier:
                       description: |-
-                        RequestHeaderModifier marks the requests that the canary answers. It lasts until
-                        another replaces it, or until the closing move to 100%.
+                        RequestHeaderModifier changes the headers of the requests that the canary gets. It lasts until
+                        another replaces it, or until the final step to 100%.
                       properties:
                         add:
                           description: Add lists the headers to add. Any value that
@@ -761,7 +765,7 @@ spec:
                       type: object
                     weight:
                       description: |-
-                        Weight is the percentage of requests that the canary answers. The canary is
+                        Weight is the percentage of requests that the canary gets. The canary is
                         scaled for it first, and the step ends when every proxy has confirmed it.
                       format: int32
                       maximum: 100
@@ -849,8 +853,8 @@ spec:
               trafficRoutingRef:
                 description: |-
                   TrafficRoutingRef names a shared TrafficRouting in this namespace, in place of
-                  traffic. One of its Services must select the workload's pods. A release follows
-                  its strategy from before the first step. A change applies from the next release.
+                  traffic. One of its Services must select the workload's pods. A release applies
+                  that TrafficRouting's strategy before its first step. A change applies from the next release.
                 maxLength: 253
                 type: string
                 x-kubernetes-validations:
@@ -898,7 +902,7 @@ spec:
             x-kubernetes-validations:
             - fieldPath: .standby
               message: 'needs spec.traffic: without a route, nothing keeps requests
-                from the warm pods'
+                away from the standby pods'
               rule: '!has(self.standby) || has(self.traffic) || has(self.trafficRoutingRef)'
             - fieldPath: .trafficRoutingRef
               message: give either traffic or trafficRoutingRef
@@ -932,11 +936,13 @@ spec:
               last release.
             properties:
               abortedRevision:
-                description: AbortedRevision is not released again until `sluice retry`
-                  or a new template.
+                description: AbortedRevision is the revision that was aborted. It
+                  is not released again until you run `sluice retry` or change the
+                  pod template.
                 type: string
               analyses:
-                description: Analyses holds the last release's run in each role.
+                description: Analyses has the last release's most recent step analysis,
+                  its background analysis and its analysis after promotion.
                 items:
                   description: AnalysisRun is the record of one analysis.
                   properties:
@@ -1206,9 +1212,9 @@ spec:
                 format: int32
                 type: integer
               draining:
-                description: Draining lists the revisions whose pods get no new request,
-                  and stay to finish those that they have. Each is listed until its
-                  pods have gone.
+                description: Draining lists the revisions whose pods get no new requests,
+                  and keep running to finish those that they have. Each is listed
+                  until its pods have been deleted.
                 items:
                   description: Drain is the pods of one revision that drain in the
                     background.
@@ -1249,7 +1255,7 @@ spec:
                   mode:
                     description: |-
                       Mode is OnChange when the Deployment is paused only from a template change
-                      to the end of its release, and Always when it is paused at rest too.
+                      to the end of its release, and Always when it is also paused between releases.
                     enum:
                     - OnChange
                     - Always
@@ -1288,8 +1294,10 @@ spec:
                       - Superseded
                       type: string
                     at:
-                      description: At is when it happened.
+                      description: At is when it happened, in UTC and with six decimal
+                        places, such as 2030-01-31T23:59:59.000000Z.
                       format: date-time
+                      pattern: \.[0-9]{6}Z$
                       type: string
                     by:
                       description: |-
@@ -1341,11 +1349,11 @@ spec:
                   log was last brought up to date.
                 properties:
                   abort:
-                    description: Abort takes all traffic off the canary.
+                    description: Abort sends all traffic back to the stable pods.
                     type: boolean
                   force:
-                    description: Force removes an aborted canary's pods without waiting
-                      for silent proxies.
+                    description: Force deletes an aborted canary's pods without waiting
+                      for proxies that do not answer.
                     type: boolean
                   log:
                     description: Log says who made the last of these requests, when
@@ -1373,8 +1381,10 @@ spec:
                           - Superseded
                           type: string
                         at:
-                          description: At is when it happened.
+                          description: At is when it happened, in UTC and with six
+                            decimal places, such as 2030-01-31T23:59:59.000000Z.
                           format: date-time
+                          pattern: \.[0-9]{6}Z$
                           type: string
                         by:
                           description: |-
@@ -1419,11 +1429,11 @@ spec:
                     type: array
                     x-kubernetes-list-type: atomic
                   pause:
-                    description: Pause holds the release where it is.
+                    description: Pause stops the release at its current weight.
                     type: boolean
                   promoteFull:
-                    description: PromoteFull skips the remaining steps. Capacity and
-                      confirmation still apply.
+                    description: PromoteFull skips the remaining steps. The release
+                      still waits for ready pods and for the proxies.
                     type: boolean
                   promoteStep:
                     description: PromoteStep ends the pause step with this number,
@@ -1451,8 +1461,8 @@ spec:
                         ''-'' and ''.'', with no namespace'
                       rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                   waive:
-                    description: Waive lists the checks that the release may do without,
-                      because they cannot tell.
+                    description: Waive lists the inconclusive checks that the release
+                      may continue without.
                     items:
                       description: Waiver names a check that a person has waived.
                       properties:
@@ -1468,8 +1478,8 @@ spec:
                           - Background
                           type: string
                         step:
-                          description: Step is the step at which the check held the
-                            release.
+                          description: Step is the step at which the check blocked
+                            the release.
                           format: int32
                           minimum: 0
                           type: integer
@@ -1541,7 +1551,8 @@ spec:
                           - Succeeded
                           type: string
                         key:
-                          description: Key tells it from others of the same event.
+                          description: Key distinguishes it from other notices of
+                            the same event.
                           type: string
                         message:
                           description: Message says what and why.
@@ -1573,16 +1584,17 @@ spec:
                       description: Delivery is how far one receiver has got.
                       properties:
                         attempts:
-                          description: Attempts counts the failures since.
+                          description: Attempts counts the failed deliveries since
+                            then.
                           format: int32
                           type: integer
                         done:
                           description: Done is the number of the last notice that
-                            it needs no more.
+                            it has received, or does not need.
                           format: int64
                           type: integer
                         failure:
-                          description: Failure is the last of them.
+                          description: Failure is the error of the last one.
                           type: string
                         name:
                           description: Name is the receiver's name.
@@ -1618,7 +1630,7 @@ spec:
               pinRepair:
                 description: PinRepair is set from when another writer has broken
                   a pin until the proxies have confirmed its repair. The pods that
-                  the pin hides stay meanwhile.
+                  the pin hides keep running until then.
                 enum:
                 - AwaitingEndpoints
                 - AwaitingProxies
@@ -1631,8 +1643,8 @@ spec:
                 description: Pods counts the pods of both sides during a release.
                 properties:
                   canaryHigh:
-                    description: CanaryHigh is the most available pods that the canary
-                      has had since it began to lack some.
+                    description: CanaryHigh is the highest number of available pods
+                      that the canary has had since it began to lack pods.
                     format: int32
                     type: integer
                   canaryReady:
@@ -1649,8 +1661,9 @@ spec:
                     format: date-time
                     type: string
                   shortSince:
-                    description: ShortSince is when the canary, while it lacks pods,
-                      reached that number. The progress deadline counts from it.
+                    description: ShortSince is when the canary reached that number.
+                      It is set while the canary lacks pods, and the progress deadline
+                      counts from it.
                     format: date-time
                     type: string
                   stableReady:
@@ -1664,15 +1677,16 @@ spec:
                 - stableReady
                 type: object
               previousRevision:
-                description: PreviousRevision was stable before that, and is where
-                  `sluice undo` goes. An undo leaves none.
+                description: PreviousRevision is the revision that was stable before,
+                  to which `sluice undo` goes back. It is empty after an undo.
                 type: string
               release:
                 description: Release is the release under way, or the record of the
                   last one.
                 properties:
                   analysis:
-                    description: Analysis is the Rollout's as it was then.
+                    description: Analysis is the Rollout's analysis as it was when
+                      the first step began.
                     properties:
                       afterPromotion:
                         description: |-
@@ -1728,8 +1742,9 @@ spec:
                         type: object
                     type: object
                   carried:
-                    description: Carried is what the canary gets, while the ready
-                      pods of either side cannot carry what has been asked for.
+                    description: Carried is the traffic that the canary really gets.
+                      It is set while either side has too few ready pods for the step's
+                      weight.
                     properties:
                       mirror:
                         description: Mirror is the percentage of requests of which
@@ -1748,7 +1763,8 @@ spec:
                     - weight
                     type: object
                   committed:
-                    description: Committed is true once the release only goes forward.
+                    description: Committed is true once the canary has all the traffic,
+                      and the release can no longer be aborted.
                     type: boolean
                   from:
                     description: From is the revision that was stable when the release
@@ -1787,8 +1803,8 @@ spec:
                       the old and the new pods together, for such a load balancer.
                     type: boolean
                   preflight:
-                    description: Preflight is the trial of the release's queries,
-                      which comes before any pod starts.
+                    description: Preflight is the result of trying the release's queries,
+                      which happens before any pod starts.
                     properties:
                       at:
                         description: At is when they were last tried.
@@ -1802,8 +1818,8 @@ spec:
                           did.
                         type: string
                       refused:
-                        description: Refused is true if the source turned that query
-                          down, and false if it gave no answer.
+                        description: Refused is true if the source rejected that query,
+                          and false if it did not answer.
                         type: boolean
                     required:
                     - digest
@@ -1825,7 +1841,7 @@ spec:
                     type: integer
                   reverses:
                     description: |-
-                      Reverses, on an undo that Sluice has begun by itself, says why. The Deployment keeps
+                      Reverses is set on an undo that Sluice has started by itself, and says why. The Deployment keeps
                       its template, which then counts as aborted.
                     type: string
                   routed:
@@ -1854,7 +1870,7 @@ spec:
                   step:
                     description: |-
                       Step is the current step, counted from 1. It is 0 before the first, and one
-                      more than the number of steps for the closing move to 100%.
+                      more than the number of steps for the final step to 100%.
                     format: int32
                     type: integer
                   steps:
@@ -1864,8 +1880,8 @@ spec:
                       description: Step is one step of a release.
                       properties:
                         analysis:
-                          description: Analysis runs checks, from when the routing
-                            so far has been confirmed. A failure aborts the release.
+                          description: Analysis runs checks once the proxies have
+                            confirmed the earlier steps. A failure aborts the release.
                           properties:
                             args:
                               additionalProperties:
@@ -2060,8 +2076,8 @@ spec:
                           - type: integer
                           - type: string
                           description: |-
-                            Replicas sizes the canary ahead of its traffic: a count, or a percentage of
-                            the Deployment's replicas, and never more than those.
+                            Replicas scales the canary before it gets traffic. It is a count, or a percentage of
+                            the Deployment's replicas. The canary never has more pods than the Deployment.
                           maxLength: 16
                           pattern: ^(0|[1-9][0-9]*)%$
                           x-kubernetes-int-or-string: true
@@ -2072,8 +2088,8 @@ spec:
                               : (self == ''100%'' || (size(self) <= 3 && self.endsWith(''%'')))'
                         requestHeaderModifier:
                           description: |-
-                            RequestHeaderModifier marks the requests that the canary answers. It lasts until
-                            another replaces it, or until the closing move to 100%.
+                            RequestHeaderModifier changes the headers of the requests that the canary gets. It lasts until
+                            another replaces it, or until the final step to 100%.
                           properties:
                             add:
                               description: Add lists the headers to add. Any value
@@ -2144,7 +2160,7 @@ spec:
                           type: object
                         weight:
                           description: |-
-                            Weight is the percentage of requests that the canary answers. The canary is
+                            Weight is the percentage of requests that the canary gets. The canary is
                             scaled for it first, and the step ends when every proxy has confirmed it.
                           format: int32
                           maximum: 100
@@ -2169,8 +2185,8 @@ spec:
                     format: date-time
                     type: string
                   tally:
-                    description: The proxies' answer that ended the previous stage,
-                      if one did.
+                    description: The proxies' confirmation that ended the previous
+                      stage, if one did.
                     type: string
                   template:
                     description: Template is the digest of the pod template being
@@ -2270,7 +2286,8 @@ spec:
                       once stable.
                     type: boolean
                   unwind:
-                    description: Unwind is set once the release has been turned back.
+                    description: Unwind is set once the release is being rolled back,
+                      and says why.
                     properties:
                       message:
                         description: Message is the reason in words.
@@ -2293,8 +2310,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   witnessed:
                     description: |-
-                      Witnessed is true when old pods drain in the background or stay on standby, so that the proxies' knowledge
-                      of the new endpoints must be proven through a Service made for the purpose.
+                      Witnessed is true when old pods keep running after the release, to drain or on standby. Sluice then
+                      probes through a temporary Service to check that the proxies know the new endpoints.
                     type: boolean
                 required:
                 - from
@@ -2309,8 +2326,8 @@ spec:
                 - to
                 type: object
               requestedWeight:
-                description: RequestedWeight is the percentage of traffic asked for
-                  the canary.
+                description: RequestedWeight is the percentage of requests that Sluice
+                  has asked the proxies to send to the canary.
                 format: int32
                 type: integer
               stable:
@@ -2329,7 +2346,8 @@ spec:
                 - revision
                 type: object
               standby:
-                description: Standby is the old pods that are being kept warm.
+                description: Standby describes the old pods that are kept running
+                  for a fast undo.
                 properties:
                   podTemplateHash:
                     description: PodTemplateHash is the pod-template-hash label of
@@ -2343,7 +2361,7 @@ spec:
                     description: Revision is the name of the ControllerRevision.
                     type: string
                   until:
-                    description: Until is when they go.
+                    description: Until is when they are deleted.
                     format: date-time
                     type: string
                 required:
@@ -2377,8 +2395,8 @@ spec:
                     description: Name is the Deployment's name.
                     type: string
                   uid:
-                    description: UID tells it from a later Deployment of the same
-                      name.
+                    description: UID distinguishes it from a later Deployment of the
+                      same name.
                     type: string
                 required:
                 - name

@@ -566,7 +566,12 @@ spec:
     - {name: log, expression: 'dyn(object.spec).?control.orValue(dyn(object.spec)).?log.orValue([])'}
     - {name: oldLog, expression: 'dyn(oldObject.spec).?control.orValue(dyn(oldObject.spec)).?log.orValue([])'}
   validations:
-    - expression: variables.log.all(entry, entry.?by.orValue('') in ['', request.userInfo.username] || entry in variables.oldLog)
+    # A client leaves empty fields out when it writes the log back, so an absent field equals an empty one.
+    - expression: >-
+        variables.log.all(e, e.?by.orValue('') in ['', request.userInfo.username] || variables.oldLog.exists(old,
+          old.at == e.at && old.action == e.action && old.release == e.release && old.?step.orValue(0) == e.?step.orValue(0) &&
+          old.?by.orValue('') == e.by && old.?reason.orValue('') == e.?reason.orValue('') &&
+          old.?revision.orValue('') == e.?revision.orValue('') && old.?check.orValue('') == e.?check.orValue('')))
       reason: Forbidden
       messageExpression: >-
         'You are ' + request.userInfo.username + ', and a new entry in the log of ' + object.kind + ' ' + object.metadata.name +

@@ -82,12 +82,8 @@ func finish(r run) state.Decision {
 
 // Outcome returns how a release will end if it stays on its course.
 func Outcome(release *v1alpha1.Release) v1alpha1.Outcome {
-	switch {
-	case release.Unwind == nil:
+	if release.Unwind == nil {
 		return v1alpha1.OutcomeSucceeded
-	case release.Unwind.Reason == v1alpha1.UnwindTemplateChanged || release.Unwind.Reason == v1alpha1.UnwindRestored:
-		return v1alpha1.OutcomeSuperseded
-	default:
-		return v1alpha1.OutcomeAborted
 	}
+	return release.Unwind.Reason.Outcome()
 }

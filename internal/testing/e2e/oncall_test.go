@@ -116,3 +116,21 @@ func TestListAndStatusTellThePersonOnCallWhatIsGoingOn(t *testing.T) {
 	w.kubectl("label", "rollouts.sluice.dev/web", "team-")
 	awaitListed("no longer matches the selector\n$")
 }
+
+func TestALogEntryThatWasTypedByHandKeepsNobodyFromAborting(t *testing.T) {
+	t.Parallel()
+	w := withoutTraffic(t, setup{steps: halfway})
+	_, asNight := w.operator("night-shift")
+	w.sluice("start", "web", "--image", "web:v2", "--until", "Paused")
+	pauseAt := func(at string) error {
+		patch := fmt.Sprintf(`{"spec":{"control":{"release":%q,"pause":true,"log":[{"action":"Pause","release":%[1]q,"by":"admin","reason":"","step":0,"at":%q}]}}}`, w.status().Release.ID, at)
+		_, err := w.tryKubectl("", "patch", "rollouts.sluice.dev/web", "--type=merge", "-p", patch)
+		return err
+	}
+	for _, at := range []string{"2030-01-01T00:00:00.000000+02:00", "2030-01-01T00:00:00Z"} {
+		require.ErrorContains(t, pauseAt(at), "spec.control.log[0].at", "Sluice would not read this time, or would write it back in another form")
+	}
+	require.NoError(t, pauseAt("2030-01-01T00:00:00.000000Z"))
+	w.sluice("abort", "web", asNight)
+	w.awaitAborted()
+}
