@@ -47,11 +47,16 @@ func (s *Sandbox) installTrial(ctx context.Context) error {
 	if _, err := output(s.Command(ctx, "sluice", "install", "--image=sluice-worker")); err != nil {
 		return err
 	}
+	// The CLI reads the worker's settings from its Deployment, so they go there.
+	const addFlag = `{"op":"add","path":"/spec/template/spec/containers/0/args/-","value":%q}`
+	patch := fmt.Sprintf("["+addFlag+","+addFlag+"]", "--cluster-name=sandbox", "--outbound-extra-hosts="+s.Sources())
+	if _, err := s.Kubectl(ctx, "", "patch", "deployment/sluice", "--namespace=sluice-system", "--type=json", "--patch", patch); err != nil {
+		return err
+	}
 	options, err := s.Deployed(ctx, "sluice-system", "sluice")
 	if err != nil {
 		return err
 	}
-	options.Args = append(options.Args, "--cluster-name=sandbox", "--outbound-extra-hosts="+s.Sources())
 	_, err = s.StartWorker(ctx, "worker", options)
 	return err
 }

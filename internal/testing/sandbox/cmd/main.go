@@ -82,18 +82,23 @@ func up(ctx context.Context, s *stage) error {
 		name, value, _ := strings.Cut(variable, "=")
 		fmt.Printf("  export %s=%s\n", name, quote(value))
 	}
+	var path []string
+	for _, program := range []string{"sluice", "kubectl", "helm"} {
+		path = append(path, filepath.Dir(s.Program(program)))
+	}
 	fmt.Printf(`  export PATH=%s:"$PATH"
 
   sluice start web --image web:v2 --watch
   curl %s
 
 An image whose name contains "broken" answers 500; "unready", "crashing" and "unpullable" do as they say.
+Each answer names its image in the header X-Image. There is no cluster DNS, so give HTTP checks a gateway's URL and not a Service's name.
 Gateways:      %s
 Temporal's UI: %s
 Logs:          %s
 
-Ctrl-C stops the sandbox and deletes it.
-`, quote(filepath.Dir(s.Program("sluice"))+":"+filepath.Dir(s.Program("kubectl"))), s.urls[0], strings.Join(s.urls, " "), s.TemporalUI, s.Dir)
+Ctrl-C, or kill %d, stops the sandbox and deletes it.
+`, quote(strings.Join(path, ":")), s.urls[0], strings.Join(s.urls, " "), s.TemporalUI, s.Dir, os.Getpid())
 	<-ctx.Done()
 	return nil
 }
