@@ -49,15 +49,33 @@ func (c *cli) ask(ctx context.Context, rollout *v1alpha1.Rollout, releaseID stri
 	result, err := c.controller().Ask(ctx, rollout, releaseID, request)
 	current := rollout.Requests().Release
 	watch.release = cmp.Or(releaseID, current)
-	if _, refused := errors.AsType[control.Refusal](err); refused && watch.enabled && releaseID != "" &&
-		(releaseID != current || !rollout.Status.Release.Position().Forward()) {
+	_, refused := errors.AsType[control.Refusal](err)
+	switch {
+	case refused && watch.enabled && releaseID != "" && (releaseID != current || !rollout.Status.Release.Position().Forward()):
 		// The job's release is over or is being rolled back, and the exit code must say how it ends.
 		return c.watch(ctx, rollout, watch)
-	}
-	if err != nil {
+	case refused:
+		return explainIfSuperseded(err, rollout, releaseID)
+	case err != nil:
 		return err
 	}
 	return c.printOrWatch(ctx, result.Rollout, result.Message, watch)
+}
+
+// explainIfSuperseded adds to a refusal that the release of --release was superseded, if it was. That has an exit code of its own.
+func explainIfSuperseded(refusal error, rollout *v1alpha1.Rollout, releaseID string) error {
+	var revision string
+	if release := rollout.Status.Release; release != nil && release.ID == releaseID {
+		if release.Unwind != nil && release.Unwind.Reason.Outcome() == v1alpha1.OutcomeSuperseded {
+			revision = release.To.Revision
+		}
+	} else if end := rollout.Status.LastEntry(releaseID, v1alpha1.Action.IsOutcome); end != nil && v1alpha1.Outcome(end.Action) == v1alpha1.OutcomeSuperseded {
+		revision = end.Revision
+	}
+	if revision == "" {
+		return refusal
+	}
+	return exitWith(exitSuperseded, "%s was superseded: %v", revision, refusal)
 }
 
 // changeAndWatch changes the pod template, and follows the release of that very template if asked to.

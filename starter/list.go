@@ -79,11 +79,15 @@ func (l listing) table(rollouts []*v1alpha1.Rollout, now time.Time) string {
 		}
 		return text
 	}
-	rows := [][]string{l.cells("NAMESPACE", "NAME", "PHASE", "STABLE", "CANARY", "STEP", "REQUESTED", "CONFIRMED", "PROXIES", "AGE", "SINCE", "MESSAGE")}
+	rows := [][]string{l.header()}
 	for _, rollout := range rollouts {
 		rows = append(rows, l.row(rollout, now))
 	}
 	return columns(rows)
+}
+
+func (l listing) header() []string {
+	return l.cells("NAMESPACE", "NAME", "PHASE", "STABLE", "CANARY", "STEP", "REQUESTED", "CONFIRMED", "PROXIES", "AGE", "SINCE", "MESSAGE")
 }
 
 func (l listing) row(rollout *v1alpha1.Rollout, now time.Time) []string {

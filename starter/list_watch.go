@@ -23,8 +23,10 @@ func (c *cli) watchList(ctx context.Context, first []*v1alpha1.Rollout, selector
 		return err
 	}
 	list := &liveList{listing: listing{c.namespace, selector}, rollouts: map[string]*v1alpha1.Rollout{}}
+	list.widest = list.header()
 	for _, rollout := range first {
 		list.rollouts[keyOf(rollout)] = rollout
+		list.widen(list.row(rollout, time.Now()))
 	}
 	screen := newScreen(c.out)
 	var redraw <-chan time.Time
@@ -58,6 +60,16 @@ func (c *cli) watchList(ctx context.Context, first []*v1alpha1.Rollout, selector
 type liveList struct {
 	listing
 	rollouts map[string]*v1alpha1.Rollout
+	// widest has the widest cell so far of each column, so that a row that is printed later lines up with those above it.
+	widest []string
+}
+
+func (l *liveList) widen(row []string) {
+	for i, cell := range row {
+		if len(cell) > len(l.widest[i]) {
+			l.widest[i] = cell
+		}
+	}
 }
 
 func keyOf(rollout *v1alpha1.Rollout) string { return rollout.Namespace + " " + rollout.Name }
@@ -82,7 +94,7 @@ func (l *liveList) apply(change change, now time.Time) string {
 	if was != nil && slices.Equal(l.row(was, now), l.row(rollout, now)) {
 		return ""
 	}
-	// Under the header, its cells are at least as wide as the columns' names.
-	_, row, _ := strings.Cut(l.table([]*v1alpha1.Rollout{rollout}, now), "\n")
+	l.widen(l.row(rollout, now))
+	_, row, _ := strings.Cut(columns([][]string{l.widest, l.row(rollout, now)}), "\n")
 	return row
 }

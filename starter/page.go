@@ -24,6 +24,11 @@ const (
 	shownRequests = 3
 )
 
+var holdMeanings = map[v1alpha1.HoldMode]string{
+	v1alpha1.HoldOnChange: "the Deployment is paused while its template is not stable",
+	v1alpha1.HoldAlways:   "the Deployment is always paused",
+}
+
 // page is the rows of `sluice status`, each with a label.
 type page struct {
 	*screen
@@ -55,7 +60,7 @@ func (s *screen) page(rollout *v1alpha1.Rollout, details details) string {
 		p.add("Recorded", plain(failure.Message))
 	}
 	if hold := status.Hold; hold != nil {
-		p.add("Hold", string(hold.Mode))
+		p.add("Hold", string(hold.Mode)+"  "+s.faint.Render(holdMeanings[hold.Mode]))
 	}
 	for _, side := range sidesOf(rollout) {
 		p.add(side.label, plain(side.revision+"  "+details.images[side.revision]))

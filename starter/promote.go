@@ -21,8 +21,10 @@ func (c *cli) promote() *cobra.Command {
 The request names the release and the step, so it cannot end a later pause by
 accident.
 
-With --step, it also waives a check that blocks that step because it is
-inconclusive. The other checks still count, and ` + "`sluice history`" + ` records the waiver.`,
+With --step, it does not resume a release after ` + "`sluice pause`" + `, so a
+pipeline cannot override the person on call. It also waives a check that blocks
+that step because it is inconclusive. The other checks still count, and
+` + "`sluice history`" + ` records the waiver.`,
 		Example: `  sluice promote web --reason "smoke tests passed"
   sluice promote web --release "$id" --watch
   sluice promote web --step 3   # safe to repeat in a script
@@ -36,7 +38,7 @@ inconclusive. The other checks still count, and ` + "`sluice history`" + ` recor
 	command.Flags().Int32Var(&step, "step", 0, "act only on the step with this number")
 	command.Flags().StringVar(&check, "check", "", "with --step, the check to waive; needed if several are inconclusive, or if the step is a pause")
 	return c.onRollout(command, func(ctx context.Context, rollout *v1alpha1.Rollout) error {
-		if step < 0 || (full && step != 0) {
+		if command.Flags().Changed("step") && (step < 1 || full) {
 			return usageError("--step takes the number of a step, counted from 1, and cannot be used with --full")
 		}
 		if check != "" && step == 0 {

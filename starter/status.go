@@ -29,7 +29,8 @@ that is stable. With --release too, follow that release and no other.`,
 			return c.watch(ctx, rollout, watch)
 		}
 		if current := rollout.Requests().Release; watch.release != "" && watch.release != current {
-			return fmt.Errorf("the current release of %s is %s, not %s; see `sluice history %[1]s`", rollout.Name, current, watch.release)
+			refusal := fmt.Errorf("the current release of %s is %s, not %s; see `sluice history %[1]s`", rollout.Name, current, watch.release)
+			return explainIfSuperseded(refusal, rollout, watch.release)
 		}
 		if c.output != "" {
 			return c.printRollout(rollout, "")

@@ -64,10 +64,11 @@ func (c *cli) printStarted(ctx context.Context, rollout *v1alpha1.Rollout, done 
 	}
 	ctx, cancel := o.limit(ctx)
 	defer cancel()
-	start := follower{template: o.template, goal: untilStarted}
+	start, before := follower{template: o.template, goal: untilStarted}, rollout.Status.Release
 	rollout, err := c.follow(ctx, rollout, &start, o.timeout, func(*v1alpha1.Rollout) error { return nil })
 	printed := rollout.DeepCopy()
-	if !start.follows(rollout) || (err != nil && exitCode(err) != exitFailed) {
+	alreadyStable := err == nil && before != nil && !before.Active() && before.ID == rollout.Requests().Release
+	if alreadyStable || !start.follows(rollout) || (err != nil && exitCode(err) != exitFailed) {
 		printed.Status.Release = nil
 	}
 	if err := cmp.Or(c.printRollout(printed, ""), err); err != nil || !o.enabled {
@@ -94,6 +95,9 @@ func (c *cli) watch(ctx context.Context, rollout *v1alpha1.Rollout, o *watchOpti
 		switch {
 		case c.output != "":
 			return c.printRollout(rollout, "")
+		case o.release != "" && o.release != rollout.Requests().Release:
+			// The Rollout describes another release by now.
+			return nil
 		case screen.size == nil:
 			return screen.printLine(line(rollout), time.Now())
 		default:
@@ -119,10 +123,14 @@ func (c *cli) follow(ctx context.Context, rollout *v1alpha1.Rollout, f *follower
 	for {
 		select {
 		case <-ctx.Done():
-			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
-				return rollout, exitWith(exitTimeout, "gave up after %s, but the release continues: %s", timeout, control.StatusMessage(rollout))
+			continues := ""
+			if rollout.Status.Release.Active() {
+				continues = ", but the release continues"
 			}
-			return rollout, errors.New("stopped watching, but the release continues")
+			if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+				return rollout, exitWith(exitTimeout, "gave up after %s%s: %s", timeout, continues, control.StatusMessage(rollout))
+			}
+			return rollout, errors.New("stopped watching" + continues)
 		case <-tick.C:
 		case change := <-changes:
 			if change.deleted || change.rollout.UID != rollout.UID {

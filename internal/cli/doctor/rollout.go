@@ -65,7 +65,7 @@ func (d *Doctor) proxy(proxy *v1alpha1.GatewayProxy) {
 func (d *Doctor) rollout(ctx context.Context, name string) (*v1alpha1.Rollout, error) {
 	rollout, err := d.Client.Live.Rollouts.Get(ctx, d.Namespace, name)
 	if rollout == nil {
-		return nil, cmp.Or(err, fmt.Errorf("there is no Rollout %s in namespace %s; `sluice init %[1]s` prints one", name, d.Namespace))
+		return nil, cmp.Or(err, fmt.Errorf("there is no Rollout %s in namespace %s; `sluice list -A` shows them all, and `sluice init %[1]s` prints a new one", name, d.Namespace))
 	}
 	switch status := rollout.Status; status.Phase {
 	case "":

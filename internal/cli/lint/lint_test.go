@@ -40,6 +40,7 @@ func TestFindings(t *testing.T) {
 		"label":          {edit("name: web", "name: web, labels: {v: 2}"), []string{"metadata.labels[v]: must be a string"}},
 		"terminal codes": {rollout + `  "a\e[2J\nb": 1`, []string{"f:6: Rollout/web: spec.a [2J b: unknown field"}},
 		"good template":  {template + "  - {name: a, http: {url: 'http://{{args.host}}/{{canary.service}}'}}", nil},
+		"no scheme":      {template + "  - {name: a, http: {url: web/health}}", []string{"spec.checks[0].http.url: must be a URL that begins with http://"}},
 		"every check": {template + `  - {name: a, http: {url: "http://{{args.hots}}"}}
   - {name: b, http: {url: "http://a", condition: "body.("}}
   - {name: c, interval: 10ms, http: {url: "http://a"}}

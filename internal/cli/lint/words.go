@@ -40,6 +40,8 @@ func describe(o manifest.Object, err *field.Error) manifest.Remark {
 		message = "must be a string; put it in quotes, and give a duration its unit, as in 30s"
 	case strings.HasSuffix(message, `of type integer: "string"`), strings.HasSuffix(message, `of type number: "string"`):
 		message = "must be a number; write it with no quotes and no unit"
+	case strings.HasPrefix(message, "should match '^https?://"):
+		message = "must be a URL that begins with http:// or https://, and has no user name or password in it"
 	case message == "":
 		message = err.ErrorBody()
 	}

@@ -63,7 +63,7 @@ func (c Controller) findThroughComponent(ctx context.Context, name string) (o co
 	case err != nil:
 		return o, err
 	case o.Component == nil:
-		return o, control.Refusal(fmt.Sprintf("there is no Rollout or Component %s in namespace %s; `kubectl get sluice` shows them", name, c.Namespace))
+		return o, control.Refusal(fmt.Sprintf("there is no Rollout or Component %s in namespace %s; `kubectl get sluice -A` shows them all", name, c.Namespace))
 	case revision.DeploymentName(o.Component) == "":
 		return o, nil
 	}

@@ -24,5 +24,5 @@ func refuse(format string, args ...any) error { return Refusal(fmt.Sprintf(forma
 
 // StatusMessage returns the message in a Rollout's status on one line, or says that no worker has written one.
 func StatusMessage(rollout *v1alpha1.Rollout) string {
-	return cmp.Or(text.Line(rollout.Status.Message, 1024), "No worker has reconciled this Rollout yet; run `sluice doctor`")
+	return cmp.Or(text.Line(rollout.Status.Message, 1024), "No worker has reconciled this Rollout yet; if that lasts, run `sluice doctor`")
 }

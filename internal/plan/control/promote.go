@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/text"
 )
 
 // PromoteFull skips the remaining steps of a release.
@@ -20,6 +21,7 @@ func (PromoteFull) apply(s RequestSnapshot, control *v1alpha1.Control) (string, 
 }
 
 // Promote moves a release past one pause step, ends a Pause, or waives an inconclusive check.
+// With a Step it never ends a Pause, so that a pipeline cannot override the person on call.
 type Promote struct {
 	// Step is the number of the only step to act on. With 0 it is the step that was seen, and no check is waived.
 	Step int32
@@ -34,6 +36,10 @@ func (p Promote) apply(s RequestSnapshot, control *v1alpha1.Control) (string, er
 	}
 	named := p.Step != 0
 	step := cmp.Or(p.Step, currentStep(s.Seen), release.Step)
+	if int(p.Step) > len(release.Steps) && release.Active() && p.Step != release.Step {
+		return "", refuse("release %s of %s has no step %d, because it has only %s; see `sluice status %[2]s`",
+			release.ID, rollout.Name, p.Step, text.Count(int32(len(release.Steps)), "step"))
+	}
 	resumes := control.Pause && !named
 	if step < release.Step && release.Unwind == nil && !resumes {
 		return fmt.Sprintf("Release %s of %s is already past step %d", release.ID, rollout.Name, step), nil
@@ -51,8 +57,12 @@ func (p Promote) apply(s RequestSnapshot, control *v1alpha1.Control) (string, er
 	case named && (p.Check != "" || !atPauseStep(release)):
 		return waive(rollout, control, p.Check)
 	case atPauseStep(release):
-		control.PromoteStep, control.Pause = step, false
-		return fmt.Sprintf("Promoted release %s of %s past step %d", release.ID, rollout.Name, step), nil
+		control.PromoteStep = step
+		message := fmt.Sprintf("Promoted release %s of %s past step %d", release.ID, rollout.Name, step)
+		if control.Pause {
+			message += fmt.Sprintf(". It stays paused until `sluice promote %s`, because somebody has run `sluice pause`", rollout.Name)
+		}
+		return message, nil
 	case len(holdingChecks(rollout, "")) > 0:
 		return "", refuse("step %d of release %s is waiting for an inconclusive check; to waive the check, run `sluice promote %s --step %[1]d`",
 			step, release.ID, rollout.Name)

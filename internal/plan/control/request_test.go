@@ -85,7 +85,9 @@ func TestRequests(t *testing.T) {
 
 		"promote":                    {request: Promote{}, status: pausing, says: "past step 2", stores: "promoteStep: 2"},
 		"promote only resumes":       {request: Promote{}, status: pausing, asked: "pause: true", says: "Resumed", stores: "pause: false", logs: "Resume"},
-		"promote a named step":       {request: Promote{Step: 2}, status: pausing, asked: "pause: true", says: "past step 2", stores: "promoteStep: 2", logs: "Resume Promote"},
+		"promote a named step":       {request: Promote{Step: 2}, status: pausing, says: "past step 2", stores: "promoteStep: 2"},
+		"promote keeps a pause":      {request: Promote{Step: 2}, status: pausing, asked: "pause: true", says: "stays paused", stores: "promoteStep: 2, pause: true"},
+		"promote no such step":       {request: Promote{Step: 9}, status: pausing, refusal: "has no step 9, because it has only 4 steps"},
 		"promote a past step":        {request: Promote{Step: 2}, status: finished, says: "already past step 2"},
 		"promote a later step":       {request: Promote{Step: 4}, status: pausing, refusal: "not waiting at a pause in step 4"},
 		"promote opens no next gate": {request: Promote{}, status: releaseWith("step: 4"), seen: pausing, says: "already past step 2"},

@@ -42,10 +42,16 @@ func TestAPipelineStopsAtEachGateOfItsOwnRelease(t *testing.T) {
 	w.assertExit(5, "gave up after 1s", "status", "web", "--until", "Paused", "--timeout", "1s")
 	w.sluice("promote", "web", "--until", "Paused")
 	assert.EqualValues(t, 3, w.status().Release.Step, "that has only resumed it")
+	w.assertExit(2, "counted from 1", "promote", "web", "--step", "0")
+
+	w.sluice("pause", "web")
+	w.assertExit(5, "stays paused", "promote", "web", "--release", id, "--step", "3", "--until", "Paused", "--timeout", "2s")
+	assert.EqualValues(t, 3, w.status().Release.Step, "a job does not override the person on call")
 	w.sluice("promote", "web", "--release", id, "--watch", "--until", "Paused")
 	assert.EqualValues(t, 4, w.status().Release.Step)
 	w.sluice("promote", "web", "--release", id, "--watch", "--until", "Paused")
 	assert.Equal(t, v1alpha1.PhaseHealthy, w.status().Phase, "with no gate left, it goes on to the end")
+	assert.Nil(t, w.releaseFrom("start", "web", "--image", "web:v2"), "a job that runs again must not test a release that is over")
 	assert.Equal(t, "web-v3", w.releaseFrom("restart", "web", "--until", "Paused").To.Revision)
 	w.sluice("status", "web", "--release", id, "--watch")
 }
@@ -64,12 +70,17 @@ func TestAWatchExitsWithACodeForEachEnding(t *testing.T) {
 	assert.Contains(t, ended.printed, "web-v2 was superseded")
 	w.assertExit(3, "web-v2 was superseded", "status", "web", "--release", superseded, "--watch", "--until", "Paused")
 	w.assertExit(3, "web-v2 was superseded", "promote", "web", "--release", superseded, "--watch")
-	w.assertExit(1, "is "+aborted+", not "+superseded, "promote", "web", "--release", superseded)
+	for _, verb := range []string{"promote", "abort", "pause", "status"} {
+		w.assertExit(3, "web-v2 was superseded", verb, "web", "--release", superseded)
+	}
+	printed, _ := w.trySluice("status", "web", "--release", superseded, "--watch")
+	assert.NotContains(t, printed, "requested", "the weights are those of another release")
 
 	w.sluice("abort", "web", "--reason", "tests failed")
 	retried := w.releaseFrom("retry", "web").ID
 	assert.NotEqual(t, aborted, retried)
 	w.assertExit(1, "requested an abort: tests failed", "status", "web", "--release", aborted, "--watch")
+	w.assertExit(1, "is "+retried+", not "+aborted, "promote", "web", "--release", aborted)
 	w.assertExit(1, "no record of release null", "status", "web", "--release", "null", "--watch")
 	w.sluice("promote", "web", "--full", "--watch")
 

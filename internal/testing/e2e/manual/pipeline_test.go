@@ -9,7 +9,7 @@ func (u user) releaseFromAPipeline() {
 	u.underLoad()
 	u.follow("pipelines.md", "Add a gate")
 	assert.Contains(u, u.follow("pipelines.md", "Write the job"), "web-v4 is stable")
-	assert.Contains(u, u.run("./release.sh nginx:1.29 true"), "already past step 2", "the job may run again")
+	assert.Contains(u, u.run("./release.sh nginx:1.29 true"), "nginx:1.29 is already stable", "the job may run again")
 	assert.Contains(u, u.follow("on-call.md", "Go back to the previous version"), "web-v2 is stable")
 
 	u.fail("./release.sh nginx:1.30 false")
