@@ -52,7 +52,7 @@ func TestACheckThatCannotTellHoldsForALimitedTimeAndCanBeWaived(t *testing.T) {
 	w.awaitStalled("AnalysisNoData", "sluice promote web --step 2")
 	printed, code := w.trySluice("promote", "web")
 	assert.Equal(t, 1, code)
-	assert.Contains(t, printed, "to waive it, run `sluice promote web --step 2`")
+	assert.Contains(t, printed, "to waive the check, run `sluice promote web --step 2`")
 	assert.Contains(t, w.sluice("promote", "web", "--step", "2"), "Waived check silent")
 	w.awaitAnalysis(v1alpha1.RoleStep, v1alpha1.VerdictRunning, "of 1000 measurements passed; check \"silent\" was waived")
 	printed, code = w.trySluice("promote", "web", "--step", "2", "--check", "good")

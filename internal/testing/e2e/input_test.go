@@ -141,7 +141,7 @@ func TestAWriteThatAdmissionRefusesShowsInStatusAndIsTriedAgain(t *testing.T) {
 	w.start("web:v2")
 	w.awaitStalled("WriteRefused", "no new Services")
 	printed, code := w.trySluice("status", "web", "--watch")
-	require.Equal(t, 1, code, printed)
+	require.Equal(t, 4, code, printed)
 	assert.Contains(t, printed, "web is stalled")
 
 	w.kubectl("delete", "validatingadmissionpolicybinding", w.namespace)
