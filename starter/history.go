@@ -55,10 +55,10 @@ retried or undid its last releases, when and why, and how each release ended.
 			if err != nil {
 				return err
 			}
-			entries := make([]entry, 0, len(s.Revisions))
+			entries, log := make([]entry, 0, len(s.Revisions)), s.Log()
 			rows := [][]string{{"REVISION", "NAME", "AGE", "IMAGES", "OUTCOME", "NOW", "CHANGE-CAUSE"}}
 			for _, r := range s.Revisions {
-				e := entryOf(s, r)
+				e := entryOf(s, r, log)
 				entries = append(entries, e)
 				rows = append(rows, []string{
 					strconv.FormatInt(e.Revision, 10), e.Name, age(e.Created.Time, time.Now()),
@@ -74,16 +74,9 @@ retried or undid its last releases, when and why, and how each release ended.
 			if len(entries) == 0 {
 				return c.print(entries, s.Name+" has no revisions yet")
 			}
-			return c.print(entries, columns(rows)+logTable(logOf(s)))
+			return c.print(entries, columns(rows)+logTable(log))
 		},
 	}
-}
-
-func logOf(s control.Subject) []v1alpha1.LogEntry {
-	if s.Rollout != nil {
-		return s.Rollout.Status.Log
-	}
-	return control.UndoLog(s.Component)
 }
 
 // logTable returns the table that follows the revisions, or nothing.
@@ -103,12 +96,12 @@ func logTable(log []v1alpha1.LogEntry) string {
 	return "\n\n" + columns(rows)
 }
 
-func entryOf(s control.Subject, r *revision.Revision) entry {
+func entryOf(s control.Subject, r *revision.Revision, log []v1alpha1.LogEntry) entry {
 	e := entry{
 		Revision: r.Number, Name: r.Name, Created: r.CreationTimestamp,
 		ChangeCause: r.Annotations[workload.ChangeCauseAnnotation], Outcome: r.Annotations[v1alpha1.AnnotationOutcome],
 		Waived: r.Annotations[v1alpha1.AnnotationWaived], Images: imagesOf(r),
-		Log: list.Filter(logOf(s), func(e v1alpha1.LogEntry) bool { return e.Revision == r.Name }),
+		Log: list.Filter(log, func(e v1alpha1.LogEntry) bool { return e.Revision == r.Name }),
 	}
 	if e.Outcome == "" && r.Passed() {
 		e.Outcome = "Passed"

@@ -61,6 +61,8 @@ const (
 	AnnotationOutcome = "sluice.dev/outcome"
 	// AnnotationWaived names the checks that were waived in the last release of a revision.
 	AnnotationWaived = "sluice.dev/waived"
+	// AnnotationLog holds, as a JSON list of LogEntry, the last requests about a revision and the outcomes of its releases.
+	AnnotationLog = "sluice.dev/log"
 	// AnnotationPassed is "true" on a revision that has been stable, and has not been undone since.
 	AnnotationPassed = "sluice.dev/passed" //nolint:gosec // not a password
 	// AnnotationAborted says why a revision was aborted, for as long as it must not be released again.

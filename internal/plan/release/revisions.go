@@ -5,8 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/backend"
+	"sluice.dev/sluice/internal/plan/control"
 	"sluice.dev/sluice/internal/plan/revision"
 	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/text"
@@ -56,6 +59,7 @@ func notesOn(s *state.State, rev *revision.Revision) map[string]string {
 		}
 		if at.CleaningUp() && (at.Forward() || release.Unwind.Reason != v1alpha1.UnwindRestored) {
 			notes[v1alpha1.AnnotationOutcome] = string(Outcome(release))
+			notes[v1alpha1.AnnotationLog] = control.RevisionLogWith(rev, s.Status.Log, OutcomeEntry(s))
 		}
 	}
 	if at.Forward() && release.From.Revision == rev.Name {
@@ -70,6 +74,19 @@ func notesOn(s *state.State, rev *revision.Revision) map[string]string {
 		notes[v1alpha1.AnnotationPassed] = cmp.Or(notes[v1alpha1.AnnotationPassed], "false")
 	}
 	return notes
+}
+
+// OutcomeEntry returns the log entry for the end of the current release.
+func OutcomeEntry(s *state.State) v1alpha1.LogEntry {
+	release := s.Status.Release
+	reason := release.Reverses
+	if release.Unwind != nil {
+		reason = cmp.Or(release.Unwind.Message, reason)
+	}
+	return v1alpha1.LogEntry{
+		Action: v1alpha1.Action(cmp.Or(release.Outcome, Outcome(release))), Release: release.ID, Revision: release.To.Revision,
+		Reason: text.Line(reason, v1alpha1.MaxReason), At: metav1.NewMicroTime(s.Now),
+	}
 }
 
 // AbortCause says why the aborted revision was aborted, if that is known.

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -9,8 +8,8 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/control"
 	"sluice.dev/sluice/internal/plan/list"
+	"sluice.dev/sluice/internal/plan/release"
 	"sluice.dev/sluice/internal/plan/state"
-	"sluice.dev/sluice/internal/plan/text"
 )
 
 // logRequests copies the requests that are new in spec.control into the status log.
@@ -64,16 +63,7 @@ func checked(s *state.State, request v1alpha1.LogEntry, id string) v1alpha1.LogE
 
 // logOutcome adds the end of a release to the status log, in the write that ends it.
 func logOutcome(s *state.State) {
-	release := s.Status.Release
-	if !s.Rollout.Status.Release.Active() || release.Active() {
-		return
+	if s.Rollout.Status.Release.Active() && !s.Status.Release.Active() {
+		s.Status.Log = control.Append(s.Status.Log, v1alpha1.MaxStatusLog, release.OutcomeEntry(s))
 	}
-	reason := release.Reverses
-	if release.Unwind != nil {
-		reason = cmp.Or(release.Unwind.Message, reason)
-	}
-	s.Status.Log = control.Append(s.Status.Log, v1alpha1.MaxStatusLog, v1alpha1.LogEntry{
-		Action: v1alpha1.Action(release.Outcome), Release: release.ID, Revision: release.To.Revision,
-		Reason: text.Line(reason, v1alpha1.MaxReason), At: metav1.NewMicroTime(s.Now),
-	})
 }

@@ -48,12 +48,17 @@ func (w *world) restore(hold string, order []write.Kind) *world {
 	return restored
 }
 
-// outcomes returns the revisions with their outcomes.
+// outcomes returns the revisions with their outcomes, and then who did what in which release.
 func (w *world) outcomes() (lines []string) {
-	for line := range strings.Lines(w.sluice("history", "web")) {
+	revisions, log, _ := strings.Cut(w.sluice("history", "web"), "\n\n")
+	for line := range strings.Lines(revisions) {
 		if columns := strings.Fields(line); len(columns) > 4 {
 			lines = append(lines, columns[1]+" "+columns[3]+" "+columns[4])
 		}
+	}
+	for line := range strings.Lines(log) {
+		// The time is left out, because a revision stores its outcome a moment before the status does.
+		lines = append(lines, strings.Join(strings.Fields(line)[3:], " "))
 	}
 	return lines
 }
