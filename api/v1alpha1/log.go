@@ -37,8 +37,10 @@ func (a Action) Aborts() bool { return a == ActionAbort || a == ActionForceAbort
 
 // The limits of logs.
 const (
-	// MaxRequestLog is the number of entries that a spec keeps, and MaxStatusLog the number that a status keeps.
-	MaxRequestLog, MaxStatusLog = 16, 40
+	// MaxRequestLog is the number of entries that a spec keeps.
+	MaxRequestLog = 16
+	// MaxStatusLog is the number of entries that a status keeps.
+	MaxStatusLog = 40
 	// MaxReason is the greatest number of characters in a reason.
 	MaxReason = 500
 )

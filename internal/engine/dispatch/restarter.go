@@ -102,9 +102,9 @@ func (r *restarter) listRunning(parent context.Context, found func(id string)) e
 func (r *restarter) isMissing(parent context.Context, id string) (bool, error) {
 	ctx, cancel := context.WithTimeout(parent, temporalTimeout)
 	defer cancel()
-	described, err := r.temporal.DescribeWorkflowExecution(ctx, id, "")
+	described, err := r.temporal.DescribeWorkflow(ctx, id, "")
 	if _, absent := errors.AsType[*serviceerror.NotFound](err); absent {
 		return true, nil
 	}
-	return described.GetWorkflowExecutionInfo().GetStatus() != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING, err
+	return err == nil && described.Status != enumspb.WORKFLOW_EXECUTION_STATUS_RUNNING, err
 }
