@@ -59,7 +59,7 @@ func bullets(lines []string) string {
 }
 
 func (r *releaseRun) stepList() string {
-	var list strings.Builder
+	items := make([]string, len(r.steps))
 	for i, step := range r.steps {
 		mark := ""
 		switch at, number := r.at, int32(i+1); {
@@ -70,9 +70,9 @@ func (r *releaseRun) stepList() string {
 		case number <= at.Step || at.Outcome == v1alpha1.OutcomeSucceeded:
 			mark = " ✓"
 		}
-		fmt.Fprintf(&list, "%d. %s%s\n", i+1, text.Markdown(step), mark)
+		items[i] = fmt.Sprintf("%d. %s%s", i+1, text.Markdown(step), mark)
 	}
-	return list.String()
+	return strings.Join(items, "\n")
 }
 
 // phase is the Rollout's phase while the release runs, and then the release's outcome.
