@@ -43,7 +43,8 @@ func (u user) watchTheMetrics() {
 	prometheus, err := u.box.ScrapeWorker(u.Context(), u.worker)
 	require.NoError(u, err)
 	defer prometheus.Kill()
-	u.awaitQuery(prometheus, `sluice_releases_total{outcome="Succeeded"} == 1 and on () sluice_releases_total{outcome="Aborted"} == 1`)
+	// The tutorial has had one of each. The pipeline has had a release and an undo, and an abort and an aborted retry.
+	u.awaitQuery(prometheus, `sluice_releases_total{outcome="Succeeded"} == 3 and on () sluice_releases_total{outcome="Aborted"} == 3`)
 
 	u.pauseRelease("nginx:1.28-alpine")
 	u.apply(sandbox.GatewayProxy(u.gateway.Address, u.box.Address()))
