@@ -111,6 +111,19 @@ func TestSurvivesTheLossOfItsWorkflowsMidStepAndMidPause(t *testing.T) {
 	}
 }
 
+func TestSurvivesTheLossOfTemporalsDatabaseAtAGate(t *testing.T) {
+	w := withoutTraffic(t, setup{steps: halfway})
+	w.start("web:v2")
+	w.awaitPause(2)
+	id := w.releaseWorkflow()
+	w.awaitDetails(id, "Paused at step 2")
+
+	w.restartTemporal(true)
+	w.awaitDetails(id, "Paused at step 2")
+	require.NoError(t, w.temporal().CancelWorkflow(w.ctx, id, ""))
+	w.awaitAborted()
+}
+
 func TestSurvivesWithoutTemporal(t *testing.T) {
 	w, other := pausedHalfway(t, setup{}), pausedHalfway(t, setup{app: app(2)})
 	box.Temporal.Kill()
