@@ -55,8 +55,7 @@ func (m *metric) fill(text string) string {
 		return filled
 	}
 	if m.draft.canaryService() != "" {
-		// These are the places where the name is surely the Service's: the host of a URL, and the start of a label's value.
-		filled = regexp.MustCompile(`("|://)`+regexp.QuoteMeta(m.stale)+`([".:/]|$)`).ReplaceAllString(filled, "${1}{{canary.service}}${2}")
+		filled = m.withCanaryService(filled)
 	}
 	if strings.Contains(filled, m.stale) {
 		m.fail("it names Service %s, which Sluice does not point at the new pods (the canary Service is {{canary.service}})", m.stale)
@@ -64,6 +63,20 @@ func (m *metric) fill(text string) string {
 		m.differ("Service %s became {{canary.service}}, which has the ports of Service %s", m.stale, m.draft.spec.Traffic.Service)
 	}
 	return filled
+}
+
+// withCanaryService replaces Argo's canary Service with Sluice's, where a URL's host or a label's value is that Service's name or its name in the cluster's DNS.
+func (m *metric) withCanaryService(text string) string {
+	const end = `([":/]|$)`
+	name, namespace := regexp.QuoteMeta(m.stale), regexp.QuoteMeta(m.draft.meta.Namespace)
+	if namespace == "" {
+		// The input does not say, so only .svc tells a namespace from a public domain.
+		namespace = `[a-z0-9-]+\.svc`
+	}
+	domain := `(\.(?:\{\{namespace\}\}|` + namespace + `)(?:\.svc)?(?:\.cluster\.local)?)?`
+	// The worker would look a bare host name up in its own namespace.
+	text = regexp.MustCompile(`://`+name+end).ReplaceAllString(text, "://{{canary.service}}.{{namespace}}${1}")
+	return regexp.MustCompile(`("|://)`+name+domain+end).ReplaceAllString(text, "${1}{{canary.service}}${2}${3}")
 }
 
 func (m *metric) filled(f *field) string { return m.fill(f.loose()) }

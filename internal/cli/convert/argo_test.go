@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -103,12 +104,24 @@ func TestAMetricFollowsArgosCanaryServiceToSluices(t *testing.T) {
 	rollout := argoWith("canary: {stableService: web, canaryService: web-next, trafficRouting: {nginx: {stableIngress: edge}}, steps: [{analysis: {templates: [{templateName: t}]}}]}")
 	o := converted(t, rollout+argoMetric("provider: {web: {url: 'http://web-next:8080/health'}}"))
 	require.Len(t, o.checks, 1, o.notes)
-	assert.EqualValues(t, "http://{{canary.service}}:8080/health", o.checks[0].HTTP.URL)
+	assert.EqualValues(t, "http://{{canary.service}}.{{namespace}}:8080/health", o.checks[0].HTTP.URL)
 	assert.Contains(t, o.notes, "Service web-next became {{canary.service}}")
 
 	o = converted(t, rollout+argoMetric(`successCondition: 'result[0] < 1', provider: {prometheus: {address: 'http://p', query: 'e{a="web-next",b=~"web-next.shop.svc"}'}}`))
 	require.Len(t, o.checks, 1, o.notes)
 	assert.Equal(t, `e{a="{{canary.service}}",b=~"{{canary.service}}.shop.svc"}`, o.checks[0].Prometheus.Query)
+
+	inShop := strings.Replace(rollout, "name: web}", "name: web, namespace: shop}", 1)
+	for host, converts := range map[string]bool{
+		"web-next.shop": true, "web-next.shop.svc.cluster.local:80": true,
+		"web-next.example.com": false, "web-next.shop.example.com": false, "web-next.staging.svc": false,
+	} {
+		o = converted(t, inShop+argoMetric("provider: {web: {url: 'http://"+host+"/health'}}"))
+		assert.Equal(t, converts, len(o.checks) == 1, "%s: %s", host, o.notes)
+	}
+
+	unrouted := argoWith("canary: {canaryService: web-next, steps: [{analysis: {templates: [{templateName: t}]}}]}")
+	assert.Empty(t, converted(t, unrouted+argoMetric("provider: {web: {url: 'http://web-next/health'}}")).checks, "without a route there is no canary Service")
 }
 
 func TestALostBackgroundAnalysisStopsTheReleaseBeforeEachRise(t *testing.T) {
