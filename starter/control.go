@@ -64,18 +64,11 @@ func (c *cli) ask(ctx context.Context, rollout *v1alpha1.Rollout, releaseID stri
 
 // explainIfSuperseded adds to a refusal that the release of --release was superseded, if it was. That has an exit code of its own.
 func explainIfSuperseded(refusal error, rollout *v1alpha1.Rollout, releaseID string) error {
-	var revision string
-	if release := rollout.Status.Release; release != nil && release.ID == releaseID {
-		if release.Unwind != nil && release.Unwind.Reason.Outcome() == v1alpha1.OutcomeSuperseded {
-			revision = release.To.Revision
-		}
-	} else if end := rollout.Status.LastEntry(releaseID, v1alpha1.Action.IsOutcome); end != nil && v1alpha1.Outcome(end.Action) == v1alpha1.OutcomeSuperseded {
-		revision = end.Revision
-	}
-	if revision == "" {
+	end := outcomeOf(rollout, releaseID)
+	if end == nil || v1alpha1.Outcome(end.Action) != v1alpha1.OutcomeSuperseded {
 		return refusal
 	}
-	return exitWith(exitSuperseded, "%s was superseded: %v", revision, refusal)
+	return exitWith(exitSuperseded, "%s was superseded: %v", end.Revision, refusal)
 }
 
 // changeAndWatch changes the pod template, and follows the release of that very template if asked to.

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -96,15 +97,22 @@ func (f *follower) reached(rollout *v1alpha1.Rollout, replaced bool) bool {
 	}
 }
 
+// outcomeOf returns how a release has ended or, if it is being rolled back, how it will end. It is nil for a release that is not on record.
+func outcomeOf(rollout *v1alpha1.Rollout, id string) *v1alpha1.LogEntry {
+	release := rollout.Status.Release
+	if release == nil || release.ID != id {
+		return rollout.Status.LastEntry(id, v1alpha1.Action.IsOutcome)
+	}
+	end := &v1alpha1.LogEntry{Action: v1alpha1.Action(release.Outcome), Revision: release.To.Revision}
+	if unwind := release.Unwind; unwind != nil {
+		end.Action, end.Reason = v1alpha1.Action(cmp.Or(release.Outcome, unwind.Reason.Outcome())), unwind.Message
+	}
+	return end
+}
+
 // ending returns the error for a release that is over, or nil if it has succeeded.
 func ending(rollout *v1alpha1.Rollout, id string) error {
-	release, end := rollout.Status.Release, rollout.Status.LastEntry(id, v1alpha1.Action.IsOutcome)
-	if release != nil && release.ID == id {
-		end = &v1alpha1.LogEntry{Action: v1alpha1.Action(release.Outcome), Revision: release.To.Revision}
-		if release.Unwind != nil {
-			end.Reason = release.Unwind.Message
-		}
-	}
+	release, end := rollout.Status.Release, outcomeOf(rollout, id)
 	switch {
 	case end == nil:
 		return fmt.Errorf("%s has no record of release %s; `sluice history %[1]s` shows the last releases", rollout.Name, id)

@@ -91,10 +91,11 @@ func (l *liveList) apply(change change, now time.Time) string {
 		rollout = &v1alpha1.Rollout{ObjectMeta: rollout.ObjectMeta}
 		rollout.Status.Message = "Deleted, or no longer matches the selector"
 	}
-	if was != nil && slices.Equal(l.row(was, now), l.row(rollout, now)) {
+	cells := l.row(rollout, now)
+	if was != nil && slices.Equal(l.row(was, now), cells) {
 		return ""
 	}
-	l.widen(l.row(rollout, now))
-	_, row, _ := strings.Cut(columns([][]string{l.widest, l.row(rollout, now)}), "\n")
+	l.widen(cells)
+	_, row, _ := strings.Cut(columns([][]string{l.widest, cells}), "\n")
 	return row
 }

@@ -84,6 +84,15 @@ func TestAWatchOutlastsAPassingStall(t *testing.T) {
 	assert.Equal(t, exitStalled, exitCode(err))
 }
 
+func TestALaterRowOfAListLinesUpWithTheWidestBeforeIt(t *testing.T) {
+	list := &liveList{rollouts: map[string]*v1alpha1.Rollout{}}
+	list.widest = list.header()
+	wide := list.apply(change{rollout: withStatus(t, "phase: Progressing, message: why")}, time.Now())
+	narrow := list.apply(change{rollout: withStatus(t, "phase: Paused, message: why")}, time.Now())
+	require.Contains(t, wide, "why")
+	assert.Equal(t, strings.Index(wide, "why"), strings.Index(narrow, "why"))
+}
+
 func TestATerminalIsRedrawnInPlaceAndNeverObeysTheCluster(t *testing.T) {
 	var out strings.Builder
 	screen := newScreen(&out)

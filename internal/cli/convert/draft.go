@@ -7,7 +7,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/text/unicode/norm"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,6 +16,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/cli/lint"
 	"sluice.dev/sluice/internal/cli/manifest"
+	"sluice.dev/sluice/internal/plan/analysis"
 	"sluice.dev/sluice/internal/plan/names"
 )
 
@@ -175,7 +175,7 @@ func vet(check v1alpha1.Check, from ...*field) error {
 			return fmt.Errorf("a check has no equivalent of %s", unread[0].path)
 		}
 	}
-	if check.Job == nil && check.Timeout.Value() > time.Minute {
+	if check.Job == nil && check.Timeout.Value() > analysis.MaxRequestTimeout {
 		return fixable{fmt.Errorf("its timeout is %s, and a query or a request may take 1m at most. Lower the timeout and convert again, or write a job check in its place", check.Timeout)}
 	}
 	return refusal(newTemplate("", "trial", check), "spec.checks[0]")

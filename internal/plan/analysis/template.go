@@ -19,6 +19,9 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 )
 
+// MaxRequestTimeout is the longest timeout of a Prometheus or HTTP check.
+const MaxRequestTimeout = time.Minute
+
 // Template is a view of an AnalysisTemplate, with its expressions compiled.
 type Template struct {
 	metav1.ObjectMeta
@@ -64,7 +67,7 @@ func (c *Check) compile() error {
 			return errors.New("job: it has no template.spec.containers; add one")
 		}
 		return nil
-	case c.Timeout.Value() > time.Minute:
+	case c.Timeout.Value() > MaxRequestTimeout:
 		return errors.New("timeout: it must be at most 1m")
 	case c.HTTP == nil || c.expression() == "":
 		return nil

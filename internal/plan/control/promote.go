@@ -36,6 +36,7 @@ func (p Promote) apply(s RequestSnapshot, control *v1alpha1.Control) (string, er
 	}
 	named := p.Step != 0
 	step := cmp.Or(p.Step, currentStep(s.Seen), release.Step)
+	// The final step to 100% has a number too, and a check may need a waiver there.
 	if int(p.Step) > len(release.Steps) && release.Active() && p.Step != release.Step {
 		return "", refuse("release %s of %s has no step %d, because it has only %s; see `sluice status %[2]s`",
 			release.ID, rollout.Name, p.Step, text.Count(int32(len(release.Steps)), "step"))

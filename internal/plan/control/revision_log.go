@@ -38,7 +38,9 @@ func RevisionLogWith(r *revision.Revision, status []v1alpha1.LogEntry, outcome v
 	}
 	stored := log
 	for _, e := range status {
-		if e.Revision == r.Name && !logged(stored, e) && (len(stored) < maxRevisionLog || e.At.After(stored[0].At.Time)) {
+		// The status may still have an entry that the revision has dropped for lack of room.
+		dropped := len(stored) >= maxRevisionLog && !e.At.After(stored[0].At.Time)
+		if e.Revision == r.Name && !logged(stored, e) && !dropped {
 			log = Append(log, maxRevisionLog, e)
 		}
 	}
