@@ -62,13 +62,11 @@ func TestOtherBackendsKeepTheirShareAndARuleAddedMidReleaseStays(t *testing.T) {
 func TestARouteAndASelectorRevertedDuringAPauseAreRepaired(t *testing.T) {
 	t.Parallel()
 	w := pausedHalfway(t, setup{app: app(2), hold: "none"})
-	w.apply(sandbox.Service("web", "web")+sandbox.Route("web", "web"), "--server-side", "--force-conflicts", "--field-manager=gitops")
-
-	w.eventually(func(t *assert.CollectT) {
-		assert.Contains(t, get(w, api.Live.Services, "web").Spec.Selector, "pod-template-hash")
-		assert.Len(t, w.rules("web"), 3)
+	w.revertServiceAndRoute()
+	w.await(func(t *assert.CollectT, status v1alpha1.RolloutStatus) {
+		assert.Empty(t, status.PinRepair, "the proxies have confirmed the repair of the selector")
 	})
-	w.awaitCanaryShare(50)
+	w.assertShare("web:v2", 50)
 }
 
 func TestDeletingTheRolloutRestartsNoPodAndShipsNothing(t *testing.T) {

@@ -142,6 +142,7 @@ func (w *world) answers(client *sandbox.Client, url string) []string {
 }
 
 // awaitCanaryShare is assertShare for web:v2, after a change that nothing has confirmed.
+// The share must differ from the one before that change, or it proves nothing.
 func (w *world) awaitCanaryShare(percent float64) {
 	const image = "web:v2"
 	w.Helper()

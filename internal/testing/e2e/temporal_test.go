@@ -16,7 +16,6 @@ import (
 
 	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/testing/sandbox"
 )
 
 func (w *world) temporal() client.Client {
@@ -125,7 +124,7 @@ func TestSurvivesTheLossOfTemporalsDatabaseAtAGate(t *testing.T) {
 }
 
 func TestSurvivesWithoutTemporal(t *testing.T) {
-	w, other := pausedHalfway(t, setup{}), pausedHalfway(t, setup{app: app(2)})
+	w, other := pausedHalfway(t, setup{hold: "none"}), pausedHalfway(t, setup{app: app(2)})
 	box.Temporal.Kill()
 	restart := sync.OnceFunc(func() { require.NoError(t, box.StartTemporal(w.ctx)) })
 	defer restart()
@@ -138,11 +137,7 @@ func TestSurvivesWithoutTemporal(t *testing.T) {
 
 	w.scale(8)
 	w.awaitPods("web:v2", 4)
-	w.apply(sandbox.Service("web", "web")+sandbox.Route("web", "web"), "--server-side", "--force-conflicts", "--field-manager=gitops")
-	w.eventually(func(t *assert.CollectT) {
-		assert.Contains(t, get(w, api.Live.Services, "web").Spec.Selector, "pod-template-hash")
-		assert.Len(t, w.rules("web"), 3)
-	})
+	w.revertServiceAndRoute()
 	w.consistently(func() { assert.EqualValues(t, 50, w.status().RequestedWeight) })
 
 	w.sluice("abort", "web")

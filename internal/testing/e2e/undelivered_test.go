@@ -16,7 +16,6 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/write"
-	"sluice.dev/sluice/internal/testing/sandbox"
 )
 
 // withoutTasks replaces the worker by one whose polls never reach Temporal, until the returned function is called.
@@ -91,12 +90,8 @@ func TestSurvivesATemporalThatDeliversNoTasks(t *testing.T) {
 	deliver := w.withoutTasks()
 
 	w.scale(8)
-	w.apply(sandbox.Service("web", "web")+sandbox.Route("web", "web"), "--server-side", "--force-conflicts", "--field-manager=gitops")
+	w.revertServiceAndRoute()
 	w.awaitPods("web:v2", 4)
-	w.eventually(func(t *assert.CollectT) {
-		assert.Contains(t, get(w, api.Live.Services, "web").Spec.Selector, "pod-template-hash")
-		assert.Len(t, w.rules("web"), 3)
-	})
 
 	status := w.await(func(t *assert.CollectT, status v1alpha1.RolloutStatus) {
 		assert.Contains(t, status.Message, undelivered)

@@ -269,7 +269,10 @@ func TestEditsThatAreWrittenBackAfterTheirReleaseDoNoHarm(t *testing.T) {
 			w.sluice("promote", "web")
 			w.awaitPause(4)
 			writeBack()
-			w.awaitCanaryShare(80)
+			if hold == "none" {
+				w.awaitRepair("kustomize-controller")
+			}
+			w.assertShare("web:v2", 80)
 			w.sluice("promote", "web")
 			w.awaitStable("web-v2")
 

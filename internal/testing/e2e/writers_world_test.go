@@ -11,8 +11,11 @@ import (
 	"github.com/stretchr/testify/require"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
+	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/plan/write"
+	"sluice.dev/sluice/internal/testing/sandbox"
 )
 
 // forcedApply is how Flux and Argo CD apply on the server.
@@ -117,6 +120,36 @@ func (w *world) copyOf(kind write.Kind) (writeBack func() error) {
 		_, err := api.Dynamic.Resource(kind.GroupVersionResource).Namespace(w.namespace).Apply(w.ctx, "web", stale, options)
 		return err
 	}
+}
+
+// awaitRepair waits until Sluice has repaired a writer's damage to the HTTPRoute, and every proxy has loaded the repair.
+// The share of traffic cannot show that: a proxy that has yet to load the damage has the right share too.
+func (w *world) awaitRepair(writer string) {
+	w.Helper()
+	w.eventually(func(t *assert.CollectT) {
+		route, err := kube.Decode[gatewayv1.HTTPRoute](w.object(write.HTTPRoute, "web"))
+		require.NoError(t, err)
+		require.True(t, slices.ContainsFunc(write.Repairs(route), func(r write.Repair) bool { return r.Writer == writer }), "the route records the repair")
+		i := slices.IndexFunc(route.Spec.Rules, func(rule gatewayv1.HTTPRouteRule) bool {
+			return len(rule.Filters) == 1 && rule.Filters[0].RequestRedirect != nil
+		})
+		require.NotEqual(t, -1, i, "the route has a probe")
+		probe := route.Spec.Rules[i]
+		for _, p := range w.proxies {
+			assert.Contains(t, w.client.Get(w.ctx, p.URL+*probe.Matches[0].Path.Value).Location, string(*probe.Filters[0].RequestRedirect.Hostname))
+		}
+	})
+}
+
+// revertServiceAndRoute applies the user's own manifests over a release's split, and waits for the repair. No policy may be in force.
+func (w *world) revertServiceAndRoute() {
+	w.Helper()
+	w.apply(sandbox.Service("web", "web")+sandbox.Route("web", "web"), forcedApply...)
+	w.eventually(func(t *assert.CollectT) {
+		assert.Contains(t, get(w, api.Live.Services, "web").Spec.Selector, "pod-template-hash")
+		assert.Len(t, w.rules("web"), 3)
+	})
+	w.awaitRepair("gitops")
 }
 
 // assertAnsweredOnlyBy checks that the steady load has met one image and no other.

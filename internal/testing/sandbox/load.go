@@ -30,9 +30,11 @@ type Response struct {
 	// Image is that of the pod that answered, and empty if none did.
 	Image string
 	// Lane is the X-Lane header that the pod saw.
-	Lane   string
-	Status int
-	Err    error
+	Lane string
+	// Location is where a redirect leads.
+	Location string
+	Status   int
+	Err      error
 }
 
 // Lost reports whether a request failed short of a pod. An error that a pod
@@ -92,6 +94,7 @@ func (c *Client) Get(ctx context.Context, url string) Response {
 	defer response.Body.Close()
 	_, result.Err = io.Copy(io.Discard, response.Body)
 	result.Status, result.Image, result.Lane = response.StatusCode, response.Header.Get(imageHeader), response.Header.Get(laneHeader)
+	result.Location = response.Header.Get("Location")
 	return result
 }
 
