@@ -45,7 +45,7 @@ func installed(t *testing.T, s setup, flags ...string) chart {
 }
 
 func (c chart) helm(args ...string) error {
-	_, err := box.Helm(c.ctx, "", append(args, "--kubeconfig", helmTap.kubeconfig, "-n", c.namespace, "--timeout", patience.String())...)
+	_, err := box.Helm(c.ctx, "", append(args, "-n", c.namespace, "--timeout", patience.String())...)
 	return err
 }
 

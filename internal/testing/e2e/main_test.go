@@ -27,8 +27,6 @@ var (
 	// workerTap sits between the worker and the API server.
 	workerTap     *tap
 	workerOptions sandbox.WorkerOptions
-	// helmTap sits between Helm and the API server.
-	helmTap *tap
 )
 
 // Every worker runs as the chart's does, under its service account.
@@ -98,12 +96,6 @@ func setUp(ctx context.Context) (err error) {
 	if err := buildFlux(ctx); err != nil {
 		return err
 	}
-	// Helm begins a wait with a streaming list, which is never stale. The sandbox's etcd is too old for that,
-	// so it would fall back on the API server's cache, which under load may not even show its own apply yet.
-	if helmTap, err = newTap("helm", box.Config.BearerToken); err != nil {
-		return err
-	}
-	helmTap.freshLists.Store(true)
 	if err := installChart(ctx); err != nil {
 		return err
 	}

@@ -34,8 +34,6 @@ type tap struct {
 	// forbidden holds, as keys, the words in which RBAC has refused requests, other than while excusing is set.
 	forbidden sync.Map
 	excusing  atomic.Bool
-	// freshLists has lists read from etcd, even if the client would accept the API server's cache.
-	freshLists atomic.Bool
 
 	mu      sync.Mutex
 	changed *sync.Cond
@@ -103,10 +101,6 @@ func newTap(name, token string) (*tap, error) {
 		if code := t.failure(r); code != 0 {
 			w.WriteHeader(code)
 			return
-		}
-		if query := r.URL.Query(); t.freshLists.Load() && query.Get("resourceVersion") == "0" && !query.Has("watch") {
-			query.Del("resourceVersion")
-			r.URL.RawQuery = query.Encode()
 		}
 		var fate fate
 		r = t.intercept(r, done, &fate)

@@ -12,16 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Helm runs helm with some input, and returns what it printed.
-func (s *Sandbox) Helm(ctx context.Context, input string, args ...string) (string, error) {
-	if err := s.install(ctx, "helm"); err != nil {
-		return "", err
-	}
-	command := s.Command(ctx, "helm", args...)
-	command.Stdin, command.Env = strings.NewReader(input), append(command.Env, briefGC)
-	return output(command)
-}
-
 // RestrictedNamespace returns the manifest of a namespace that admits only restricted pods.
 func RestrictedNamespace(name string) string {
 	return fmt.Sprintf("\n---\n{apiVersion: v1, kind: Namespace, metadata: {name: %s, labels: {pod-security.kubernetes.io/enforce: restricted}}}\n", name)

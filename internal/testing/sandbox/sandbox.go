@@ -42,6 +42,8 @@ type Sandbox struct {
 	progress io.Writer
 	kubelet  *kubelet
 	stop     context.CancelFunc
+	// helmProxy is the host and port of the proxy between Helm and the API server.
+	helmProxy string
 
 	mu        sync.Mutex
 	processes []*Process
@@ -87,6 +89,9 @@ func start(ctx context.Context, progress io.Writer, bare bool) (*Sandbox, error)
 	}
 	running, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.stop = stop
+	if err := s.startHelmProxy(running); err != nil {
+		return s, err
+	}
 	return s, s.startKubelet(running)
 }
 

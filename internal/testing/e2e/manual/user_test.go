@@ -57,7 +57,7 @@ func (u user) try(script string) (string, error) {
 	command := exec.CommandContext(ctx, "bash", "-euo", "pipefail", "-c", script)
 	command.Dir, command.WaitDelay = u.home, time.Second
 	command.Env = append([]string{
-		"PATH=" + strings.Join(path, ":"), "HOME=" + u.home, "KUBECONFIG=" + u.box.Kubeconfig(),
+		"PATH=" + strings.Join(path, ":"), "HOME=" + u.home, "KUBECONFIG=" + u.box.Kubeconfig(), u.box.HelmEnv(),
 		"VERSION=" + version, "IMAGE=example.com/sluice-worker:" + version, "CHART=dist/sluice-" + version[1:] + ".tgz",
 	}, u.env...)
 	printed, err := command.CombinedOutput()
