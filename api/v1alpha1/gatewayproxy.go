@@ -55,6 +55,10 @@ type APISIX struct {
 	// TLS makes Sluice call the Admin API over HTTPS, even if it is empty ({}). Without it, Sluice uses plain HTTP.
 	// +optional
 	TLS *ClientTLS `json:"tls,omitempty"`
+	// Prometheus turns APISIX's prometheus plugin on for every route, so that APISIX exports metrics of their requests.
+	// The plugin must be enabled on each instance, as it is by default.
+	// +optional
+	Prometheus bool `json:"prometheus,omitempty"`
 }
 
 // SecretKeyRef names a value in a Secret of the same namespace.

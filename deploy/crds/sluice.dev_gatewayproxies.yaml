@@ -96,6 +96,11 @@ spec:
                     maximum: 65535
                     minimum: 1
                     type: integer
+                  prometheus:
+                    description: |-
+                      Prometheus turns APISIX's prometheus plugin on for every route, so that APISIX exports metrics of their requests.
+                      The plugin must be enabled on each instance, as it is by default.
+                    type: boolean
                   tls:
                     description: TLS makes Sluice call the Admin API over HTTPS, even
                       if it is empty ({}). Without it, Sluice uses plain HTTP.

@@ -84,7 +84,7 @@ func (c *Controller) snapshot(ctx context.Context, view *kube.View, key reconcil
 // translate finds the namespaces that matter in the cache and the state, and reads them from the view,
 // because a stale worker must not push old routes, grants or endpoints. It also returns the Services that the routes name.
 func (c *Controller) translate(ctx context.Context, view *kube.View, s snapshot) (_ apisix.Translation, backends map[types.NamespacedName]bool, err error) {
-	in := apisix.Inputs{Gateway: s.gateway, Namespaces: map[string]labels.Set{s.proxy.Namespace: nil}}
+	in := apisix.Inputs{Gateway: s.gateway, Namespaces: map[string]labels.Set{s.proxy.Namespace: nil}, Prometheus: s.proxy.Spec.APISIX.Prometheus}
 	for _, name := range s.state.Namespaces {
 		in.Namespaces[name] = nil
 	}

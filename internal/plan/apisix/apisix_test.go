@@ -96,6 +96,17 @@ func TestWhatARouteBecomes(t *testing.T) {
 	}
 }
 
+func TestRoutesExportMetricsOnRequestButProbesDoNot(t *testing.T) {
+	in := inputs(t, plain, "rules: [{backendRefs: [{name: web, port: 80}]}, {matches: [{path: {type: Exact, value: "+route.ProbePrefix+"a/version}}]}]")
+	assert.Nil(t, Translate(in, nil).Config(1, nil).Routes[1].Plugins.Prometheus)
+
+	in.Prometheus = true
+	routes := Translate(in, nil).Config(1, nil).Routes
+	assert.Nil(t, routes[0].Plugins.Prometheus, "the probe, which comes first as an exact match")
+	assert.Equal(t, &Prometheus{PreferName: true}, routes[1].Plugins.Prometheus)
+	assert.Equal(t, "shop/r0", routes[1].Name)
+}
+
 func TestPrioritiesFollowTheGatewayAPIsPrecedence(t *testing.T) {
 	ordered := []string{
 		"path: {type: Exact, value: /a}", "path: {value: /a/b}", "path: {value: /a}, method: GET", "path: {value: /a}, headers: [{name: a}, {name: b}]",

@@ -21,6 +21,7 @@ type Config struct {
 // Route is one match of one rule, on one port.
 type Route struct {
 	ID       string            `json:"id"`
+	Name     string            `json:"name,omitempty"`
 	Labels   map[string]string `json:"labels"`
 	Priority int               `json:"priority"`
 	Hosts    []string          `json:"hosts,omitempty"`
@@ -53,11 +54,12 @@ type Node struct {
 
 // Plugins are those that a route uses.
 type Plugins struct {
-	Split    *Split           `json:"traffic-split,omitempty"`
-	Request  *RequestRewrite  `json:"proxy-rewrite,omitempty"`
-	Response *ResponseRewrite `json:"response-rewrite,omitempty"`
-	Redirect *Redirect        `json:"redirect,omitempty"`
-	Fault    *Fault           `json:"fault-injection,omitempty"`
+	Split      *Split           `json:"traffic-split,omitempty"`
+	Request    *RequestRewrite  `json:"proxy-rewrite,omitempty"`
+	Response   *ResponseRewrite `json:"response-rewrite,omitempty"`
+	Redirect   *Redirect        `json:"redirect,omitempty"`
+	Fault      *Fault           `json:"fault-injection,omitempty"`
+	Prometheus *Prometheus      `json:"prometheus,omitempty"`
 }
 
 // Split divides requests by weight.
@@ -105,6 +107,12 @@ type Fault struct {
 	Abort struct {
 		Status int `json:"http_status"`
 	} `json:"abort"`
+}
+
+// Prometheus exports metrics of a route's requests.
+type Prometheus struct {
+	// PreferName labels them with the route's name instead of its ID.
+	PreferName bool `json:"prefer_name"`
 }
 
 // Config returns what to push to an instance. A route that the instance has refused is sent in its last good form.

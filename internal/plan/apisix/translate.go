@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -26,6 +27,9 @@ var Features = []string{"HTTPRouteMethodMatching", "HTTPRouteQueryParamMatching"
 // These limit the JSON of one HTTPRoute, in bytes. All routes share the state's 1 MiB and APISIX's 10 MB.
 const maxStored, maxTranslated = 64 << 10, 1 << 20
 
+// maxName is the longest name of a route that every supported APISIX takes.
+const maxName = 100
+
 // Inputs is a Gateway and all that its configuration is made from.
 type Inputs struct {
 	Gateway traffic.Gateway
@@ -35,6 +39,8 @@ type Inputs struct {
 	Grants     []*gatewayv1.ReferenceGrant
 	// Backend returns a Service and its endpoints. It has no Service if that does not exist.
 	Backend func(types.NamespacedName) traffic.Endpoints
+	// Prometheus makes the routes export metrics.
+	Prometheus bool
 }
 
 // Translation is a Gateway's configuration, route by route.
@@ -107,6 +113,8 @@ func Translate(in Inputs, lastGood map[types.UID]Content) Translation {
 			s.lastGood = in.translateLastGood(r, parents, good)
 		case good.Earlier != nil:
 			s.lastGood = in.translateLastGood(r, parents, *good.Earlier)
+		case known && in.Prometheus:
+			s.lastGood = in.translateLastGood(r, parents, good)
 		}
 	}
 	slices.SortFunc(t.Sources, func(a, b *Source) int {
@@ -123,6 +131,8 @@ func (in Inputs) translateLastGood(r *route.Route, parents []route.Parent, good 
 		return nil
 	}
 	hosts, _ := in.attach(r, parents, good.Hostnames)
+	// The instance may have refused the route because it lacks the plugin.
+	in.Prometheus = false
 	routes, _, _ := in.routes(r, rules, hosts)
 	// If a route exceeds the limit because it has too many pods, it is better to serve it from some of them than not at all.
 	for limit := maxNodes(routes); size(routes) > maxTranslated; {
@@ -242,6 +252,9 @@ func (in Inputs) routes(r *route.Route, rules []gatewayv1.HTTPRouteRule, hosts m
 				made.Labels = map[string]string{"k8s/kind": r.Kind.Name, "k8s/namespace": r.Namespace, "k8s/name": r.Name}
 				if !slices.Contains(hosts[port], "") {
 					made.Hosts = slices.Compact(slices.Sorted(slices.Values(hosts[port])))
+				}
+				if in.Prometheus && !strings.HasPrefix(made.URIs[0], route.ProbePrefix) {
+					made.Name, made.Plugins.Prometheus = fmt.Sprintf("%.*s", maxName, r.Namespace+"/"+r.Name), &Prometheus{PreferName: true}
 				}
 				if severalPorts {
 					made.Vars = append(made.Vars, [3]string{"server_port", "==", strconv.Itoa(in.Gateway.BoundPort(port))})

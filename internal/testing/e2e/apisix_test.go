@@ -238,8 +238,29 @@ func TestARejectionOutlastsTheWorkerAndClearsOnlyOnceEveryInstanceHasTheRoute(t 
 	w.awaitAccepted("web", "True/Accepted at 3")
 }
 
+func TestAnInstanceWithoutThePrometheusPluginRefusesMetricsButKeepsItsRoutes(t *testing.T) {
+	t.Parallel()
+	w, instances := behindAPISIX(t, backed("web", 1)+sandbox.Route("web", "web"), false)
+	w.awaitAccepted("web", "True/Accepted at 1")
+	instances[1].Restart("prometheus")
+	for _, i := range instances {
+		w.awaitAnswers(i.url, "web:v1")
+	}
+	w.startLoad(instances[0].url, instances[1].url)
+
+	w.kubectl("patch", "gatewayproxy", "edge", "--type=merge", "-p", `{"spec":{"apisix":{"prometheus":true}}}`)
+	w.awaitAccepted("web", "False/SyncFailed at 1: ServerAddr: "+instances[1].host)
+	assert.Equal(t, 1, strings.Count(w.routeCondition("web", gatewayv1.RouteConditionAccepted), "unknown plugin [prometheus]"))
+	w.consistently(func() { assert.Equal(t, []string{"web:v1"}, w.answers(w.client, instances[1].url)) })
+	w.stopLoad()
+
+	instances[1].Restart("")
+	w.awaitAccepted("web", "True/Accepted at 1")
+}
+
 func TestAReleaseThroughAPISIXLosesNoRequest(t *testing.T) {
 	w, urls := behindAnyAPISIX(t, app(2))
+	w.kubectl("patch", "gatewayproxy", "edge", "--type=merge", "-p", `{"spec":{"apisix":{"prometheus":true}}}`)
 	w.startLoad(urls...)
 	w.adopt(setup{steps: "{weight: 25, " + byHeader + "}, {pause: {}}"})
 	w.start("web:v2")

@@ -13,6 +13,7 @@ import (
 
 type route struct {
 	ID              string                     `json:"id"`
+	Name            string                     `json:"name"`
 	Labels          map[string]string          `json:"labels"`
 	Priority        int                        `json:"priority"`
 	Hosts           []string                   `json:"hosts"`
@@ -53,6 +54,9 @@ type route struct {
 		Abort struct {
 			HTTPStatus int `json:"http_status"`
 		}
+	}
+	prometheus struct {
+		PreferName bool `json:"prefer_name"`
 	}
 	requests atomic.Int64
 }
@@ -99,6 +103,8 @@ func decodeRoute(item []byte, disabled string) (*route, error) {
 		err = errors.New("a value is null or empty")
 	case !idPattern.MatchString(r.ID) || !allFit(labelPattern, slices.Collect(maps.Values(r.Labels)), false):
 		err = errors.New(`property "id" or "labels" validation failed`)
+	case len(r.Name) > 256:
+		err = errors.New(`property "name" validation failed`)
 	case len(r.URIs) == 0 || (r.Upstream == nil && r.Plugins == nil):
 		err = errors.New("object matches none of the required")
 	case !allFit(anything, r.URIs, true) || !allFit(hostPattern, r.Hosts, true) || !allFit(methods, r.Methods, true):
@@ -111,7 +117,10 @@ func decodeRoute(item []byte, disabled string) (*route, error) {
 	if err != nil {
 		return r, fmt.Errorf("invalid configuration: %w", err)
 	}
-	known := map[string]any{"traffic-split": &r.split, "proxy-rewrite": &r.request, "response-rewrite": &r.response, "redirect": &r.redirect, "fault-injection": &r.fault}
+	known := map[string]any{
+		"traffic-split": &r.split, "proxy-rewrite": &r.request, "response-rewrite": &r.response, "redirect": &r.redirect,
+		"fault-injection": &r.fault, "prometheus": &r.prometheus,
+	}
 	for _, name := range slices.Sorted(maps.Keys(r.Plugins)) {
 		if known[name] == nil || name == disabled {
 			return r, fmt.Errorf("unknown plugin [%s]", name)
