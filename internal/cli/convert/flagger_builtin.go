@@ -1,8 +1,9 @@
 package convert
 
 import (
-	"errors"
 	"fmt"
+	"slices"
+	"strings"
 )
 
 // The names of the metrics for which Flagger has queries of its own.
@@ -15,6 +16,13 @@ const (
 // or NAMESPACE-SERVICE-PORT-grpc, and from Traefik 3.7.6 RULE-svc-NAMESPACE-SERVICE-INDEX.
 const traefikCanary = `service=~"(.*-svc-)?{{namespace}}-{{canary.service}}-(http-)?[0-9]+(-grpc)?@.*"`
 
+// apisixCanary keeps the series of APISIX whose label `node` is the address of one of the canary's pods. Both sides share a
+// route, so nothing else tells them apart. APISIX puts an IPv6 address in brackets.
+const apisixCanary = `
+  and on (node) label_replace(label_replace(
+    kube_pod_info{namespace="{{namespace}}", created_by_name="{{workload}}-{{canary.hash}}", pod_ip!=""},
+    "node", "$1", "pod_ip", "(.+)"), "node", "[$1]", "pod_ip", "(.*:.*)")`
+
 // istioCaveat goes with each query that picks pods by Istio's name for their Service.
 const istioCaveat = "if a second Service selects the same port of the pods, Istio may report that one instead"
 
@@ -24,7 +32,11 @@ type requestMetrics struct {
 	requests, durations string
 	// canary picks the canary's series, and succeeded those of good answers.
 	canary, succeeded string
-	inSeconds         bool
+	// join follows each rate, where labels alone cannot pick the canary.
+	join string
+	// whole picks the histogram of whole requests, where there are others.
+	whole     string
+	inSeconds bool
 	// mean is true where Flagger judges the mean duration, and not the 99th percentile.
 	mean bool
 	// needs completes the note "the query reads ...".
@@ -73,7 +85,13 @@ func (f *flagger) requestMetrics() (requestMetrics, error) {
 			needs: "your application's histogram http_request_duration_seconds, as Flagger did, from the canary's pods",
 		}, nil
 	case "apisix":
-		return requestMetrics{}, errors.New("the routes that Sluice gives to APISIX export no metrics, so the canary has to be measured by your application's own")
+		return requestMetrics{
+			requests: "apisix_http_status", durations: "apisix_http_latency", succeeded: `code!~"5.."`, join: apisixCanary, whole: `type="request"`,
+			needs: sentences([]string{
+				"APISIX's metrics for each pod's address, and finds the canary's addresses in kube_pod_info",
+				"set apisix.prometheus in the GatewayProxy, and have Prometheus scrape APISIX and kube-state-metrics",
+			}),
+		}, nil
 	default:
 		return requestMetrics{}, fmt.Errorf("it reads the metrics of %.60s, a router that Sluice does not support", f.provider)
 	}
@@ -86,14 +104,20 @@ func (f *flagger) builtin(metric *field, window string) (string, error) {
 		return "", err
 	}
 	metric.differ("the query reads %s"+tryIt, m.needs, f.meta.Name)
-	rate := func(series, labels string) string { return fmt.Sprintf("rate(%s{%s}[%s])", series, labels, window) }
+	rate := func(series, labels string) string {
+		matchers := slices.DeleteFunc([]string{m.canary, labels}, func(matcher string) bool { return matcher == "" })
+		if len(matchers) > 0 {
+			series += "{" + strings.Join(matchers, ", ") + "}"
+		}
+		return fmt.Sprintf("rate(%s[%s])%s", series, window, m.join)
+	}
 	if metric.get("name").text() == successRate {
 		// A canary that only fails has no series of good answers. One without requests still gives no data.
-		return fmt.Sprintf("100 * (sum(%s) or vector(0))\n/ sum(%s)", rate(m.requests, m.canary+", "+m.succeeded), rate(m.requests, m.canary)), nil
+		return fmt.Sprintf("100 * (sum(%s) or vector(0))\n/ sum(%s)", rate(m.requests, m.succeeded), rate(m.requests, "")), nil
 	}
-	duration := fmt.Sprintf("histogram_quantile(0.99, sum by (le) (%s))", rate(m.durations+"_bucket", m.canary))
+	duration := fmt.Sprintf("histogram_quantile(0.99, sum by (le) (%s))", rate(m.durations+"_bucket", m.whole))
 	if m.mean {
-		duration = fmt.Sprintf("sum(%s)\n/ sum(%s)", rate(m.durations+"_sum", m.canary), rate(m.durations+"_count", m.canary))
+		duration = fmt.Sprintf("sum(%s)\n/ sum(%s)", rate(m.durations+"_sum", m.whole), rate(m.durations+"_count", m.whole))
 	}
 	if m.inSeconds {
 		duration = "1000 * " + duration

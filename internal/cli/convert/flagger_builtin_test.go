@@ -27,6 +27,10 @@ type exported struct {
 	unit float64
 	// duration is what the query should give: the 99th percentile, or the mean.
 	duration float64
+	// pods are the labels of kube_pod_info's series.
+	pods []string
+	// whole and part are the labels of the histograms of whole requests and of a part of them, if the router has both.
+	whole, part string
 }
 
 var exports = []exported{
@@ -68,7 +72,22 @@ var exports = []exported{
 		canary: `service="shop-web-canary-http-80@kubernetesgateway"`, others: []string{`service="shop-web-http-80@kubernetesgateway"`},
 		good: `code="200"`, bad: `code="500"`,
 	},
-	application("kubernetes"), application("gatewayapi:v1"),
+	application("kubernetes"), application("gatewayapi:v1"), behindAPISIX("10.0.0.2", "10.0.0.2"), behindAPISIX("fd00::2", "[fd00::2]"),
+}
+
+func behindAPISIX(podIP, node string) exported {
+	return exported{
+		provider: "apisix", requests: "apisix_http_status", durations: "apisix_http_latency", unit: 1, duration: 347,
+		canary: `route="shop/web",node="` + node + `"`,
+		others: []string{`route="shop/web",node="10.0.0.1"`, `route="lab/web",node="10.0.0.3"`, `route="shop/cart"`},
+		good:   `code="200"`, bad: `code="502"`, whole: `,type="request"`, part: `,type="upstream"`,
+		pods: []string{
+			`namespace="shop",created_by_name="web-new",pod="web-new-x2k4q",node="a",pod_ip="` + podIP + `"`,
+			`namespace="shop",created_by_name="web-new",pod="web-new-pending"`,
+			`namespace="shop",created_by_name="web-old",pod="web-old-b7m9z",node="a",pod_ip="10.0.0.1"`,
+			`namespace="lab",created_by_name="web-new",pod="web-new-c5d8w",node="a",pod_ip="10.0.0.3"`,
+		},
+	}
 }
 
 func application(provider string) exported {
@@ -87,8 +106,16 @@ func (c *counters) add(name, labels string, amount float64) {
 	*c = append(*c, map[string]string{"series": name + "{" + labels + "}", "values": fmt.Sprintf("0+%gx8", amount)})
 }
 
+func (e exported) podInfo() (c counters) {
+	for _, labels := range e.pods {
+		c = append(c, map[string]string{"series": "kube_pod_info{" + labels + "}", "values": "1+0x8"})
+	}
+	return c
+}
+
 // answers has the canary answer some requests well and some badly, while all others only fail.
-func (e exported) answers(good, bad float64) (c counters) {
+func (e exported) answers(good, bad float64) counters {
+	c := e.podInfo()
 	for labels, amount := range map[string]float64{e.good: good, e.bad: bad} {
 		if amount > 0 {
 			c.add(e.requests, e.canary+","+labels, amount)
@@ -101,7 +128,8 @@ func (e exported) answers(good, bad float64) (c counters) {
 }
 
 // latencies has the canary answer in 100 to 350 ms, with a mean of 200.5. All others take seconds.
-func (e exported) latencies() (c counters) {
+func (e exported) latencies() counters {
+	c := e.podInfo()
 	histogram := func(labels string, mean float64, counts map[float64]float64) {
 		for bound, count := range counts {
 			c.add(e.durations+"_bucket", fmt.Sprintf(`%s,le="%g"`, labels, bound*e.unit), count)
@@ -110,9 +138,12 @@ func (e exported) latencies() (c counters) {
 		c.add(e.durations+"_count", labels, 60)
 		c.add(e.durations+"_sum", labels, 60*mean*e.unit)
 	}
-	histogram(e.canary, 200.5, map[float64]float64{100: 0, 350: 60, 5000: 60})
+	histogram(e.canary+e.whole, 200.5, map[float64]float64{100: 0, 350: 60, 5000: 60})
+	if e.part != "" {
+		histogram(e.canary+e.part, 50, map[float64]float64{100: 60, 350: 60, 5000: 60})
+	}
 	for _, other := range e.others {
-		histogram(other, 4000, map[float64]float64{100: 0, 350: 0, 5000: 60})
+		histogram(other+e.whole, 4000, map[float64]float64{100: 0, 350: 0, 5000: 60})
 	}
 	return c
 }
