@@ -14,6 +14,7 @@ import (
 	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/write"
+	"sluice.dev/sluice/workflows"
 )
 
 func TestPrometheusRollsABadVersionBackHoldsAQuietOneAndPromotesAGoodOne(t *testing.T) {
@@ -247,11 +248,7 @@ func TestACanaryThatCannotRunIsAbortedWithNoConfiguration(t *testing.T) {
 func TestALongAnalysisOutlastsItsWorkerAndContinuesAsNew(t *testing.T) {
 	w := serving(t, setup{app: app(2)})
 	source := w.startSource(healthy)
-	var checks []string
-	for i := range 8 {
-		checks = append(checks, fmt.Sprintf(`{name: c%d, interval: 1s, count: 1000, http: {url: %q}}`, i, source.url))
-	}
-	w.apply(gateOf(strings.Join(checks, ", ")))
+	w.apply(source.gate(1000))
 	w.adopt(setup{steps: "{weight: 50}, {analysis: {template: gate}}"})
 	w.start("web:v2")
 	awaitPassed := func(atLeast int32) *v1alpha1.AnalysisRun {
@@ -274,9 +271,19 @@ func TestALongAnalysisOutlastsItsWorkerAndContinuesAsNew(t *testing.T) {
 	after := awaitPassed(before.Checks[0].Passed + 2)
 	assert.Equal(t, before.Since, after.Since)
 	assert.Subset(t, after.Checks[0].Measurements, before.Checks[0].Measurements[len(before.Checks[0].Measurements)-1:])
+
+	// Signals lengthen the history as many measurements would. How fast measurements do so depends on the machine.
+	// The first run refuses them once it has ended.
+	for range 500 {
+		if temporal.SignalWorkflow(w.ctx, id, first, workflows.SignalWake, nil) != nil {
+			break
+		}
+	}
 	w.eventually(func(t *assert.CollectT) {
 		assert.Equal(t, first, w.history(temporal, id).GetEvents()[0].GetWorkflowExecutionStartedEventAttributes().GetContinuedExecutionRunId())
 	})
+	renewed := awaitPassed(after.Checks[0].Passed)
+	assert.Equal(t, before.Since, awaitPassed(renewed.Checks[0].Passed+2).Since)
 
 	w.apply(source.gate(1))
 	w.awaitStable("web-v2")
