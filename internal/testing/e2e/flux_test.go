@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -109,10 +110,14 @@ func TestFluxCommitsThroughoutAReleaseCostNoRequestAndLeaveNothingBehind(t *test
 			ended := k.status().Phase == v1alpha1.PhaseHealthy
 			commits++
 			labelled := strings.ReplaceAll(manifests, "metadata: {name: web}", fmt.Sprintf("metadata: {name: web, labels: {commit: c%d}}", commits))
+			began := time.Now()
 			if _, err := k.reconcile(labelled); !refuses || ended {
 				assert.NoError(k, err)
 			}
-			assert.True(t, ended)
+			if !assert.True(t, ended) {
+				// Flux rests between reconciliations. Without a rest, these would take the CPU that the release needs.
+				time.Sleep(2 * time.Since(began))
+			}
 		})
 		k.awaitStable("web-v2")
 		k.assertAtRest("web:v2", 2)
