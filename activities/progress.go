@@ -18,9 +18,12 @@ type Progress struct {
 	// Title names the stage, and Message says what it waits for.
 	Title   string `json:"title,omitempty"`
 	Message string `json:"message,omitempty"`
-	// Answer is what the proxies said to the last change, if that is what has ended the activity.
+	// Answer is what the proxies said to the last change, or the judge to the last step, if that is what has ended the activity.
 	Answer  string   `json:"answer,omitempty"`
 	Traffic *Traffic `json:"traffic,omitempty"`
+	// Verdicts are those of the judge that the release has acted on, in words. Unwatched says why the judge reads no counters.
+	Verdicts  []string `json:"verdicts,omitempty"`
+	Unwatched string   `json:"unwatched,omitempty"`
 	// Hints are the commands that a person can run now.
 	Hints []control.Hint `json:"hints,omitempty"`
 	// Outcome is set once it is decided: when the release is committed or is being rolled back. Cause is why it is being rolled back.
@@ -42,6 +45,9 @@ type Traffic struct {
 	WaitingFor []string `json:"waitingFor,omitempty"`
 }
 
+// shownVerdicts limits what each activity adds to the workflow's history.
+const shownVerdicts = 5
+
 func progressOf(rollout *v1alpha1.Rollout, key ReleaseKey) Progress {
 	if rollout == nil || rollout.Status.Release == nil || rollout.Status.Release.ID != key.Release {
 		return pastProgress(rollout, key)
@@ -50,6 +56,12 @@ func progressOf(rollout *v1alpha1.Rollout, key ReleaseKey) Progress {
 	progress := Progress{
 		Part: release.PartOf(current.Position()), Step: current.Step, Phase: status.Phase, Ended: !current.Active(),
 		Title: release.Title(status), Message: status.Message, Answer: current.LastAnswer,
+	}
+	for _, verdict := range current.Verdicts[max(len(current.Verdicts)-shownVerdicts, 0):] {
+		progress.Verdicts = append(progress.Verdicts, release.DescribeVerdict(current, verdict))
+	}
+	if record := status.CurrentJudgement(); record != nil {
+		progress.Unwatched = record.NotWatched
 	}
 	if current.Unwind != nil {
 		progress.Cause = current.Unwind.Message

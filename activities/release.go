@@ -28,9 +28,14 @@ func (r *Rollouts) Start(ctx context.Context, key ReleaseKey) (Progress, error) 
 	return r.advance(ctx, key, release.Start, 0)
 }
 
-// Step gets the pods for a step, and has the proxies confirm its routing. Or it waits for its pause or its analysis.
+// Step gets the pods for a step, and has the proxies confirm its routing. Or it waits for its pause, its analysis or the judge.
 func (r *Rollouts) Step(ctx context.Context, key StepKey) (Progress, error) {
 	return r.advance(ctx, key.ReleaseKey, release.Step, key.Step)
+}
+
+// Restart replaces the pods of a canary that the judge has found worse, and gives the new ones its traffic.
+func (r *Rollouts) Restart(ctx context.Context, key ReleaseKey) (Progress, error) {
+	return r.advance(ctx, key, release.Restart, 0)
 }
 
 // Promote makes the canary stable, retires the old pods and restores the routes.

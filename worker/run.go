@@ -26,6 +26,7 @@ import (
 	"sluice.dev/sluice/internal/cli/install"
 	"sluice.dev/sluice/internal/engine/autoscalers"
 	"sluice.dev/sluice/internal/engine/dispatch"
+	"sluice.dev/sluice/internal/engine/judges"
 	"sluice.dev/sluice/internal/engine/metrics"
 	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/plan/text"
@@ -114,6 +115,11 @@ func (p *process) start(ctx context.Context) (err error) {
 		return err
 	}
 	p.dispatch.UrgentRollouts, p.dispatch.UrgentRoutes = p.newRollouts(urgent), p.newRoutes(urgent)
+	judging, err := withOwnClient(p.access, p.config)
+	if err != nil {
+		return err
+	}
+	p.dispatch.Judges = &judges.Controller{Kube: judging, Sources: judges.Sources(judging, p.outbound)}
 	p.dispatch.Autoscalers = &autoscalers.Controller{Kube: p.access}
 	if p.dispatcher, err = dispatch.New(p.dispatch); err != nil {
 		return err

@@ -25,6 +25,7 @@ func RegisterActivities(registry worker.ActivityRegistry, all activities.Set) {
 	registry.RegisterActivity(rollouts.ReconcileRollout)
 	registry.RegisterActivity(rollouts.Start)
 	registry.RegisterActivity(rollouts.Step)
+	registry.RegisterActivity(rollouts.Restart)
 	registry.RegisterActivity(rollouts.Promote)
 	registry.RegisterActivity(rollouts.Abort)
 	registry.RegisterActivity(rollouts.Finish)

@@ -56,9 +56,14 @@ func (r *releaseRun) run(ctx workflow.Context) error {
 		return err
 	}
 	// The last step is the move to 100%. Once that is confirmed, the release is committed.
-	for r.at.Part == release.Step {
-		step := activities.StepKey{ReleaseKey: r.key, Step: r.at.Step}
-		if err := r.complete(ctx, r.steps[step.Step-1], rollouts.Step, step); err != nil {
+	for r.at.Part == release.Step || r.at.Part == release.Restart {
+		var err error
+		if step := r.at.Step; r.at.Part == release.Step {
+			err = r.complete(ctx, r.steps[step-1], rollouts.Step, activities.StepKey{ReleaseKey: r.key, Step: step})
+		} else {
+			err = r.complete(ctx, "Replace the pods of "+r.revision+", which the judge has found worse", rollouts.Restart, r.key)
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -43,6 +43,10 @@ func (r *releaseRun) page() string {
 			paragraphs = append(paragraphs, bullets(traffic.WaitingFor))
 		}
 	}
+	add("Not watched by the tripwire: ", at.Unwatched)
+	if len(at.Verdicts) > 0 {
+		paragraphs = append(paragraphs, "Verdicts:", bullets(at.Verdicts))
+	}
 	for _, hint := range at.Hints {
 		// A command has only Kubernetes names and numbers in it.
 		paragraphs = append(paragraphs, fmt.Sprintf("%s: `%s`", hint.Purpose, hint.Command))
@@ -63,7 +67,7 @@ func (r *releaseRun) stepList() string {
 	for i, step := range r.steps {
 		mark := ""
 		switch at, number := r.at, int32(i+1); {
-		case number == at.Step && at.Part == release.Step:
+		case number == at.Step && (at.Part == release.Step || at.Part == release.Restart):
 			mark = " ← now"
 		case number == at.Step && at.Cause != "":
 			mark = " ✗"

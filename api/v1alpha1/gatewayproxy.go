@@ -36,6 +36,9 @@ type GatewayProxySpec struct {
 	Gateway ObjectName `json:"gateway"`
 	// Instances are all the proxies that serve the Gateway.
 	Instances Instances `json:"instances"`
+	// Metrics says where the judge reads each instance's counters. Without it, Sluice tries the gateway's default.
+	// +optional
+	Metrics ProxyMetrics `json:"metrics,omitzero"`
 	// APISIX makes Sluice push the Gateway's HTTPRoutes to every instance through APISIX's Admin API. Each push
 	// replaces the instance's whole configuration.
 	// +optional

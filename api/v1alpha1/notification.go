@@ -3,12 +3,13 @@ package v1alpha1
 import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // NoticeEvent is something that receivers can be told of.
-// +kubebuilder:validation:Enum=Started;WaitingForPromotion;Requested;Stalled;Aborted;Succeeded
+// +kubebuilder:validation:Enum=Started;Judged;WaitingForPromotion;Requested;Stalled;Aborted;Succeeded
 type NoticeEvent string
 
 // The values of NoticeEvent.
 const (
 	EventStarted   NoticeEvent = "Started"
+	EventJudged    NoticeEvent = "Judged"
 	EventWaiting   NoticeEvent = "WaitingForPromotion"
 	EventRequested NoticeEvent = "Requested"
 	EventStalled   NoticeEvent = "Stalled"
@@ -41,7 +42,7 @@ type Receiver struct {
 	// +optional
 	SigningKey *SecretKeyRef `json:"signingKey,omitempty"`
 	// Events are those to send. The default is all.
-	// +kubebuilder:validation:MaxItems=6
+	// +kubebuilder:validation:MaxItems=7
 	// +listType=set
 	// +optional
 	Events []NoticeEvent `json:"events,omitempty"`

@@ -90,6 +90,16 @@ func (p Position) BeforeSteps() bool {
 	return p.Course == Stepping && p.Step == 0 && p.Exposure != Joined
 }
 
+// Restarting reports whether a release is in the middle of replacing the canary's pods, or of judging the new ones.
+func (p Position) Restarting() bool {
+	return p.Suspended() || p.Stage == StageResuming || p.Stage == StageRejudging
+}
+
+// Suspended reports whether the canary is to get no requests, while its pods are replaced.
+func (p Position) Suspended() bool {
+	return p.Stage == StageSuspending || p.Stage == StageStopping || p.Stage == StageRestarting || p.Stage == StageReconnecting
+}
+
 // CleaningUp reports whether all that is left of a release is to remove what it has made.
 func (p Position) CleaningUp() bool { return p.Stage == StageCleaningUp }
 

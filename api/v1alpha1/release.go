@@ -19,8 +19,22 @@ const (
 	StageShifting Stage = "Shifting"
 	// StageAnalysing waits for the step's analysis.
 	StageAnalysing Stage = "Analysing"
+	// StageJudging waits for the judge's verdict.
+	StageJudging Stage = "Judging"
 	// StagePausing waits for a time or for promotion.
 	StagePausing Stage = "Pausing"
+	// StageSuspending takes all traffic off a canary whose pods are to be replaced.
+	StageSuspending Stage = "Suspending"
+	// StageStopping lets those pods finish their requests, and removes them.
+	StageStopping Stage = "Stopping"
+	// StageRestarting waits for the canary's new pods.
+	StageRestarting Stage = "Restarting"
+	// StageReconnecting adds them to the routes at weight 0.
+	StageReconnecting Stage = "Reconnecting"
+	// StageResuming gives them the traffic that the canary had.
+	StageResuming Stage = "Resuming"
+	// StageRejudging waits for the judge's verdict on them.
+	StageRejudging Stage = "Rejudging"
 	// StageRegistering has Services select the old and the new pods, until load balancers have found the new ones healthy.
 	StageRegistering Stage = "Registering"
 	// StageSwitching points the Services at the new revision.
@@ -64,6 +78,9 @@ const (
 	UnwindConfirmTimeout   UnwindReason = "ConfirmTimeout"
 	UnwindRejected         UnwindReason = "RouteRejected"
 	UnwindAnalysisFailed   UnwindReason = "AnalysisFailed"
+	UnwindTripwire         UnwindReason = "Tripwire"
+	UnwindJudgedWorse      UnwindReason = "JudgedWorse"
+	UnwindJudgeUndecided   UnwindReason = "JudgeUndecided"
 	UnwindPodFailed        UnwindReason = "PodFailed"
 	UnwindProgressDeadline UnwindReason = "ProgressDeadlineExceeded"
 	UnwindStalled          UnwindReason = "StalledTooLong"
@@ -113,7 +130,8 @@ type Release struct {
 	// Replicas is the Deployment's replica count when the release began.
 	Replicas int32 `json:"replicas"`
 	// Stage is where the release stands: Preparing, Connecting, Joining, Scaling,
-	// Shifting, Analysing, Pausing, Registering, Switching, HandingOver, Withdrawing, Draining, Retiring,
+	// Shifting, Judging, Analysing, Pausing, Suspending, Stopping, Restarting, Reconnecting, Resuming, Rejudging,
+	// Registering, Switching, HandingOver, Withdrawing, Draining, Retiring,
 	// Returning, Restoring, CleaningUp or Finished.
 	Stage Stage `json:"stage"`
 	// Step is the current step, counted from 1. It is 0 before the first, and one
@@ -150,7 +168,15 @@ type Release struct {
 	// +listType=atomic
 	// +optional
 	Waived []string `json:"waived,omitempty"`
-	// The proxies' confirmation that ended the previous stage, if one did.
+	// Verdicts are the last verdicts of the judge that the release has acted on, oldest first.
+	// +kubebuilder:validation:MaxItems=16
+	// +listType=atomic
+	// +optional
+	Verdicts []JudgeVerdict `json:"verdicts,omitempty"`
+	// Restart is set once the judge has found the canary worse, and its pods are replaced for a second attempt.
+	// +optional
+	Restart *Restart `json:"restart,omitempty"`
+	// The proxies' confirmation or the judge's verdict that ended the previous stage, if one did.
 	// +optional
 	LastAnswer string `json:"tally,omitempty"`
 	// Undo is true for a return to a revision that was once stable.
@@ -209,7 +235,7 @@ type Preflight struct {
 
 // Unwind says why a release was turned back.
 type Unwind struct {
-	// Reason is AbortRequested, ConfirmTimeout, RouteRejected, AnalysisFailed, PodFailed,
+	// Reason is AbortRequested, ConfirmTimeout, RouteRejected, AnalysisFailed, Tripwire, JudgedWorse, JudgeUndecided, PodFailed,
 	// ProgressDeadlineExceeded, StalledTooLong, TemplateChanged, RolloutRemoved, WorkloadDeleted, HoldBypassed or Restored.
 	Reason UnwindReason `json:"reason"`
 	// Message is the reason in words.

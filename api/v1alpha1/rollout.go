@@ -71,6 +71,9 @@ type RolloutSpec struct {
 	// Analysis names the analyses that run in the background or after promotion. A change applies at the same time as a change of steps.
 	// +optional
 	Analysis Analyses `json:"analysis,omitzero"`
+	// Judge has the settings of the tripwire and of judge steps, which need none to work. A change applies at once.
+	// +optional
+	Judge Judge `json:"judge,omitzero"`
 	// Notify lists the receivers of notifications.
 	// +kubebuilder:validation:MaxItems=8
 	// +listType=map
@@ -130,7 +133,7 @@ type WorkloadRef struct {
 type ObjectName string
 
 // Step is one step of a release.
-// +kubebuilder:validation:XValidation:rule="(has(self.weight) || has(self.match) || has(self.requestHeaderModifier) ? 1 : 0) + (has(self.mirror) ? 1 : 0) + (has(self.replicas) ? 1 : 0) + (has(self.pause) ? 1 : 0) + (has(self.analysis) ? 1 : 0) == 1",message="a step takes exactly one of weight, match, mirror, replicas, analysis and pause, except that weight, match and requestHeaderModifier go together; write `pause: {}` to wait for promotion"
+// +kubebuilder:validation:XValidation:rule="(has(self.weight) || has(self.match) || has(self.requestHeaderModifier) ? 1 : 0) + (has(self.mirror) ? 1 : 0) + (has(self.replicas) ? 1 : 0) + (has(self.pause) ? 1 : 0) + (has(self.analysis) ? 1 : 0) + (has(self.judge) ? 1 : 0) == 1",message="a step takes exactly one of weight, match, mirror, replicas, judge, analysis and pause, except that weight, match and requestHeaderModifier go together; write `pause: {}` to wait for promotion"
 type Step struct {
 	// Weight is the percentage of requests that the canary gets. The canary is
 	// scaled for it first, and the step ends when every proxy has confirmed it.
@@ -160,6 +163,10 @@ type Step struct {
 	// +kubebuilder:validation:MaxLength=16
 	// +optional
 	Replicas *intstr.IntOrString `json:"replicas,omitempty"`
+	// Judge compares the canary's errors and latency with the stable side's, and ends as soon as the evidence is enough.
+	// Write it as `judge: {}`, after a weight from 1 to 99.
+	// +optional
+	Judge *JudgeStep `json:"judge,omitempty"`
 	// Analysis runs checks once the proxies have confirmed the earlier steps. A failure aborts the release.
 	// +optional
 	Analysis *AnalysisRef `json:"analysis,omitempty"`
@@ -169,7 +176,10 @@ type Step struct {
 }
 
 // Routes reports whether the step changes which requests reach the canary, or how.
-func (s Step) Routes() bool { return s.Pause == nil && s.Replicas == nil && s.Analysis == nil }
+func (s Step) Routes() bool { return s.Replicas == nil && !s.Waits() }
+
+// Waits reports whether the step leaves the canary's pods and traffic as they are.
+func (s Step) Waits() bool { return s.Pause != nil || s.Analysis != nil || s.Judge != nil }
 
 // Mirror says how many requests are copied to the canary.
 type Mirror struct {
@@ -205,7 +215,7 @@ type Standby struct {
 	Replicas intstr.IntOrString `json:"replicas"`
 }
 
-// TimeoutAction is what a release does when a proxy stays silent.
+// TimeoutAction is what a release does when the time for an answer is up.
 // +kubebuilder:validation:Enum=Abort;Hold;Proceed
 type TimeoutAction string
 
@@ -258,7 +268,7 @@ type Control struct {
 	// Pause stops the release at its current weight.
 	// +optional
 	Pause bool `json:"pause,omitempty"`
-	// PromoteStep ends the pause step with this number, counted from 1, and no other.
+	// PromoteStep ends the pause step, or the undecided judge step, with this number, counted from 1, and no other.
 	// +kubebuilder:validation:Minimum=1
 	// +optional
 	PromoteStep int32 `json:"promoteStep,omitempty"`

@@ -96,6 +96,9 @@ type RolloutStatus struct {
 	// +listMapKey=role
 	// +optional
 	Analyses []AnalysisRun `json:"analyses,omitempty"`
+	// Judgement is what the judge has read from the counters during the current or last release.
+	// +optional
+	Judgement *Judgement `json:"judgement,omitempty"`
 	// Log lists the last requests and the outcomes of the last releases, oldest first. `sluice history` shows it.
 	// +kubebuilder:validation:MaxItems=40
 	// +listType=atomic

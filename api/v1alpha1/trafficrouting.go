@@ -122,6 +122,9 @@ type Claim struct {
 	// again.
 	// +optional
 	Repairs int32 `json:"repairs,omitempty"`
+	// Restarted is true for the claim of a canary whose pods the judge has had replaced. The claim of its first pods stays withdrawn.
+	// +optional
+	Restarted bool `json:"restarted,omitempty"`
 }
 
 // RoutingPhase sums up a TrafficRouting in one word.

@@ -197,6 +197,35 @@ spec:
                 x-kubernetes-validations:
                 - message: give either addresses or service
                   rule: has(self.addresses) != has(self.service)
+              metrics:
+                description: Metrics says where the judge reads each instance's counters.
+                  Without it, Sluice tries the gateway's default.
+                properties:
+                  format:
+                    description: Format says which series to read. Set it if the GatewayClass
+                      has a controller name of its own.
+                    enum:
+                    - Traefik
+                    - Istio
+                    - EnvoyGateway
+                    type: string
+                  path:
+                    description: Path is the URL's path. It must end in /metrics or
+                      /prometheus, so that the worker cannot be made to request any
+                      other page.
+                    maxLength: 128
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a path that ends in /metrics or /prometheus,
+                        with no query
+                      rule: self.matches('^(/[-_a-zA-Z0-9]+)*/(metrics|prometheus)$')
+                  port:
+                    description: Port is the port on each instance.
+                    format: int32
+                    maximum: 65535
+                    minimum: 1
+                    type: integer
+                type: object
             required:
             - gateway
             - instances

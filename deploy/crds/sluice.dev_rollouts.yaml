@@ -295,8 +295,8 @@ spec:
                       still waits for ready pods and for the proxies.
                     type: boolean
                   promoteStep:
-                    description: PromoteStep ends the pause step with this number,
-                      counted from 1, and no other.
+                    description: PromoteStep ends the pause step, or the undecided
+                      judge step, with this number, counted from 1, and no other.
                     format: int32
                     minimum: 1
                     type: integer
@@ -356,6 +356,269 @@ spec:
                 x-kubernetes-validations:
                 - message: force applies only together with abort
                   rule: '!self.?force.orValue(false) || self.?abort.orValue(false)'
+              judge:
+                description: Judge has the settings of the tripwire and of judge steps,
+                  which need none to work. A change applies at once.
+                properties:
+                  errors:
+                    description: Errors says how much more often the canary's requests
+                      may fail. The default is 20 percent and 0.01 points.
+                    properties:
+                      ignore:
+                        description: Ignore leaves this out of judge steps. It has
+                          no effect on the tripwire.
+                        type: boolean
+                      percent:
+                        description: Percent is the allowed increase, as a percentage
+                          of the stable side's rate.
+                        maximum: 10000
+                        minimum: 0
+                        type: number
+                      points:
+                        description: Points is a further allowed increase, in percentage
+                          points.
+                        maximum: 50
+                        minimum: 0
+                        type: number
+                    type: object
+                  latency:
+                    description: |-
+                      Latency says how much more often the canary's requests may be slower than each bound of the latency histogram.
+                      The default is 50 percent and 2 points. Ignoring it also ignores requests that never finish.
+                    properties:
+                      ignore:
+                        description: Ignore leaves this out of judge steps. It has
+                          no effect on the tripwire.
+                        type: boolean
+                      percent:
+                        description: Percent is the allowed increase, as a percentage
+                          of the stable side's rate.
+                        maximum: 10000
+                        minimum: 0
+                        type: number
+                      points:
+                        description: Points is a further allowed increase, in percentage
+                          points.
+                        maximum: 50
+                        minimum: 0
+                        type: number
+                    type: object
+                  onUndecided:
+                    description: |-
+                      OnUndecided is what happens then. Proceed, the default, continues with a warning. Hold keeps gathering evidence
+                      until it is enough, or until `sluice promote`. Abort rolls the release back.
+                    enum:
+                    - Abort
+                    - Hold
+                    - Proceed
+                    type: string
+                  prometheus:
+                    description: Prometheus makes the judge read the application's
+                      own counters, in place of the proxies'.
+                    properties:
+                      address:
+                        description: Address is the server's URL, without /api/v1.
+                        maxLength: 2048
+                        pattern: ^https?://[^/?#@]+([/?].*)?$
+                        type: string
+                      basicAuth:
+                        description: BasicAuth is a user name and a password to send
+                          in the Authorization header.
+                        properties:
+                          password:
+                            description: Password names the Secret that has the user's
+                              password.
+                            properties:
+                              key:
+                                description: Key is the key of the value in the Secret.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              name:
+                                description: Name is the Secret's name.
+                                maxLength: 253
+                                type: string
+                                x-kubernetes-validations:
+                                - message: 'must be an object''s name: lower-case
+                                    letters, digits, ''-'' and ''.'', with no namespace'
+                                  rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                            required:
+                            - key
+                            - name
+                            type: object
+                          username:
+                            description: Username is the user's name.
+                            maxLength: 256
+                            type: string
+                        required:
+                        - password
+                        - username
+                        type: object
+                      bearerToken:
+                        description: BearerToken names a Secret whose value is sent
+                          as a bearer token in the Authorization header.
+                        properties:
+                          key:
+                            description: Key is the key of the value in the Secret.
+                            maxLength: 253
+                            pattern: ^[-._a-zA-Z0-9]+$
+                            type: string
+                          name:
+                            description: Name is the Secret's name.
+                            maxLength: 253
+                            type: string
+                            x-kubernetes-validations:
+                            - message: 'must be an object''s name: lower-case letters,
+                                digits, ''-'' and ''.'', with no namespace'
+                              rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                        required:
+                        - key
+                        - name
+                        type: object
+                      errors:
+                        description: Errors selects the counters of the requests that
+                          have failed.
+                        maxLength: 2048
+                        minLength: 1
+                        type: string
+                      headers:
+                        description: Headers are further headers to send with the
+                          request.
+                        items:
+                          description: Header is a request header.
+                          properties:
+                            name:
+                              description: Name is the header's name.
+                              maxLength: 256
+                              pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
+                              type: string
+                            secret:
+                              description: Secret names a Secret that has the header's
+                                value.
+                              properties:
+                                key:
+                                  description: Key is the key of the value in the
+                                    Secret.
+                                  maxLength: 253
+                                  pattern: ^[-._a-zA-Z0-9]+$
+                                  type: string
+                                name:
+                                  description: Name is the Secret's name.
+                                  maxLength: 253
+                                  type: string
+                                  x-kubernetes-validations:
+                                  - message: 'must be an object''s name: lower-case
+                                      letters, digits, ''-'' and ''.'', with no namespace'
+                                    rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                              required:
+                              - key
+                              - name
+                              type: object
+                            value:
+                              description: Value is the header's value. It may contain
+                                variables.
+                              maxLength: 1024
+                              type: string
+                          required:
+                          - name
+                          type: object
+                          x-kubernetes-validations:
+                          - message: give either value or secret
+                            rule: has(self.value) != has(self.secret)
+                        maxItems: 8
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - name
+                        x-kubernetes-list-type: map
+                      latency:
+                        description: Latency selects the buckets of a histogram of
+                          the requests' durations, in seconds. Without it, only errors
+                          are judged.
+                        maxLength: 2048
+                        minLength: 1
+                        type: string
+                      requests:
+                        description: Requests selects the counters of all finished
+                          requests.
+                        maxLength: 2048
+                        minLength: 1
+                        type: string
+                      tls:
+                        description: TLS says how to verify the source's certificate.
+                        properties:
+                          ca:
+                            description: |-
+                              CA names the Secret with the certificate authorities to trust, in PEM format. By default the worker trusts
+                              those of its own system.
+                            properties:
+                              key:
+                                description: Key is the key of the value in the Secret.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              name:
+                                description: Name is the Secret's name.
+                                maxLength: 253
+                                type: string
+                                x-kubernetes-validations:
+                                - message: 'must be an object''s name: lower-case
+                                    letters, digits, ''-'' and ''.'', with no namespace'
+                                  rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                            required:
+                            - key
+                            - name
+                            type: object
+                          insecureSkipVerify:
+                            description: InsecureSkipVerify accepts any certificate
+                              without verifying it.
+                            type: boolean
+                          serverName:
+                            description: |-
+                              ServerName is the name that the server's certificate must have. The default is the address that the worker
+                              connects to.
+                            maxLength: 253
+                            type: string
+                        type: object
+                    required:
+                    - address
+                    - errors
+                    - requests
+                    type: object
+                    x-kubernetes-validations:
+                    - message: give either bearerToken or basicAuth
+                      rule: '!has(self.bearerToken) || !has(self.basicAuth)'
+                  timeout:
+                    description: Timeout is how long a judge step gathers evidence
+                      before it ends as undecided. The default is 5m.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration with a unit, such as 500ms, 30s,
+                        5m or 1h30m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                  tripwire:
+                    description: |-
+                      Tripwire aborts a release whose canary's error rate is more than 25 percentage points above the stable side's.
+                      It needs no judge step. The default is true.
+                    type: boolean
+                  warmUp:
+                    description: |-
+                      WarmUp is the time at the start of each step in which latency is ignored, and the least time that a judge step
+                      takes. It is six times as long once the canary's pods have been replaced. The default is 30s.
+                    maxLength: 24
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration with a unit, such as 500ms, 30s,
+                        5m or 1h30m
+                      rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                type: object
+                x-kubernetes-validations:
+                - message: timeout (5m by default) must be longer than warmUp (30s
+                    by default)
+                  rule: duration(self.?timeout.orValue('5m')) > duration(self.?warmUp.orValue('30s'))
+                - message: with both errors and latency ignored, a judge step has
+                    nothing to compare; remove the step instead
+                  rule: '!self.?errors.?ignore.orValue(false) || !self.?latency.?ignore.orValue(false)'
               notify:
                 description: Notify lists the receivers of notifications.
                 items:
@@ -368,13 +631,14 @@ spec:
                           told of.
                         enum:
                         - Started
+                        - Judged
                         - WaitingForPromotion
                         - Requested
                         - Stalled
                         - Aborted
                         - Succeeded
                         type: string
-                      maxItems: 6
+                      maxItems: 7
                       type: array
                       x-kubernetes-list-type: set
                     name:
@@ -515,6 +779,11 @@ spec:
                             rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                       required:
                       - template
+                      type: object
+                    judge:
+                      description: |-
+                        Judge compares the canary's errors and latency with the stable side's, and ends as soon as the evidence is enough.
+                        Write it as `judge: {}`, after a weight from 1 to 99.
                       type: object
                     match:
                       description: |-
@@ -774,12 +1043,12 @@ spec:
                   type: object
                   x-kubernetes-validations:
                   - message: 'a step takes exactly one of weight, match, mirror, replicas,
-                      analysis and pause, except that weight, match and requestHeaderModifier
+                      judge, analysis and pause, except that weight, match and requestHeaderModifier
                       go together; write `pause: {}` to wait for promotion'
                     rule: '(has(self.weight) || has(self.match) || has(self.requestHeaderModifier)
                       ? 1 : 0) + (has(self.mirror) ? 1 : 0) + (has(self.replicas)
                       ? 1 : 0) + (has(self.pause) ? 1 : 0) + (has(self.analysis) ?
-                      1 : 0) == 1'
+                      1 : 0) + (has(self.judge) ? 1 : 0) == 1'
                 maxItems: 100
                 type: array
                 x-kubernetes-list-type: atomic
@@ -1269,6 +1538,349 @@ spec:
                 - enforced
                 - mode
                 type: object
+              judgement:
+                description: Judgement is what the judge has read from the counters
+                  during the current or last release.
+                properties:
+                  against:
+                    description: Against is the evidence that the canary is worse,
+                      from the first judge step on.
+                    items:
+                      description: Signal is the evidence about one way in which requests
+                        can go badly.
+                      properties:
+                        boundMillis:
+                          description: BoundMillis is the duration, in milliseconds,
+                            above which a request is slow.
+                          format: int64
+                          type: integer
+                        counts:
+                          description: Counts are the requests behind the evidence.
+                            For evidence against the canary, they are those since
+                            it last looked fine.
+                          properties:
+                            canary:
+                              description: Canary counts the canary's requests.
+                              properties:
+                                bad:
+                                  description: Bad is how many of those have failed
+                                    or, for a latency signal, were slower than its
+                                    bound.
+                                  format: int64
+                                  type: integer
+                                requests:
+                                  description: Requests is how many have finished.
+                                  format: int64
+                                  type: integer
+                              required:
+                              - bad
+                              - requests
+                              type: object
+                            stable:
+                              description: Stable counts the stable side's requests.
+                              properties:
+                                bad:
+                                  description: Bad is how many of those have failed
+                                    or, for a latency signal, were slower than its
+                                    bound.
+                                  format: int64
+                                  type: integer
+                                requests:
+                                  description: Requests is how many have finished.
+                                  format: int64
+                                  type: integer
+                              required:
+                              - bad
+                              - requests
+                              type: object
+                          required:
+                          - canary
+                          - stable
+                          type: object
+                        kind:
+                          description: Kind is Errors, Latency, or Unfinished for
+                            requests that never end.
+                          type: string
+                        logEvidence:
+                          description: LogEvidence is the natural logarithm of the
+                            evidence, for each size of difference that the judge looks
+                            for.
+                          items:
+                            type: number
+                          maxItems: 4
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        windows:
+                          description: Windows is how many groups of requests have
+                            been weighed.
+                          format: int64
+                          type: integer
+                      type: object
+                    maxItems: 18
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  attempt:
+                    description: Attempt is 1, or 2 once the canary's pods have been
+                      replaced. The counts and the evidence begin again then.
+                    format: int32
+                    type: integer
+                  checkpoint:
+                    description: |-
+                      Checkpoint counts the writes of this record. A worker that finds another number than it expects drops what it has
+                      counted since, so that no request counts twice.
+                    format: int64
+                    type: integer
+                  errors:
+                    description: Errors counts the requests of both sides since the
+                      canary first had a weight, and those that have failed.
+                    properties:
+                      canary:
+                        description: Canary counts the canary's requests.
+                        properties:
+                          bad:
+                            description: Bad is how many of those have failed or,
+                              for a latency signal, were slower than its bound.
+                            format: int64
+                            type: integer
+                          requests:
+                            description: Requests is how many have finished.
+                            format: int64
+                            type: integer
+                        required:
+                        - bad
+                        - requests
+                        type: object
+                      stable:
+                        description: Stable counts the stable side's requests.
+                        properties:
+                          bad:
+                            description: Bad is how many of those have failed or,
+                              for a latency signal, were slower than its bound.
+                            format: int64
+                            type: integer
+                          requests:
+                            description: Requests is how many have finished.
+                            format: int64
+                            type: integer
+                        required:
+                        - bad
+                        - requests
+                        type: object
+                    required:
+                    - canary
+                    - stable
+                    type: object
+                  notWatched:
+                    description: NotWatched says why no counters are read, if none
+                      are. The tripwire cannot abort the release then.
+                    type: string
+                  notes:
+                    description: Notes say which requests the counts miss, and which
+                      they include although only one side gets them.
+                    items:
+                      type: string
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  release:
+                    description: Release is the ID of the release.
+                    type: string
+                  round:
+                    description: Round is the evidence that the canary is fine, in
+                      the current or last judge step.
+                    properties:
+                      elapsedMillis:
+                        description: ElapsedMillis is how long a worker has been judging
+                          it.
+                        format: int64
+                        type: integer
+                      for:
+                        description: For is the evidence that the canary is fine.
+                        items:
+                          description: Signal is the evidence about one way in which
+                            requests can go badly.
+                          properties:
+                            boundMillis:
+                              description: BoundMillis is the duration, in milliseconds,
+                                above which a request is slow.
+                              format: int64
+                              type: integer
+                            counts:
+                              description: Counts are the requests behind the evidence.
+                                For evidence against the canary, they are those since
+                                it last looked fine.
+                              properties:
+                                canary:
+                                  description: Canary counts the canary's requests.
+                                  properties:
+                                    bad:
+                                      description: Bad is how many of those have failed
+                                        or, for a latency signal, were slower than
+                                        its bound.
+                                      format: int64
+                                      type: integer
+                                    requests:
+                                      description: Requests is how many have finished.
+                                      format: int64
+                                      type: integer
+                                  required:
+                                  - bad
+                                  - requests
+                                  type: object
+                                stable:
+                                  description: Stable counts the stable side's requests.
+                                  properties:
+                                    bad:
+                                      description: Bad is how many of those have failed
+                                        or, for a latency signal, were slower than
+                                        its bound.
+                                      format: int64
+                                      type: integer
+                                    requests:
+                                      description: Requests is how many have finished.
+                                      format: int64
+                                      type: integer
+                                  required:
+                                  - bad
+                                  - requests
+                                  type: object
+                              required:
+                              - canary
+                              - stable
+                              type: object
+                            kind:
+                              description: Kind is Errors, Latency, or Unfinished
+                                for requests that never end.
+                              type: string
+                            logEvidence:
+                              description: LogEvidence is the natural logarithm of
+                                the evidence, for each size of difference that the
+                                judge looks for.
+                              items:
+                                type: number
+                              maxItems: 4
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            windows:
+                              description: Windows is how many groups of requests
+                                have been weighed.
+                              format: int64
+                              type: integer
+                          type: object
+                        maxItems: 18
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      stage:
+                        description: Stage is the release's stage.
+                        type: string
+                      step:
+                        description: Step is the number of the release's step.
+                        format: int32
+                        type: integer
+                    required:
+                    - elapsedMillis
+                    - stage
+                    - step
+                    type: object
+                  source:
+                    description: Source says whose counters are read.
+                    type: string
+                  tripwire:
+                    description: Tripwire is the tripwire's evidence.
+                    properties:
+                      boundMillis:
+                        description: BoundMillis is the duration, in milliseconds,
+                          above which a request is slow.
+                        format: int64
+                        type: integer
+                      counts:
+                        description: Counts are the requests behind the evidence.
+                          For evidence against the canary, they are those since it
+                          last looked fine.
+                        properties:
+                          canary:
+                            description: Canary counts the canary's requests.
+                            properties:
+                              bad:
+                                description: Bad is how many of those have failed
+                                  or, for a latency signal, were slower than its bound.
+                                format: int64
+                                type: integer
+                              requests:
+                                description: Requests is how many have finished.
+                                format: int64
+                                type: integer
+                            required:
+                            - bad
+                            - requests
+                            type: object
+                          stable:
+                            description: Stable counts the stable side's requests.
+                            properties:
+                              bad:
+                                description: Bad is how many of those have failed
+                                  or, for a latency signal, were slower than its bound.
+                                format: int64
+                                type: integer
+                              requests:
+                                description: Requests is how many have finished.
+                                format: int64
+                                type: integer
+                            required:
+                            - bad
+                            - requests
+                            type: object
+                        required:
+                        - canary
+                        - stable
+                        type: object
+                      kind:
+                        description: Kind is Errors, Latency, or Unfinished for requests
+                          that never end.
+                        type: string
+                      logEvidence:
+                        description: LogEvidence is the natural logarithm of the evidence,
+                          for each size of difference that the judge looks for.
+                        items:
+                          type: number
+                        maxItems: 4
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      windows:
+                        description: Windows is how many groups of requests have been
+                          weighed.
+                        format: int64
+                        type: integer
+                    type: object
+                  verdict:
+                    description: Verdict is the latest verdict.
+                    properties:
+                      message:
+                        description: Message gives the counts.
+                        type: string
+                      result:
+                        description: Result is Passed, Undecided, BothFail, Worse
+                          or Tripped.
+                        type: string
+                      stage:
+                        description: Stage is the stage at which it was reached.
+                        type: string
+                      step:
+                        description: Step is the number of the step at which it was
+                          reached.
+                        format: int32
+                        type: integer
+                    required:
+                    - message
+                    - result
+                    - stage
+                    - step
+                    type: object
+                required:
+                - attempt
+                - checkpoint
+                - release
+                type: object
               log:
                 description: Log lists the last requests and the outcomes of the last
                   releases, oldest first. `sluice history` shows it.
@@ -1436,8 +2048,8 @@ spec:
                       still waits for ready pods and for the proxies.
                     type: boolean
                   promoteStep:
-                    description: PromoteStep ends the pause step with this number,
-                      counted from 1, and no other.
+                    description: PromoteStep ends the pause step, or the undecided
+                      judge step, with this number, counted from 1, and no other.
                     format: int32
                     minimum: 1
                     type: integer
@@ -1544,6 +2156,7 @@ spec:
                           description: Event is what has happened.
                           enum:
                           - Started
+                          - Judged
                           - WaitingForPromotion
                           - Requested
                           - Stalled
@@ -1839,6 +2452,22 @@ spec:
                       release began.
                     format: int32
                     type: integer
+                  restart:
+                    description: Restart is set once the judge has found the canary
+                      worse, and its pods are replaced for a second attempt.
+                    properties:
+                      message:
+                        description: Message gives the counts.
+                        type: string
+                      weight:
+                        description: Weight is what the canary had then, and gets
+                          again with its new pods.
+                        format: int32
+                        type: integer
+                    required:
+                    - message
+                    - weight
+                    type: object
                   reverses:
                     description: |-
                       Reverses is set on an undo that Sluice has started by itself, and says why. The Deployment keeps
@@ -1860,7 +2489,8 @@ spec:
                   stage:
                     description: |-
                       Stage is where the release stands: Preparing, Connecting, Joining, Scaling,
-                      Shifting, Analysing, Pausing, Registering, Switching, HandingOver, Withdrawing, Draining, Retiring,
+                      Shifting, Judging, Analysing, Pausing, Suspending, Stopping, Restarting, Reconnecting, Resuming, Rejudging,
+                      Registering, Switching, HandingOver, Withdrawing, Draining, Retiring,
                       Returning, Restoring, CleaningUp or Finished.
                     type: string
                   startedAt:
@@ -1903,6 +2533,11 @@ spec:
                                 rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
                           required:
                           - template
+                          type: object
+                        judge:
+                          description: |-
+                            Judge compares the canary's errors and latency with the stable side's, and ends as soon as the evidence is enough.
+                            Write it as `judge: {}`, after a weight from 1 to 99.
                           type: object
                         match:
                           description: |-
@@ -2169,13 +2804,13 @@ spec:
                       type: object
                       x-kubernetes-validations:
                       - message: 'a step takes exactly one of weight, match, mirror,
-                          replicas, analysis and pause, except that weight, match
-                          and requestHeaderModifier go together; write `pause: {}`
-                          to wait for promotion'
+                          replicas, judge, analysis and pause, except that weight,
+                          match and requestHeaderModifier go together; write `pause:
+                          {}` to wait for promotion'
                         rule: '(has(self.weight) || has(self.match) || has(self.requestHeaderModifier)
                           ? 1 : 0) + (has(self.mirror) ? 1 : 0) + (has(self.replicas)
                           ? 1 : 0) + (has(self.pause) ? 1 : 0) + (has(self.analysis)
-                          ? 1 : 0) == 1'
+                          ? 1 : 0) + (has(self.judge) ? 1 : 0) == 1'
                     maxItems: 100
                     type: array
                     x-kubernetes-list-type: atomic
@@ -2185,8 +2820,8 @@ spec:
                     format: date-time
                     type: string
                   tally:
-                    description: The proxies' confirmation that ended the previous
-                      stage, if one did.
+                    description: The proxies' confirmation or the judge's verdict
+                      that ended the previous stage, if one did.
                     type: string
                   template:
                     description: Template is the digest of the pod template being
@@ -2294,13 +2929,44 @@ spec:
                         type: string
                       reason:
                         description: |-
-                          Reason is AbortRequested, ConfirmTimeout, RouteRejected, AnalysisFailed, PodFailed,
+                          Reason is AbortRequested, ConfirmTimeout, RouteRejected, AnalysisFailed, Tripwire, JudgedWorse, JudgeUndecided, PodFailed,
                           ProgressDeadlineExceeded, StalledTooLong, TemplateChanged, RolloutRemoved, WorkloadDeleted, HoldBypassed or Restored.
                         type: string
                     required:
                     - message
                     - reason
                     type: object
+                  verdicts:
+                    description: Verdicts are the last verdicts of the judge that
+                      the release has acted on, oldest first.
+                    items:
+                      description: JudgeVerdict is a result, with the counts that
+                        it rests on.
+                      properties:
+                        message:
+                          description: Message gives the counts.
+                          type: string
+                        result:
+                          description: Result is Passed, Undecided, BothFail, Worse
+                            or Tripped.
+                          type: string
+                        stage:
+                          description: Stage is the stage at which it was reached.
+                          type: string
+                        step:
+                          description: Step is the number of the step at which it
+                            was reached.
+                          format: int32
+                          type: integer
+                      required:
+                      - message
+                      - result
+                      - stage
+                      - step
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
                   waived:
                     description: Waived names the checks that a person has waived.
                     items:

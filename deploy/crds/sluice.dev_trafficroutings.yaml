@@ -302,6 +302,11 @@ spec:
                           - name
                           x-kubernetes-list-type: map
                       type: object
+                    restarted:
+                      description: Restarted is true for the claim of a canary whose
+                        pods the judge has had replaced. The claim of its first pods
+                        stays withdrawn.
+                      type: boolean
                     rollout:
                       description: Rollout is the name of the Rollout that made the
                         claim.

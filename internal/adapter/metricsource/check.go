@@ -1,4 +1,4 @@
-// Package metricsource takes the measurements of checks, from Prometheus or an HTTP endpoint.
+// Package metricsource takes the measurements of checks, from Prometheus or an HTTP endpoint, and reads counters from Prometheus.
 package metricsource
 
 import (
@@ -24,7 +24,7 @@ func Read(ctx context.Context, s egress.Sender, check *analysis.Check, request a
 	ctx, cancel := context.WithTimeout(ctx, check.Deadline())
 	defer cancel()
 	if check.Prometheus != nil {
-		reading = query(ctx, s, request, credentials, at)
+		reading = query(ctx, s, request, credentials, at, readValue)
 	} else if status, body, err := egress.Send(ctx, s.Client(egress.UserRequest, credentials), request.URL, request.Body); err != nil {
 		reading = unanswered(err)
 	} else {
@@ -46,7 +46,7 @@ func unanswered(err error) analysis.Reading {
 // refusals are the statuses with which a server says that the query, the credentials or the address are wrong.
 var refusals = []int{http.StatusBadRequest, http.StatusUnauthorized, http.StatusForbidden, http.StatusNotFound, http.StatusMethodNotAllowed}
 
-func query(ctx context.Context, s egress.Sender, request analysis.Request, credentials egress.Credentials, at time.Time) analysis.Reading {
+func query(ctx context.Context, s egress.Sender, request analysis.Request, credentials egress.Credentials, at time.Time, read func(model.Value) analysis.Reading) analysis.Reading {
 	client, err := api.NewClient(api.Config{Address: request.URL, Client: s.Client(egress.Query, credentials)})
 	if err != nil {
 		return analysis.Reading{Verdict: v1alpha1.VerdictError, Message: "the address is malformed", Refused: true}
@@ -56,7 +56,7 @@ func query(ctx context.Context, s egress.Sender, request analysis.Request, crede
 	if last.err != nil {
 		return unanswered(egress.Explain(last.err))
 	}
-	reading := readValue(value)
+	reading := read(value)
 	// Its detail is the body as it came, and what the client says of a body that it cannot parse quotes that body.
 	if answer, ok := errors.AsType[*prometheusv1.Error](err); ok && answer.Type != prometheusv1.ErrBadResponse {
 		reading = analysis.NewVerdict(v1alpha1.VerdictError, "Prometheus returned an error: %s", answer.Msg)

@@ -52,7 +52,7 @@ func askGRPC(ctx context.Context, question traffic.Question, target traffic.Targ
 // askForHeader makes calls to which a proxy that has the edit adds its version.
 func askForHeader(ctx context.Context, question traffic.Question, target traffic.Target) traffic.Reply {
 	var passed []response
-	for range min(len(question.Reach.Pods)+1, maxReachRequests) {
+	for range traffic.ReachRequests(len(question.Reach.Pods)) {
 		switch got, err := call(ctx, target, question.Reach.Path, otherVersion); {
 		case err != nil:
 			return unanswered(question, err)

@@ -22,11 +22,7 @@ import (
 	"sluice.dev/sluice/internal/plan/traffic/route"
 )
 
-const (
-	requestTimeout = 2 * time.Second
-	// maxReachRequests bounds how many of a Service's endpoints one round samples.
-	maxReachRequests = 8
-)
+const requestTimeout = 2 * time.Second
 
 // Ask puts a question to a proxy, on every listener that serves the route.
 func Ask(ctx context.Context, question traffic.Question) traffic.Reply {
@@ -156,7 +152,7 @@ func failure(err error) traffic.Reply {
 func tryReach(ctx context.Context, question traffic.Question, target traffic.Target) string {
 	reach := question.Reach
 	var pods *response
-	for range min(len(reach.Pods)+1, maxReachRequests) {
+	for range traffic.ReachRequests(len(reach.Pods)) {
 		got, err := get(ctx, target, reach.Path)
 		if err != nil {
 			return "no answer"

@@ -18,6 +18,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/adapter/probe"
+	"sluice.dev/sluice/internal/engine/routes"
 	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/internal/plan/traffic"
 	"sluice.dev/sluice/internal/plan/traffic/gatewayapi"
@@ -27,8 +28,8 @@ import (
 
 // ExamineGateway tries a Gateway with scratch routes, and removes them however it ends. Each change gets the timeout to reach the proxies.
 func (d *Doctor) ExamineGateway(ctx context.Context, name types.NamespacedName, timeout time.Duration) ([]Finding, error) {
-	cluster := d.routesController(kube.Scope{})
-	found, err := cluster.FindGateway(ctx, d.Client.Live, route.ParentKey{Kind: write.Gateway, NamespacedName: name})
+	cluster := kube.Uncached(d.Client, kube.Scope{})
+	found, err := routes.FindGateway(ctx, cluster, d.Client.Live, route.ParentKey{Kind: write.Gateway, NamespacedName: name})
 	if err != nil {
 		return nil, err
 	}
@@ -36,7 +37,7 @@ func (d *Doctor) ExamineGateway(ctx context.Context, name types.NamespacedName, 
 		return nil, fmt.Errorf("there is no Gateway %s; `kubectl get gateways -A` lists them, and --gateway takes NAME or NAMESPACE/NAME", name)
 	}
 	s := &scratch{Doctor: d, gateway: found.Gateway, id: strings.ToLower(rand.Text()[:16]), backends: map[write.Kind]*scratchBackend{}}
-	if s.class, err = cluster.Cache.ClassOf(ctx, found.Gateway); err != nil {
+	if s.class, err = cluster.ClassOf(ctx, found.Gateway); err != nil {
 		return nil, err
 	}
 	if err := s.place(ctx); err != nil {

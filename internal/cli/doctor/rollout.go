@@ -93,11 +93,15 @@ func (d *Doctor) traffic(ctx context.Context, rollout *v1alpha1.Rollout) {
 		return d.addProbedGateways(ctx, routing)
 	})
 	if routing == nil {
+		if rollout.Spec.TrafficRoutingRef == "" {
+			d.run(ctx, "Judge", func(ctx context.Context) error { return d.judge(ctx, rollout, nil) })
+		}
 		return
 	}
 	for _, t := range routing.Spec.Traffic {
 		d.run(ctx, "Evidence", func(ctx context.Context) error { return d.evidence(ctx, routing, t, rollout.Spec.Confirm.Settle) })
 		d.run(ctx, "Gateways", func(ctx context.Context) error { return d.parents(ctx, t) })
+		d.run(ctx, "Judge", func(ctx context.Context) error { return d.judge(ctx, rollout, &t) })
 		d.run(ctx, "Writers", func(ctx context.Context) error { return d.writers(ctx, t) })
 	}
 }

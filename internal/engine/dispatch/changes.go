@@ -18,6 +18,7 @@ import (
 	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/plan/analysis"
 	"sluice.dev/sluice/internal/plan/backend"
+	"sluice.dev/sluice/internal/plan/judge"
 	"sluice.dev/sluice/internal/plan/revision"
 	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/traffic/istio"
@@ -38,6 +39,7 @@ func (m *mapper) releaseChanged(object metav1.Object) {
 		}
 	case *v1alpha1.Rollout:
 		m.enqueueAbort(object)
+		m.enqueueJudge(object)
 		m.enqueueAnalysisAndNotices(object)
 		m.enqueueAutoscalers(object)
 		m.enqueue(m.rollouts, namespace, name)
@@ -100,10 +102,17 @@ func (m *mapper) policyChanged(changed *policy.Policy) {
 	}
 }
 
-// enqueueAbort has a request to abort recorded, and the claim withdrawn, without Temporal. The workflow does the rest.
+// enqueueAbort has a request to abort or a verdict against the canary acted on, and the claim withdrawn, without Temporal. The workflow does the rest.
 func (m *mapper) enqueueAbort(rollout *v1alpha1.Rollout) {
-	if rollout.Status.Release.Position().Course == v1alpha1.Stepping && rollout.Requests().Abort {
+	if rollout.Status.Release.Position().Course == v1alpha1.Stepping && (rollout.Requests().Abort || rollout.Status.VerdictAgainst() != nil) {
 		m.enqueueUrgent(m.aborts, rollout.Namespace, rollout.Name)
+	}
+}
+
+// enqueueJudge has the counters of a Rollout's release read.
+func (m *mapper) enqueueJudge(rollout *v1alpha1.Rollout) {
+	if q := m.current.Load(); q != nil && m.scope.Covers(rollout.Namespace) && judge.Applies(rollout) {
+		q.judged.Add(item{controller: m.judges, key: reconcile.Key{Namespace: rollout.Namespace, Name: rollout.Name}})
 	}
 }
 

@@ -33,7 +33,7 @@ func (m *mapper) enqueueWithdrawal(routing *v1alpha1.TrafficRouting) {
 	}
 	for _, claim := range routing.Spec.Claims {
 		rollout := get(m.log, m.cache.Rollouts, routing.Namespace, string(claim.Rollout))
-		if claim.State == v1alpha1.ClaimWithdrawn && rollout != nil && rollout.Status.Release.Position().Course == v1alpha1.Aborting {
+		if claim.State == v1alpha1.ClaimWithdrawn && rollout != nil && withdrawsCanary(rollout.Status.Release.Position()) {
 			m.enqueueUrgent(m.withdrawals, routing.Namespace, routing.Name)
 		}
 	}
@@ -91,4 +91,9 @@ func (m *mapper) frontsGateway(service *corev1.Service) bool {
 		}
 	}
 	return slices.ContainsFunc(kube.Find(m.cache, m.cache.IstioGateways, hinted...), func(gateway *istio.Gateway) bool { return gateway.Fronts(service) })
+}
+
+// withdrawsCanary reports whether a release is taking the traffic off a canary that may be failing it.
+func withdrawsCanary(at v1alpha1.Position) bool {
+	return at.Course == v1alpha1.Aborting || at.Stage == v1alpha1.StageSuspending
 }

@@ -40,8 +40,8 @@ type workflowRef struct {
 // controllers holds them all.
 type controllers struct {
 	rollouts, routings, revisions, components, dataplanes, distributions, gateways, analyses, notifications *controller
-	// aborts and withdrawals work on Rollouts and TrafficRoutings from the urgent queue. Like autoscalers, they have no workflow.
-	aborts, withdrawals, autoscalers *controller
+	// aborts and withdrawals work on Rollouts and TrafficRoutings from the urgent queue. Like autoscalers and judges, they have no workflow.
+	aborts, withdrawals, autoscalers, judges *controller
 }
 
 func newControllers(c Config) *controllers {
@@ -89,6 +89,7 @@ func newControllers(c Config) *controllers {
 			kind: "TrafficRouting", waiters: &c.Routings.Waiters, reconcileDirect: c.UrgentRoutes.ReconcileDirect, stall: c.Routings.Stall,
 		},
 		autoscalers: &controller{kind: "HorizontalPodAutoscaler", reconcileDirect: c.Autoscalers.ReconcileDirect},
+		judges:      &controller{kind: "Judge", stall: c.Judges.Stall},
 	}
 }
 

@@ -14,6 +14,7 @@
 //   - The restarter starts the workflow of a waiting release again if it has been terminated or lost.
 //   - The healthMonitor notices when Temporal does not answer.
 //   - The directRunner calls a controller without Temporal.
+//   - The judgeRunner reads the counters of each release, also without Temporal.
 //   - The gatewayPoller looks at the instances of gateways, which cannot be watched.
 //   - The meshIndexer keeps the index of Pods and their Dataplanes current.
 package dispatch
@@ -31,6 +32,7 @@ import (
 	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/engine/autoscalers"
+	"sluice.dev/sluice/internal/engine/judges"
 	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/engine/rollouts"
 	"sluice.dev/sluice/internal/engine/routes"
@@ -56,9 +58,10 @@ type Config struct {
 
 	activities.Set
 	Autoscalers *autoscalers.Controller
-	// These have a client of their own, so that nothing else uses up an abort's rate limit.
+	// These have clients of their own, so that nothing else uses up an abort's rate limit.
 	UrgentRollouts *rollouts.Controller
 	UrgentRoutes   *routes.Controller
+	Judges         *judges.Controller
 
 	// PollInterval is how often the instances of GatewayProxies are looked at.
 	PollInterval time.Duration
@@ -78,6 +81,7 @@ type Dispatcher struct {
 	health      *healthMonitor
 	direct      *directRunner
 	poller      *gatewayPoller
+	judging     *judgeRunner
 	panics      *panics.Log
 }
 
@@ -96,6 +100,7 @@ func New(c Config) (*Dispatcher, error) {
 	d.poller = &gatewayPoller{
 		enqueuer: d.enqueuer, gateways: d.controllers.gateways, poll: c.Gateways.Poll, interval: c.PollInterval, cache: c.Cache, log: c.Log,
 	}
+	d.judging = &judgeRunner{follow: c.Judges.Follow, direct: d.direct}
 	d.delivery = &deliveryTracker{
 		enqueuer: d.enqueuer, controllers: d.controllers, temporal: c.Temporal, cluster: c.Cluster, health: d.health,
 		intakes: map[workflows.TaskQueue]*intake{}, cache: c.Cache, log: c.Log,
@@ -139,6 +144,7 @@ func (d *Dispatcher) Lead(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { d.poller.run(ctx) })
 	running.Go(func() { d.restarter.run(ctx) })
+	running.Go(func() { d.judging.run(ctx, q.judged) })
 	running.Go(func() { d.health.serveHealthChecks(ctx, d.Resync) })
 	running.Go(func() { d.health.pingRegularly(ctx) })
 	for range queueWorkers {

@@ -37,7 +37,7 @@ func (m *mapper) resync() {
 	m.enqueueRoutings(kube.Busy)
 	for _, rollout := range list(m.log, m.cache.Rollouts, metav1.NamespaceAll) {
 		m.enqueue(m.rollouts, rollout.Namespace, rollout.Name)
-		forEachHandler(m.cache.Panics, rollout, m.enqueueAbort, m.enqueueAnalysisAndNotices, func(rollout *v1alpha1.Rollout) {
+		forEachHandler(m.cache.Panics, rollout, m.enqueueAbort, m.enqueueJudge, m.enqueueAnalysisAndNotices, func(rollout *v1alpha1.Rollout) {
 			m.enqueue(m.revisions, rollout.Namespace, state.WorkloadName(rollout))
 		})
 	}

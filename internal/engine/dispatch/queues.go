@@ -41,13 +41,15 @@ type queues struct {
 	demand queue
 	// polls holds the items that need a read from the API server, which must not hold up the normal queue.
 	polls queue
+	// judged holds the Rollouts whose releases the judge is to follow.
+	judged queue
 	// retried counts the items that have come back to normal more than once.
 	retried atomic.Int32
 	wakes   wakes
 }
 
 func newQueues() *queues {
-	return &queues{normal: newQueue(), urgent: newQueue(), demand: newQueue(), polls: newQueue(), wakes: wakes{items: map[item]wake{}}}
+	return &queues{normal: newQueue(), urgent: newQueue(), demand: newQueue(), polls: newQueue(), judged: newQueue(), wakes: wakes{items: map[item]wake{}}}
 }
 
 func newQueue() queue {
@@ -59,6 +61,7 @@ func (q *queues) shutDown() {
 	q.urgent.ShutDown()
 	q.demand.ShutDown()
 	q.polls.ShutDown()
+	q.judged.ShutDown()
 }
 
 // retry has an item looked at again, later each time.

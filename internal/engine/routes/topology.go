@@ -96,7 +96,7 @@ func (c *Controller) namespaceLabels(ctx context.Context, view *kube.View, name 
 }
 
 func (c *Controller) addGateway(ctx context.Context, view *kube.View, name route.ParentKey, topology traffic.Topology) error {
-	gateway, err := c.FindGateway(ctx, view, name)
+	gateway, err := FindGateway(ctx, c.Cache, view, name)
 	if err != nil || gateway.Gateway == nil {
 		return err
 	}
@@ -114,25 +114,25 @@ func (c *Controller) addGateway(ctx context.Context, view *kube.View, name route
 }
 
 // FindGateway returns a Gateway with its GatewayProxies and the Services of its proxies.
-func (c *Controller) FindGateway(ctx context.Context, view *kube.View, name route.ParentKey) (traffic.Gateway, error) {
-	gateway, finder, err := c.Cache.ReadGateway(ctx, view, name)
+func FindGateway(ctx context.Context, cache *kube.Cache, view *kube.View, name route.ParentKey) (traffic.Gateway, error) {
+	gateway, finder, err := cache.ReadGateway(ctx, view, name)
 	if err != nil || gateway.Gateway == nil {
 		return gateway, err
 	}
-	proxies, err := c.Cache.GatewayProxies.List(ctx, name.Namespace, nil)
+	proxies, err := cache.GatewayProxies.List(ctx, name.Namespace, nil)
 	if err != nil {
 		return gateway, err
 	}
 	gateway.Proxies = slices.DeleteFunc(proxies, func(proxy *v1alpha1.GatewayProxy) bool { return string(proxy.Spec.Gateway) != name.Name })
-	services, err := c.Cache.ProxyServices(ctx, gateway.Proxies)
+	services, err := cache.ProxyServices(ctx, gateway.Proxies)
 	discover := len(gateway.Proxies) == 0 && !gateway.AddressOnly()
 	if discover {
-		services, err = c.Cache.FrontServices(ctx, name.Namespace, finder)
+		services, err = cache.FrontServices(ctx, name.Namespace, finder)
 	}
 	if err != nil {
 		return gateway, err
 	}
-	gateway.Services, err = c.Cache.AllEndpoints(ctx, services)
+	gateway.Services, err = cache.AllEndpoints(ctx, services)
 	if discover {
 		gateway.Services = finder.Choose(gateway.Services)
 	}

@@ -12,7 +12,6 @@ import (
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
 
 	"sluice.dev/sluice/internal/adapter/kube"
-	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/plan/traffic/route"
 	"sluice.dev/sluice/internal/plan/write"
 	"sluice.dev/sluice/internal/testing/cost"
@@ -34,10 +33,9 @@ func TestFindingAGatewaysServiceCostsTheSameBesideOtherServices(t *testing.T) {
 		for i := range unrelated {
 			add(fmt.Sprint("team-", i), "proxies")
 		}
-		c := &Controller{Kube: reconcile.Kube{Cache: cache}}
 		name := route.ParentKey{Kind: write.Gateway, NamespacedName: types.NamespacedName{Namespace: "edge", Name: "main"}}
 		return func() {
-			found, err := c.FindGateway(t.Context(), cache.View, name)
+			found, err := FindGateway(t.Context(), cache, cache.View, name)
 			require.NoError(t, err)
 			require.Len(t, found.Services, 1)
 			require.Equal(t, "edge", found.Services[0].Service.Namespace)

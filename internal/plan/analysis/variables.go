@@ -40,11 +40,17 @@ func Builtin(namespace, workload string, stable, canary Side) Variables {
 
 // For returns the variables of one check, with one side as `side`.
 func (v Variables) For(check *Check, side string) Variables {
-	all := maps.Clone(v)
+	all := v.As(side)
 	// PromQL takes no fractions.
 	if all["interval"] = fmt.Sprint(check.interval().Milliseconds(), "ms"); check.interval().Milliseconds()%1000 == 0 {
 		all["interval"] = fmt.Sprint(int64(check.interval().Seconds()), "s")
 	}
+	return all
+}
+
+// As returns the variables with one side as `side`.
+func (v Variables) As(side string) Variables {
+	all := maps.Clone(v)
 	for name, value := range v {
 		if field, ok := strings.CutPrefix(name, side+"."); ok {
 			all["side."+field] = value

@@ -36,7 +36,7 @@ func Hints(rollout *v1alpha1.Rollout) []Hint {
 	switch {
 	case asked.Pause:
 		hints = append(hints, hint("To resume", "promote", ""))
-	case atPauseStep(release):
+	case awaitsPromotion(rollout):
 		hints = append(hints, hint("To continue now", "promote", step))
 	}
 	for _, waiver := range holdingChecks(rollout, "") {

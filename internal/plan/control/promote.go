@@ -20,7 +20,7 @@ func (PromoteFull) apply(s RequestSnapshot, control *v1alpha1.Control) (string, 
 	return fmt.Sprintf("Promoting release %s of %s past all its steps", control.Release, s.Rollout.Name), nil
 }
 
-// Promote moves a release past one pause step, ends a Pause, or waives an inconclusive check.
+// Promote moves a release past one pause step or one undecided judge step, ends a Pause, or waives an inconclusive check.
 // With a Step it never ends a Pause, so that a pipeline cannot override the person on call.
 type Promote struct {
 	// Step is the number of the only step to act on. With 0 it is the step that was seen, and no check is waived.
@@ -55,9 +55,9 @@ func (p Promote) apply(s RequestSnapshot, control *v1alpha1.Control) (string, er
 		return fmt.Sprintf("Resumed release %s of %s", release.ID, rollout.Name), nil
 	case step != release.Step:
 		return "", notWaiting(rollout, step)
-	case named && (p.Check != "" || !atPauseStep(release)):
+	case named && (p.Check != "" || !awaitsPromotion(rollout)):
 		return waive(rollout, control, p.Check)
-	case atPauseStep(release):
+	case awaitsPromotion(rollout):
 		control.PromoteStep = step
 		message := fmt.Sprintf("Promoted release %s of %s past step %d", release.ID, rollout.Name, step)
 		if control.Pause {
@@ -79,8 +79,12 @@ func currentStep(rollout *v1alpha1.Rollout) int32 {
 	return rollout.Status.Release.Step
 }
 
+func awaitsPromotion(rollout *v1alpha1.Rollout) bool {
+	return atPauseStep(rollout.Status.Release) || rollout.Status.Undecided()
+}
+
 func atPauseStep(release *v1alpha1.Release) bool {
-	return release.Step >= 1 && int(release.Step) <= len(release.Steps) && release.Steps[release.Step-1].Pause != nil
+	return release.Step >= 1 && int(release.Step) <= len(release.Steps) && release.Steps[release.Step-1].Pause != nil && !release.Position().Restarting()
 }
 
 // waive waives the check with a name or, with none, the only one that holds the current step.

@@ -56,7 +56,7 @@ func turnBack(r run) (d state.Decision, turned bool) {
 	if unwind.Reason != v1alpha1.UnwindHoldBypassed {
 		d.Events = r.Warn("Aborting", "Release %s of %s is being rolled back: %s", release.ID, release.To.Revision, unwind.Message)
 	}
-	if unwind.Reason == v1alpha1.UnwindRequested {
+	if unwind.Reason == v1alpha1.UnwindRequested || unwind.Reason == v1alpha1.UnwindTripwire {
 		d.Live = state.LiveRollout
 	}
 	return d, true
@@ -88,7 +88,7 @@ func reasonToUnwind(r run) *v1alpha1.Unwind {
 	case !r.Runs(r.Release.To):
 		return because(v1alpha1.UnwindTemplateChanged, "the %s's template has changed", kind)
 	default:
-		return cmp.Or(routingFailure(r), analysisFailure(r), stalledTooLong(r), canaryFailure(r))
+		return cmp.Or(judgeFailure(r), routingFailure(r), analysisFailure(r), stalledTooLong(r), canaryFailure(r))
 	}
 }
 
@@ -117,7 +117,8 @@ func Bypassed(s *state.State) *stall.Problem {
 
 // routingFailure counts only while the release needs its traffic to go on.
 func routingFailure(r run) *v1alpha1.Unwind {
-	if !r.stage.newRouting && !stepIsAnalysis(r) && r.Release.StoppedAt == nil {
+	measuring := slices.Contains([]v1alpha1.Stage{v1alpha1.StageAnalysing, v1alpha1.StageJudging, v1alpha1.StageRejudging}, r.stage.name)
+	if !r.stage.newRouting && !measuring && r.Release.StoppedAt == nil {
 		return nil
 	}
 	switch a, confirm := answerOf(r), r.Rollout.Spec.Confirm; {

@@ -56,16 +56,19 @@ func Uses(steps []v1alpha1.Step, analyses v1alpha1.Analyses) (uses []Use) {
 	return uses
 }
 
+// anyRelease is enough to check a text's variables. Its two sides need only differ.
+func anyRelease(t *v1alpha1.Traffic) *v1alpha1.Release {
+	return &v1alpha1.Release{Traffic: t, From: v1alpha1.RevisionRef{Revision: "a", PodTemplateHash: "a"}, To: v1alpha1.RevisionRef{Revision: "b", PodTemplateHash: "b"}}
+}
+
 // AnalysisProblem checks, before any traffic moves, that every analysis still to come can run.
 func AnalysisProblem(s *state.State, t *v1alpha1.Traffic, steps []v1alpha1.Step, analyses v1alpha1.Analyses) *stall.Problem {
-	// The two sides need only differ.
-	release := &v1alpha1.Release{Traffic: t, From: v1alpha1.RevisionRef{Revision: "a", PodTemplateHash: "a"}, To: v1alpha1.RevisionRef{Revision: "b", PodTemplateHash: "b"}}
 	for _, use := range Uses(steps, analyses) {
 		template := list.Named(s.Templates, string(use.Template))
 		if template == nil {
 			return stall.Problemf("AnalysisTemplateNotFound", "AnalysisTemplate %s does not exist; create it, or correct the Rollout", use.Template)
 		}
-		if _, err := template.Bind(use.AnalysisRef, Variables(s.Rollout, release, use.Role), s.JobsAllowed); err != nil {
+		if _, err := template.Bind(use.AnalysisRef, Variables(s.Rollout, anyRelease(t), use.Role), s.JobsAllowed); err != nil {
 			return stall.Problemf(reasonAnalysisInvalid, "%v", err)
 		}
 	}
@@ -84,8 +87,11 @@ func StartAnalysis(s *state.State, role v1alpha1.AnalysisRole, ref *v1alpha1.Ana
 	s.Status.Analyses = append(slices.DeleteFunc(s.Status.Analyses, func(r v1alpha1.AnalysisRun) bool { return r.Role == role }), run)
 }
 
+// startStepAnalysis lets a run go on that the step had before the canary's pods were replaced.
 func startStepAnalysis(r run) state.Decision {
-	StartAnalysis(r.State, v1alpha1.RoleStep, currentStep(r).Analysis)
+	if last := r.Analysis(v1alpha1.RoleStep); last == nil || last.Step != r.At().Step {
+		StartAnalysis(r.State, v1alpha1.RoleStep, currentStep(r).Analysis)
+	}
 	return state.Decision{}
 }
 
@@ -103,7 +109,7 @@ func KeepAnalysisClocks(s *state.State) (limits []time.Time) {
 		// After the promotion a check blocks nothing, and neither does one that `sluice promote --full` skips.
 		limited := template != nil && judged.Role != v1alpha1.RoleAfterPromotion && !s.Rollout.Requests().PromoteFull
 		if r.stage == nil || judged != s.Analysis(judged.Role) || !receivesTraffic(r, judged) {
-			if limited && judged.Since != nil && s.At().Course == v1alpha1.Stepping && s.InControl() && s.Workload.Replicas > 0 && !canaryRuns(r) {
+			if limited && judged.Since != nil && s.At().Course == v1alpha1.Stepping && s.InControl() && s.Workload.Replicas > 0 && !canaryRuns(r) && !s.At().Suspended() {
 				template.Interrupt(judged, s.Now)
 			}
 			judged.Since = nil
@@ -126,10 +132,10 @@ func receivesTraffic(r run, judged *v1alpha1.AnalysisRun) bool {
 	switch {
 	case judged.Role == v1alpha1.RoleAfterPromotion:
 		return r.Status.Standby != nil && r.InControl() && r.Workload.Replicas > 0 && Unfinished(judged)
-	case r.At().Course != v1alpha1.Stepping || !r.InControl() || !canaryRuns(r):
+	case r.At().Course != v1alpha1.Stepping || !r.InControl() || !canaryRuns(r) || r.At().Suspended():
 		return false
 	case judged.Role == v1alpha1.RoleStep:
-		return stepIsAnalysis(r) && judged.Step == r.At().Step && (judged.Since != nil || routingInForce(r))
+		return r.At().Stage == v1alpha1.StageAnalysing && judged.Step == r.At().Step && (judged.Since != nil || routingInForce(r))
 	default:
 		// Between two weights, the canary has the one or the other.
 		return canaryHasTraffic(r) && (judged.Since != nil || routingInForce(r))

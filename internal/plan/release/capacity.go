@@ -52,7 +52,7 @@ func capacityOf(r run) Capacity {
 
 // carried returns what the canary must get in place of what has been asked for, if the ready pods cannot carry that.
 func carried(r run) *v1alpha1.Carried {
-	if !r.At().Routed() || r.At().Committed() || !r.InControl() || r.Workload.Replicas == 0 {
+	if !r.At().Routed() || r.At().Committed() || r.At().Suspended() || !r.InControl() || r.Workload.Replicas == 0 {
 		return nil
 	}
 	if r.At().Unwinding() {

@@ -88,21 +88,20 @@ func blocker(r run) *stall.Problem {
 		return Lifted(r.State)
 	}
 	t, steps := r.Release.Traffic, r.Release.Steps
-	remaining := steps[min(max(int(r.At().Step)-1, 0), len(steps)):]
-	if problem := AnalysisProblem(r.State, t, remaining, r.Release.Analysis); problem != nil && !r.Rollout.Requests().PromoteFull {
+	if problem := AnalysisProblem(r.State, t, remainingSteps(r), r.Release.Analysis); problem != nil && !r.Rollout.Requests().PromoteFull {
 		return problem
 	}
 	if t == nil {
-		return nil
+		return judgeBlocker(r)
 	}
 	if problem := cmp.Or(backend.RoutingProblem(r.State, t), backend.TrafficProblem(r.State, t)); problem != nil {
 		return problem
 	}
 	problem := cmp.Or(StepsProblem(r.State, t, steps), backend.PinProblem(r.State, t), backend.OverlapProblem(r.State))
 	if problem == nil && r.At().Routed() && !copiesHaveTime(r) {
-		return backend.RefusedCopy(r.State)
+		problem = backend.RefusedCopy(r.State)
 	}
-	return problem
+	return cmp.Or(problem, judgeBlocker(r))
 }
 
 // Lifted is the problem of a workload that a person has exempted from the hold.

@@ -127,6 +127,10 @@ func retired(s *state.State, set *workload.PodSet) bool {
 	if kept := s.KeptPods(set); kept > 0 {
 		return set.Replicas <= kept
 	}
+	return podsGone(s, set)
+}
+
+func podsGone(s *state.State, set *workload.PodSet) bool {
 	return set.Emptied && !slices.ContainsFunc(set.Pods, func(pod *workload.Pod) bool {
 		// A pod on a lost node stays for ever, but serves no longer than its grace period.
 		return !pod.Ended && (pod.DeletionTimestamp == nil || !s.Reached(pod.DeletionTimestamp.Time))

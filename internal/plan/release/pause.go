@@ -16,10 +16,11 @@ const ReasonAwaitingPromotion = "AwaitingPromotion"
 
 const reasonPausedForDuration = "PausedForDuration"
 
-func inTimedPause(r run) bool { return stepIsPause(r) && currentStep(r).Pause.Duration != "" }
+func inPause(r run) bool      { return stepIsPause(r) && !r.At().Restarting() }
+func inTimedPause(r run) bool { return inPause(r) && currentStep(r).Pause.Duration != "" }
 
 // awaitsPerson reports whether the release waits, with no time limit, because the user has asked for that.
-func awaitsPerson(r run) bool { return stepIsPause(r) && !inTimedPause(r) }
+func awaitsPerson(r run) bool { return (inPause(r) && !inTimedPause(r)) || awaitsDecision(r) }
 
 // startPause has status say so in the write that begins the pause.
 func startPause(r run) state.Decision {

@@ -64,7 +64,7 @@ func keepRegisterClock(r run) {
 	case !r.InControl():
 	case r.stage.target.pin == bothSides:
 		running = !bothSidesListed(r).closed
-	case r.At().Course == v1alpha1.Stepping && canaryRegistered(r).closed:
+	case r.At().Course == v1alpha1.Stepping && r.stage.target.claim == v1alpha1.ClaimSplitting && canaryRegistered(r).closed:
 		// A load balancer learns of the canary's pods from the route.
 		running = !canaryHasPods(r).closed && (release.RegisteringSince != nil || !r.stage.newRouting || routingInForce(r))
 	}

@@ -53,6 +53,9 @@ func decide(r run) state.Decision {
 	if d, turned := turnBack(r); turned {
 		return d
 	}
+	if d, struck := strike(r); struck {
+		return d
+	}
 	if followSpec(r) || withdrawAfterRepair(r) || followSharedWeight(r) || followCapacity(r) {
 		return state.Decision{}
 	}
@@ -96,7 +99,7 @@ func advance(r run) state.Decision {
 
 // courseGates come before the gates of every stage.
 var courseGates = map[v1alpha1.Course][]gate{
-	v1alpha1.Stepping:   {noProblem, queriesTried, reversalHasPods, notScaledToZero},
+	v1alpha1.Stepping:   {noProblem, queriesTried, countersFound, reversalHasPods, notScaledToZero},
 	v1alpha1.Aborting:   {stableTakesAllTraffic},
 	v1alpha1.Abandoning: {stableTakesAllTraffic},
 }
@@ -119,7 +122,10 @@ func pass(r run, v verdict) state.Decision {
 // enterFrom enters the first row that applies, from an index on. Where that crosses into or out of the rows of a step, the next step begins.
 func enterFrom(r run, row int) (d state.Decision) {
 	for ; ; row++ {
-		if at := r.At(); at.Course == v1alpha1.Stepping && (row == firstRowOf(Step) || row == firstRowOf(Promote)) {
+		if row == len(stages) {
+			// The canary has been restarted, and takes its step again.
+			row = firstRowOf(Step)
+		} else if at := r.At(); at.Course == v1alpha1.Stepping && (row == firstRowOf(Step) || row == firstRowOf(Promote)) {
 			if closing(r) {
 				d.Events = append(d.Events, commit(r)...)
 			} else {
@@ -137,6 +143,9 @@ func enter(r run, next *stage) (d state.Decision) {
 	release.LastAnswer = ""
 	if r.stage.newRouting && r.stage.isFor(at) {
 		release.LastAnswer = r.Status.Confirmation.Message
+	}
+	if own := r.Status.StageVerdict(); own != nil && !at.Unwinding() {
+		release.LastAnswer = own.Message
 	}
 	// The old pods have had no new request since the Services were switched, so the hand-over counts towards their drain.
 	if !next.drains || at.Unwinding() {

@@ -41,7 +41,7 @@ func join(r run) state.Decision {
 // followSharedWeight records a change of that weight, and reports whether it did. It falls at once, and rises once there are pods for it.
 func followSharedWeight(r run) bool {
 	weight, counts := sharedWeight(r)
-	if !counts || r.At().Exposure != v1alpha1.Joined || weight == r.Status.RequestedWeight {
+	if !counts || r.At().Exposure != v1alpha1.Joined || r.At().Suspended() || weight == r.Status.RequestedWeight {
 		return false
 	}
 	if weight > r.Status.RequestedWeight && (!mayMove(r) || !r.InControl() || check(r, noProblem, canaryHasPods, canaryRegistered).closed) {

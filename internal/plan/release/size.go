@@ -38,7 +38,11 @@ func share(part, rest int32) int32 {
 
 func wantedCanary(r run) int32 {
 	shared, _ := sharedWeight(r)
-	return canarySize(r.Release, max(r.Status.RequestedWeight, shared), r.Workload.Replicas, r.Driver.Replacement())
+	requested := r.Status.RequestedWeight
+	if r.At().Suspended() {
+		requested = r.Release.Restart.Weight
+	}
+	return canarySize(r.Release, max(requested, shared), r.Workload.Replicas, r.Driver.Replacement())
 }
 
 // canarySize is how many pods the canary needs at its position. Before the first
@@ -67,10 +71,10 @@ func canarySize(release *v1alpha1.Release, requested, replicas int32, how worklo
 	return max(forWeight, forReplicas, podsForWeight(replicas, requested), min(replicas, 1))
 }
 
-// lastSizingStep is the latest step so far that is neither a pause nor an analysis, or 0.
+// lastSizingStep is the latest step so far that does more than wait, or 0.
 func lastSizingStep(release *v1alpha1.Release) int32 {
 	number := release.Step
-	for number > 0 && (v1alpha1.StepAt(release.Steps, number).Pause != nil || v1alpha1.StepAt(release.Steps, number).Analysis != nil) {
+	for number > 0 && v1alpha1.StepAt(release.Steps, number).Waits() {
 		number--
 	}
 	return number

@@ -15,6 +15,7 @@ type Part string
 const (
 	Start   Part = "Start"
 	Step    Part = "Step"
+	Restart Part = "Restart"
 	Promote Part = "Promote"
 	Abort   Part = "Abort"
 	Finish  Part = "Finish"
@@ -45,6 +46,7 @@ type stage struct {
 
 // stages is the order of a release. The rows of Step repeat for each step, and once more for the move to 100%, after
 // which the release is committed. One that is turned back jumps to the rows of Abort, which any other skips.
+// One whose canary is to get new pods jumps to the rows of Restart, and from their end back to those of its step.
 var stages = []stage{
 	{
 		name: v1alpha1.StagePreparing, part: Start, title: titleOfCanary("Start %s"),
@@ -53,11 +55,11 @@ var stages = []stage{
 	}, {
 		name: v1alpha1.StageConnecting, part: Start, title: titleOfCanary("Add %s to the routes at 0%%"), applies: hasRoute,
 		target: splitting, newRouting: true, begin: connect, end: announceTally,
-		gates: []gate{proxiesConfirm, copiesAccepted, canaryHasPods, canaryRegistered, backgroundAllows}, live: state.LiveRoutes,
+		gates: []gate{proxiesConfirm, copiesAccepted, canaryHasPods, canaryRegistered, watchBegun, backgroundAllows}, live: state.LiveRoutes,
 	}, {
 		name: v1alpha1.StageJoining, part: Start, title: titleOfJoining, applies: hasSharedStrategy,
 		target: splitting, newRouting: true, begin: join, end: announceTally,
-		gates: []gate{proxiesConfirm, canaryHasPods, canaryRegistered, backgroundAllows},
+		gates: []gate{proxiesConfirm, canaryHasPods, canaryRegistered, tripwireHasLooked, backgroundAllows},
 	},
 
 	{
@@ -67,7 +69,11 @@ var stages = []stage{
 	}, {
 		name: v1alpha1.StageShifting, part: Step, title: titleOfStep, applies: stepChangesRoutes,
 		target: splitting, newRouting: true, end: announceTally,
-		gates: []gate{proxiesConfirm, canaryHasPods, canaryRegistered, backgroundAllows}, live: state.LiveRoutes,
+		gates: []gate{proxiesConfirm, canaryHasPods, canaryRegistered, tripwireHasLooked, backgroundAllows}, live: state.LiveRoutes,
+	}, {
+		name: v1alpha1.StageJudging, part: Step, title: titleOfStep, applies: stepIsJudge,
+		target: splitting, end: announceVerdict,
+		gates: []gate{proxiesConfirm, judged, backgroundAllows},
 	}, {
 		name: v1alpha1.StageAnalysing, part: Step, title: titleOfStep, applies: stepIsAnalysis,
 		target: splitting, begin: startStepAnalysis, end: announceAnalysis,
@@ -124,11 +130,37 @@ var stages = []stage{
 
 	{name: v1alpha1.StageCleaningUp, part: Finish, title: titleOfCleaningUp, remove: Tidy},
 	{name: v1alpha1.StageFinished, part: Finish, title: titleOfOutcome, begin: finish},
+
+	{
+		name: v1alpha1.StageSuspending, part: Restart, title: titleOfCanary("Take all traffic off %s, to replace its pods"), applies: hasRoute,
+		target: suspended, newRouting: true,
+		gates: []gate{withdrawn},
+	}, {
+		name: v1alpha1.StageStopping, part: Restart, title: titleOfCanary("Remove the first pods of %s"),
+		target: suspended, remove: stopCanary, removeWhen: []gate{unless(canaryStopped, withdrawn, canaryDrained)},
+	}, {
+		name: v1alpha1.StageRestarting, part: Restart, title: titleOfCanary("Start new pods of %s"),
+		target: target{claim: v1alpha1.ClaimWithdrawn, pin: oldPods, canary: sizeCanary, twins: canaryTwins},
+		gates:  []gate{canaryHasPods, watchBegun},
+	}, {
+		name: v1alpha1.StageReconnecting, part: Restart, title: titleOfCanary("Add %s to the routes at 0%% again"), applies: hasRoute,
+		target: splitting, newRouting: true, begin: forgetRegisteredPods, end: announceTally,
+		gates: []gate{proxiesConfirm, canaryHasPods, canaryRegistered},
+	}, {
+		name: v1alpha1.StageResuming, part: Restart, title: titleOfCanary("Give %s its traffic again"), applies: hasRoute,
+		target: splitting, newRouting: true, begin: resume, end: announceTally,
+		gates: []gate{proxiesConfirm, canaryHasPods},
+	}, {
+		name: v1alpha1.StageRejudging, part: Restart, title: titleOfCanary("Judge the new pods of %s"), applies: stepIsNoJudge,
+		target: splitting, end: announceVerdict,
+		gates: []gate{proxiesConfirm, judged},
+	},
 }
 
 var (
 	splitting   = target{claim: v1alpha1.ClaimSplitting, pin: oldPods, canary: sizeCanary, twins: canaryTwins}
 	withdrawing = target{claim: v1alpha1.ClaimWithdrawn, pin: oldPods, canary: freezeCanary}
+	suspended   = target{claim: v1alpha1.ClaimWithdrawn, pin: oldPods, canary: freezeCanary, twins: canaryTwins}
 )
 
 func promoting(pin pin, twins twins) target {

@@ -26,8 +26,14 @@ func currentStep(r run) v1alpha1.Step {
 func hasRoute(r run) bool          { return r.Release.Traffic != nil }
 func stepIsPause(r run) bool       { return currentStep(r).Pause != nil }
 func stepIsAnalysis(r run) bool    { return currentStep(r).Analysis != nil }
-func stepNeedsPods(r run) bool     { return !stepIsPause(r) && !stepIsAnalysis(r) }
+func stepIsJudge(r run) bool       { return currentStep(r).Judge != nil }
+func stepNeedsPods(r run) bool     { return !currentStep(r).Waits() }
 func stepChangesRoutes(r run) bool { return hasRoute(r) && currentStep(r).Routes() }
+
+// remainingSteps begins with the current one.
+func remainingSteps(r run) []v1alpha1.Step {
+	return r.Release.Steps[min(max(int(r.At().Step)-1, 0), len(r.Release.Steps)):]
+}
 
 // closing reports whether a release is past its steps, on its way to 100%.
 func closing(r run) bool { return int(r.At().Step) > len(r.Release.Steps) }
@@ -101,7 +107,7 @@ func splitAfter(strategy v1alpha1.Strategy, steps []v1alpha1.Step) (_ v1alpha1.S
 // asked returns what the position wants the canary to get. At the closing 100% it is the new version
 // for everyone, and a mark would send them all to the other canaries of a shared TrafficRouting.
 func asked(r run) (strategy v1alpha1.Strategy, mirror int32) {
-	if at := r.At(); int(at.RoutedStep) <= len(r.Release.Steps) {
+	if at := r.At(); int(at.RoutedStep) <= len(r.Release.Steps) && !at.Suspended() {
 		if at.Exposure == v1alpha1.Joined {
 			strategy = ptr.Deref(sharedStrategy(r.State), strategy)
 		}

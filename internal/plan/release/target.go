@@ -156,7 +156,7 @@ func keepCanary(r run, canary *workload.PodSet, othersReady bool) []write.Reques
 		size = max(size, canary.Replicas)
 	}
 	// No pod starts before the Services have been pinned and its revision is safe.
-	if r.stage.target.canary == startCanary && size > canary.Replicas && (!othersReady || check(r, noProblem, queriesTried).closed) {
+	if r.stage.target.canary == startCanary && size > canary.Replicas && (!othersReady || check(r, noProblem, queriesTried, countersFound).closed) {
 		return nil
 	}
 	return scale(r.State, canary, size)

@@ -24,6 +24,8 @@ func DescribeSteps(release *v1alpha1.Release) (steps []string) {
 // DescribeStep puts a step in words.
 func DescribeStep(step v1alpha1.Step, canary string) string {
 	switch {
+	case step.Judge != nil:
+		return "Judge " + canary
 	case step.Analysis != nil:
 		return fmt.Sprintf("Analyse %s with %s", canary, step.Analysis.Template)
 	case step.Mirror != nil:

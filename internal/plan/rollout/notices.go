@@ -40,6 +40,11 @@ func news(status *v1alpha1.RolloutStatus) []v1alpha1.Notice {
 	default:
 		tell(v1alpha1.EventStarted, "", "Releasing %s in place of %s", last.To.Revision, last.From.Revision)
 	}
+	if last != nil {
+		for _, verdict := range last.Verdicts {
+			tell(v1alpha1.EventJudged, fmt.Sprint(verdict), "%s", release.DescribeVerdict(last, verdict))
+		}
+	}
 	switch {
 	case last == nil:
 	case abortRequest(status) != nil:

@@ -157,7 +157,7 @@ func specProblem(s *state.State, t *v1alpha1.Traffic) *stall.Problem {
 	if s.Reversal() != "" || (!s.Runs(*s.Status.Stable) && s.UndoRequested()) {
 		return nil
 	}
-	problem := release.AnalysisProblem(s, t, s.Rollout.Spec.Steps, s.Rollout.Spec.Analysis)
+	problem := cmp.Or(release.AnalysisProblem(s, t, s.Rollout.Spec.Steps, s.Rollout.Spec.Analysis), release.JudgeProblem(s, t, s.Rollout.Spec.Steps))
 	if problem == nil && t != nil {
 		return release.StepsProblem(s, t, s.Rollout.Spec.Steps)
 	}

@@ -76,7 +76,7 @@ func start(s *state.State, next Candidate) (_ state.Report, events []write.Event
 		events = release.WarnUnfinished(s, v1alpha1.RoleAfterPromotion, "another release begins")
 	}
 	begun := newRelease(s, next.To, next.Traffic, false)
-	status.Release = begun
+	status.Release, status.Judgement = begun, nil
 	var warm int32
 	if standby := status.Standby; standby != nil && standby.PodTemplateHash == next.To.PodTemplateHash {
 		warm, status.Standby = standby.Replicas, nil

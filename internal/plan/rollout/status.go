@@ -135,6 +135,9 @@ func warnings(s *state.State) (warnings []string) {
 	if run := s.Analysis(v1alpha1.RoleAfterPromotion); release.Unfinished(run) && run.Since == nil {
 		warnings = append(warnings, fmt.Sprintf("The standby ended before analysis %s had passed", run.Template))
 	}
+	if undecided := release.JudgeWarning(s.Status.Release); undecided != "" {
+		warnings = append(warnings, undecided)
+	}
 	if s.WorkloadGone() {
 		return warnings
 	}

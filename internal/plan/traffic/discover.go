@@ -56,6 +56,17 @@ func NewIstioFinder(gateway *istio.Gateway) Finder {
 	return Finder{gateway: &gateway.Gateway, istio: gateway}
 }
 
+// IngressController describes the controller of an Ingress with some addresses as a Gateway, and returns its Finder.
+func IngressController(addresses []string) (Gateway, Finder) {
+	gateway := &gatewayv1.Gateway{Spec: gatewayv1.GatewaySpec{Listeners: []gatewayv1.Listener{
+		{Protocol: gatewayv1.HTTPProtocolType, Port: 80}, {Protocol: gatewayv1.HTTPSProtocolType, Port: 443},
+	}}}
+	for _, address := range addresses {
+		gateway.Status.Addresses = append(gateway.Status.Addresses, gatewayv1.GatewayStatusAddress{Value: address})
+	}
+	return Gateway{Gateway: gateway, Profile: profile.IngressNginx}, Finder{gateway: gateway, searches: profile.IngressNginx.Services}
+}
+
 // MayFront reports whether a Service may lead to the Gateway's proxies. Choose must be given every Service that does.
 func (f Finder) MayFront(service *corev1.Service) bool { return f.strengthOf(service) != noMatch }
 

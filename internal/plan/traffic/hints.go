@@ -31,7 +31,7 @@ func searchHint(search profile.Search, namespace string, set labels.Set) Hint {
 // everySearch holds the searches of all profiles. The zero profile has all but the shared ones.
 var everySearch = func() []profile.Search {
 	searches := profile.Profile{}.Searches()
-	for _, p := range profile.All {
+	for _, p := range profile.WithIngressNginx {
 		searches = append(searches, slices.DeleteFunc(slices.Clone(p.Services), func(s profile.Search) bool { return !s.Shared })...)
 	}
 	return searches

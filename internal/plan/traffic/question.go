@@ -63,3 +63,6 @@ func (q Question) IfCurrent() ack.Answer {
 	}
 	return ack.Answer{Proxy: q.Proxy, Result: v1alpha1.ResultConfirmed}
 }
+
+// ReachRequests is the most requests by which one round of questions samples a Service's pods, at one listener of one proxy.
+func ReachRequests(pods int) int { return min(pods+1, 8) }

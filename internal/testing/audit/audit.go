@@ -59,7 +59,7 @@ type Judge struct {
 	position  []int64
 	weight    *int32
 	intent    string
-	withdrawn string
+	withdrawn v1alpha1.Claim
 	// replicas and mostReplicas are the least and the greatest count that the Deployment has had.
 	replicas, mostReplicas int32
 	// best and worst are the most and the fewest ready pods that each side has had since the weight last changed. A write may rest on any moment in between.
@@ -98,9 +98,11 @@ func (j *Judge) holds(holds bool, invariant string) {
 func (j *Judge) Check(s State) {
 	if routing := s.Routing; routing != nil {
 		for _, claim := range routing.Spec.Claims {
-			j.holds(claim.State == v1alpha1.ClaimWithdrawn || claim.Release != j.withdrawn, WithdrawalsLast)
+			// The first pods' claim must not come back either, once their successors' has been withdrawn.
+			ended := claim.Release == j.withdrawn.Release && (j.withdrawn.Restarted || !claim.Restarted)
+			j.holds(claim.State == v1alpha1.ClaimWithdrawn || !ended, WithdrawalsLast)
 			if claim.State == v1alpha1.ClaimWithdrawn {
-				j.withdrawn = claim.Release
+				j.withdrawn = claim
 			}
 		}
 	}

@@ -27,23 +27,28 @@ var benchmarks = map[string]func(context.Context, *sandbox.Sandbox, *table) erro
 	"release": benchRelease, "steps": benchSteps, "crowd": benchCrowd, "unrouted": benchUnrouted, "scale": benchScale, "dataplanes": benchDataplanes, "lint": benchLint,
 }
 
+// simulations are the benchmarks that need no sandbox.
+var simulations = map[string]func(*table){"judge": benchJudge}
+
 func run(ctx context.Context, names []string) error {
 	if kubeconfig := os.Getenv(watchOnly); kubeconfig != "" {
 		return watchAll(ctx, kubeconfig)
 	}
-	all := []string{"release", "steps", "crowd", "unrouted", "scale", "dataplanes", "lint"}
+	all := []string{"release", "steps", "crowd", "unrouted", "scale", "dataplanes", "lint", "judge"}
 	if len(names) == 0 {
 		names = all
 	}
 	for _, name := range names {
-		if benchmarks[name] == nil {
+		if benchmarks[name] == nil && simulations[name] == nil {
 			return fmt.Errorf("there is no benchmark %q; choose from %v", name, all)
 		}
 	}
 	var results table
 	for _, name := range names {
 		fmt.Fprintf(os.Stderr, "Measuring %s\n", name)
-		if err := inSandbox(ctx, name, &results); err != nil {
+		if simulate := simulations[name]; simulate != nil {
+			simulate(&results)
+		} else if err := inSandbox(ctx, name, &results); err != nil {
 			return errors.Join(err, results.print(os.Stdout))
 		}
 	}

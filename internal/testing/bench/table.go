@@ -15,7 +15,7 @@ type unit func(float64) string
 
 func seconds(v float64) string   { return fmt.Sprintf("%.1f s", v) }
 func megabytes(v float64) string { return fmt.Sprintf("%.0f MB", v/1e6) }
-func ofACore(v float64) string   { return fmt.Sprintf("%.2f%%", v*100) }
+func percent(v float64) string   { return fmt.Sprintf("%.2f%%", v*100) }
 func pieces(v float64) string    { return fmt.Sprintf("%.0f", v) }
 
 func milliseconds(v float64) string {

@@ -1,10 +1,7 @@
 package sim
 
 import (
-	"maps"
 	"strings"
-
-	"k8s.io/apimachinery/pkg/runtime"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/analysis"
@@ -40,12 +37,6 @@ func (c *Cluster) measure() {
 			reading = analysis.NewVerdict(v1alpha1.VerdictFailed, "too many errors")
 		}
 		template.Record(run, template.Checks[0], reading, c.now)
-		encoded, err := runtime.DefaultUnstructuredConverter.ToUnstructured(status)
-		must(nil, err)
-		must(c.api.update(writer{name: "Analysis"}, write.Rollout, app, nil, func(was fields) fields {
-			is := maps.Clone(was)
-			is["status"] = encoded
-			return is
-		}))
+		c.storeStatus("Analysis", status)
 	}
 }

@@ -62,11 +62,13 @@ type Cluster struct {
 	config Config
 	// calm is true once the faults have been switched off.
 	calm bool
-	api  *apiServer
+	// counters is true while the judge has any to read.
+	counters bool
+	api      *apiServer
 	// route is the application's HTTPRoute, decoded.
 	route *gatewayv1.HTTPRoute
 
-	deployments, replicaSets, endpoints, garbage, analyses controller
+	deployments, replicaSets, endpoints, garbage, analyses, verdicts controller
 	// scaledBy holds who has last changed each ReplicaSet's size, and stopped on whose behalf each pod has been deleted.
 	scaledBy  map[types.UID]writer
 	stopped   map[string]writer
@@ -90,7 +92,7 @@ func New(config Config) *Cluster {
 	c.onPanic = func(message string) { c.violate(NoPanic, "%s", message) }
 	c.api = &apiServer{scheduler: c.scheduler, objects: map[string]map[string]*object{}, live: newStore(), admit: c.admit, stored: c.stored}
 	c.deployments.sync, c.replicaSets.sync, c.endpoints.sync = c.syncDeployments, c.syncReplicaSets, c.syncEndpoints
-	c.garbage.sync, c.analyses.sync = c.collectGarbage, c.measure
+	c.garbage.sync, c.analyses.sync, c.verdicts.sync = c.collectGarbage, c.measure, c.judgeCanary
 	c.workers = []*worker{c.newWorker(1), c.newWorker(2)}
 	var addresses []string
 	for i := range config.Proxies {
@@ -112,6 +114,7 @@ func (c *Cluster) stored(changed change) {
 	}
 	if changed.object().kind == write.Rollout {
 		c.enqueue(&c.analyses, controllerLag)
+		c.enqueue(&c.verdicts, controllerLag)
 	}
 	c.wakeKubernetes(changed)
 	c.tellProxies(changed)

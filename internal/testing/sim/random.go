@@ -13,6 +13,9 @@ import (
 // releasesPerRun is how many new templates a random run brings, besides those that the user's moods add.
 const releasesPerRun = 4
 
+// applicationCounters lets a release with no route have judge steps too.
+const applicationCounters = `prometheus: {address: "http://prometheus", requests: 'all{hash="{{side.hash}}"}', errors: 'failed{hash="{{side.hash}}"}'}`
+
 // RandomRun makes a cluster, a Rollout, faults and a user from a seed, and runs some releases to their end. The log may be nil.
 func RandomRun(seed uint64, log func(string)) *Cluster {
 	dice := &scheduler{random: newRandom(seed, 1)}
@@ -59,6 +62,8 @@ func (u *randomUser) install() {
 		spec = append(spec, "traffic: null")
 		u.Excuse(NoLostRequest)
 	}
+	u.SetCounters(u.chance(0.6))
+	spec = append(spec, "judge: {"+u.pick("", "", "onUndecided: Hold, ", "onUndecided: Abort, ")+applicationCounters+"}")
 	var steps []string
 	if u.chance(0.15) {
 		steps = append(steps, "{replicas: 100%}", u.pick("{replicas: 1}", "{replicas: 50%}", "{pause: {duration: 5s}}"))
@@ -66,6 +71,9 @@ func (u *randomUser) install() {
 	for _, weight := range []int{10, 25, 50} {
 		if u.chance(0.6) {
 			steps = append(steps, fmt.Sprintf("{weight: %d}", weight))
+			if u.counters && u.chance(0.5) {
+				steps = append(steps, "{judge: {}}")
+			}
 		}
 		if len(steps) > 0 && u.chance(0.35) {
 			steps = append(steps, u.pick(plain...))
@@ -91,7 +99,7 @@ func (u *randomUser) adopt() {
 func (u *randomUser) newTemplate() {
 	u.version++
 	// Under the policies of Always, a template may be refused while Sluice adopts the Deployment.
-	_ = u.SetImage(fmt.Sprint("web:v", u.version, u.pick("", "", "", "", "", "", Slow, Flapping, Flapping, NeverReady, Crashing, Missing, Faulty)))
+	_ = u.SetImage(fmt.Sprint("web:v", u.version, u.pick("", "", "", "", "", "", "", Slow, Flapping, Flapping, NeverReady, Crashing, Missing, Faulty, Failing, Worse, Unlucky, Unlucky, Quiet)))
 }
 
 // release brings a new template, and meddles with its release a few times.

@@ -3,6 +3,7 @@
 package ingress
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -48,7 +49,10 @@ var (
 	plainPattern = regexp.MustCompile(`^[-\w.~/:^$[\](){}*+?|&=\\]*$`)
 )
 
-type provider struct{ spec networkingv1.IngressSpec }
+type provider struct {
+	spec      networkingv1.IngressSpec
+	addresses []string
+}
 
 // Decode makes a route of an unstructured Ingress.
 func Decode(object map[string]any) (*route.Route, error) {
@@ -56,8 +60,16 @@ func Decode(object map[string]any) (*route.Route, error) {
 	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(route.Map(object, "spec"), &p.spec); err != nil {
 		return nil, fmt.Errorf("decode: %w", err)
 	}
+	for _, entry := range route.List(route.Map(object, "status", "loadBalancer"), "ingress") {
+		if address := cmp.Or(route.String(entry, "ip"), route.String(entry, "hostname")); address != "" {
+			p.addresses = append(p.addresses, address)
+		}
+	}
 	return route.New(write.Ingress, object, p)
 }
+
+// Addresses returns those that an Ingress's controller has published in its status.
+func Addresses(r *route.Route) []string { return r.Provider.(*provider).addresses }
 
 // Class returns what an Ingress's controller can do, given its IngressClass if that exists.
 func Class(parent route.Parent, class *networkingv1.IngressClass) route.Class {

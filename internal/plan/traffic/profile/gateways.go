@@ -1,9 +1,12 @@
 package profile
 
 import (
+	"slices"
 	"time"
 
 	"sigs.k8s.io/gateway-api/pkg/features"
+
+	"sluice.dev/sluice/api/v1alpha1"
 )
 
 const (
@@ -26,6 +29,7 @@ var All = []Profile{
 		Lacks:      []string{mirror},
 		Services:   []Search{{Labels: map[string]string{"app.kubernetes.io/name": "traefik"}, Anywhere: true, Shared: true}},
 		ErrorPages: []string{"Internal Server Error"},
+		Metrics:    v1alpha1.ProxyMetrics{Format: v1alpha1.FormatTraefik, Port: 9100, Path: "/metrics"},
 	},
 	{
 		Name: "Envoy Gateway", Controllers: []string{"gateway.envoyproxy.io/gatewayclass-controller"},
@@ -36,11 +40,13 @@ var All = []Profile{
 			// With mergeGateways, one set of proxies serves the whole class.
 			{Labels: map[string]string{"gateway.envoyproxy.io/owning-gatewayclass": GatewayClass}, Anywhere: true},
 		},
+		Metrics: v1alpha1.ProxyMetrics{Format: v1alpha1.FormatEnvoyGateway, Port: 19001, Path: "/stats/prometheus"},
 	},
 	{
 		Name: "Istio", Controllers: []string{IstioController, "istio.io/mesh-controller"},
 		MaxWeight: AnyWeight,
 		Features:  []string{mirror, mirrors, percentMirror, backendHeaders, queries},
+		Metrics:   v1alpha1.ProxyMetrics{Format: v1alpha1.FormatIstio, Port: 15090, Path: "/stats/prometheus"},
 	},
 	{
 		Name: "NGINX Gateway Fabric", Controllers: []string{"gateway.nginx.org/nginx-gateway-controller"},
@@ -103,6 +109,16 @@ var All = []Profile{
 
 // APISIX is the profile of the instances that Sluice configures itself, whatever their GatewayClass.
 var APISIX = Profile{Name: "APISIX", MaxWeight: AnyWeight, ErrorPages: []string{"<center>openresty"}}
+
+// IngressNginx is the profile of the controller that serves Ingresses. Sluice looks for its pods only to read their counters.
+var IngressNginx = Profile{
+	Name:     "ingress-nginx",
+	Services: []Search{{Labels: map[string]string{"app.kubernetes.io/name": "ingress-nginx", "app.kubernetes.io/component": "controller"}, Anywhere: true, Shared: true}},
+	Metrics:  v1alpha1.ProxyMetrics{Format: v1alpha1.FormatIngressNginx, Port: 10254, Path: "/metrics"},
+}
+
+// WithIngressNginx are all profiles whose proxies Sluice may look for.
+var WithIngressNginx = append(slices.Clone(All), IngressNginx)
 
 // How long load balancers get to find a new pod healthy. Each is the default health check's time, with room for the registration itself.
 const (

@@ -4,6 +4,8 @@ package profile
 import (
 	"slices"
 	"time"
+
+	"sluice.dev/sluice/api/v1alpha1"
 )
 
 // SafeWeight is the greatest weight that every gateway takes, and AnyWeight the greatest that the Gateway API allows.
@@ -48,6 +50,9 @@ type Profile struct {
 	Drops []Drop
 	// ErrorPages are parts of the bodies with which its proxies answer 500 themselves.
 	ErrorPages []string
+
+	// Metrics is where its proxies export their counters by default, if those can tell a canary from the stable side.
+	Metrics v1alpha1.ProxyMetrics
 
 	// Registers is how long it takes to find a new pod healthy, if it is a load balancer that registers pods itself.
 	Registers time.Duration
@@ -101,6 +106,14 @@ func Of(controller string) Profile {
 		return All[at]
 	}
 	return Profile{}
+}
+
+// DefaultMetrics returns where the proxies that have a format export their counters by default.
+func DefaultMetrics(format v1alpha1.MetricsFormat) v1alpha1.ProxyMetrics {
+	if at := slices.IndexFunc(WithIngressNginx, func(p Profile) bool { return p.Metrics.Format == format }); at >= 0 {
+		return WithIngressNginx[at].Metrics
+	}
+	return v1alpha1.ProxyMetrics{}
 }
 
 // Known reports whether the profile is that of a particular gateway.

@@ -1,0 +1,31 @@
+package judge
+
+import (
+	"time"
+
+	"sluice.dev/sluice/api/v1alpha1"
+)
+
+// A release without pauses takes about a second for each weight, and would be committed before the tripwire had seen anything.
+// So a step that gives the canary a weight waits for its first requests.
+const (
+	// firstRequests is how many are enough to show a canary that fails them all, and firstLook is how long a step waits for them.
+	firstRequests = 10
+	firstLook     = 3 * time.Second
+	// secondLook is how long it waits while those look bad, and are too few for a verdict.
+	secondLook = 30 * time.Second
+)
+
+// LookTime returns how long after the proxies' confirmation a step should wait for the tripwire, given what that has seen so far.
+func LookTime(record *v1alpha1.Judgement) time.Duration {
+	switch {
+	case record == nil || record.Source == "":
+		return 0
+	case tripwireLine.exceededBy(record.Errors):
+		return secondLook
+	case record.Errors.Canary.Requests < firstRequests:
+		return firstLook
+	default:
+		return 0
+	}
+}

@@ -1,0 +1,29 @@
+package judge
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	"sluice.dev/sluice/api/v1alpha1"
+)
+
+// Evidence is stored at the shorter interval while a judge step runs. Otherwise the interval grows as a stage goes on, because
+// a pause may last for days.
+const minStoreInterval, maxStoreInterval = 5 * time.Second, time.Minute
+
+// NeedsStoring reports whether the record should replace the one that was stored some time ago. What a release acts on is
+// stored at once.
+func (j *Judge) NeedsStoring(stored *v1alpha1.Judgement, s Situation, ago time.Duration) bool {
+	record := &j.Record
+	if record.Source != stored.Source || record.NotWatched != stored.NotWatched || !reflect.DeepEqual(record.Verdict, stored.Verdict) ||
+		LookTime(record) != LookTime(stored) {
+		return true
+	}
+	interval := min(max(j.age/4, minStoreInterval), maxStoreInterval)
+	if s.judging() && j.age < s.timeout() {
+		interval = minStoreInterval
+	}
+	changed := record.Errors != stored.Errors || !slices.Equal(record.Notes, stored.Notes) || !reflect.DeepEqual(record.Round, stored.Round)
+	return changed && ago >= interval
+}
