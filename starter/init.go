@@ -15,10 +15,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/adapter/scrape"
 	"sluice.dev/sluice/internal/cli/convert"
 	"sluice.dev/sluice/internal/cli/lint"
 	"sluice.dev/sluice/internal/cli/manifest"
 	"sluice.dev/sluice/internal/cli/scaffold"
+	"sluice.dev/sluice/internal/engine/judges"
 	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/internal/plan/traffic/ingress"
 	"sluice.dev/sluice/internal/plan/traffic/route"
@@ -37,7 +40,8 @@ Nothing is applied to the cluster.
 
 Given a Deployment, the command looks for the Services that select its pods, and
 for the HTTPRoutes, GRPCRoutes, VirtualServices and Ingresses that lead to them.
-It searches every namespace that you may read, and lists up to 16 routes.
+It searches every namespace that you may read, and lists up to 16 routes. It
+proposes a judge step if the gateway has request counters that Sluice can read.
 
 With --from, it converts Argo Rollouts and Flagger Canaries, and needs no cluster.
 Put the templates that they name and their routes into the input too. The notes
@@ -102,6 +106,9 @@ func (c *cli) initDeployment(command *cobra.Command, name, service string) error
 	if err != nil {
 		return err
 	}
+	if t := proposal.Rollout.Spec.Traffic; t != nil {
+		proposal.AddJudge(c.doubtCounters(command.Context(), t))
+	}
 	if err := c.printDocuments(command.ErrOrStderr(), manifest.Document{Object: proposal.Rollout}); err != nil {
 		return err
 	}
@@ -110,6 +117,15 @@ func (c *cli) initDeployment(command *cobra.Command, name, service string) error
 		fmt.Fprintln(command.ErrOrStderr(), plain(note))
 	}
 	return nil
+}
+
+// doubtCounters says why the judge would have no counters of some routes' proxies, if it would not.
+func (c *cli) doubtCounters(ctx context.Context, t *v1alpha1.Traffic) string {
+	plan, err := judges.FindCounters(ctx, kube.Uncached(c.client, kube.Scope{}), c.namespace, t)
+	if err != nil {
+		return "the routes' proxies could not be looked up: " + err.Error()
+	}
+	return plan.Doubt(scrape.Once(ctx, plan.Endpoints))
 }
 
 // survey reads what surrounds a Deployment, and says what it could not see.

@@ -12,6 +12,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/analysis"
 	"sluice.dev/sluice/internal/plan/control"
+	"sluice.dev/sluice/internal/plan/judge"
 	"sluice.dev/sluice/internal/plan/list"
 	"sluice.dev/sluice/internal/plan/release"
 	"sluice.dev/sluice/internal/plan/text"
@@ -35,13 +36,17 @@ type page struct {
 	rows []string
 }
 
-func (p *page) add(label, text string) {
-	if p.size != nil {
-		if width, _, err := p.size(); err == nil && width > 2*labelWidth && lipgloss.Width(text) >= width-labelWidth {
-			text = p.faint.UnsetFaint().Width(width - labelWidth - 1).Render(text)
+// add gives the label to the first of some texts.
+func (p *page) add(label string, texts ...string) {
+	for _, text := range texts {
+		if p.size != nil {
+			if width, _, err := p.size(); err == nil && width > 2*labelWidth && lipgloss.Width(text) >= width-labelWidth {
+				text = p.faint.UnsetFaint().Width(width - labelWidth - 1).Render(text)
+			}
 		}
+		p.addUnwrapped(label, text)
+		label = ""
 	}
-	p.addUnwrapped(label, text)
 }
 
 // addUnwrapped is for what people copy, which a line break would spoil.
@@ -114,11 +119,35 @@ func (p *page) addRelease(status *v1alpha1.RolloutStatus) {
 		}
 	}
 	p.add("Steps", p.steps(r))
+	p.addJudge(status)
 	requests, label := list.Filter(status.Log, func(e v1alpha1.LogEntry) bool { return e.Release == r.ID && !e.Action.IsOutcome() }), "Requests"
 	for _, e := range requests[max(len(requests)-shownRequests, 0):] {
 		p.add(label, p.faint.Render(clock(e.At.Time))+"  "+plain(control.WithReason(control.Who(e)+" "+control.What(e), e)))
 		label = ""
 	}
+}
+
+func (p *page) addJudge(status *v1alpha1.RolloutStatus) {
+	r, record := status.Release, status.CurrentJudgement()
+	stepping := r.Position().Course == v1alpha1.Stepping
+	switch {
+	case record == nil:
+	case record.NotWatched != "" && stepping:
+		p.add("Judge", p.busy.Render("not watched")+": "+plain(record.NotWatched))
+	case record.Source != "":
+		p.add("Judge", plain(judge.DescribeErrors(record.Errors))+p.faint.Render(plain("  counted by "+record.Source)))
+		for _, note := range record.Notes {
+			p.add("", p.faint.Render(plain(note)))
+		}
+		if stepping {
+			p.add("Evidence", judge.DescribeEvidence(record, r)...)
+		}
+	}
+	var verdicts []string
+	for _, verdict := range r.Verdicts {
+		verdicts = append(verdicts, plain(release.DescribeVerdict(r, verdict)))
+	}
+	p.add("Verdicts", verdicts...)
 }
 
 func (s *screen) phase(phase v1alpha1.Phase) string {

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync"
+	"syscall"
 	"time"
 
 	"github.com/prometheus/common/expfmt"
@@ -35,9 +37,20 @@ type page struct {
 	err       error
 }
 
-// Once reads one endpoint, for a program that reads nothing else.
-func Once(ctx context.Context, endpoint counters.Endpoint) counters.Page {
-	return fetch(ctx, endpoint).parse(endpoint.Needles)
+// unreachable is the error of an instance that has neither answered nor refused the connection.
+type unreachable struct{ error }
+
+// Once reads some endpoints for a command. That often runs where no pod can be reached, so it does not wait long.
+func Once(ctx context.Context, endpoints []counters.Endpoint) []counters.Page {
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
+	pages := make([]counters.Page, len(endpoints))
+	var all sync.WaitGroup
+	for i, endpoint := range endpoints {
+		all.Go(func() { pages[i] = fetch(ctx, endpoint).parse(endpoint.Needles) })
+	}
+	all.Wait()
+	return pages
 }
 
 func fetch(ctx context.Context, endpoint counters.Endpoint) *page {
@@ -56,8 +69,10 @@ func getLines(ctx context.Context, address string, format *counters.Format) (lin
 	request.Header.Set("Accept", "text/plain")
 	request.Header.Set("User-Agent", "sluice")
 	response, err := client.Do(request)
-	if err != nil {
+	if errors.Is(err, syscall.ECONNREFUSED) {
 		return nil, egress.Explain(err)
+	} else if err != nil {
+		return nil, unreachable{egress.Explain(err)}
 	}
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
@@ -85,7 +100,8 @@ func getLines(ctx context.Context, address string, format *counters.Format) (lin
 // parse returns the series that contain one of some texts. A page may count thousands of Services, and a release needs two.
 func (p *page) parse(needles []string) counters.Page {
 	if p.err != nil {
-		return counters.Page{Failure: p.err.Error()}
+		_, silent := errors.AsType[unreachable](p.err)
+		return counters.Page{Failure: p.err.Error(), Unreachable: silent}
 	}
 	texts := make([][]byte, len(needles))
 	for i, needle := range needles {

@@ -10,7 +10,6 @@ import (
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/adapter/scrape"
 	"sluice.dev/sluice/internal/engine/judges"
-	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/plan/counters"
 	"sluice.dev/sluice/internal/plan/judge"
 )
@@ -43,15 +42,14 @@ func (d *Doctor) judge(ctx context.Context, rollout *v1alpha1.Rollout, t *v1alph
 	if err != nil {
 		return err
 	}
-	pages := make([]counters.Page, len(plan.Endpoints))
-	reconcile.System{}.Parallel(len(pages), func(i int) { pages[i] = scrape.Once(ctx, plan.Endpoints[i]) })
+	pages := scrape.Once(ctx, plan.Endpoints)
 	switch seen := plan.Observe(pages, counters.Release{}); {
 	case seen.Source != "":
 		d.find(OK, "The judge would read the counters of %s", seen.Source)
 		for _, note := range seen.Notes {
 			d.find(Warning, "%s", note)
 		}
-	case len(pages) == 0:
+	case !counters.OutOfReach(pages):
 		unwatched(seen.NotWatched)
 		return nil
 	// Few people can reach a pod from where they are, so what the worker has found counts for more.

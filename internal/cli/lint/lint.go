@@ -89,5 +89,8 @@ func check(o manifest.Object) (found []manifest.Remark) {
 	if o.GetKind() == "AnalysisTemplate" {
 		found = append(found, checkTemplate(o, fields.Object, errs)...)
 	}
+	if o.GetKind() == "Rollout" && len(found) == 0 {
+		return checkJudge(o, fields.Object)
+	}
 	return found
 }

@@ -39,6 +39,10 @@ func TestFindings(t *testing.T) {
 		"metadata":       {edit("name: web", "name: web, lables: {}"), []string{`metadata.lables: unknown field; did you mean "labels"?`}},
 		"label":          {edit("name: web", "name: web, labels: {v: 2}"), []string{"metadata.labels[v]: must be a string"}},
 		"terminal codes": {rollout + `  "a\e[2J\nb": 1`, []string{"f:6: Rollout/web: spec.a [2J b: unknown field"}},
+		"judge too soon": {rollout + "  traffic: {service: web, routes: [{name: a}]}\n  steps: [{judge: {}}]", []string{"f:7: Rollout/web: spec.steps: step 1 is a judge step, but only one side"}},
+		"judge no route": {rollout + "  steps: [{weight: 10}, {judge: {}}]", []string{"without a route no proxy counts each side's requests"}},
+		"judge query":    {rollout + "  judge: {prometheus: {address: 'http://p', requests: all, errors: failed}}", []string{"spec.judge.prometheus.requests cannot be used: it selects the same series"}},
+		"judge warm-up":  {rollout + "  judge: {warmUp: 10m}", []string{"spec.judge: timeout (5m by default) must be longer than warmUp"}},
 		"good template":  {template + "  - {name: a, http: {url: 'http://{{args.host}}/{{canary.service}}'}}", nil},
 		"no scheme":      {template + "  - {name: a, http: {url: web/health}}", []string{"spec.checks[0].http.url: must be a URL that begins with http://"}},
 		"every check": {template + `  - {name: a, http: {url: "http://{{args.hots}}"}}

@@ -24,6 +24,8 @@ type Format struct {
 	Requests, Buckets string
 	// millis is how many milliseconds one unit of a bucket's bound is.
 	millis float64
+	// optIn is true if the proxy exports none of them by default.
+	optIn bool
 	// lowestBound is the lowest bound of those buckets by default.
 	lowestBound time.Duration
 	// enable says how to make the proxy export them, and Finer how to give it lower bounds.

@@ -15,8 +15,8 @@ var ingressNginx = &Format{
 	enable:  "set controller.metrics.enabled in the chart of ingress-nginx",
 	Finer:   "add lower bounds to the controller's --time-buckets",
 	needles: func(s *subject) []string { return []string{`service="` + s.stable.Name + `"`} },
-	side:    nginxSide,
-	failed:  func(labels Labels) bool { return httpFailed(labels["status"]) },
+	side:    nginxSide, optIn: true,
+	failed: func(labels Labels) bool { return httpFailed(labels["status"]) },
 }
 
 // nginxSide goes by the label canary, because the others name the user's Ingress and Service for both sides.

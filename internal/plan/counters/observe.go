@@ -22,6 +22,8 @@ type Page struct {
 	Series []Series
 	// Failure says why it has not. It is empty while the answer is awaited.
 	Failure string
+	// Unreachable is true if nothing at all has answered, as from outside the cluster.
+	Unreachable bool
 }
 
 // Release is what Sluice does to the requests while the pages are read. It is empty between releases.
@@ -56,7 +58,7 @@ func (p Plan) Observe(pages []Page, release Release) judge.Observation {
 	}
 	if len(o.Readings) == 0 {
 		if !awaited {
-			o.NotWatched = append(failures, p.Gaps...)[0] + ". Or name the application's own counters in spec.judge.prometheus"
+			o.NotWatched = append(failures, p.Gaps...)[0] + ". The judge can also read the application's own counters, with spec.judge.prometheus"
 		}
 		return o
 	}
@@ -75,6 +77,23 @@ func (p Plan) Observe(pages []Page, release Release) judge.Observation {
 	}
 	o.Routing, o.Probing = p.routing(release.Routing)
 	return o
+}
+
+// OutOfReach reports whether some pages say nothing of what the worker would find, because none of the instances can be reached from here.
+func OutOfReach(pages []Page) bool {
+	return len(pages) > 0 && !slices.ContainsFunc(pages, func(page Page) bool { return !page.Unreachable })
+}
+
+// Doubt says why the worker would probably read no counters, given the pages that another program has got. It is empty if it would.
+func (p Plan) Doubt(pages []Page) string {
+	switch {
+	case !OutOfReach(pages):
+		return p.Observe(pages, Release{}).NotWatched
+	case p.Endpoints[0].Format.optIn:
+		return fmt.Sprintf("%s exports no counters by default; %s", p.Endpoints[0].Format.Proxy, p.Endpoints[0].Fix)
+	default:
+		return ""
+	}
 }
 
 // LowestBound returns the lowest bound of the latency histogram on some pages or, before the first request, the proxy's default.

@@ -17,9 +17,10 @@ const (
 )
 
 // LookTime returns how long after the proxies' confirmation a step should wait for the tripwire, given what that has seen so far.
-func LookTime(record *v1alpha1.Judgement) time.Duration {
+// The step may be the first to give the canary a weight. A later one does not wait on a Service that has had no request since.
+func LookTime(record *v1alpha1.Judgement, first bool) time.Duration {
 	switch {
-	case record == nil || record.Source == "":
+	case record == nil || record.Source == "" || (!first && record.Errors == v1alpha1.Counts{}):
 		return 0
 	case tripwireLine.exceededBy(record.Errors):
 		return secondLook

@@ -17,7 +17,7 @@ const minStoreInterval, maxStoreInterval = 5 * time.Second, time.Minute
 func (j *Judge) NeedsStoring(stored *v1alpha1.Judgement, s Situation, ago time.Duration) bool {
 	record := &j.Record
 	if record.Source != stored.Source || record.NotWatched != stored.NotWatched || !reflect.DeepEqual(record.Verdict, stored.Verdict) ||
-		LookTime(record) != LookTime(stored) {
+		LookTime(record, false) != LookTime(stored, false) || LookTime(record, true) != LookTime(stored, true) {
 		return true
 	}
 	interval := min(max(j.age/4, minStoreInterval), maxStoreInterval)

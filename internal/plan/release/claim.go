@@ -23,7 +23,7 @@ func claimOf(r run) *v1alpha1.Claim {
 		return nil
 	}
 	claim := newClaim(r.State, t, r.stage.target.claim)
-	claim.Restarted = release.Restart != nil && r.stage.target != suspended
+	claim.Restarted = release.Restart != nil && (!r.At().Suspended() || claim.State == v1alpha1.ClaimSplitting)
 	if release.Carried != nil {
 		// On the way back, the canary keeps what the stable pods cannot take yet.
 		claim.State = v1alpha1.ClaimSplitting

@@ -80,7 +80,9 @@ func tripwireHasLooked(r run) verdict {
 	if weight == 0 || weight == 100 || tally == nil || !judge.TripwireIsOn(r.Rollout.Spec.Judge) || r.Rollout.Requests().PromoteFull {
 		return open
 	}
-	return waiting("Watching the first requests of %s", r.Release.To.Revision).upTo(r, tally.Since.Add(judge.LookTime(r.Status.CurrentJudgement())))
+	before, _ := splitAfter(v1alpha1.Strategy{}, r.Release.Steps[:max(r.At().Step-1, 0)])
+	wait := judge.LookTime(r.Status.CurrentJudgement(), before.Weight == 0)
+	return waiting("Watching the first requests of %s", r.Release.To.Revision).upTo(r, tally.Since.Add(wait))
 }
 
 // judgeFailure is the verdict that ends the release, if there is one.

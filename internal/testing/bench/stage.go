@@ -40,7 +40,7 @@ func newStage(ctx context.Context, box *sandbox.Sandbox, instances int, args ...
 	s = &stage{Sandbox: box, api: dynamic.NewForConfigOrDie(box.Config)}
 	var addresses []string
 	for range instances {
-		traefik, err := box.StartTraefik(ctx, sandbox.TraefikOptions{Namespace: namespace, Args: args})
+		traefik, err := box.StartTraefik(ctx, sandbox.TraefikOptions{Namespace: namespace, Counters: true, Args: args})
 		if err != nil {
 			return nil, err
 		}

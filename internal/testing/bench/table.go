@@ -35,6 +35,11 @@ func (t *table) atMost(work string, in unit, sluice, baseline, limit float64) {
 	t.add(work, in(sluice), in(baseline), "≤ "+in(limit), sluice <= limit)
 }
 
+// atMostAlone adds such a figure for which there is no baseline.
+func (t *table) atMostAlone(work string, in unit, sluice, limit float64) {
+	t.add(work, in(sluice), "", "≤ "+in(limit), sluice <= limit)
+}
+
 // within adds a figure whose target is a multiple of its baseline.
 func (t *table) within(work string, in unit, sluice, baseline, factor float64) {
 	t.add(work, fmt.Sprintf("%s (%.2f×)", in(sluice), sluice/baseline), in(baseline), fmt.Sprintf("≤ %g×", factor), sluice <= factor*baseline)

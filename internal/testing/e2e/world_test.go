@@ -42,9 +42,9 @@ type world struct {
 	load      *sandbox.Load
 	// urls are what the load asks for, if not every proxy.
 	urls []string
-	// metrics has the proxies serve theirs.
-	metrics bool
-	hold    string
+	// metrics has the proxies serve theirs, and counters has them do so where the judge looks.
+	metrics, counters bool
+	hold              string
 
 	// recording is what the next audit judges. broken holds what earlier ones found, and excused what the test may break.
 	recording *recording
@@ -79,9 +79,9 @@ type setup struct {
 	// steps and confirm are the contents of the Rollout's list and object.
 	steps, confirm string
 	// routes is the contents of the Rollout's list, if not HTTPRoute web.
-	routes  string
-	noRoute bool
-	metrics bool
+	routes            string
+	noRoute           bool
+	metrics, counters bool
 	// more is further fields of the Rollout's spec, on one line.
 	more string
 }
@@ -90,7 +90,7 @@ type setup struct {
 func serving(t *testing.T, s setup) *world {
 	t.Helper()
 	w := newWorld(t, cmp.Or(s.hold, "on-change"))
-	w.metrics = s.metrics
+	w.metrics, w.counters = s.metrics, s.counters
 	w.apply(box.Gateway() + cmp.Or(s.app, app(4)))
 	for range cmp.Or(s.proxies, 1) {
 		w.startProxy()
@@ -176,12 +176,16 @@ func (w *world) startProxy(args ...string) *proxy {
 	address := box.Address()
 	tap, err := newTap(address, box.Config.BearerToken)
 	require.NoError(w, err)
-	traefik, err := box.StartTraefik(w.ctx, sandbox.TraefikOptions{
-		Address: address, Namespace: w.namespace, Throttle: 50 * time.Millisecond, Kubeconfig: tap.kubeconfig, Metrics: w.metrics, Thrifty: true, Args: args,
-	})
+	traefik, err := box.StartTraefik(w.ctx, w.proxyOptions(address, tap, args...))
 	require.NoError(w, err)
 	w.proxies = append(w.proxies, &proxy{traefik, tap})
 	return w.proxies[len(w.proxies)-1]
+}
+
+func (w *world) proxyOptions(address string, tap *tap, args ...string) sandbox.TraefikOptions {
+	return sandbox.TraefikOptions{
+		Address: address, Namespace: w.namespace, Throttle: 50 * time.Millisecond, Kubeconfig: tap.kubeconfig, Metrics: w.metrics, Counters: w.counters, Thrifty: true, Args: args,
+	}
 }
 
 func (w *world) listProxies(proxies ...*proxy) {

@@ -93,7 +93,7 @@ func (r *release) step(weight int32) v1alpha1.JudgeResult {
 	}
 	r.changes++
 	r.at.Stage, r.at.Weight, r.at.Confirmed = v1alpha1.StageShifting, weight, true
-	for waited := time.Duration(0); r.verdict() == "" && (waited == 0 || waited < judge.LookTime(&r.judge.Record)); waited += time.Second {
+	for waited := time.Duration(0); r.verdict() == "" && (waited == 0 || waited < judge.LookTime(&r.judge.Record, r.changes == 1)); waited += time.Second {
 		r.second(weight)
 		r.observe()
 	}

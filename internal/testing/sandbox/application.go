@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"google.golang.org/grpc"
@@ -21,8 +22,13 @@ const (
 func application(pod, image string) http.HandlerFunc {
 	calls := grpc.NewServer()
 	healthv1.RegisterHealthServer(calls, health.NewServer())
+	var requests atomic.Int64
 	return func(w http.ResponseWriter, r *http.Request) {
-		if delay, err := time.ParseDuration(r.URL.Query().Get("sleep")); err == nil {
+		delay, _ := time.ParseDuration(r.URL.Query().Get("sleep"))
+		if strings.Contains(image, "sluggish") {
+			delay += 200 * time.Millisecond
+		}
+		if delay > 0 {
 			select {
 			case <-time.After(delay):
 			case <-r.Context().Done():
@@ -35,7 +41,7 @@ func application(pod, image string) http.HandlerFunc {
 			calls.ServeHTTP(w, r)
 			return
 		}
-		if strings.Contains(image, "broken") {
+		if strings.Contains(image, "broken") || r.URL.Query().Get("fail") == image || (strings.Contains(image, "flaky") && requests.Add(1)%20 == 0) {
 			w.WriteHeader(http.StatusInternalServerError)
 		}
 		fmt.Fprintln(w, image)

@@ -24,6 +24,9 @@ metadata: {name: nginx}
 spec: {controller: k8s.io/ingress-nginx}
 `
 
+// CountersPort is where Traefik's chart serves metrics.
+const CountersPort = 9100
+
 // TraefikOptions configure one gateway instance. The zero value is Traefik as it comes.
 type TraefikOptions struct {
 	// Address is where to listen. The default is a new address.
@@ -36,6 +39,8 @@ type TraefikOptions struct {
 	Kubeconfig string
 	// Metrics has it serve metrics for StartPrometheus.
 	Metrics bool
+	// Counters has it serve them where its chart does instead, so that the judge finds them.
+	Counters bool
 	// Thrifty saves CPU. Above all it gives Traefik a default certificate, without which each change costs a new RSA key.
 	Thrifty bool
 	// Args are further flags.
@@ -73,7 +78,9 @@ func (s *Sandbox) StartTraefik(ctx context.Context, o TraefikOptions) (*Traefik,
 	if o.Namespace != "" {
 		args = append(args, "--providers.kubernetesgateway.namespaces="+o.Namespace)
 	}
-	if o.Metrics {
+	if o.Counters {
+		args = append(args, "--metrics.prometheus.entrypoint=metrics", "--entrypoints.metrics.address="+net.JoinHostPort(o.Address, strconv.Itoa(CountersPort)))
+	} else if o.Metrics {
 		args = append(args, "--metrics.prometheus.entrypoint=metrics", "--entrypoints.metrics.address="+s.metricsHost(o.Address))
 	}
 	if o.Throttle > 0 {

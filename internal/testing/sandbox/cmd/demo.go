@@ -21,11 +21,8 @@ const (
 
 func demo(ctx context.Context, s *stage) error {
 	fmt.Printf("\nTemporal's UI: %s\n", s.TemporalUI)
-	prometheus, err := s.StartPrometheus(ctx, s.urls...)
-	if err != nil {
-		return err
-	}
-	manifests, err := s.AnalysisExample(prometheus)
+	// The default tolerances would take minutes of these requests.
+	manifests, err := s.Example("judge.yaml", "  steps:", "  judge: {warmUp: 3s, errors: {points: 2}}\n  steps:")
 	if err != nil {
 		return err
 	}
@@ -40,7 +37,7 @@ func demo(ctx context.Context, s *stage) error {
 		return fmt.Errorf("list the Rollouts: %w", err)
 	}
 
-	fmt.Println("\n2. A good version is released, once Prometheus shows that its first 10% go well.")
+	fmt.Println("\n2. A good version is released, as the judge finds it no worse than the stable one. It reads the gateways' own counters, with no query and no Prometheus.")
 	if err := s.sluice(ctx, "start", "web", "--image", goodImage, "--watch", "--timeout=3m").Run(); err != nil {
 		return fmt.Errorf("release %s: %w", goodImage, err)
 	}
@@ -49,7 +46,7 @@ func demo(ctx context.Context, s *stage) error {
 		return fmt.Errorf("the gateways have not confirmed the release: %w", err)
 	}
 
-	fmt.Println("\n3. A bad version answers 500. The same analysis rolls it back, with nobody watching.")
+	fmt.Println("\n3. A bad version answers 500. The tripwire rolls it back, with nobody watching.")
 	if err := s.releaseBadVersion(ctx); err != nil {
 		return err
 	}
@@ -69,7 +66,7 @@ func (s *stage) releaseBadVersion(ctx context.Context) error {
 	if watch.Run() == nil {
 		return fmt.Errorf("%s was not rolled back", badImage)
 	}
-	_, err := s.Kubectl(ctx, "", "wait", "--for=jsonpath={.status.release.unwind.reason}=AnalysisFailed", "rollout/web", "--timeout=0")
+	_, err := s.Kubectl(ctx, "", "wait", "--for=jsonpath={.status.release.unwind.reason}=Tripwire", "rollout/web", "--timeout=0")
 	return err
 }
 

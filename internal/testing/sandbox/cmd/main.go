@@ -53,7 +53,7 @@ func run(ctx context.Context, scene func(context.Context, *stage) error) (err er
 	if err != nil {
 		return err
 	}
-	urls, err := box.Serve(ctx, sandbox.TraefikOptions{Metrics: true})
+	urls, err := box.Serve(ctx, sandbox.TraefikOptions{Counters: true})
 	if err != nil {
 		return err
 	}
@@ -91,7 +91,8 @@ func up(ctx context.Context, s *stage) error {
   sluice start web --image web:v2 --watch
   curl %s
 
-An image whose name contains "broken" answers 500; "unready", "crashing" and "unpullable" do as they say.
+An image whose name contains "broken" answers 500, and "flaky" does so for 5%% of requests. "sluggish" takes 200 ms.
+"unready", "crashing" and "unpullable" do as they say.
 Each answer names its image in the header X-Image. There is no cluster DNS, so give HTTP checks a gateway's URL and not a Service's name.
 Gateways:      %s
 Temporal's UI: %s
