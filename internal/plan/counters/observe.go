@@ -75,7 +75,10 @@ func (p Plan) Observe(pages []Page, release Release) judge.Observation {
 	for _, gap := range p.Gaps {
 		o.Notes = append(o.Notes, "The counts lack some requests: "+gap)
 	}
-	o.Routing, o.Probing = p.routing(release.Routing)
+	if routing := release.Routing; routing != nil {
+		o.Routing, o.Probing = p.routing(routing)
+		o.Generation = routing.Generation
+	}
 	return o
 }
 
@@ -142,9 +145,6 @@ func claimOn(routing *v1alpha1.TrafficRouting, service string) v1alpha1.Claim {
 
 // routing identifies everything whose change makes Sluice probe the proxies, and reports whether it is probing them now.
 func (p Plan) routing(routing *v1alpha1.TrafficRouting) (digest string, probing bool) {
-	if routing == nil {
-		return "", false
-	}
 	var parts strings.Builder
 	for _, r := range p.subject.routes {
 		fmt.Fprint(&parts, r.Observed())

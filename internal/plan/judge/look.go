@@ -10,7 +10,7 @@ import (
 // So a step that gives the canary a weight waits for its first requests.
 const (
 	// firstRequests is how many are enough to show a canary that fails them all, and firstLook is how long a step waits for them.
-	firstRequests = 10
+	firstRequests = 5
 	firstLook     = 3 * time.Second
 	// secondLook is how long it waits while those look bad, and are too few for a verdict.
 	secondLook = 30 * time.Second
@@ -20,11 +20,11 @@ const (
 // The step may be the first to give the canary a weight. A later one does not wait on a Service that has had no request since.
 func LookTime(record *v1alpha1.Judgement, first bool) time.Duration {
 	switch {
-	case record == nil || record.Source == "" || (!first && record.Errors == v1alpha1.Counts{}):
+	case record == nil || record.Source == "":
 		return 0
 	case tripwireLine.exceededBy(record.Errors):
 		return secondLook
-	case record.Errors.Canary.Requests < firstRequests:
+	case record.Errors.Canary.Requests < firstRequests && (first || record.Errors.Stable.Requests > 0):
 		return firstLook
 	default:
 		return 0

@@ -25,10 +25,11 @@ type meter struct {
 // instance is what the meter last saw of one.
 type instance struct {
 	// values keeps a counter that has gone too, so that it does not count from zero if it comes back as it was.
-	values  map[string]float64
-	gone    map[string]bool
-	routing string
-	probing bool
+	values     map[string]float64
+	gone       map[string]bool
+	routing    string
+	probing    bool
+	generation int64
 	// seenAt is when that was, and changedAt when the routing last changed.
 	seenAt, changedAt time.Duration
 }
@@ -53,12 +54,15 @@ func (m *meter) measure(o Observation, elapsed time.Duration) Interval {
 			}
 			probed := last.routing != o.Routing || last.probing || o.Probing
 			total.Settled = total.Settled && (!probed || m.now-last.changedAt > probesEnd)
-			if !probed {
-				reading.Probes = 0
+			// Each change is confirmed, and so may be one that was still pending.
+			confirmations := max(o.Generation-last.generation, 0)
+			if last.probing || (probed && confirmations == 0) {
+				confirmations++
 			}
+			reading.Probes *= confirmations
 			last.addGrowth(&total, reading)
 		}
-		last.routing, last.probing, last.seenAt = o.Routing, o.Probing, m.now
+		last.routing, last.probing, last.generation, last.seenAt = o.Routing, o.Probing, o.Generation, m.now
 		for name, counter := range reading.Counters {
 			last.values[name] = counter.Value
 		}

@@ -36,7 +36,7 @@ func TestTheMeterCountsWhatIsNew(t *testing.T) {
 	delayed := func(r Reading) Observation { return Observation{Readings: []Reading{r}, Delayed: true} }
 	probed := func(r Reading, routing string) Observation {
 		r.Probes = 2
-		return Observation{Readings: []Reading{r}, Routing: routing}
+		return Observation{Readings: []Reading{r}, Routing: routing, Generation: int64(len(routing))}
 	}
 	for name, c := range map[string]struct {
 		observations []Observation
@@ -65,6 +65,7 @@ func TestTheMeterCountsWhatIsNew(t *testing.T) {
 			counts(30, 0, 0, 0),
 		},
 		"probes that fail":   {[]Observation{probed(reading("a", 0, 0, 1, 0), "1"), probed(reading("a", 5, 2, 9, 0), "2")}, counts(5, 0, 8, 0)},
+		"two confirmations":  {[]Observation{probed(reading("a", 0, 0, 1, 0), "1"), probed(reading("a", 5, 4, 9, 0), "123")}, counts(5, 0, 8, 0)},
 		"no change to probe": {[]Observation{probed(reading("a", 0, 0, 1, 0), "1"), probed(reading("a", 5, 2, 9, 0), "1")}, counts(7, 2, 8, 0)},
 	} {
 		var m meter

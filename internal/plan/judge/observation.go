@@ -18,8 +18,10 @@ type Observation struct {
 	Notes []string
 
 	// Routing changes whenever the routes or the proxies do. Probing is true while Sluice waits for proxies to confirm that.
-	Routing string
-	Probing bool
+	// Generation rises by one with each change that Sluice asks of the routes.
+	Routing    string
+	Probing    bool
+	Generation int64
 	// Divided is true if the weight alone decides which side gets a request that is counted.
 	Divided bool
 	// Delayed is true if the instances' counters may be of different moments, many seconds apart.

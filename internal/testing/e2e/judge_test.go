@@ -40,7 +40,7 @@ func (w *world) awaitCounted(requests int64) *v1alpha1.Judgement {
 func TestTheTripwireAbortsABrokenVersionAtItsFirstStepWithNothingConfigured(t *testing.T) {
 	t.Parallel()
 	w := adopted(t, setup{app: app(2), proxies: 2, counters: true, steps: "{weight: 25}, {weight: 50}"})
-	assert.Contains(t, w.sluice("doctor", "web"), "The judge would read the counters of 2 instances of Traefik")
+	assert.Contains(t, w.doctor(), "The judge would read the counters of 2 instances of Traefik")
 
 	w.start("web:broken")
 	w.awaitTurnedBack("web-v2", v1alpha1.UnwindTripwire, "fails far more often than the stable side")
@@ -87,7 +87,7 @@ func TestTheJudgeThatInitProposesPassesAGoodVersionAndSaysWhy(t *testing.T) {
 	w.kubectl("create", "secret", "generic", "notify", "--from-literal=url="+slack.url)
 	w.apply(strings.Replace(proposed, "weight: 10", "weight: 40", 1) + "  judge: {" + lenient + "}\n  notify: [{name: slack, type: Slack, url: {name: notify, key: url}, events: [Judged]}]\n")
 	w.awaitStable("web-v1")
-	assert.Contains(t, w.sluice("doctor", "web"), "lowest bound of the proxies' latency histogram is 100ms")
+	assert.Contains(t, w.doctor(), "lowest bound of the proxies' latency histogram is 100ms")
 
 	w.start("web:v2")
 	w.eventually(func(t *assert.CollectT) {
@@ -108,7 +108,7 @@ func TestAReleaseWithNoCountersSaysSoAndAJudgeStepWaitsForThem(t *testing.T) {
 	t.Parallel()
 	w := adopted(t, setup{app: app(1), metrics: true, steps: halfway})
 	const why = ":9100/metrics cannot be read, because the connection is refused"
-	assert.Regexp(t, "would not be watched by the tripwire: .*"+why, w.sluice("doctor", "web"))
+	assert.Regexp(t, "would not be watched by the tripwire: .*"+why, w.doctor())
 	w.start("web:v2")
 	assert.Contains(t, w.awaitPause(2).Judgement.NotWatched, why)
 	assert.Regexp(t, "Judge +not watched: .*"+why, w.sluice("status", "web"))
@@ -192,8 +192,8 @@ func TestSurvivesCrashesWithoutCountingTwiceAndTripsWithoutTemporal(t *testing.T
 	restart := sync.OnceFunc(func() { require.NoError(t, box.StartTemporal(w.ctx)) })
 	defer restart()
 	w.startLoad(first.URL+"?fail=web:v2", second.URL+"?fail=web:v2")
+	assert.Equal(t, v1alpha1.UnwindTripwire, w.awaitPhase(v1alpha1.PhaseAborting, "").Release.Unwind.Reason)
 	w.awaitCanaryShare(0)
-	assert.Equal(t, v1alpha1.UnwindTripwire, w.status().Release.Unwind.Reason)
 	restart()
 	w.awaitAborted()
 }
