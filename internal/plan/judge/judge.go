@@ -39,6 +39,8 @@ type Judge struct {
 	step  int32
 	stage v1alpha1.Stage
 	age   time.Duration
+	// weighted is true if the canary had a weight then.
+	weighted bool
 	// unread is how long no counters have been read.
 	unread time.Duration
 }
@@ -64,6 +66,11 @@ func (j *Judge) Observe(s Situation, o Observation, elapsed time.Duration) {
 		// Some of these requests belong to the stage before.
 		interval.Settled, interval.Elapsed = false, 0
 	}
+	if !j.weighted {
+		// Some of these are Sluice's probes, which went to the stable side until the proxies had the probe's rules.
+		interval.Errors.Stable, interval.Settled = v1alpha1.Count{}, false
+	}
+	j.weighted = s.Weight > 0
 	if !s.HasPods {
 		return
 	}

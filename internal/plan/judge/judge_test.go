@@ -108,6 +108,15 @@ func TestTimeWithoutCountersDoesNotEndAStep(t *testing.T) {
 	assert.Empty(t, r.Record.NotWatched)
 }
 
+func TestTheStableSidesRequestsFromBeforeTheFirstWeightDoNotCount(t *testing.T) {
+	r := newTrial(v1alpha1.StageConnecting, v1alpha1.Judge{})
+	r.at.Weight = 0
+	r.run(1, 0, 0, 0, 0)
+	r.at.Weight = 10
+	r.run(2, 1, 0, 9, 0)
+	assert.Equal(t, counts(2, 0, 9, 0), r.Record.Errors)
+}
+
 func TestLookTime(t *testing.T) {
 	watched := func(c v1alpha1.Counts) *v1alpha1.Judgement { return &v1alpha1.Judgement{Source: "proxies", Errors: c} }
 	assert.Zero(t, LookTime(&v1alpha1.Judgement{NotWatched: "no counters"}, true))
@@ -115,7 +124,7 @@ func TestLookTime(t *testing.T) {
 	assert.Zero(t, LookTime(watched(counts(0, 0, 0, 0)), false))
 	assert.Equal(t, firstLook, LookTime(watched(counts(1, 0, 9, 0)), false))
 	assert.Equal(t, secondLook, LookTime(watched(counts(2, 2, 9, 0)), false))
-	assert.Zero(t, LookTime(watched(counts(10, 1, 90, 0)), true))
+	assert.Zero(t, LookTime(watched(counts(5, 1, 45, 0)), true))
 }
 
 func TestCheckSteps(t *testing.T) {

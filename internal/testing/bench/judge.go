@@ -1,6 +1,8 @@
 package main
 
 import (
+	"runtime/debug"
+
 	"sluice.dev/sluice/internal/plan/judge"
 	"sluice.dev/sluice/internal/testing/judgesim"
 )
@@ -22,6 +24,8 @@ func benchJudge(results *table) {
 		failed     = figure{pieces, func(s judgesim.Summary) float64 { return s.Failed }}
 		took       = figure{seconds, func(s judgesim.Summary) float64 { return s.Seconds }}
 	)
+	// The releases make much garbage, and keep little.
+	defer debug.SetGCPercent(debug.SetGCPercent(1000))
 	const base = 0.001
 	for _, c := range []struct {
 		work  string
@@ -36,13 +40,15 @@ func benchJudge(results *table) {
 		{"Requests failed by a version that fails all", judgesim.World{Stable: base, Canary: 1}, failed, 50},
 		{"Good version rolled back, pods have bursts of errors", judgesim.World{Stable: base, Canary: base, Bursts: true}, rolledBack, 0.01},
 		{"Good version restarted, pods have bursts of errors", judgesim.World{Stable: base, Canary: base, Bursts: true}, restarted, 0},
+		{"Good version restarted, pods are slow for a minute", judgesim.World{Stable: base, Canary: base, Cold: 30}, restarted, 0},
 		{"Good version rolled back, pods are slow for a minute", judgesim.World{Stable: base, Canary: base, Cold: 30}, rolledBack, 0},
 		{"Good version's time to promotion", judgesim.World{Stable: base, Canary: base}, took, 0},
+		{"Error-free version's time to promotion", judgesim.World{}, took, 0},
 		{"Good version has an undecided step", judgesim.World{Stable: base, Canary: base}, undecided, 0},
 		{"Requests failed by a version that fails 5%", judgesim.World{Stable: base, Canary: 0.05}, failed, 0},
 		{"Version twice as slow missed", judgesim.World{Stable: base, Canary: base, Slower: 2}, missed, 0},
 		{"Version that hangs on half its requests missed", judgesim.World{Stable: base, Canary: base, Hanging: 0.5}, missed, 0},
-		{"Errors from 0.1% to 2% missed, 10 requests a second", judgesim.World{Rate: 10, Stable: base, Canary: 0.02}, missed, 0},
+		{"Errors from 0.1% to 1% missed, 10 requests a second", judgesim.World{Rate: 10, Stable: base, Canary: 0.01}, missed, 0},
 		{"Errors from 0.1% to 2% missed, 1 request a second", judgesim.World{Rate: 1, Stable: base, Canary: 0.02}, missed, 0},
 		{"Errors of 5% that begin after 10 minutes missed", judgesim.World{Stable: base, Canary: 0.05, Onset: 600}, missed, 0},
 	} {
