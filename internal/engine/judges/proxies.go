@@ -55,7 +55,7 @@ func FindCounters(ctx context.Context, cache *kube.Cache, namespace string, t *v
 		return counters.Plan{}, err
 	}
 	for _, other := range cache.FindRoutes(kube.Naming(write.Service, namespace, t.Service)) {
-		if other = other.SeenFrom(namespace); other.Kind != write.Ingress && other.LeadsTo(namespace, string(t.Service)) && !slices.Contains(t.Routes, other.Ref()) {
+		if other = other.SeenFrom(namespace); other.LeadsTo(namespace, string(t.Service)) && !slices.Contains(t.Routes, other.Ref()) {
 			s.Others = append(s.Others, other)
 		}
 	}

@@ -63,7 +63,7 @@ func (p Plan) Observe(pages []Page, release Release) judge.Observation {
 		return o
 	}
 	slices.Sort(proxies)
-	o.Source = fmt.Sprintf("%s of %s", text.Count(int32(len(p.Endpoints)), "instance"), text.List(slices.Compact(proxies))) //nolint:gosec // They are pods.
+	o.Source = fmt.Sprintf("%s of %s", text.Count(int32(len(p.Endpoints)), "instance"), text.List(slices.Compact(proxies)))
 	uneven := p.uneven(coarsest, release)
 	o.Divided, o.Notes = len(uneven) == 0, uneven
 	if !counted && release.Routing != nil {

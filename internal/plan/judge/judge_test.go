@@ -131,10 +131,10 @@ func TestCheckSteps(t *testing.T) {
 	weight := func(percent int32) v1alpha1.Step { return v1alpha1.Step{Weight: &percent} }
 	judged, application := v1alpha1.Step{Judge: &v1alpha1.JudgeStep{}}, v1alpha1.Judge{Prometheus: &v1alpha1.PrometheusCounters{}}
 	type steps = []v1alpha1.Step
-	assert.NoError(t, CheckSteps(steps{weight(10), {Pause: &v1alpha1.Pause{}}, judged}, v1alpha1.Judge{}, true, false))
-	assert.NoError(t, CheckSteps(steps{judged}, v1alpha1.Judge{}, true, true))
-	assert.NoError(t, CheckSteps(steps{{Replicas: new(intstr.FromInt32(1))}, judged}, application, false, false))
-	assert.ErrorContains(t, CheckSteps(steps{weight(10), judged, weight(100), judged}, v1alpha1.Judge{}, true, false), "step 4 is a judge step, but only one side")
-	assert.ErrorContains(t, CheckSteps(steps{weight(0), judged}, v1alpha1.Judge{}, true, true), "put it after a weight from 1 to 99")
-	assert.ErrorContains(t, CheckSteps(steps{weight(10), judged}, v1alpha1.Judge{}, false, false), "without a route")
+	require.NoError(t, CheckSteps(steps{weight(10), {Pause: &v1alpha1.Pause{}}, judged}, v1alpha1.Judge{}, true, false))
+	require.NoError(t, CheckSteps(steps{judged}, v1alpha1.Judge{}, true, true))
+	require.NoError(t, CheckSteps(steps{{Replicas: new(intstr.FromInt32(1))}, judged}, application, false, false))
+	require.ErrorContains(t, CheckSteps(steps{weight(10), judged, weight(100), judged}, v1alpha1.Judge{}, true, false), "step 4 is a judge step, but only one side")
+	require.ErrorContains(t, CheckSteps(steps{weight(0), judged}, v1alpha1.Judge{}, true, true), "put it after a weight from 1 to 99")
+	require.ErrorContains(t, CheckSteps(steps{weight(10), judged}, v1alpha1.Judge{}, false, false), "without a route")
 }

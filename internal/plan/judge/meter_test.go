@@ -43,7 +43,7 @@ func TestTheMeterCountsWhatIsNew(t *testing.T) {
 		want         v1alpha1.Counts
 	}{
 		"a baseline":   {[]Observation{seen(reading("a", 50, 5, 500, 1))}, counts(0, 0, 0, 0)},
-		"growth":       {[]Observation{seen(reading("a", 50, 5, 500, 1)), seen(reading("a", 60, 7, 590, 1))}, counts(12, 2, 90, 0)},
+		"growth":       {[]Observation{seen(reading("a", 50, 5, 500, 1)), seen(reading("a", 60, 7, 590, 2))}, counts(12, 2, 91, 1)},
 		"a new series": {[]Observation{seen(reading("a", 0, 0, 500, 0)), seen(reading("a", 0, 3, 510, 0))}, counts(3, 3, 10, 0)},
 		"a new instance": {
 			[]Observation{seen(reading("a", 1, 0, 1, 0)), seen(reading("a", 2, 0, 2, 0), reading("b", 70, 70, 70, 70))}, counts(1, 0, 1, 0),

@@ -138,8 +138,8 @@ func announceVerdict(r run) state.Decision {
 }
 
 func keepVerdict(r run, next v1alpha1.JudgeVerdict) {
-	kept := r.Release.Verdicts
-	r.Release.Verdicts = append(kept[max(len(kept)-v1alpha1.MaxVerdicts+1, 0):], next)
+	release := r.Release
+	release.Verdicts = append(release.Verdicts[max(len(release.Verdicts)-v1alpha1.MaxVerdicts+1, 0):], next)
 }
 
 // DescribeVerdict puts one of a release's Verdicts in words.

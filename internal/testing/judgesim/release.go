@@ -58,7 +58,7 @@ type release struct {
 func (r *release) run() bool {
 	r.startAttempt()
 	for i, weight := range []int32{10, 25, 50} {
-		r.at.Step = 2*int32(i) + 1 //nolint:gosec // It is below 10.
+		r.at.Step = 2*int32(i) + 1
 		result := r.step(weight)
 		if result == v1alpha1.JudgeWorse && !r.at.Retrial {
 			r.replacePods()
