@@ -133,7 +133,7 @@ type WorkloadRef struct {
 type ObjectName string
 
 // Step is one step of a release.
-// +kubebuilder:validation:XValidation:rule="(has(self.weight) || has(self.match) || has(self.requestHeaderModifier) ? 1 : 0) + (has(self.mirror) ? 1 : 0) + (has(self.replicas) ? 1 : 0) + (has(self.pause) ? 1 : 0) + (has(self.analysis) ? 1 : 0) + (has(self.judge) ? 1 : 0) == 1",message="a step takes exactly one of weight, match, mirror, replicas, judge, analysis and pause, except that weight, match and requestHeaderModifier go together; write `pause: {}` to wait for promotion"
+// +kubebuilder:validation:XValidation:rule="(has(self.weight) || has(self.match) || has(self.requestHeaderModifier) ? 1 : 0) + (has(self.mirror) ? 1 : 0) + (has(self.replicas) ? 1 : 0) + (has(self.pause) ? 1 : 0) + (has(self.analysis) ? 1 : 0) + (has(self.judge) ? 1 : 0) == 1",message="a step takes exactly one of weight, match, mirror, replicas, judge, analysis and pause, except that weight, match and requestHeaderModifier go together; write `pause: {}` to wait for promotion, and `judge: {}` for the judge"
 type Step struct {
 	// Weight is the percentage of requests that the canary gets. The canary is
 	// scaled for it first, and the step ends when every proxy has confirmed it.

@@ -1044,7 +1044,8 @@ spec:
                   x-kubernetes-validations:
                   - message: 'a step takes exactly one of weight, match, mirror, replicas,
                       judge, analysis and pause, except that weight, match and requestHeaderModifier
-                      go together; write `pause: {}` to wait for promotion'
+                      go together; write `pause: {}` to wait for promotion, and `judge:
+                      {}` for the judge'
                     rule: '(has(self.weight) || has(self.match) || has(self.requestHeaderModifier)
                       ? 1 : 0) + (has(self.mirror) ? 1 : 0) + (has(self.replicas)
                       ? 1 : 0) + (has(self.pause) ? 1 : 0) + (has(self.analysis) ?
@@ -2806,7 +2807,7 @@ spec:
                       - message: 'a step takes exactly one of weight, match, mirror,
                           replicas, judge, analysis and pause, except that weight,
                           match and requestHeaderModifier go together; write `pause:
-                          {}` to wait for promotion'
+                          {}` to wait for promotion, and `judge: {}` for the judge'
                         rule: '(has(self.weight) || has(self.match) || has(self.requestHeaderModifier)
                           ? 1 : 0) + (has(self.mirror) ? 1 : 0) + (has(self.replicas)
                           ? 1 : 0) + (has(self.pause) ? 1 : 0) + (has(self.analysis)

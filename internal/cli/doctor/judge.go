@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"context"
+	"fmt"
 	"time"
 
 	"k8s.io/utils/ptr"
@@ -26,6 +27,9 @@ func (d *Doctor) judge(ctx context.Context, rollout *v1alpha1.Rollout, t *v1alph
 		} else {
 			d.find(Warning, "A release would not be watched by the tripwire: %s", why)
 		}
+	}
+	if err := judge.CheckSteps(rollout.Spec.Steps, settings, t != nil, rollout.Spec.TrafficRoutingRef != ""); err != nil {
+		return fmt.Errorf("a release would stall, because %w", err)
 	}
 	switch {
 	case !judge.TripwireIsOn(settings) && !hasStep:

@@ -1,6 +1,8 @@
 package lint
 
 import (
+	"strings"
+
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -29,7 +31,8 @@ func checkJudge(o manifest.Object, defaulted map[string]any) (found []manifest.R
 		stable.Service, canary.Service = "", ""
 	}
 	if _, err := judge.Queries(spec.Judge.Prometheus, analysis.Builtin("default", "web", stable, canary)); err != nil {
-		found = append(found, o.Remarkf("spec.judge.prometheus", "%v", err))
+		path, message, _ := strings.Cut(err.Error(), ": ")
+		found = append(found, o.Remarkf(path, "%s", message))
 	}
 	return found
 }

@@ -105,9 +105,13 @@ func (r *rules) create(o *unstructured.Unstructured) (unknown []string, errs fie
 // they run, so that one pass finds all, and those that trip over the known mistake are dropped.
 func (r *rules) evaluate(o *unstructured.Unstructured, malformed bool) field.ErrorList {
 	errs, _ := r.cel.Validate(context.Background(), nil, r.structural, o.Object, nil, celconfig.RuntimeCELCostBudget)
-	return slices.DeleteFunc(errs, func(err *field.Error) bool {
-		return malformed && (strings.Contains(err.Detail, "evaluating rule") || strings.Contains(err.Detail, "for rule:"))
-	})
+	tripped := func(err *field.Error) bool {
+		return strings.Contains(err.Detail, "evaluating rule") || strings.Contains(err.Detail, "for rule:")
+	}
+	if rest := slices.DeleteFunc(slices.Clone(errs), tripped); malformed || len(rest) > 0 {
+		return rest
+	}
+	return errs
 }
 
 func checkMetadata(o *unstructured.Unstructured) (unknown []string, _ field.ErrorList) {

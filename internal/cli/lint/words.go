@@ -40,6 +40,8 @@ func describe(o manifest.Object, err *field.Error) manifest.Remark {
 		message = "must be a string; put it in quotes, and give a duration its unit, as in 30s"
 	case strings.HasSuffix(message, `of type integer: "string"`), strings.HasSuffix(message, `of type number: "string"`):
 		message = "must be a number; write it with no quotes and no unit"
+	case strings.HasSuffix(message, `of type object: "boolean"`):
+		message = "must be an object; write {} for one with no fields"
 	case strings.HasPrefix(message, "should match '^https?://"):
 		message = "must be a URL that begins with http:// or https://, and has no user name or password in it"
 	case message == "":
@@ -52,6 +54,9 @@ func describe(o manifest.Object, err *field.Error) manifest.Remark {
 func (r *rules) advise(path string) string {
 	if name, ok := strings.CutPrefix(path, "metadata."); ok {
 		return suggest(name, metadataFields)
+	}
+	if _, name, ok := strings.Cut(path, "].judge."); ok && strings.HasPrefix(path, "spec.steps[") {
+		return fmt.Sprintf("a judge step is just `judge: {}`, so put %s under spec.judge", name)
 	}
 	at, parts := r.structural, strings.Split(index.ReplaceAllString(path, ""), ".")
 	for len(parts) > 1 {

@@ -124,6 +124,10 @@ func holdingChecks(rollout *v1alpha1.Rollout, name string) (held []v1alpha1.Waiv
 }
 
 func notWaiting(rollout *v1alpha1.Rollout, step int32) error {
+	if at := rollout.Status.Release.Position(); at.Step == step && (at.Stage == v1alpha1.StageJudging || at.Restarting()) {
+		return refuse("release %s of %s is waiting for the judge in step %d (%s); wait for its verdict, or skip all steps with --full",
+			rollout.Status.Release.ID, rollout.Name, step, rollout.Status.Message)
+	}
 	return refuse("release %s of %s is not waiting at a pause in step %d (%s); wait until it gets there, or skip all steps with --full",
 		rollout.Status.Release.ID, rollout.Name, step, rollout.Status.Message)
 }

@@ -153,6 +153,7 @@ func TestFindSaysWhyThereAreNoCounters(t *testing.T) {
 	}
 	custom := Find(behind(t, plain, profile.Profile{}, "format: Traefik, path: /a/metrics"))
 	assert.Equal(t, "http://[fd00::1]:9100/a/metrics", custom.Endpoints[1].URL)
+	assert.Contains(t, custom.Endpoints[1].Fix, "check the port, the path and the format in spec.metrics")
 }
 
 func TestObserveSaysWhatTheCountsLackOrMix(t *testing.T) {

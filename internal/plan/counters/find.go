@@ -109,6 +109,7 @@ func (p *Plan) addParent(r *route.Route, parent route.Parent, gateway traffic.Ga
 		title, elsewhere = fmt.Sprintf("the controller of %s", r.Ref()), ""
 	}
 	format := formats[settings.Format]
+	own := slices.IndexFunc(gateway.Proxies, func(proxy *v1alpha1.GatewayProxy) bool { return proxy.Spec.Metrics != v1alpha1.ProxyMetrics{} })
 	instances, listable := gateway.Instances()
 	switch {
 	case format == nil && (gateway.Profile.Known() || traffic.Pusher(gateway.Name, gateway.Proxies) != nil):
@@ -122,14 +123,17 @@ func (p *Plan) addParent(r *route.Route, parent route.Parent, gateway traffic.Ga
 	case !listable || gateway.AddressOnly():
 		return fmt.Sprintf("the instances of %s cannot be discovered; name them in a GatewayProxy", title)
 	}
+	fix := fmt.Sprintf("for %s, %s and let the worker reach that port%s", title, format.enable, elsewhere)
+	if own >= 0 {
+		fix = fmt.Sprintf("check the port, the path and the format in spec.metrics of GatewayProxy %s/%s", parent.Namespace, gateway.Proxies[own].Name)
+	}
 	instances = slices.DeleteFunc(instances, func(i traffic.Instance) bool { return !i.Ready })
 	for _, instance := range instances {
 		page := url.URL{Scheme: "http", Host: net.JoinHostPort(instance.Host(), strconv.Itoa(int(settings.Port))), Path: settings.Path}
 		at := slices.IndexFunc(p.Endpoints, func(e Endpoint) bool { return e.URL == page.String() })
 		if at < 0 {
 			at, p.Endpoints = len(p.Endpoints), append(p.Endpoints, Endpoint{
-				Instance: instance.Name, URL: page.String(), Format: format, Needles: format.needles(p.subject),
-				Fix: fmt.Sprintf("for %s, %s and let the worker reach that port%s", title, format.enable, elsewhere),
+				Instance: instance.Name, URL: page.String(), Format: format, Needles: format.needles(p.subject), Fix: fix,
 			})
 		}
 		if parent.Unaskable == "" {

@@ -94,6 +94,8 @@ func (j *Judge) watch(o Observation, elapsed time.Duration) bool {
 		j.unread += elapsed
 		if o.NotWatched != "" && (record.Source == "" || j.unread >= outageGrace) {
 			record.Source, record.NotWatched, record.Notes = "", text.Line(o.NotWatched, 512), nil
+		} else if o.NotWatched != "" {
+			record.Notes = []string{text.Line("No counters can be read at the moment: "+o.NotWatched, 512)}
 		}
 		return false
 	}

@@ -101,6 +101,7 @@ func TestTimeWithoutCountersDoesNotEndAStep(t *testing.T) {
 	r := newTrial(v1alpha1.StageJudging, v1alpha1.Judge{})
 	r.Observe(r.at, Observation{NotWatched: "it is down"}, 10*time.Second)
 	assert.Empty(t, r.Record.NotWatched, "a proxy may be restarting")
+	assert.Equal(t, []string{"No counters can be read at the moment: it is down"}, r.Record.Notes)
 	r.Observe(r.at, Observation{NotWatched: "it is down"}, time.Hour)
 	assert.Equal(t, "it is down", r.Record.NotWatched)
 	assert.Nil(t, r.Record.Verdict)

@@ -3,6 +3,7 @@ package judge
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -54,10 +55,15 @@ func Queries(source *v1alpha1.PrometheusCounters, variables analysis.Variables) 
 		canary, err := check.Request(variables.As("canary"))
 		stable, _ := check.Request(variables.As("stable"))
 		if err == nil && canary.Query == stable.Query {
-			err = errors.New(`it selects the same series for both sides; add a matcher such as pod=~"{{workload}}-{{side.hash}}-.*"`)
+			err = errors.New(`query: it selects the same series for both sides; add a matcher such as pod=~"{{workload}}-{{side.hash}}-.*"`)
 		}
 		if err != nil {
-			return nil, fmt.Errorf("spec.judge.prometheus.%s cannot be used: %w", q.field, err)
+			// The error begins with the name that the field has in a check.
+			field, why, _ := strings.Cut(strings.TrimPrefix(err.Error(), "prometheus."), ": ")
+			if field == "query" {
+				field = q.field
+			}
+			return nil, fmt.Errorf("spec.judge.prometheus.%s: %s", field, why)
 		}
 		queries = append(queries, Query{canary, q.field, Canary, q.counts}, Query{stable, q.field, Stable, q.counts})
 	}

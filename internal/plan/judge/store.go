@@ -21,9 +21,10 @@ func (j *Judge) NeedsStoring(stored *v1alpha1.Judgement, s Situation, ago time.D
 		return true
 	}
 	interval := min(max(j.age/4, minStoreInterval), maxStoreInterval)
-	if s.judging() && j.age < s.timeout() {
+	noted := !slices.Equal(record.Notes, stored.Notes)
+	if noted || (s.judging() && j.age < s.timeout()) {
 		interval = minStoreInterval
 	}
-	changed := record.Errors != stored.Errors || !slices.Equal(record.Notes, stored.Notes) || !reflect.DeepEqual(record.Round, stored.Round)
+	changed := noted || record.Errors != stored.Errors || !reflect.DeepEqual(record.Round, stored.Round)
 	return changed && ago >= interval
 }

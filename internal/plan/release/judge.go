@@ -130,6 +130,10 @@ func announceVerdict(r run) state.Decision {
 	if own == nil || own.Result.Against() {
 		return state.Decision{}
 	}
+	own = own.DeepCopy()
+	if awaitsDecision(r) {
+		own.Message += "; at the promotion, " + judge.DescribeErrors(r.Status.Judgement.Errors)
+	}
 	keepVerdict(r, *own)
 	if own.Result == v1alpha1.JudgePassed {
 		return state.Decision{Events: r.Announce("JudgePassed", "%s", DescribeVerdict(r.Release, *own))}

@@ -78,5 +78,8 @@ func pausedByRequest(r run) state.Report {
 			by += " (" + request.Reason + ")"
 		}
 	}
+	if r.At().Suspended() {
+		by += ", while the judge has the canary's pods replaced"
+	}
 	return state.Reportf(v1alpha1.PhasePaused, "PausedByRequest", "Paused at %d%% by %s; resume with `sluice promote %s`", r.Status.RequestedWeight, by, r.Rollout.Name)
 }
