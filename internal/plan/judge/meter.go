@@ -52,14 +52,8 @@ func (m *meter) measure(o Observation, elapsed time.Duration) Interval {
 			if last.routing != o.Routing {
 				last.changedAt = m.now
 			}
-			probed := last.routing != o.Routing || last.probing || o.Probing
-			total.Settled = total.Settled && (!probed || m.now-last.changedAt > probesEnd)
-			// Each change is confirmed, and so may be one that was still pending.
-			confirmations := max(o.Generation-last.generation, 0)
-			if last.probing || (probed && confirmations == 0) {
-				confirmations++
-			}
-			reading.Probes *= confirmations
+			confirmations := last.confirmations(o, m.now)
+			total.Settled, reading.Probes = total.Settled && confirmations == 0, confirmations*reading.Probes
 			last.addGrowth(&total, reading)
 		}
 		last.routing, last.probing, last.generation, last.seenAt = o.Routing, o.Probing, o.Generation, m.now
@@ -77,6 +71,19 @@ func (m *meter) measure(o Observation, elapsed time.Duration) Interval {
 		}
 	}
 	return total
+}
+
+// confirmations is the most times that Sluice may have probed the instance since its last reading.
+func (last *instance) confirmations(o Observation, now time.Duration) int64 {
+	changes := max(o.Generation-last.generation, 0)
+	switch {
+	case now-last.changedAt > probesEnd || (last.routing == o.Routing && !last.probing && !o.Probing):
+		return 0
+	case last.probing:
+		return changes + 1
+	default:
+		return max(changes, 1)
+	}
 }
 
 // history is how a reading relates to the last one of its instance.

@@ -77,6 +77,17 @@ func TestTheMeterCountsWhatIsNew(t *testing.T) {
 	}
 }
 
+func TestAProxyThatLagsDoesNotHideTheErrorsOfThoseThatHaveConfirmed(t *testing.T) {
+	var m meter
+	var last Interval
+	for second := range 20 {
+		r := reading("a", 0, float64(second), float64(9*second), 0)
+		r.Probes = 2
+		last = m.measure(Observation{Readings: []Reading{r}, Probing: true}, time.Second)
+	}
+	assert.Equal(t, counts(1, 1, 9, 0), last.Errors)
+}
+
 func TestTheMeterCountsRequestsAboveEachBoundThatIsJudged(t *testing.T) {
 	buckets := func(values ...float64) Observation {
 		r := Reading{Instance: "a", Counters: map[string]Counter{}}
