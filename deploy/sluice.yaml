@@ -3086,6 +3086,10 @@ spec:
                     - canary
                     - stable
                     type: object
+                  looked:
+                    description: Looked is true once the counters have been read a
+                      few seconds after the proxies first confirmed a weight.
+                    type: boolean
                   notWatched:
                     description: NotWatched says why no counters are read, if none
                       are. The tripwire cannot abort the release then.

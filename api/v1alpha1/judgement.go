@@ -24,6 +24,9 @@ type Judgement struct {
 	// Errors counts the requests of both sides since the canary first had a weight, and those that have failed.
 	// +optional
 	Errors Counts `json:"errors,omitzero"`
+	// Looked is true once the counters have been read a few seconds after the proxies first confirmed a weight.
+	// +optional
+	Looked bool `json:"looked,omitempty"`
 	// Tripwire is the tripwire's evidence.
 	// +optional
 	Tripwire Signal `json:"tripwire,omitzero"`

@@ -5,6 +5,7 @@
 package judge
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -41,6 +42,8 @@ type Judge struct {
 	age   time.Duration
 	// weighted is true if the canary had a weight then.
 	weighted bool
+	// confirmedAt is when the meter first read at a confirmed weight, if it has.
+	confirmedAt *time.Duration
 	// unread is how long no counters have been read.
 	unread time.Duration
 }
@@ -71,6 +74,10 @@ func (j *Judge) Observe(s Situation, o Observation, elapsed time.Duration) {
 		interval.Errors.Stable, interval.Settled = v1alpha1.Count{}, false
 	}
 	j.weighted = s.Weight > 0
+	if j.weighted && s.Confirmed {
+		j.confirmedAt = cmp.Or(j.confirmedAt, new(j.meter.now))
+		j.Record.Looked = j.Record.Looked || j.meter.now-*j.confirmedAt >= lookedAfter
+	}
 	if !s.HasPods {
 		return
 	}

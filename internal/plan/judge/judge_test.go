@@ -118,8 +118,17 @@ func TestTheStableSidesRequestsFromBeforeTheFirstWeightDoNotCount(t *testing.T) 
 	assert.Equal(t, counts(2, 0, 9, 0), r.Record.Errors)
 }
 
+func TestAStepWaitsForAWorkerThatIsLateToReadTheCounters(t *testing.T) {
+	r := newTrial(v1alpha1.StageShifting, v1alpha1.Judge{})
+	assert.Equal(t, secondLook, LookTime(&r.Record, true))
+	r.run(2, 0, 0, 0, 0)
+	assert.Equal(t, firstLook, LookTime(&r.Record, true))
+}
+
 func TestLookTime(t *testing.T) {
-	watched := func(c v1alpha1.Counts) *v1alpha1.Judgement { return &v1alpha1.Judgement{Source: "proxies", Errors: c} }
+	watched := func(c v1alpha1.Counts) *v1alpha1.Judgement {
+		return &v1alpha1.Judgement{Source: "proxies", Errors: c, Looked: true}
+	}
 	assert.Zero(t, LookTime(&v1alpha1.Judgement{NotWatched: "no counters"}, true))
 	assert.Equal(t, firstLook, LookTime(watched(counts(0, 0, 0, 0)), true))
 	assert.Zero(t, LookTime(watched(counts(0, 0, 0, 0)), false))

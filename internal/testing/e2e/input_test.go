@@ -23,7 +23,7 @@ func TestTheAPIServerRefusesAnImpossibleSpecReadably(t *testing.T) {
 	for _, c := range []struct{ manifest, field, saying string }{
 		{steps("{weight: 101}"), "spec.steps[0].weight", "less than or equal to 100"},
 		{steps("{weight: -1}"), "spec.steps[0].weight", "greater than or equal to 0"},
-		{steps("{weight: 5}, {}"), "spec.steps[1]", "exactly one of weight, match, mirror, replicas, analysis and pause"},
+		{steps("{weight: 5}, {}"), "spec.steps[1]", "exactly one of weight, match, mirror, replicas, judge, analysis and pause"},
 		{steps("{weight: 5, mirror: {}}"), "spec.steps[0]", "exactly one of"},
 		{steps("{match: [{}]}"), "spec.steps[0].match[0]", "at least 1 properties"},
 		{steps("{match: [{path: {value: a}}]}"), "spec.steps[0].match[0].path.value", "should match"},
@@ -35,6 +35,8 @@ func TestTheAPIServerRefusesAnImpossibleSpecReadably(t *testing.T) {
 		{lane("lane", "strategy: {weight: 101}", "web"), "spec.strategy.weight", "less than or equal to 100"},
 		{steps("{pause: }"), "spec.steps[0]", "write `pause: {}`"},
 		{steps("{weight: 5, pause: {}}"), "spec.steps[0]", "exactly one of"},
+		{steps("") + "  judge: {timeout: 10s}", "spec.judge", "must be longer than warmUp"},
+		{sandbox.GatewayProxy("10.0.0.1") + "  metrics: {path: /admin}", "spec.metrics.path", "ends in /metrics or /prometheus"},
 		{steps("{wieght: 5}"), "spec.steps[0].wieght", "unknown field"},
 		{steps("{replicas: 150%}"), "spec.steps[0].replicas", "a percentage from 0% to 100%"},
 		{steps("{replicas: -1}"), "spec.steps[0].replicas", "a count from 0"},

@@ -35,7 +35,7 @@ func (c *Cluster) judgeCanary() {
 		return
 	}
 	release := rollout.Status.Release
-	record := v1alpha1.Judgement{Release: release.ID, Attempt: release.Attempt()}
+	record := v1alpha1.Judgement{Release: release.ID, Attempt: release.Attempt(), Looked: true}
 	stored := rollout.Status.CurrentJudgement()
 	if stored != nil {
 		record = *stored.DeepCopy()
