@@ -142,14 +142,19 @@ func TestFindSaysWhyThereAreNoCounters(t *testing.T) {
 	plain := httpRoute(t, "{backendRefs: [{name: web, port: 80}]}")
 	missing := behind(t, plain, traefikProfile, "")
 	missing.Gateways = nil
+	calls, err := gatewayapi.DecodeGRPCRoute(parse[map[string]any](t, "{metadata: {namespace: shop, name: front}, spec: {parentRefs: [{name: edge}], rules: [%s]}}", splitRules))
+	require.NoError(t, err)
 	for why, s := range map[string]Snapshot{
 		"the Rollout has no route":                                 {},
+		"counts a failed gRPC call as a success":                   behind(t, calls, envoyProfile, ""),
 		"Gateway shop/edge does not exist":                         missing,
 		"cannot read the counters of Kong":                         behind(t, plain, profile.Of("konghq.com/gateway-operator"), ""),
 		"set spec.metrics.format in its GatewayProxy":              behind(t, plain, profile.Profile{}, "port: 9000"),
 		"counts a rule's backends apart only if one of them has a": behind(t, plain, envoyProfile, ""),
 	} {
-		assert.Contains(t, Find(s).Observe(nil, Release{}).NotWatched, why)
+		plan := Find(s)
+		require.Empty(t, plan.Endpoints, why)
+		assert.Contains(t, plan.Observe(nil, Release{}).NotWatched, why)
 	}
 	custom := Find(behind(t, plain, profile.Profile{}, "format: Traefik, path: /a/metrics"))
 	assert.Equal(t, "http://[fd00::1]:9100/a/metrics", custom.Endpoints[1].URL)

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"sluice.dev/sluice/internal/plan/judge"
+	"sluice.dev/sluice/internal/plan/traffic/route"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 var envoyGateway = &Format{
@@ -16,15 +18,18 @@ var envoyGateway = &Format{
 	Finer:  "add lower bounds to histogram_bucket_settings in Envoy's bootstrap",
 	needles: func(s *subject) (needles []string) {
 		for _, r := range s.routes {
-			needles = append(needles, fmt.Sprintf("route/%s/%s/rule/", r.Namespace, r.Name))
+			needles = append(needles, fmt.Sprintf("httproute/%s/%s/rule/", r.Namespace, r.Name))
 		}
 		return needles
 	},
 	side:   envoySide,
 	failed: func(labels Labels) bool { return labels["envoy_response_code_class"] == "5" },
-	obstacle: func(s *subject) string {
+	obstacle: func(s *subject, r *route.Route) string {
+		if r.Kind == write.GRPCRoute {
+			return fmt.Sprintf("Envoy Gateway counts a failed gRPC call as a success, so its counters for %s cannot be judged", r.Ref())
+		}
 		// Envoy cuts a cluster's name at its first dot.
-		if slices.ContainsFunc(s.divisions, func(d division) bool { return d.Filtered && !strings.Contains(d.route.Name, ".") }) {
+		if !strings.Contains(r.Name, ".") && slices.ContainsFunc(s.divisions, func(d division) bool { return d.route == r && d.Filtered }) {
 			return ""
 		}
 		return "Envoy Gateway counts a rule's backends apart only if one of them has a filter, and the route's name has no dot; " +
@@ -34,10 +39,10 @@ var envoyGateway = &Format{
 
 func envoySide(s *subject, labels Labels) (judge.Side, resolution) {
 	for _, d := range s.divisions {
-		rule := fmt.Sprintf("%s/%s/%s/rule/%d/backend/", strings.ToLower(d.route.Kind.Name), d.route.Namespace, d.route.Name, d.Rule)
+		rule := fmt.Sprintf("httproute/%s/%s/rule/%d/backend/", d.route.Namespace, d.route.Name, d.Rule)
 		index, ours := strings.CutPrefix(labels["envoy_cluster_name"], rule)
 		switch backend, err := strconv.Atoi(index); {
-		case !ours || err != nil || !d.Weighted:
+		case !ours || err != nil || !d.Weighted || d.route.Kind != write.HTTPRoute:
 		case slices.Contains(d.Canary, backend):
 			return judge.Canary, byRule
 		case slices.Contains(d.Stable, backend):

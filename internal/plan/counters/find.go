@@ -116,8 +116,8 @@ func (p *Plan) addParent(r *route.Route, parent route.Parent, gateway traffic.Ga
 		return fmt.Sprintf("Sluice cannot read the counters of %s, which serves %s", cmp.Or(gateway.Profile.Name, "APISIX"), title)
 	case format == nil:
 		return fmt.Sprintf("%s has a controller that Sluice does not know; if that is Traefik, Istio or Envoy Gateway, set spec.metrics.format in its GatewayProxy", title)
-	case format.obstacle != nil && format.obstacle(p.subject) != "":
-		return format.obstacle(p.subject)
+	case format.obstacle != nil && format.obstacle(p.subject, r) != "":
+		return format.obstacle(p.subject, r)
 	case !listable && parent.Kind == write.IngressClass:
 		return fmt.Sprintf("the pods of %s cannot be discovered; its Service needs the labels that the chart of ingress-nginx gives it", title)
 	case !listable || gateway.AddressOnly():

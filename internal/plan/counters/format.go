@@ -12,6 +12,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/judge"
+	"sluice.dev/sluice/internal/plan/traffic/route"
 )
 
 // Format is the series that one kind of proxy exports.
@@ -37,8 +38,8 @@ type Format struct {
 	side func(*subject, Labels) (judge.Side, resolution)
 	// failed reports whether a series counts failed requests.
 	failed func(Labels) bool
-	// obstacle, if set, says why the series cannot tell the sides apart, if they cannot.
-	obstacle func(*subject) string
+	// obstacle, if set, says why the series are of no use for a route, if they are not.
+	obstacle func(*subject, *route.Route) string
 }
 
 var formats = map[v1alpha1.MetricsFormat]*Format{
