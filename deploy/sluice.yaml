@@ -3876,16 +3876,12 @@ spec:
                     description: Restart is set once the judge has found the canary
                       worse, and its pods are replaced for a second attempt.
                     properties:
-                      message:
-                        description: Message gives the counts.
-                        type: string
                       weight:
                         description: Weight is what the canary had then, and gets
                           again with its new pods.
                         format: int32
                         type: integer
                     required:
-                    - message
                     - weight
                     type: object
                   reverses:

@@ -144,8 +144,6 @@ const MaxVerdicts = 16
 type Restart struct {
 	// Weight is what the canary had then, and gets again with its new pods.
 	Weight int32 `json:"weight"`
-	// Message gives the counts.
-	Message string `json:"message"`
 }
 
 // Attempt is 1, or 2 once the judge has had the canary's pods replaced.

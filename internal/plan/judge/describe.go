@@ -54,7 +54,7 @@ func describeDuration(d time.Duration) string {
 	return d.String()
 }
 
-// describePass gives the counts of the errors, and of the lowest bound that any request has exceeded.
+// describePass gives the counts of the errors, and of the histogram's lowest bound.
 func describePass(signals []v1alpha1.Signal) string {
 	var parts []string
 	if signals[0].Kind == v1alpha1.SignalErrors {

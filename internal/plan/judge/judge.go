@@ -19,7 +19,7 @@ type Rule interface {
 	Weigh(*v1alpha1.Judgement, Situation, Interval) (v1alpha1.JudgeResult, string)
 }
 
-// Rules returns the rules for one attempt. Where several give a verdict, the first one's stands.
+// Rules returns the rules for one attempt. Where several give a verdict, the gravest stands.
 func Rules() []Rule { return []Rule{&tripwire{}, &regression{}, &round{}} }
 
 const (

@@ -24,7 +24,7 @@ func strike(r run) (d state.Decision, struck bool) {
 		return d, false
 	}
 	keepVerdict(r, *against)
-	release.Restart, release.Carried = &v1alpha1.Restart{Weight: r.Status.RequestedWeight, Message: against.Message}, nil
+	release.Restart, release.Carried = &v1alpha1.Restart{Weight: r.Status.RequestedWeight}, nil
 	if hasRoute(r) {
 		r.Status.RequestedWeight = 0
 	}

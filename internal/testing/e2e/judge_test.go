@@ -66,7 +66,7 @@ func TestTheJudgeRollsBackAWorseVersionAfterTryingNewPods(t *testing.T) {
 			struck := w.await(func(t *assert.CollectT, status v1alpha1.RolloutStatus) {
 				assert.NotNil(t, status.Release.Restart, status.Message)
 			})
-			assert.Regexp(t, fmt.Sprintf(counts, how), struck.Release.Restart.Message)
+			assert.Regexp(t, fmt.Sprintf(counts, how), struck.Release.Verdicts[0].Message)
 
 			w.awaitCounted(1)
 			assert.NotEqual(t, first, w.pods(image))
