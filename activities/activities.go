@@ -16,6 +16,7 @@ type Set struct {
 	Routings      *Routings
 	Revisions     *Revisions
 	Components    *Components
+	Configs       *Configs
 	Dataplanes    *Dataplanes
 	Distributions *Distributions
 	Analyses      *Analyses

@@ -46,13 +46,17 @@ hold:
   # cluster serves MutatingAdmissionPolicy, and Always otherwise. None installs no policy.
   policy: Auto
 
-# Each of secrets, analysis, apisix, components and mesh gives the worker more permissions.
+# Each of secrets, config, analysis, apisix, components and mesh gives the worker more permissions.
 
 # The Secrets that checks, notifications and GatewayProxies may refer to. The worker may read the Secrets with
 # these names, or all Secrets, in the namespaces that it manages.
 secrets:
   names: []
   all: false
+
+config:
+  # Lets Rollouts list Secrets in spec.config. The worker may then read, create and delete every Secret in the namespaces that it manages.
+  secrets: false
 
 analysis:
   # Lets AnalysisTemplates run Jobs. Whoever can write an AnalysisTemplate can then run any pod in its namespace.

@@ -77,6 +77,6 @@ func (c *cli) changeAndWatch(ctx context.Context, rollout *v1alpha1.Rollout, wat
 	if err != nil {
 		return err
 	}
-	watch.template = template.Digest()
+	watch.template, watch.unstamped = template.Digest(), template.Unstamped().Digest()
 	return c.printStarted(ctx, result.Rollout, result.Message, watch)
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	engine "sluice.dev/sluice/internal/engine/control"
+	"sluice.dev/sluice/internal/plan/config"
 	"sluice.dev/sluice/internal/plan/control"
 )
 
@@ -27,8 +29,12 @@ const (
 type follower struct {
 	release  string
 	template string
-	goal     goal
+	// unstamped is the digest of that template without the names of its copies, if the command has written the template.
+	unstamped string
+	goal      goal
 
+	// configSettled is true once the template names the copies of the configuration that the watch has found.
+	configSettled bool
 	// latest is the ID of the template's last release that was seen in progress.
 	latest       string
 	stalledSince time.Time
@@ -45,11 +51,7 @@ func (f *follower) verdict(rollout *v1alpha1.Rollout, live string, now time.Time
 	case f.template == "":
 		f.template = live
 	}
-	if status.Phase != v1alpha1.PhaseStalled {
-		f.stalledSince = time.Time{}
-	} else if f.stalledSince.IsZero() {
-		f.stalledSince = now
-	}
+	stalled := f.stall(rollout, now)
 	ours := f.follows(rollout)
 	if ours && release.Active() {
 		f.latest = release.ID
@@ -64,8 +66,8 @@ func (f *follower) verdict(rollout *v1alpha1.Rollout, live string, now time.Time
 		return true, ending(rollout, release.ID)
 	case replaced && !ours && f.latest != "":
 		return true, ending(rollout, f.latest)
-	case status.Phase == v1alpha1.PhaseStalled && now.Sub(f.stalledSince) >= stallGrace:
-		return true, exitWith(exitStalled, "%s is stalled: %s", rollout.Name, status.Message)
+	case stalled != nil:
+		return true, stalled
 	case ours && release.Active():
 		return f.reached(rollout, replaced), nil
 	case replaced:
@@ -76,6 +78,40 @@ func (f *follower) verdict(rollout *v1alpha1.Rollout, live string, now time.Time
 		return true, errors.New(status.Message)
 	default:
 		return status.Phase == v1alpha1.PhaseHealthy, nil
+	}
+}
+
+// stall returns the error for a Rollout that has been stalled for a while, or nil.
+func (f *follower) stall(rollout *v1alpha1.Rollout, now time.Time) error {
+	if rollout.Status.Phase != v1alpha1.PhaseStalled {
+		f.stalledSince = time.Time{}
+		return nil
+	}
+	if f.stalledSince.IsZero() {
+		f.stalledSince = now
+	}
+	if !current(rollout) || now.Sub(f.stalledSince) < stallGrace {
+		return nil
+	}
+	return exitWith(exitStalled, "%s is stalled: %s", rollout.Name, rollout.Status.Message)
+}
+
+// awaitsConfig reports whether the template to follow is not known yet. An edit of a ConfigMap changes it only some seconds later.
+func (f *follower) awaitsConfig(rollout *v1alpha1.Rollout) bool {
+	return f.release == "" && !f.configSettled && config.Concerns(rollout)
+}
+
+// settle follows the template as it has been stamped, once it has, unless the user has replaced the template that the command wrote.
+func (f *follower) settle(state engine.ConfigState) {
+	if state.Settling || state.Blocked {
+		return
+	}
+	f.configSettled = true
+	switch {
+	case state.Template.Empty():
+		f.template = ""
+	case f.unstamped == "" || f.unstamped == state.Template.Unstamped().Digest():
+		f.template = state.Template.Digest()
 	}
 }
 

@@ -38,6 +38,8 @@ type entry struct {
 	Outcome     string      `json:"outcome,omitempty"`
 	Waived      string      `json:"waived,omitempty"`
 	Roles       []string    `json:"roles,omitempty"`
+	// Config says how the ConfigMaps and Secrets differ from those of the revision before.
+	Config []configChange `json:"config,omitempty"`
 	// Log has the requests about the revision, and the outcomes of its releases.
 	Log []v1alpha1.LogEntry `json:"log,omitempty"`
 }
@@ -48,6 +50,9 @@ func (c *cli) history() *cobra.Command {
 		Long: `List a workload's revisions. A second table says who paused, promoted, aborted,
 retried or undid its last releases, when and why, and how each release ended.
 
+With spec.config, the column CONFIG names the keys of the ConfigMaps and Secrets
+that differ from the revision above.
+
 ` + subjectHelp,
 		Example: "  sluice history web", Args: cobra.ExactArgs(1), ValidArgsFunction: c.complete(write.Rollout, write.Component),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -57,26 +62,46 @@ retried or undid its last releases, when and why, and how each release ended.
 			}
 			entries, log := make([]entry, 0, len(s.Revisions)), s.Log()
 			rows := [][]string{{"REVISION", "NAME", "AGE", "IMAGES", "OUTCOME", "NOW", "CHANGE-CAUSE"}}
-			for _, r := range s.Revisions {
+			copies := c.newCopyReader()
+			for i, r := range s.Revisions {
 				e := entryOf(s, r, log)
+				if i > 0 {
+					if e.Config, err = copies.changes(command.Context(), s.Revisions[i-1], r); err != nil {
+						return err
+					}
+				}
 				entries = append(entries, e)
 				rows = append(rows, []string{
 					strconv.FormatInt(e.Revision, 10), e.Name, age(e.Created.Time, time.Now()),
 					strings.Join(e.Images, ","), e.Outcome, strings.Join(e.Roles, ","), text.Line(e.ChangeCause, 80),
 				})
 			}
-			if slices.ContainsFunc(entries, func(e entry) bool { return e.Waived != "" }) {
-				rows[0] = append(rows[0], "WAIVED")
-				for i, e := range entries {
-					rows[i+1] = append(rows[i+1], text.Line(e.Waived, 200))
-				}
-			}
+			addColumn(rows, "CONFIG", entries, entry.configSummary)
+			addColumn(rows, "WAIVED", entries, func(e entry) string { return e.Waived })
 			if len(entries) == 0 {
 				return c.print(entries, s.Name+" has no revisions yet")
 			}
 			return c.print(entries, columns(rows)+logTable(log))
 		},
 	}
+}
+
+// addColumn adds a column to the table of some entries, unless it would be empty.
+func addColumn(rows [][]string, heading string, entries []entry, cell func(entry) string) {
+	if slices.ContainsFunc(entries, func(e entry) bool { return cell(e) != "" }) {
+		rows[0] = append(rows[0], heading)
+		for i, e := range entries {
+			rows[i+1] = append(rows[i+1], text.Line(cell(e), 200))
+		}
+	}
+}
+
+func (e entry) configSummary() string {
+	var changes []string
+	for _, change := range e.Config {
+		changes = append(changes, change.summary())
+	}
+	return strings.Join(changes, "; ")
 }
 
 // logTable returns the table that follows the revisions, or nothing.

@@ -18,6 +18,7 @@ import (
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/adapter/scrape"
 	"sluice.dev/sluice/internal/cli/convert"
+	"sluice.dev/sluice/internal/cli/install"
 	"sluice.dev/sluice/internal/cli/lint"
 	"sluice.dev/sluice/internal/cli/manifest"
 	"sluice.dev/sluice/internal/cli/scaffold"
@@ -42,13 +43,14 @@ Given a Deployment, the command looks for the Services that select its pods, and
 for the HTTPRoutes, GRPCRoutes, VirtualServices and Ingresses that lead to them.
 It searches every namespace that you may read, and lists up to 16 routes. It
 proposes a judge step if the gateway has request counters that Sluice can read.
+It lists the ConfigMaps that the pods use in spec.config, and no Secret.
 
 With --from, it converts Argo Rollouts and Flagger Canaries, and needs no cluster.
-Put the templates that they name and their routes into the input too. The notes
-list each field that was left out or now behaves differently, and the steps to
-take before you apply the output. A check that cannot be converted becomes a
-pause that waits for "sluice promote". If you give -n, objects without a
-namespace get that one.
+Put the templates that they name and their routes into the input too, and a
+Canary's Deployment. The notes list each field that was left out or now behaves
+differently, and the steps to take before you apply the output. A check that
+cannot be converted becomes a pause that waits for "sluice promote". If you give
+-n, objects without a namespace get that one.
 
 Flagger's built-in metrics usually have no Prometheus address in the Canary. Give
 it with --prometheus. An address that is in the input is never replaced.
@@ -108,6 +110,9 @@ func (c *cli) initDeployment(command *cobra.Command, name, service string) error
 	}
 	if t := proposal.Rollout.Spec.Traffic; t != nil {
 		proposal.AddJudge(c.doubtCounters(command.Context(), t))
+	}
+	if template := snapshot.Deployment.Template; len(template.ConfigUses) > 0 {
+		proposal.AddConfig(template, install.SupportsConfig(command.Context(), c.client))
 	}
 	if err := c.printDocuments(command.ErrOrStderr(), manifest.Document{Object: proposal.Rollout}); err != nil {
 		return err

@@ -64,7 +64,7 @@ func (c *cli) printStarted(ctx context.Context, rollout *v1alpha1.Rollout, done 
 	}
 	ctx, cancel := o.limit(ctx)
 	defer cancel()
-	start, before := follower{template: o.template, goal: untilStarted}, rollout.Status.Release
+	start, before := follower{template: o.template, unstamped: o.unstamped, goal: untilStarted}, rollout.Status.Release
 	rollout, err := c.follow(ctx, rollout, &start, o.timeout, func(*v1alpha1.Rollout) error { return nil })
 	printed := rollout.DeepCopy()
 	alreadyStable := err == nil && before != nil && !before.Active() && before.ID == rollout.Requests().Release
@@ -74,7 +74,7 @@ func (c *cli) printStarted(ctx context.Context, rollout *v1alpha1.Rollout, done 
 	if err := cmp.Or(c.printRollout(printed, ""), err); err != nil || !o.enabled {
 		return err
 	}
-	o.template, o.latest = start.template, start.latest
+	o.template, o.latest, o.configSettled = start.template, start.latest, start.configSettled
 	return c.watch(ctx, rollout, o)
 }
 
@@ -144,6 +144,18 @@ func (c *cli) follow(ctx context.Context, rollout *v1alpha1.Rollout, f *follower
 			if err := show(rollout); err != nil {
 				return rollout, err
 			}
+		}
+		if f.awaitsConfig(rollout) {
+			// After a failed read, the next tick tries again.
+			if state, err := c.controller().Config(ctx, rollout); err == nil {
+				f.settle(state)
+			}
+		}
+		if f.awaitsConfig(rollout) {
+			if err := f.stall(rollout, time.Now()); err != nil {
+				return rollout, err
+			}
+			continue
 		}
 		live := rollout.Status.ObservedTemplate
 		if live != f.template || (f.goal == untilGate && control.AtGate(rollout)) {

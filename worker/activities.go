@@ -18,6 +18,7 @@ import (
 	"sluice.dev/sluice/internal/adapter/probe"
 	"sluice.dev/sluice/internal/adapter/temporalui"
 	"sluice.dev/sluice/internal/engine/analyses"
+	"sluice.dev/sluice/internal/engine/configs"
 	"sluice.dev/sluice/internal/engine/dataplanes"
 	"sluice.dev/sluice/internal/engine/distributions"
 	"sluice.dev/sluice/internal/engine/gateways"
@@ -70,6 +71,7 @@ func (p *process) newActivities() (activities.Set, error) {
 		Rollouts:      &activities.Rollouts{Controller: p.newRollouts(p.access)},
 		Revisions:     &activities.Revisions{Deployments: &revisions.Deployments{Store: store}},
 		Components:    &activities.Components{Components: &revisions.Components{Store: store, Kinds: kinds}},
+		Configs:       &activities.Configs{Controller: &configs.Controller{Kube: p.access, PolicyInstalled: p.policies.PointPodsAtCopies}},
 		Analyses:      &activities.Analyses{Controller: &analyses.Controller{Kube: p.access, Egress: o.outbound, JobsAllowed: o.analysisJobs}},
 		Notifications: &activities.Notifications{Controller: &notifications.Controller{Kube: p.access, Egress: o.outbound, Link: p.link}},
 		Routings:      &activities.Routings{Controller: p.newRoutes(routing)},

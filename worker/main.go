@@ -109,6 +109,7 @@ one of them, the leader, starts and signals the workflows.`,
 	flags.StringSliceVar(&o.outbound.ExtraHosts, "outbound-extra-hosts", nil, "hosts that checks and notifications may reach in addition to the defaults of --outbound-hosts, as HOST, HOST:PORT, *.SUFFIX or a CIDR")
 	flags.BoolVar(&o.outbound.AllowLinkLocal, "outbound-allow-link-local", false, "let checks and notifications reach link-local addresses, such as a cloud's metadata service")
 	flags.BoolVar(&o.analysisJobs, "analysis-jobs", false, "let AnalysisTemplates run Jobs; whoever can write one can then run any pod in its namespace")
+	flags.BoolVar(&o.scope.Secrets, "config-secrets", false, "let Rollouts list Secrets in spec.config; the worker then needs the rights to read, create and delete Secrets")
 	flags.StringVar(&o.uiAddress, "ui-address", "", "the address of Temporal's UI, for the links in status and in notifications (default: $SLUICE_UI_ADDRESS)")
 	flags.BoolVar(&o.registerSearch, "register-search-attributes", true, "register Sluice's search attributes in the Temporal namespace if it lacks them")
 	o.mesh.addFlags(flags)

@@ -58,6 +58,9 @@ func (c ClusterName) AnalysisID(key activities.Key) string { return c.id("analys
 // NotificationID is the ID of the workflow that sends a Rollout's notices.
 func (c ClusterName) NotificationID(key activities.Key) string { return c.id("notification", key) }
 
+// ConfigID is the ID of the workflow that copies a Rollout's configuration.
+func (c ClusterName) ConfigID(key activities.Key) string { return c.id("config", key) }
+
 // TrafficRoutingID is the ID of a TrafficRouting's workflow.
 func (c ClusterName) TrafficRoutingID(key activities.Key) string { return c.id("trafficrouting", key) }
 

@@ -31,6 +31,9 @@ const (
 	LabelAnalysisRun = "sluice.dev/analysis-run"
 	// LabelStopped is "pod" once such a pod has been told to stop, and "job" once its Job has too.
 	LabelStopped = "sluice.dev/stopped"
+	// LabelConfig is on the copies of a workload's ConfigMaps and Secrets, and on the pod templates and pods that use them.
+	// Its value is the workload's name.
+	LabelConfig = "sluice.dev/config"
 	// LabelDoctor marks the scratch routes of `sluice doctor --gateway`, with the ID of that run.
 	LabelDoctor = "sluice.dev/doctor"
 	// LabelFence is on an object for a moment, to change its resourceVersion.
@@ -71,8 +74,12 @@ const (
 	AnnotationTargetPorts = "sluice.dev/target-ports"
 	// AnnotationUID holds a Component's own UID. If it differs, the Component has been restored from a backup.
 	AnnotationUID = "sluice.dev/uid"
-	// AnnotationCopyOf names, on a copy of a policy, the user's policy in the same namespace.
+	// AnnotationCopyOf names, on a copy of a policy, a ConfigMap or a Secret, the user's object in the same namespace.
 	AnnotationCopyOf = "sluice.dev/copy-of"
+	// AnnotationConfigCopies says, on a pod template and its pods, which copies the pods get, as "configmap/web=VERSION,secret/db=VERSION".
+	AnnotationConfigCopies = "sluice.dev/config-copies"
+	// AnnotationConfigSeen holds, on a workload and in the same form, the content of each listed object when Sluice last stamped the template.
+	AnnotationConfigSeen = "sluice.dev/config-seen"
 	// AnnotationRepairs records, on a Service or a route, when Sluice last had to repair it after each writer.
 	AnnotationRepairs = "sluice.dev/repairs"
 	// AnnotationUndo records, on a Rollout, an undo that has yet to make its last write.

@@ -62,6 +62,10 @@ type RolloutSpec struct {
 	// +listType=set
 	// +optional
 	UnpinnedServices []ObjectName `json:"unpinnedServices,omitempty"`
+	// Config lists ConfigMaps and Secrets whose content is part of the revision. An edit of one starts a release, and
+	// each side's pods keep their own side's content. It needs a cluster that serves MutatingAdmissionPolicy.
+	// +optional
+	Config Config `json:"config,omitzero"`
 	// Steps run in order. After the last one the canary gets 100% and is promoted.
 	// A change applies to the current release if that has not begun its first step, and otherwise to the next release.
 	// +kubebuilder:validation:MaxItems=100

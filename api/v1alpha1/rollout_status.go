@@ -64,6 +64,9 @@ type RolloutStatus struct {
 	// Hold says how the Deployment is kept from rolling a new template by itself.
 	// +optional
 	Hold *Hold `json:"hold,omitempty"`
+	// Config describes the objects in spec.config, and their copies.
+	// +optional
+	Config *ConfigStatus `json:"config,omitempty"`
 	// Stable is the revision whose ReplicaSet the Deployment owns.
 	// +optional
 	Stable *RevisionRef `json:"stable,omitempty"`

@@ -133,6 +133,40 @@ spec:
                   ApplyMarker is set by Sluice, and removed when Helm or Flux next applies the Rollout. That raises the
                   generation, so the tool does not mistake the earlier status for the result of its apply. Leave it out of your manifests.
                 type: boolean
+              config:
+                description: |-
+                  Config lists ConfigMaps and Secrets whose content is part of the revision. An edit of one starts a release, and
+                  each side's pods keep their own side's content. It needs a cluster that serves MutatingAdmissionPolicy.
+                properties:
+                  configMaps:
+                    description: ConfigMaps are in the Rollout's namespace.
+                    items:
+                      description: ConfigName is the name of a ConfigMap or a Secret.
+                      maxLength: 230
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'must be an object''s name: lower-case letters, digits,
+                          ''-'' and ''.'', with no namespace'
+                        rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: set
+                  secrets:
+                    description: |-
+                      Secrets are in the Rollout's namespace. They need the chart's value config.secrets. Leave out a
+                      Secret whose old content stops working when it is rotated, because the stable pods keep the old content.
+                    items:
+                      description: ConfigName is the name of a ConfigMap or a Secret.
+                      maxLength: 230
+                      type: string
+                      x-kubernetes-validations:
+                      - message: 'must be an object''s name: lower-case letters, digits,
+                          ''-'' and ''.'', with no namespace'
+                        rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-type: set
+                type: object
               confirm:
                 default: {}
                 description: |-
@@ -1406,6 +1440,97 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              config:
+                description: Config describes the objects in spec.config, and their
+                  copies.
+                properties:
+                  changedAt:
+                    description: ChangedAt is when that template, the list, or the
+                      content of a listed object last changed.
+                    format: date-time
+                    type: string
+                  lost:
+                    description: Lost lists the contents whose copy has been deleted
+                      and cannot be made again.
+                    items:
+                      description: ConfigVersion is one content of a ConfigMap or
+                        a Secret.
+                      properties:
+                        kind:
+                          description: Kind is the object's kind.
+                          enum:
+                          - ConfigMap
+                          - Secret
+                          type: string
+                        name:
+                          description: Name is the object's name.
+                          type: string
+                        version:
+                          description: |-
+                            Version identifies the content, whose copy is named NAME-sluice-VERSION. It is "absent" if the object does not exist.
+                            The version of a Secret is not derived from its content.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  message:
+                    description: Message describes that problem, and its fix.
+                    type: string
+                  objects:
+                    description: Objects has an entry for each listed object.
+                    items:
+                      description: ObservedConfig is a listed object as Sluice last
+                        read it.
+                      properties:
+                        kind:
+                          description: Kind is the object's kind.
+                          enum:
+                          - ConfigMap
+                          - Secret
+                          type: string
+                        name:
+                          description: Name is the object's name.
+                          type: string
+                        resourceVersion:
+                          description: ResourceVersion is the one that had this content.
+                          type: string
+                        since:
+                          description: Since is when Sluice first saw this content
+                            in the object.
+                          format: date-time
+                          type: string
+                        version:
+                          description: |-
+                            Version identifies the content, whose copy is named NAME-sluice-VERSION. It is "absent" if the object does not exist.
+                            The version of a Secret is not derived from its content.
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      - since
+                      type: object
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  reason:
+                    description: Reason says in one word what is in the way, if anything
+                      is.
+                    type: string
+                  settled:
+                    description: Settled is true once the pod template names the copies
+                      that it should. No release begins before that.
+                    type: boolean
+                  template:
+                    description: Template is a digest of the pod template, without
+                      the label and the annotation that name the copies.
+                    type: string
+                required:
+                - changedAt
+                type: object
               confirmation:
                 description: Confirmation is the proxies' answer to the last routing
                   change.

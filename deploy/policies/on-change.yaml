@@ -31,7 +31,24 @@ spec:
       expression: object.metadata.?labels[?'sluice.dev/hold'].orValue('') != 'lifted'
     - name: not-sluice
       expression: "!has(request.options.fieldManager) || request.options.fieldManager != 'sluice'"
+  variables:
+    # The keys that say which copies of its configuration the pods get, where this write would change them. Only an undo may.
+    - name: configKeys
+      expression: >-
+        ([['/metadata/annotations', 'sluice.dev/config-seen'].map(text, dyn(text)) + [oldObject, object].map(o, dyn(o.metadata.?annotations.orValue({})))] +
+          (dyn(request.options).?fieldManager.orValue('') == 'sluice-cli' ? [] : [
+            ['/spec/template/metadata/labels', 'sluice.dev/config'].map(text, dyn(text)) + [oldObject, object].map(o, dyn(o.spec.template.?metadata.?labels.orValue({}))),
+            ['/spec/template/metadata/annotations', 'sluice.dev/config-copies'].map(text, dyn(text)) + [oldObject, object].map(o, dyn(o.spec.template.?metadata.?annotations.orValue({})))]))
+          .map(k, {'path': k[0], 'key': k[1], 'old': k[2], 'new': k[3]}).filter(k, k.old[?k.key] != k.new[?k.key])
   mutations:
+    # This comes before the templates are compared, so that a manifest without those keys is no change.
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          variables.configKeys.filter(k, size(k.new) == 0).map(k, JSONPatch{op: 'add', path: string(k.path), value: {}}) +
+          variables.configKeys.map(k, k.key in k.old
+            ? JSONPatch{op: 'add', path: string(k.path) + '/' + jsonpatch.escapeKey(string(k.key)), value: k.old[k.key]}
+            : JSONPatch{op: 'remove', path: string(k.path) + '/' + jsonpatch.escapeKey(string(k.key))})
     - patchType: ApplyConfiguration
       applyConfiguration:
         expression: >-
@@ -715,3 +732,59 @@ metadata:
   labels: {app.kubernetes.io/name: sluice}
 spec:
   policyName: sluice-keep-budget
+---
+# Points a new pod at the copies of its ConfigMaps and Secrets, which its annotation lists as "configmap/web=VERSION".
+# All that it can do is add "-sluice-VERSION" to a name that the pod has already, so the pod's creator could have written the result.
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicy
+metadata:
+  name: sluice-use-config-copies
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  failurePolicy: Fail
+  # A sidecar that a webhook adds may use the same objects.
+  reinvocationPolicy: IfNeeded
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: sluice.dev/config, operator: Exists}]
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}
+  variables:
+    - name: versions
+      expression: >-
+        object.metadata.?annotations[?'sluice.dev/config-copies'].orValue('').split(',')
+          .filter(entry, entry.matches('^(configmap|secret)/[-a-z0-9.]+=[a-z0-9]+$'))
+          .transformMapEntry(i, entry, {entry.split('=')[0]: entry.split('=')[1]})
+    # These two list the references to replace, as "PATH=KIND/NAME" with commas between. CEL can join nested lists, but cannot flatten them.
+    - name: inVolumes
+      expression: >-
+        object.spec.?volumes.orValue([]).transformList(i, v,
+          ([['configMap/name', 'configmap/' + v.?configMap.?name.orValue('')], ['secret/secretName', 'secret/' + v.?secret.?secretName.orValue('')]] +
+            v.?projected.?sources.orValue([]).transformList(j, s, ['projected/sources/' + string(j) + '/configMap/name', 'configmap/' + s.?configMap.?name.orValue('')]) +
+            v.?projected.?sources.orValue([]).transformList(j, s, ['projected/sources/' + string(j) + '/secret/name', 'secret/' + s.?secret.?name.orValue('')]))
+          .filter(ref, ref[1] in variables.versions).map(ref, 'volumes/' + string(i) + '/' + ref[0] + '=' + ref[1]).join(',')).join(',')
+    - name: inContainers
+      expression: >-
+        {'containers': object.spec.?containers.orValue([]), 'initContainers': object.spec.?initContainers.orValue([])}.transformList(field, containers,
+          containers.transformList(i, c,
+            (c.?env.orValue([]).transformList(j, e, e.?valueFrom.?configMapKeyRef.hasValue(),
+                ['env/' + string(j) + '/valueFrom/configMapKeyRef/name', 'configmap/' + e.valueFrom.configMapKeyRef.?name.orValue('')]) +
+              c.?env.orValue([]).transformList(j, e, e.?valueFrom.?secretKeyRef.hasValue(),
+                ['env/' + string(j) + '/valueFrom/secretKeyRef/name', 'secret/' + e.valueFrom.secretKeyRef.?name.orValue('')]) +
+              c.?envFrom.orValue([]).transformList(j, e, ['envFrom/' + string(j) + '/configMapRef/name', 'configmap/' + e.?configMapRef.?name.orValue('')]) +
+              c.?envFrom.orValue([]).transformList(j, e, ['envFrom/' + string(j) + '/secretRef/name', 'secret/' + e.?secretRef.?name.orValue('')]))
+            .filter(ref, ref[1] in variables.versions).map(ref, field + '/' + string(i) + '/' + ref[0] + '=' + ref[1]).join(',')).join(',')).join(',')
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: >-
+          (variables.inVolumes + ',' + variables.inContainers).split(',').filter(ref, ref != '').map(ref, ref.split('=')).map(ref,
+            JSONPatch{op: 'replace', path: '/spec/' + ref[0], value: ref[1].split('/')[1] + '-sluice-' + variables.versions[ref[1]]})
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: sluice-use-config-copies
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-use-config-copies

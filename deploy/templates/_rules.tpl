@@ -11,6 +11,11 @@
 - {apiGroups: [apps], resources: [replicasets, controllerrevisions], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+# The objects of spec.config, and their copies, whose names are not known in advance.
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
+{{- if (.Values.config | default dict).secrets }}
+- {apiGroups: [""], resources: [secrets], verbs: [get, list, watch, create, patch, delete]}
+{{- end }}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list, watch]}
 - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [list, watch, patch]}
@@ -55,7 +60,7 @@
 - {apiGroups: [""], resources: [pods], verbs: [patch]}
 {{- end }}
 {{- if .Values.apisix.enabled }}
-- {apiGroups: [""], resources: [configmaps], verbs: [get, create, update]}
+- {apiGroups: [""], resources: [configmaps], verbs: [update]}
 - {apiGroups: [gateway.networking.k8s.io], resources: [httproutes/status], verbs: [patch]}
 {{- end }}
 {{- /* It deletes none of them. Some clusters ask for that right of whoever sets an owner, as a Component does after a restore. */}}
@@ -118,6 +123,7 @@
   verbs: [get, list, watch]
 - {apiGroups: [apps], resources: [deployments, replicasets, controllerrevisions], verbs: [get, list]}
 - {apiGroups: [""], resources: [services], verbs: [get, list]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get]}
 - {apiGroups: [""], resources: [resourcequotas], verbs: [list]}
 - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [list]}
 - {apiGroups: [networking.k8s.io], resources: [ingresses], verbs: [get, list]}
@@ -132,7 +138,7 @@
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings, validatingadmissionpolicies, validatingadmissionpolicybindings]
   resourceNames:
-    {{- range list "hold-on-change" "hold-named-on-change" "keep-marks" "keep-pin" "keep-split" "keep-subset-pin" "check-subsets-on-change" "keep-owners" "keep-requests" "keep-budget" "limit-scale-up" "check-deleted-on-change" }}
+    {{- range list "hold-on-change" "hold-named-on-change" "keep-marks" "keep-pin" "keep-split" "keep-subset-pin" "check-subsets-on-change" "keep-owners" "keep-requests" "keep-budget" "limit-scale-up" "use-config-copies" "check-deleted-on-change" }}
     - sluice-{{ . }}
     {{- end }}
     {{- range list "hold-always" "hold-named-always" "check-pin" "check-split" "check-subsets-always" "check-scale-up" "check-deleted-always" }}

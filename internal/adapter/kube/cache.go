@@ -16,8 +16,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/dynamic/dynamicinformer"
+	"k8s.io/client-go/metadata/metadatainformer"
 	"k8s.io/client-go/tools/cache"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -58,13 +60,9 @@ func NewCache(client *Client, scope Scope, log *zap.Logger) *Cache {
 	c := &Cache{Scope: scope, Panics: panics.NewLog(log), client: client, log: log, informers: map[write.Kind]informers{}, handled: map[write.Kind][]cache.InformerSynced{}}
 	c.running, c.indexers = map[write.Kind]bool{}, map[write.Kind]indexers{}
 	c.View = newView(func(kind write.Kind, decode decoder) store {
-		var narrow dynamicinformer.TweakListOptionsFunc
-		if kind == write.Report {
-			narrow = func(options *metav1.ListOptions) { options.LabelSelector = ack.ReportLabel + "=true" }
-		}
 		c.informers[kind], c.indexers[kind] = informers{}, indexers{}
 		for _, namespace := range scope.watched(kind) {
-			informer := dynamicinformer.NewFilteredDynamicInformer(client.Dynamic, kind.GroupVersionResource, namespace, 0, c.indexes(kind), narrow).Informer()
+			informer := c.newInformer(kind, namespace)
 			// This fails only on an informer that has been started.
 			_ = informer.SetTransform(c.transform(kind, decode))
 			c.informers[kind][namespace], c.indexers[kind][namespace] = informer, informer.GetIndexer()
@@ -72,6 +70,17 @@ func NewCache(client *Client, scope Scope, log *zap.Logger) *Cache {
 		return cachedStore{c.indexers[kind], indexesLabels(kind)}
 	})
 	return c
+}
+
+func (c *Cache) newInformer(kind write.Kind, namespace string) cache.SharedIndexInformer {
+	if kind.MetadataOnly {
+		return metadatainformer.NewFilteredMetadataInformer(c.client.metadata, kind.GroupVersionResource, namespace, 0, c.indexes(kind), nil).Informer()
+	}
+	var narrow dynamicinformer.TweakListOptionsFunc
+	if kind == write.Report {
+		narrow = func(options *metav1.ListOptions) { options.LabelSelector = ack.ReportLabel + "=true" }
+	}
+	return dynamicinformer.NewFilteredDynamicInformer(c.client.Dynamic, kind.GroupVersionResource, namespace, 0, c.indexes(kind), narrow).Informer()
 }
 
 // NewManualCache returns a cache with no informers, and the indexers of some kinds for the caller to fill. Other kinds read as empty.
@@ -112,17 +121,28 @@ func Uncached(client *Client, scope Scope) *Cache {
 	return &Cache{View: &view, Scope: scope, client: client}
 }
 
+// rawObject is an object as an informer has received it.
+type rawObject interface {
+	metav1.Object
+	runtime.Object
+}
+
 // transform stores views instead of whole objects. One that cannot be decoded is
 // kept as bare metadata, which no Reader returns: an error would stop the informer.
 func (c *Cache) transform(kind write.Kind, decode decoder) cache.TransformFunc {
 	return func(item any) (any, error) {
-		object, raw := item.(*unstructured.Unstructured)
-		if !raw {
+		var object rawObject
+		switch item := item.(type) {
+		case *unstructured.Unstructured:
+			object = item
+		case *metav1.PartialObjectMetadata:
+			object = item
+		default:
 			return item, nil
 		}
 		var view metav1.Object
 		var err error
-		if caught := c.Panics.Catch(kind.Name, cache.MetaObjectToName(object).String(), func() { view, err = decode(object.Object) }); caught != nil {
+		if caught := c.Panics.Catch(kind.Name, cache.MetaObjectToName(object).String(), func() { view, err = decode.from(object) }); caught != nil {
 			err = caught
 		}
 		if err != nil {

@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
 
 	"sluice.dev/sluice/internal/adapter/redact"
@@ -30,6 +31,7 @@ type Client struct {
 	// Live reads from the API server itself.
 	Live      *View
 	Dynamic   dynamic.Interface
+	metadata  metadata.Interface
 	discovery *discovery.DiscoveryClient
 	core      typedcorev1.CoreV1Interface
 	manager   string
@@ -49,10 +51,17 @@ func NewClient(config *rest.Config, manager string) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("configure the core client: %w", err)
 	}
+	partial, err := metadata.NewForConfig(config)
+	if err != nil {
+		return nil, fmt.Errorf("configure the metadata client: %w", err)
+	}
 	live := newView(func(kind write.Kind, decode decoder) store {
+		if kind.MetadataOnly {
+			return metadataStore{partial.Resource(kind.GroupVersionResource), decode}
+		}
 		return liveStore{api.Resource(kind.GroupVersionResource), decode}
 	})
-	return &Client{Live: live, Dynamic: api, discovery: kinds, core: core, manager: manager}, nil
+	return &Client{Live: live, Dynamic: api, metadata: partial, discovery: kinds, core: core, manager: manager}, nil
 }
 
 // GetAny returns an object of any kind, or nil when it does not exist.
@@ -70,7 +79,7 @@ func (c *Client) GetAny(ctx context.Context, kind write.Kind, namespace, name st
 // Do makes one write.
 func (c *Client) Do(ctx context.Context, w write.Request) error {
 	err := c.do(ctx, w)
-	if holdsTemplate(w.Kind) {
+	if holdsTemplate(w.Kind) || w.Kind.MetadataOnly {
 		err = redact.APIError(err, w.Kind)
 	}
 	if err != nil {

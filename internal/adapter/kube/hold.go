@@ -18,6 +18,8 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/redact"
+	"sluice.dev/sluice/internal/plan/config"
+	"sluice.dev/sluice/internal/plan/list"
 	"sluice.dev/sluice/internal/plan/names"
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -47,8 +49,12 @@ const policyDelay = 3 * time.Second
 
 // Policies follows the hold's admission policies, to say when CheckHold is due again.
 type Policies struct {
-	digest atomic.Pointer[string]
+	digest       atomic.Pointer[string]
+	configCopies atomic.Bool
 }
+
+// PointPodsAtCopies reports whether the policy that versioned configuration needs is in force. It changes together with Digest.
+func (p *Policies) PointPodsAtCopies() bool { return p.configCopies.Load() }
 
 // Digest changes shortly after one of the policies or their bindings has.
 func (p *Policies) Digest() string {
@@ -85,7 +91,7 @@ func (p *Policies) Start(ctx context.Context, client *Client, changed func()) er
 		}
 	}
 	// A policy installed together with the worker counts a moment later, like any other.
-	p.digest.Store(new(digestOf(informers, policyDelay)))
+	p.store(policiesOf(informers, policyDelay))
 	go p.follow(ctx, informers, dirty, changed)
 	return nil
 }
@@ -97,13 +103,13 @@ func (p *Policies) follow(ctx context.Context, informers []cache.SharedIndexInfo
 			return
 		case <-dirty:
 		}
-		digest := digestOf(informers, 0)
+		policies := policiesOf(informers, 0)
 		select {
 		case <-ctx.Done():
 			return
 		case <-time.After(policyDelay):
 		}
-		if *p.digest.Swap(&digest) != digest {
+		if p.store(policies) {
 			changed()
 		}
 	}
@@ -131,15 +137,27 @@ func policyInformers(ctx context.Context, client *Client) ([]cache.SharedIndexIn
 	return informers, nil
 }
 
-func digestOf(informers []cache.SharedIndexInformer, minAge time.Duration) string {
-	var versions []string
+func policiesOf(informers []cache.SharedIndexInformer, minAge time.Duration) (policies []metav1.Object) {
 	for _, informer := range informers {
 		for _, item := range informer.GetStore().List() {
 			if object, ok := item.(metav1.Object); ok && (minAge == 0 || time.Since(object.GetCreationTimestamp().Time) > minAge) {
-				versions = append(versions, fmt.Sprint(object.GetUID(), "/", object.GetGeneration()))
+				policies = append(policies, object)
 			}
 		}
 	}
+	return policies
+}
+
+// store records some policies and bindings as those that are in force, and reports whether they are others than before.
+func (p *Policies) store(policies []metav1.Object) (changed bool) {
+	var versions []string
+	for _, object := range policies {
+		versions = append(versions, fmt.Sprint(object.GetUID(), "/", object.GetGeneration()))
+	}
 	slices.Sort(versions)
-	return names.Digest(8, versions...)
+	policyAndBinding := list.Filter(policies, func(object metav1.Object) bool { return object.GetName() == config.PolicyName })
+	p.configCopies.Store(len(policyAndBinding) == 2)
+	before, digest := p.Digest(), names.Digest(8, versions...)
+	p.digest.Store(&digest)
+	return digest != before
 }

@@ -17,6 +17,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/backend"
+	"sluice.dev/sluice/internal/plan/config"
 	"sluice.dev/sluice/internal/plan/dataplane"
 	"sluice.dev/sluice/internal/plan/revision"
 	"sluice.dev/sluice/internal/plan/state"
@@ -39,13 +40,15 @@ const (
 	Busy IndexKey = "busy"
 	// Stalled finds the stalled Rollouts.
 	Stalled IndexKey = "stalled"
+	// Aborted finds the Rollouts whose template has been aborted.
+	Aborted IndexKey = "aborted"
 	// NeedsGatewayFeature finds the TrafficRoutings that may need a feature of a gateway.
 	NeedsGatewayFeature IndexKey = "demanding"
 	// WildcardSubsets finds the DestinationRules that define subsets for many hosts.
 	WildcardSubsets IndexKey = "wildcard subsets"
 )
 
-// In narrows Busy or Stalled down to one namespace.
+// In narrows Busy, Stalled or Aborted down to one namespace.
 func (k IndexKey) In(namespace string) IndexKey { return k + " in " + IndexKey(namespace) }
 
 // Naming finds the objects that refer to another by its name.
@@ -60,6 +63,9 @@ func NamingRoute(namespace string, ref v1alpha1.RouteRef) IndexKey {
 
 // Probed finds the TrafficRoutings whose probe a Gateway, given as NAMESPACE/NAME, has answered.
 func Probed(gateway string) IndexKey { return IndexKey("probed " + gateway) }
+
+// Copying finds the Rollouts whose workload's copies of configuration have a value of LabelConfig.
+func Copying(namespace, label string) IndexKey { return IndexKey("copies " + namespace + "/" + label) }
 
 // Monitoring finds the ServiceMonitors that name a namespace or, with none, those that look in all.
 func Monitoring(namespace string) IndexKey { return IndexKey("monitors " + namespace) }
@@ -154,6 +160,8 @@ func keysOf(item any) (keys []IndexKey) {
 		return append(labelKeys("", o.Namespace, o.Labels), orphanKey(o.Namespace, revision.OrphanOf(o)))
 	case *discoveryv1.EndpointSlice:
 		return labelKeys("", o.Namespace, o.Labels)
+	case *config.Object:
+		return labelKeys("", o.Namespace, o.Labels)
 	case *workload.Pod:
 		return slices.Concat(labelKeys("", o.Namespace, o.Labels), at(o.IPs...), []IndexKey{For(workload.Owner(o))})
 	case *corev1.Service:
@@ -209,6 +217,15 @@ func rolloutKeys(rollout *v1alpha1.Rollout) []IndexKey {
 	for _, name := range state.RoutingNames(rollout) {
 		keys = append(keys, Naming(write.TrafficRouting, namespace, name))
 	}
+	for _, ref := range rollout.Spec.Config.Refs() {
+		keys = append(keys, Naming(config.Kinds[ref.Kind], namespace, ref.Name))
+	}
+	if rollout.Status.Config != nil {
+		keys = append(keys, Copying(namespace, workload.ConfigLabel(state.WorkloadName(rollout))))
+	}
+	if rollout.Status.AbortedRevision != "" {
+		keys = append(keys, Aborted.In(namespace))
+	}
 	if adopted := rollout.Status.Workload; adopted != nil {
 		keys = append(keys, For(adopted.UID), For(adopted.ComponentUID))
 	}
@@ -255,7 +272,7 @@ func trafficKeys(namespace string, t *v1alpha1.Traffic) []IndexKey {
 
 // indexesLabels reports whether keysOf gives a kind's objects an index key for each of their labels.
 func indexesLabels(kind write.Kind) bool {
-	return kind == write.Pod || kind == write.ReplicaSet || kind == write.Revision || kind == write.EndpointSlice
+	return kind == write.Pod || kind == write.ReplicaSet || kind == write.Revision || kind == write.EndpointSlice || kind.MetadataOnly
 }
 
 // candidates returns objects among which are all that a selector matches. It reports false if the index cannot tell.

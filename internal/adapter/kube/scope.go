@@ -17,6 +17,8 @@ type Scope struct {
 	// Own is the namespace of its Lease and of its xDS servers' reports, and Reporters are those of Istio's.
 	Own       string
 	Reporters []string
+	// Secrets is true if it may watch and copy Secrets.
+	Secrets bool
 }
 
 // Covers reports whether the worker works in a namespace.
@@ -51,7 +53,7 @@ func (s Scope) watched(kind write.Kind) []string {
 	case kind == write.Pod && len(s.Namespaces) > 0:
 		// A report counts for as long as its Pod is ready.
 		return union(s.Namespaces, s.Reports())
-	case slices.Contains(write.IstioKinds, kind) && len(s.Reporters) == 0:
+	case slices.Contains(write.IstioKinds, kind) && len(s.Reporters) == 0, kind == write.Secret && !s.Secrets:
 		return nil
 	default:
 		return s.Each()

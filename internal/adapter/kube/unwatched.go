@@ -12,7 +12,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 )
 
-// Secrets and ConfigMaps are read one at a time, and never cached.
+// The content of Secrets and ConfigMaps is read one object at a time, and never cached.
 
 // SecretValue returns one value of a Secret. Its errors are for status, and hold no value.
 func (c *Client) SecretValue(ctx context.Context, namespace string, ref v1alpha1.SecretKeyRef) (string, error) {

@@ -19,6 +19,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/ack"
 	"sluice.dev/sluice/internal/plan/analysis"
+	"sluice.dev/sluice/internal/plan/config"
 	"sluice.dev/sluice/internal/plan/dataplane"
 	"sluice.dev/sluice/internal/plan/revision"
 	"sluice.dev/sluice/internal/plan/traffic/gatewayapi"
@@ -62,6 +63,8 @@ type View struct {
 	IstioResources map[write.Kind]Reader[*ack.Resource]
 	// Policies holds the reader of each version of each of profile.PolicyKinds.
 	Policies map[write.Kind]Reader[*policy.Policy]
+	// Config holds the readers of ConfigMaps and of Secrets, which return no content.
+	Config map[v1alpha1.ConfigKind]Reader[*config.Object]
 	// Routes holds the reader of each kind of route. What they return lacks its classes and siblings.
 	Routes map[v1alpha1.RouteKind]Reader[*route.Route]
 }
@@ -110,6 +113,10 @@ func newView(open func(write.Kind, decoder) store) *View {
 		Reports:        newReader(open, write.Report, ack.DecodeReport),
 		IstioResources: reported,
 		Policies:       newPolicyReaders(open),
+		Config: map[v1alpha1.ConfigKind]Reader[*config.Object]{
+			v1alpha1.KindConfigMap: newReader(open, write.ConfigMap, config.Decoder(v1alpha1.KindConfigMap)),
+			v1alpha1.KindSecret:    newReader(open, write.Secret, config.Decoder(v1alpha1.KindSecret)),
+		},
 		Routes: map[v1alpha1.RouteKind]Reader[*route.Route]{
 			v1alpha1.KindHTTPRoute:      newReader(open, write.HTTPRoute, gatewayapi.DecodeHTTPRoute),
 			v1alpha1.KindGRPCRoute:      newReader(open, write.GRPCRoute, gatewayapi.DecodeGRPCRoute),

@@ -20,7 +20,7 @@ import (
 // same reason and code whether the API server, a policy or a webhook wrote it, and a cause holds its value in its message.
 
 // omitted stands in for the part of a message that has been removed.
-const omitted = " (the rest is withheld, as it may quote the pod template; to read it, try the same change with `kubectl apply --dry-run=server`, or see the API server's audit log)"
+const omitted = " (the rest is withheld, as it may quote the object; to read it, try the same change with `kubectl apply --dry-run=server`, or see the API server's audit log)"
 
 // forbidden is how the API server begins a refusal of its own.
 const forbidden = `^(?:\S+ (?:"[^"]*" )?is forbidden: )?`
@@ -48,7 +48,7 @@ var knownReasons = []metav1.StatusReason{
 	metav1.StatusReasonConflict, metav1.StatusReasonNotFound, metav1.StatusReasonAlreadyExists,
 }
 
-// APIError returns the error of a write without anything that may quote the object's pod template.
+// APIError returns the error of a write without anything that may quote the object's pod template or content.
 // It keeps the status code and the reason, so callers can still classify the error.
 func APIError(err error, kind write.Kind) error {
 	refusal, ok := errors.AsType[*apierrors.StatusError](err)

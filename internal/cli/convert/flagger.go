@@ -49,7 +49,7 @@ func fromFlagger(d *draft) *draft {
 	} else if f.analysis.present() {
 		f.release()
 	}
-	spec.get("targetRef").differ("a change to a ConfigMap or a Secret no longer starts a release. To get one, put their checksum into an annotation of the pod template")
+	f.trackConfig(spec.get("targetRef"))
 	f.plan()
 	return d
 }

@@ -89,3 +89,14 @@ func CheckPolicies(ctx context.Context, client *kube.Client) (Policies, error) {
 	}
 	return Policies{wanted: policies[0].objects}, nil
 }
+
+// SupportsConfig reports whether a cluster has the policies that spec.config needs, or would get them with Sluice.
+// For someone who may not read policies, it goes by the APIs that the cluster serves.
+func SupportsConfig(ctx context.Context, client *kube.Client) bool {
+	if found, err := CheckPolicies(ctx, client); err == nil && found.Mode != "" {
+		return found.Mode == v1alpha1.HoldOnChange
+	}
+	// After a failed discovery, the list is empty.
+	served, _ := supported(ctx, client)
+	return len(served) > 0 && served[0].mode == v1alpha1.HoldOnChange
+}

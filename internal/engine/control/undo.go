@@ -42,6 +42,11 @@ func (c Controller) Undo(ctx context.Context, name, to string) (UndoResult, erro
 	if err != nil {
 		return UndoResult{}, err
 	}
+	if waited, err := c.awaitConfig(ctx, subject.Rollout); err != nil {
+		return UndoResult{}, err
+	} else if waited {
+		return c.Undo(ctx, name, to)
+	}
 	target, err := subject.UndoTarget(to)
 	if err != nil {
 		return UndoResult{}, err

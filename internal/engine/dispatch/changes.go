@@ -18,6 +18,7 @@ import (
 	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/plan/analysis"
 	"sluice.dev/sluice/internal/plan/backend"
+	"sluice.dev/sluice/internal/plan/config"
 	"sluice.dev/sluice/internal/plan/judge"
 	"sluice.dev/sluice/internal/plan/revision"
 	"sluice.dev/sluice/internal/plan/state"
@@ -225,6 +226,9 @@ func (m *mapper) enqueueRollouts(keys ...kube.IndexKey) []*v1alpha1.Rollout {
 	rollouts := kube.Find(m.cache, m.cache.Rollouts, keys...)
 	for _, rollout := range rollouts {
 		m.enqueue(m.rollouts, rollout.Namespace, rollout.Name)
+		if config.Concerns(rollout) {
+			m.enqueue(m.configs, rollout.Namespace, rollout.Name)
+		}
 	}
 	return rollouts
 }

@@ -39,7 +39,7 @@ type workflowRef struct {
 
 // controllers holds them all.
 type controllers struct {
-	rollouts, routings, revisions, components, dataplanes, distributions, gateways, analyses, notifications *controller
+	rollouts, routings, revisions, components, configs, dataplanes, distributions, gateways, analyses, notifications *controller
 	// aborts and withdrawals work on Rollouts and TrafficRoutings from the urgent queue. Like autoscalers and judges, they have no workflow.
 	aborts, withdrawals, autoscalers, judges *controller
 }
@@ -57,6 +57,10 @@ func newControllers(c Config) *controllers {
 		components: &controller{
 			kind: "Component", taskQueue: workflows.ReleasesQueue, workflow: revisionWorkflow(c.Cluster, workflows.OwnerComponent),
 			waiters: &c.Components.Waiters, due: c.Components.Due, poll: c.Components.Poll, stall: c.Components.Stall,
+		},
+		configs: &controller{
+			kind: "Config", taskQueue: workflows.ReleasesQueue, workflow: keyedWorkflow(c.Cluster.ConfigID, workflows.Config),
+			waiters: &c.Configs.Waiters, due: c.Configs.Due, reconcileDirect: c.Configs.ReconcileDirect, stall: c.Configs.Stall,
 		},
 		analyses: &controller{
 			kind: "Analysis", taskQueue: workflows.ReleasesQueue, workflow: keyedWorkflow(c.Cluster.AnalysisID, workflows.Analysis),
@@ -95,7 +99,7 @@ func newControllers(c Config) *controllers {
 
 // ofWorkflow returns the controller that a workflow works for.
 func (all *controllers) ofWorkflow(id string, key reconcile.Key) *controller {
-	for _, c := range []*controller{all.routings, all.revisions, all.components, all.dataplanes, all.distributions, all.gateways, all.analyses, all.notifications} {
+	for _, c := range []*controller{all.routings, all.revisions, all.components, all.configs, all.dataplanes, all.distributions, all.gateways, all.analyses, all.notifications} {
 		if c.workflow(key, reconcile.Due{}).id == id {
 			return c
 		}

@@ -25,7 +25,7 @@ type mapper struct {
 
 // changed is called with each object that is added, changed or deleted.
 func (m *mapper) changed(object metav1.Object) {
-	forEachHandler(m.cache.Panics, object, m.distributionChanged, m.gatewayChanged, m.releaseChanged)
+	forEachHandler(m.cache.Panics, object, m.distributionChanged, m.gatewayChanged, m.configChanged, m.releaseChanged)
 }
 
 // resync enqueues every object.
@@ -37,6 +37,7 @@ func (m *mapper) resync() {
 	m.enqueueRoutings(kube.Busy)
 	for _, rollout := range list(m.log, m.cache.Rollouts, metav1.NamespaceAll) {
 		m.enqueue(m.rollouts, rollout.Namespace, rollout.Name)
+		m.enqueue(m.configs, rollout.Namespace, rollout.Name)
 		forEachHandler(m.cache.Panics, rollout, m.enqueueAbort, m.enqueueJudge, m.enqueueAnalysisAndNotices, func(rollout *v1alpha1.Rollout) {
 			m.enqueue(m.revisions, rollout.Namespace, state.WorkloadName(rollout))
 		})

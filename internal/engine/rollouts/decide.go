@@ -68,6 +68,7 @@ func (c *Controller) viewFor(wanted state.Live, canary string) *kube.View {
 	case state.LiveRoutes:
 		view.Routings, view.Routes = live.Routings, live.Routes
 	case 0:
+		view.Config = live.Config
 	default:
 		return live
 	}

@@ -3,6 +3,7 @@ package rollouts
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -81,6 +82,9 @@ func (c *Controller) snapshot(ctx context.Context, view *kube.View, rollout *v1a
 	})
 	if err == nil {
 		s.Pods, err = c.pods(ctx, s)
+	}
+	if err == nil {
+		err = c.readConfig(ctx, view, &s)
 	}
 	driver.History, driver.Pods, s.Driver = s.History, s.Pods, driver
 	return s, cmp.Or(err, c.readSurroundings(ctx, &s))
@@ -199,6 +203,23 @@ func (c *Controller) readSurroundings(ctx context.Context, s *state.Snapshot) (e
 	s.Monitors = kube.Find(c.Cache, c.Cache.Monitors, kube.Monitoring(namespace), kube.Monitoring(metav1.NamespaceAll))
 	s.Autoscalers = kube.Find(c.Cache, c.Cache.Autoscalers, kube.Naming(write.Deployment, namespace, state.WorkloadName(s.Rollout)))
 	s.Budgets, err = c.Cache.Budgets.List(ctx, namespace, nil)
+	return err
+}
+
+// readConfig reads the objects of spec.config from a view. After an abort it adds the stable pods' other ConfigMaps, from the cache.
+func (c *Controller) readConfig(ctx context.Context, view *kube.View, s *state.Snapshot) (err error) {
+	rollout := s.Rollout
+	if s.Config, err = view.ConfigObjects(ctx, rollout.Namespace, c.Cache.Scope.ListedConfig(rollout)); err != nil {
+		return err
+	}
+	if rollout.Status.AbortedRevision == "" || rollout.Status.Stable == nil || s.Named(rollout.Status.Stable.Revision) == nil {
+		return nil
+	}
+	stable := s.Named(rollout.Status.Stable.Revision).Template
+	unlisted := list.Filter(slices.SortedFunc(maps.Keys(stable.ConfigUses), workload.CompareRefs), func(ref v1alpha1.ConfigRef) bool {
+		return ref.Kind == v1alpha1.KindConfigMap && stable.Copies[ref] == ""
+	})
+	s.UnlistedConfig, err = c.Cache.ConfigObjects(ctx, rollout.Namespace, unlisted)
 	return err
 }
 

@@ -18,8 +18,9 @@ type Abort struct {
 func (a Abort) apply(s RequestSnapshot, control *v1alpha1.Control) (string, error) {
 	rollout, release := s.Rollout, s.Rollout.Status.Release
 	replaced := a.Template != "" && release != nil && a.Template != release.Template
+	configChanged := rollout.Status.Config != nil && !rollout.Status.Config.Settled
 	switch {
-	case !release.Active() && rollout.Status.AbortedRevision != "" && !replaced:
+	case !release.Active() && rollout.Status.AbortedRevision != "" && !replaced && !configChanged:
 		control.Retry = false
 		return fmt.Sprintf("Release %s of %s has already been aborted", control.Release, rollout.Name), nil
 	case !release.Active():

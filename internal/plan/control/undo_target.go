@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/config"
 	"sluice.dev/sluice/internal/plan/revision"
 )
 
@@ -20,6 +21,11 @@ func (s Subject) UndoTarget(to string) (*revision.Revision, error) {
 		return nil, refuse("%s has no manifest of Component %s to pin; choose another with --to", target.Name, s.Component.Name)
 	case s.Component == nil && target.Template.Empty():
 		return nil, refuse("%s holds no pod template; choose another with --to", target.Name)
+	}
+	if s.Rollout != nil {
+		if lost := config.LostCopy(s.Rollout, target.Name, target.Template); lost != nil {
+			return nil, refuse("nothing was changed. %s", lost.Message)
+		}
 	}
 	return target, nil
 }

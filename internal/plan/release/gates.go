@@ -8,6 +8,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/backend"
+	"sluice.dev/sluice/internal/plan/config"
 	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/write"
@@ -87,6 +88,9 @@ func blocker(r run) *stall.Problem {
 	if r.Workload.Lifted() {
 		return Lifted(r.State)
 	}
+	if problem := configProblem(r); problem != nil {
+		return problem
+	}
 	t, steps := r.Release.Traffic, r.Release.Steps
 	if problem := AnalysisProblem(r.State, t, remainingSteps(r), r.Release.Analysis); problem != nil && !r.Rollout.Requests().PromoteFull {
 		return problem
@@ -102,6 +106,15 @@ func blocker(r run) *stall.Problem {
 		problem = backend.RefusedCopy(r.State)
 	}
 	return cmp.Or(problem, judgeBlocker(r))
+}
+
+// configProblem lets an undo go on for as long as its own copies exist, because it needs none of the originals.
+func configProblem(r run) *stall.Problem {
+	if lost := r.LostCopy(r.Release.To.Revision); lost != nil || r.Release.Undo {
+		return lost
+	}
+	_, problem := config.Check(r.Rollout, r.Workload, r.Config)
+	return problem
 }
 
 // Lifted is the problem of a workload that a person has exempted from the hold.

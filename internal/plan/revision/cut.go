@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/config"
 	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -69,7 +70,7 @@ func (s Snapshot) newCut() *Cut {
 }
 
 // NextTemplate returns the next revision that an adopted Deployment lacks, or nil.
-// A template that comes back keeps the revision that it had.
+// A template that comes back keeps the revision that it had. One that may yet be stamped with new configuration gets none.
 func (s Snapshot) NextTemplate() *Cut {
 	d := s.Deployment
 	// If the adoption mark names a Rollout that is gone, the Deployment may come from a backup, and its revisions have yet to
@@ -78,7 +79,7 @@ func (s Snapshot) NextTemplate() *Cut {
 		return nil
 	}
 	template, rs, found := s.Unrecorded(d)
-	if !found {
+	if !found || (rs == nil && !config.Settled(s.Adopter(), &d.Workload)) {
 		return nil
 	}
 	cut := s.newCut()

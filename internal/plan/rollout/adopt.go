@@ -46,6 +46,9 @@ func adopt(s *state.State, first []write.Request) state.Decision {
 	case !settled && !wasBypassed(s):
 		d.Report = progressing("WorkloadUnsettled", "Waiting for %s to finish its rolling update, which began before this Rollout existed and does not follow its steps", s.WorkloadTitle())
 	case !settled:
+	case awaitConfig(s).Phase != "":
+		// The stamp comes first, or a template that was aborted under an earlier Rollout would not be recognised.
+		d.Report = awaitConfig(s)
 	case !s.Driver.Recorded():
 		d.Report = awaitRevision(s)
 	default:

@@ -1,14 +1,16 @@
 package rollout
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/config"
 	"sluice.dev/sluice/internal/plan/neighbour"
 	"sluice.dev/sluice/internal/plan/release"
 	"sluice.dev/sluice/internal/plan/state"
-	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
@@ -28,7 +30,11 @@ func handBack(s *state.State) state.Decision {
 			return d
 		case s.WorkloadGone():
 			d.Writes = s.Driver.DeleteLeftovers()
-		case s.Workload.AdoptedBy() == s.Rollout.UID:
+		case s.Workload.AdoptedBy() != s.Rollout.UID:
+		case config.Applies(s.Rollout, s.Workload) && !config.Observed(s.Rollout, s.Config):
+			d.Report.Message += " once its configuration has been checked"
+			return d
+		default:
 			d.Writes = returnWorkload(s)
 		}
 	}
@@ -51,21 +57,34 @@ func handBack(s *state.State) state.Decision {
 	return d
 }
 
-// returnWorkload lifts the hold. It ships no template that did not pass, unless that came with the removal.
+// returnWorkload lifts the hold. It ships no template and no configuration that did not pass, unless that came with the removal.
+//
+// The template loses its stamp, or no edit of a ConfigMap would ever reach a pod again. The pods that serve lose theirs too if
+// the originals have the same content, so that the workload is at rest. Otherwise new pods go on getting the copies.
 func returnWorkload(s *state.State) []write.Request {
-	w, kind := s.Workload, s.Driver.Kind()
-	shippable := !s.Driver.Rolling() && slices.ContainsFunc(s.Managed(workload.ByWorkload), func(set *workload.PodSet) bool {
-		return set.Template.Equal(w.Template) && (set.HasPods || w.Replicas == 0)
-	})
-	if stable := s.Status.Stable; stable != nil {
-		shippable = s.Runs(*stable)
+	w, kind, serving := s.Workload, s.Driver.Kind(), servingSet(s)
+	shippable, template := s.Status.Stable != nil && s.Runs(*s.Status.Stable), w.Template
+	if serving != nil {
+		shippable, template = shippable || serving.Template.Unstamped().Equal(w.Template.Unstamped()), serving.Template
 	}
-	stayPaused := w.Paused && !shippable && !s.ShipsWithRemoval()
+	var unpassed []string
+	ships := s.ShipsWithRemoval()
+	for _, o := range config.Differing(s.Rollout, template) {
+		unpassed, ships = append(unpassed, o.ConfigRef.String()), ships && s.CameWithRemoval(o.Since.Time)
+	}
+	if serving != nil && template.Stamped() && len(unpassed) == 0 {
+		return s.Driver.Unstamp(serving)
+	}
+	stayPaused := ((w.Paused && !shippable) || len(unpassed) > 0) && !ships
 	writes, last := s.Driver.HandBack(s.Status.Stable, stayPaused)
+	resume := fmt.Sprintf("kubectl rollout resume %s/%s", strings.ToLower(kind.Name), w.Name)
 	switch {
+	case last && stayPaused && len(unpassed) > 0:
+		writes[0].Event = new(write.Warning(kind, w, "LeftPaused", "Rollout %s no longer manages the %s, but has left it paused because the content of %s has not passed a release. "+
+			"Its pods keep getting the content that has. Run `%s` to roll out the present content and template, or put the stable ones back first", s.Rollout.Name, kind.Name, text.List(unpassed), resume))
 	case last && stayPaused:
 		writes[0].Event = new(write.Warning(kind, w, "LeftPaused", "Rollout %s no longer manages the %s, but has left it paused because its template has not passed a release. "+
-			"Run `kubectl rollout resume %s/%s` to roll that template out, or put the stable template back first", s.Rollout.Name, kind.Name, strings.ToLower(kind.Name), w.Name))
+			"Run `%s` to roll that template out, or put the stable template back first", s.Rollout.Name, kind.Name, resume))
 	case last:
 		writes[0].Event = new(write.Normal(kind, w, "HandedBack", "Rollout %s no longer manages the %s", s.Rollout.Name, kind.Name))
 	}

@@ -21,10 +21,10 @@ import (
 // reasonAwaitingRevision is the reason of a Rollout whose template the Revision workflow has yet to record.
 const reasonAwaitingRevision = "AwaitingRevision"
 
-// ExpectsMore reports whether a Rollout at rest will have more work in a moment: its template is being recorded, or drained pods are shutting down.
+// ExpectsMore reports whether a Rollout at rest will have more work in a moment: its template is being stamped or recorded, or drained pods are shutting down.
 func ExpectsMore(status v1alpha1.RolloutStatus, now time.Time) bool {
 	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
-	return !status.Release.Active() && ((ready != nil && ready.Reason == reasonAwaitingRevision) ||
+	return !status.Release.Active() && ((ready != nil && (ready.Reason == reasonAwaitingRevision || ready.Reason == reasonAwaitingConfig)) ||
 		(status.PinRepair == "" && slices.ContainsFunc(status.Draining, func(drain v1alpha1.Drain) bool { return !now.Before(drain.Until.Time) })))
 }
 

@@ -97,7 +97,14 @@ func keepAdopted(s *state.State) (d state.Decision) {
 		status.AbortedRevision = ""
 	}
 	next := Candidate{Traffic: t, Reverses: reversal, Tidy: tidy && len(d.Writes) == 0}
+	// The way back needs none of the originals, and does not wait for them.
+	var unsettled state.Report
+	if reversal == "" && (unchanged || !s.UndoRequested()) {
+		unsettled = awaitConfig(s)
+	}
 	switch {
+	case unsettled.Phase != "":
+		d.Report = unsettled
 	case s.Component != nil && s.Component.Status.ObservedGeneration != s.Component.Generation:
 		d.Report = progressing("AwaitingComponent", "Waiting for Component %s to apply its change", s.Component.Name)
 	case status.AbortedRevision != "" && !s.Rollout.Requests().Retry:
@@ -107,6 +114,8 @@ func keepAdopted(s *state.State) (d state.Decision) {
 	case reversal != "":
 		next.To = status.Release.From
 		d.Report, d.Events = start(s, next)
+	case unchanged && s.LostCopy(status.Stable.Revision) != nil:
+		d.Report = state.Stalled(s.LostCopy(status.Stable.Revision))
 	case unchanged && notServing(s, t) != "":
 		d.Report = progressing("StableUnavailable", "%s", notServing(s, t))
 	case unchanged:

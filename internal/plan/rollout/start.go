@@ -28,7 +28,14 @@ type Candidate struct {
 type StartGate func(*state.State, Candidate) *state.Report
 
 // startGates are asked in turn, before any pod is made.
-var startGates = []StartGate{servicesCanBePinned, nothingLeftOver, nothingDrainsInView, workflowCanRun}
+var startGates = []StartGate{copiesExist, servicesCanBePinned, nothingLeftOver, nothingDrainsInView, workflowCanRun}
+
+func copiesExist(s *state.State, next Candidate) *state.Report {
+	if problem := s.LostCopy(next.To.Revision); problem != nil {
+		return new(state.Stalled(problem))
+	}
+	return nil
+}
 
 func servicesCanBePinned(s *state.State, next Candidate) *state.Report {
 	if problem := backend.PinProblem(s, next.Traffic); problem != nil {
@@ -86,7 +93,7 @@ func start(s *state.State, next Candidate) (_ state.Report, events []write.Event
 	}
 	if s.UndoRequested() || next.Reverses != "" {
 		begun.Undo, begun.Steps = true, undoSteps(spec.Steps, warm, s.Workload.Replicas)
-	} else {
+	} else if !completesInstall(s) {
 		begun.Steps, begun.Analysis = spec.Steps, spec.Analysis
 	}
 	status.RequestedWeight, status.ConfirmedWeight, status.Confirmation, status.AbortedRevision = 0, 0, nil, ""

@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -152,6 +153,6 @@ func warnings(s *state.State) (warnings []string) {
 	if waiting := release.RepairWarning(s); waiting != "" {
 		warnings = append(warnings, waiting)
 	}
-	warnings = append(warnings, backend.Warnings(s)...)
+	warnings = slices.Concat(warnings, configWarnings(s), backend.Warnings(s))
 	return warnings[:min(len(warnings), maxWarnings)]
 }

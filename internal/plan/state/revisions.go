@@ -7,8 +7,10 @@ import (
 	"k8s.io/utils/ptr"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/config"
 	"sluice.dev/sluice/internal/plan/control"
 	"sluice.dev/sluice/internal/plan/list"
+	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/workload"
 )
 
@@ -105,13 +107,26 @@ func (s *State) UndoRequested() bool {
 // ShipsWithRemoval reports whether one apply of Helm or Flux has brought a new template and removed the Rollout. That asks for an ordinary
 // rolling update, as a rollback to a chart without the Rollout does. Left paused, the workload would ship nothing while Helm reports success.
 func (s *State) ShipsWithRemoval() bool {
-	deleted, w, release := s.Rollout.DeletionTimestamp, s.Workload, s.Status.Release
-	if deleted == nil || s.WorkloadGone() {
+	w, release := s.Workload, s.Status.Release
+	if s.WorkloadGone() {
 		return false
 	}
-	together := func(at time.Time) bool { return deleted.Sub(at).Abs() <= ApplyWait }
-	if rev := s.Of(w.Template); !together(w.AppliedAt) || (rev != nil && rev.Annotations[v1alpha1.AnnotationAborted] != "") {
+	if rev := s.Of(w.Template); !s.CameWithRemoval(w.AppliedAt) || (rev != nil && rev.Annotations[v1alpha1.AnnotationAborted] != "") {
 		return false
 	}
-	return release == nil || release.Template != w.Template.Digest() || together(release.StartedAt.Time)
+	return release == nil || release.Template != w.Template.Digest() || s.CameWithRemoval(release.StartedAt.Time)
+}
+
+// CameWithRemoval reports whether a moment is so close to the Rollout's deletion that one apply may have caused both.
+func (s *State) CameWithRemoval(at time.Time) bool {
+	deleted := s.Rollout.DeletionTimestamp
+	return deleted != nil && deleted.Sub(at).Abs() <= ApplyWait
+}
+
+// LostCopy returns the problem of a revision whose pods cannot get their configuration, or nil.
+func (s *State) LostCopy(revision string) *stall.Problem {
+	if rev := s.Named(revision); rev != nil {
+		return config.LostCopy(s.Rollout, revision, rev.Template)
+	}
+	return nil
 }

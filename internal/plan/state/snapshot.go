@@ -11,6 +11,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/analysis"
+	"sluice.dev/sluice/internal/plan/config"
 	"sluice.dev/sluice/internal/plan/revision"
 	"sluice.dev/sluice/internal/plan/traffic/policy"
 	"sluice.dev/sluice/internal/plan/traffic/route"
@@ -37,6 +38,8 @@ type Snapshot struct {
 	Grants []*gatewayv1.ReferenceGrant
 	// BackendPolicies name one of the Services, are copies for the workload, or have the name of such a copy.
 	BackendPolicies []*policy.Policy
+	// Config holds those of the objects in spec.config that exist.
+	Config []*config.Object
 	// Policies is a digest of the hold's policy bindings.
 	Policies string
 	// Hold is the result of a dry-run write, when the planner has asked for one.
@@ -50,6 +53,8 @@ type Snapshot struct {
 	Slices []*discoveryv1.EndpointSlice
 	// Consumers are the routes of any kind and namespace that lead to one of the Services.
 	Consumers []*route.Route
+	// UnlistedConfig holds, after an abort, the ConfigMaps that the stable pods use and have no copy of.
+	UnlistedConfig []*config.Object
 	// Templates are those of the namespace, and JobsAllowed says whether they may run Jobs.
 	Templates   []*analysis.Template
 	JobsAllowed bool

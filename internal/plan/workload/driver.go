@@ -47,7 +47,12 @@ type Driver interface {
 	// Promote leaves one revision's pods, and no others, to the workload's own controller. It reports whether that has been done.
 	Promote(stable v1alpha1.RevisionRef) (_ []write.Request, done bool)
 
-	// HandBack returns the next writes that give the workload back. Stable is nil if no revision is.
+	// Stamp makes the template name some copies of its configuration, and holds the workload. Seen is for SeenConfig to return.
+	Stamp(copies, seen Versions) write.Request
+	// Unstamp returns the next writes that make a pod set's new pods use the original configuration. It replaces no pod.
+	Unstamp(set *PodSet) []write.Request
+
+	// HandBack returns the next writes that give the workload back, with no stamp in its template. Stable is nil if no revision is.
 	HandBack(stable *v1alpha1.RevisionRef, stayPaused bool) (_ []write.Request, last bool)
 	// DeleteLeftovers deletes Sluice's pod sets of a workload that has gone.
 	DeleteLeftovers() []write.Request

@@ -17,7 +17,7 @@ import (
 // MeshDomains are the spellings of the mesh's annotations. The first wins.
 var MeshDomains = []string{"sluice.dev/", "dubbo.io/"}
 
-// Pod is a view of a Pod. Of its annotations it has those of the mesh.
+// Pod is a view of a Pod. Of its annotations it has Sluice's and the mesh's.
 type Pod struct {
 	metav1.ObjectMeta
 	// Ended is true once the pod has succeeded, failed or been evicted.

@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 
+	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/names"
 )
 
@@ -28,6 +29,10 @@ type Template struct {
 	Ports []string
 	// GracePeriod is its terminationGracePeriodSeconds.
 	GracePeriod time.Duration
+	// ConfigUses has the ConfigMaps and Secrets that its pods read.
+	ConfigUses map[v1alpha1.ConfigRef]ConfigUse
+	// Copies has the versions that they get in place of the objects themselves.
+	Copies Versions
 }
 
 // TemplateOf reads spec.template from an object.
@@ -52,17 +57,32 @@ func TemplateOf(object map[string]any) (Template, error) {
 	}
 	// The API server fills it in.
 	grace, _, _ := unstructured.NestedInt64(fields, "spec", "terminationGracePeriodSeconds")
-	return Template{canonical: string(canonical), Labels: labels, Ports: declaredPorts(fields), GracePeriod: time.Duration(min(grace, math.MaxInt32)) * time.Second}, nil
+	stamp, _, _ := unstructured.NestedString(fields, "metadata", "annotations", v1alpha1.AnnotationConfigCopies)
+	return Template{
+		canonical: string(canonical), Labels: labels, Ports: declaredPorts(fields), GracePeriod: time.Duration(min(grace, math.MaxInt32)) * time.Second,
+		ConfigUses: configUses(fields), Copies: ParseVersions(stamp),
+	}, nil
+}
+
+// child returns a field of an unstructured object, or nil.
+func child(owner any, field string) any {
+	fields, _ := owner.(map[string]any)
+	return fields[field]
+}
+
+// items returns a field that is a list, or nil.
+func items(owner any, field string) []any {
+	list, _ := child(owner, field).([]any)
+	return list
+}
+
+func containers(template map[string]any) []any {
+	return slices.Concat(items(template["spec"], "containers"), items(template["spec"], "initContainers"))
 }
 
 func declaredPorts(template map[string]any) (declared []string) {
-	objects := func(owner any, field string) []any {
-		fields, _ := owner.(map[string]any)
-		list, _ := fields[field].([]any)
-		return list
-	}
-	for _, container := range slices.Concat(objects(template["spec"], "containers"), objects(template["spec"], "initContainers")) {
-		for _, port := range objects(container, "ports") {
+	for _, container := range containers(template) {
+		for _, port := range items(container, "ports") {
 			fields, _ := port.(map[string]any)
 			for _, key := range []string{"containerPort", "name"} {
 				if value, found := fields[key]; found {

@@ -13,14 +13,14 @@ const (
 
 // The kinds that Sluice reads or writes.
 var (
-	Rollout          = Kind{v1alpha1.GroupVersion.WithResource("rollouts"), "Rollout"}
-	TrafficRouting   = Kind{v1alpha1.GroupVersion.WithResource("trafficroutings"), "TrafficRouting"}
-	Component        = Kind{v1alpha1.GroupVersion.WithResource("components"), "Component"}
-	GatewayProxy     = Kind{v1alpha1.GroupVersion.WithResource("gatewayproxies"), "GatewayProxy"}
-	AnalysisTemplate = Kind{v1alpha1.GroupVersion.WithResource("analysistemplates"), "AnalysisTemplate"}
-	Dataplane        = Kind{v1alpha1.GroupVersion.WithResource("dataplanes"), "Dataplane"}
-	ZoneIngress      = Kind{v1alpha1.GroupVersion.WithResource("zoneingresses"), "ZoneIngress"}
-	ZoneEgress       = Kind{v1alpha1.GroupVersion.WithResource("zoneegresses"), "ZoneEgress"}
+	Rollout          = ownKind("rollouts", "Rollout")
+	TrafficRouting   = ownKind("trafficroutings", "TrafficRouting")
+	Component        = ownKind("components", "Component")
+	GatewayProxy     = ownKind("gatewayproxies", "GatewayProxy")
+	AnalysisTemplate = ownKind("analysistemplates", "AnalysisTemplate")
+	Dataplane        = ownKind("dataplanes", "Dataplane")
+	ZoneIngress      = ownKind("zoneingresses", "ZoneIngress")
+	ZoneEgress       = ownKind("zoneegresses", "ZoneEgress")
 
 	Deployment     = kind("apps", "v1", "deployments", "Deployment")
 	ReplicaSet     = kind("apps", "v1", "replicasets", "ReplicaSet")
@@ -44,6 +44,9 @@ var (
 	GRPCRoute      = kind(gatewayGroup, "v1", "grpcroutes", "GRPCRoute")
 	ReferenceGrant = kind(gatewayGroup, "v1beta1", "referencegrants", "ReferenceGrant")
 	ServiceMonitor = kind("monitoring.coreos.com", "v1", "servicemonitors", "ServiceMonitor")
+
+	ConfigMap = metadataOf(Report)
+	Secret    = metadataOf(kind("", "v1", "secrets", "Secret"))
 
 	// Istio serves v1 only from 1.22 on.
 	VirtualService  = kind(istioGroup, "v1beta1", "virtualservices", "VirtualService")
@@ -73,5 +76,14 @@ var IstioKinds = []Kind{
 }
 
 func kind(group, version, resource, name string) Kind {
-	return Kind{schema.GroupVersionResource{Group: group, Version: version, Resource: resource}, name}
+	return Kind{GroupVersionResource: schema.GroupVersionResource{Group: group, Version: version, Resource: resource}, Name: name}
+}
+
+func ownKind(resource, name string) Kind {
+	return kind(v1alpha1.GroupVersion.Group, v1alpha1.GroupVersion.Version, resource, name)
+}
+
+func metadataOf(kind Kind) Kind {
+	kind.MetadataOnly = true
+	return kind
 }

@@ -174,7 +174,9 @@ func HandBack(stored metav1.Object, before []metav1.ManagedFieldsEntry, manager 
 		return nil
 	}
 	appliers := slices.DeleteFunc(slices.Clone(before), func(entry metav1.ManagedFieldsEntry) bool { return !Applies(entry) })
-	unowned := within(taken, "spec", "template")
+	// No manifest has the stamp that names the copies of the configuration.
+	stamp := fieldAt("spec", "template", "metadata", "labels", v1alpha1.LabelConfig).Union(fieldAt("spec", "template", "metadata", "annotations", v1alpha1.AnnotationConfigCopies))
+	unowned := within(taken, "spec", "template").Difference(stamp)
 	for _, was := range appliers {
 		entries, unowned = addFields(entries, was, fieldsOf(was).Intersection(taken)), unowned.Difference(fieldsOf(was))
 	}

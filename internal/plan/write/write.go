@@ -165,6 +165,8 @@ func Finalizers(seen metav1.Object, finalizer string, present bool) (finalizers 
 type Kind struct {
 	schema.GroupVersionResource
 	Name string
+	// MetadataOnly is true if the cache and the readers of the kind hold no object's content.
+	MetadataOnly bool
 }
 
 // Controller returns an owner reference to an object of this kind.

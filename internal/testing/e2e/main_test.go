@@ -38,6 +38,7 @@ clusterName: sandbox
 temporal: {address: %q, uiAddress: %q}
 outbound: {extraHosts: [%s]}
 secrets: {all: true}
+config: {secrets: true}
 analysis: {jobs: true}
 apisix: {enabled: true}
 mesh: {reportNamespaces: [istio-system], xds: {secretName: xds}}

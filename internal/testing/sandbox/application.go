@@ -3,6 +3,7 @@ package sandbox
 import (
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -12,14 +13,19 @@ import (
 	healthv1 "google.golang.org/grpc/health/grpc_health_v1"
 )
 
-// Headers of a pod's answer. The lane is that of the request.
+// Headers of a pod's answer. The lane is that of the request. The configuration is encoded like a URL's query.
 const (
-	imageHeader = "X-Image"
-	laneHeader  = "X-Lane"
+	imageHeader  = "X-Image"
+	laneHeader   = "X-Lane"
+	configHeader = "X-Config"
 )
 
 // application is what every pod runs: a page, and gRPC's health service.
-func application(pod, image string) http.HandlerFunc {
+func application(pod, image string, config url.Values) http.HandlerFunc {
+	broken, encoded := strings.Contains(image, "broken"), config.Encode()
+	for key := range config {
+		broken = broken || config.Get(key) == "broken"
+	}
 	calls := grpc.NewServer()
 	healthv1.RegisterHealthServer(calls, health.NewServer())
 	var requests atomic.Int64
@@ -37,11 +43,14 @@ func application(pod, image string) http.HandlerFunc {
 		w.Header().Set(imageHeader, image)
 		w.Header().Set(laneHeader, r.Header.Get(laneHeader))
 		w.Header().Set("X-Pod", pod)
+		if encoded != "" {
+			w.Header().Set(configHeader, encoded)
+		}
 		if strings.HasPrefix(r.Header.Get("Content-Type"), "application/grpc") {
 			calls.ServeHTTP(w, r)
 			return
 		}
-		if strings.Contains(image, "broken") || r.URL.Query().Get("fail") == image || (strings.Contains(image, "flaky") && requests.Add(1)%20 == 0) {
+		if broken || r.URL.Query().Get("fail") == image || (strings.Contains(image, "flaky") && requests.Add(1)%20 == 0) {
 			w.WriteHeader(http.StatusInternalServerError)
 		}
 		fmt.Fprintln(w, image)

@@ -38,6 +38,8 @@ const OtherNode = "elsewhere"
 //   - One that contains "crashing" is in a crash loop, and one that contains "unpullable" cannot be pulled.
 //   - A pod that is never restarted, such as a Job's, ends at once, and fails if it is "broken".
 //     If it is "endless", it runs until it has an activeDeadlineSeconds.
+//   - A pod reads its ConfigMaps and Secrets once, and does not start while a required one is missing. It answers
+//     with their content in the header X-Config, and with 500 if any value is "broken".
 //   - A request with ?sleep=2s takes that long.
 //   - readinessProbe.initialDelaySeconds delays readiness.
 //   - A deleted pod drops its connections at once, or after lifecycle.preStop.sleep.
@@ -224,12 +226,16 @@ func (k *kubelet) writeStatus(ctx context.Context, pod *corev1.Pod, c *container
 }
 
 func (k *kubelet) startContainer(ctx context.Context, name cache.ObjectName, pod *corev1.Pod) (*container, error) {
+	config, err := k.readConfig(ctx, pod)
+	if err != nil {
+		return nil, fmt.Errorf("start pod %s: %w", name, err)
+	}
 	c := &container{uid: pod.UID, address: k.Address(), started: time.Now()}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", net.JoinHostPort(c.address, strconv.Itoa(k.network.pod)))
 	if err != nil {
 		return nil, fmt.Errorf("start pod %s: %w", name, err)
 	}
-	c.server = &http.Server{Handler: application(pod.Name, pod.Spec.Containers[0].Image), ReadHeaderTimeout: time.Minute, Protocols: new(http.Protocols)}
+	c.server = &http.Server{Handler: application(pod.Name, pod.Spec.Containers[0].Image, config), ReadHeaderTimeout: time.Minute, Protocols: new(http.Protocols)}
 	c.server.Protocols.SetHTTP1(true)
 	c.server.Protocols.SetUnencryptedHTTP2(true)
 	// Serve returns when the container is stopped.

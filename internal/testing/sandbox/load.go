@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	neturl "net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -31,6 +32,8 @@ type Response struct {
 	Image string
 	// Lane is the X-Lane header that the pod saw.
 	Lane string
+	// Config is what that pod has read from ConfigMaps and Secrets: variables as "CONTAINER/NAME", and files as "VOLUME/KEY".
+	Config neturl.Values
 	// Location is where a redirect leads.
 	Location string
 	Status   int
@@ -95,6 +98,8 @@ func (c *Client) Get(ctx context.Context, url string) Response {
 	_, result.Err = io.Copy(io.Discard, response.Body)
 	result.Status, result.Image, result.Lane = response.StatusCode, response.Header.Get(imageHeader), response.Header.Get(laneHeader)
 	result.Location = response.Header.Get("Location")
+	// A pod has encoded it.
+	result.Config, _ = neturl.ParseQuery(response.Header.Get(configHeader))
 	return result
 }
 

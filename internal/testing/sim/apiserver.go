@@ -24,7 +24,7 @@ const Namespace = "shop"
 // kinds are those that the API server serves.
 var kinds = []write.Kind{
 	write.Rollout, write.TrafficRouting, write.GatewayProxy, write.AnalysisTemplate, write.Deployment, write.ReplicaSet, write.Revision, write.Pod,
-	write.Service, write.EndpointSlice, write.Autoscaler, write.Budget, write.Gateway, write.HTTPRoute,
+	write.Service, write.EndpointSlice, write.Autoscaler, write.Budget, write.Gateway, write.HTTPRoute, write.ConfigMap, write.Secret,
 }
 
 type fields = map[string]any
@@ -82,6 +82,7 @@ type store struct {
 
 func newStore() *store {
 	manual, indexers := kube.NewManualCache(zap.NewNop(), kinds...)
+	manual.Scope.Secrets = true
 	return &store{manual, indexers}
 }
 

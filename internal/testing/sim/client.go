@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -29,7 +30,7 @@ var errTimeout = errors.New("the request has timed out")
 // connection is a worker's way to the API server, with all that can go wrong on it.
 type connection struct {
 	*worker
-	// Only the verbs that Sluice writes with are implemented.
+	// Only the verbs that Sluice writes with, and the one that reads content, are implemented.
 	dynamic.NamespaceableResourceInterface
 	kind write.Kind
 }
@@ -83,6 +84,15 @@ func (c connection) send(name string, request func(writer) (*object, error)) (*u
 	default:
 		return &unstructured.Unstructured{Object: stored.fields}, err
 	}
+}
+
+func (c connection) Get(_ context.Context, name string, _ metav1.GetOptions, _ ...string) (*unstructured.Unstructured, error) {
+	err := c.beforeRequest()
+	stored := c.api.get(c.kind, name)
+	if err = cmp.Or(err, check(c.kind, name, stored, nil)); err != nil {
+		return nil, err
+	}
+	return &unstructured.Unstructured{Object: stored.fields}, nil
 }
 
 func (c connection) Create(_ context.Context, body *unstructured.Unstructured, _ metav1.CreateOptions, _ ...string) (*unstructured.Unstructured, error) {

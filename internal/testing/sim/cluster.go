@@ -68,11 +68,14 @@ type Cluster struct {
 	// route is the application's HTTPRoute, decoded.
 	route *gatewayv1.HTTPRoute
 
-	deployments, replicaSets, endpoints, garbage, analyses, verdicts controller
+	deployments, replicaSets, endpoints, garbage, mounts, analyses, verdicts controller
 	// scaledBy holds who has last changed each ReplicaSet's size, and stopped on whose behalf each pod has been deleted.
 	scaledBy  map[types.UID]writer
 	stopped   map[string]writer
 	measureAt time.Time
+	// podConfig holds what each pod has read, and unmounted the starts of those that wait for a missing object.
+	podConfig map[string]string
+	unmounted []func()
 
 	workers     []*worker
 	workflows   map[string][]*workflow
@@ -86,20 +89,21 @@ func New(config Config) *Cluster {
 	config.Replicas, config.Proxies, config.Policies = cmp.Or(config.Replicas, 4), cmp.Or(config.Proxies, 2), cmp.Or(config.Policies, OnChange)
 	c := &Cluster{
 		scheduler: &scheduler{random: newRandom(config.Seed, 0), now: epoch},
-		config:    config, scaledBy: map[types.UID]writer{}, stopped: map[string]writer{}, workflows: map[string][]*workflow{},
-		checks: checks{judge: audit.NewJudge(config.Policies != NoPolicies), excused: map[string]bool{}, deleted: map[string]writer{}},
+		config:    config, scaledBy: map[types.UID]writer{}, stopped: map[string]writer{}, workflows: map[string][]*workflow{}, podConfig: map[string]string{},
+		checks: checks{judge: audit.NewJudge(config.Policies != NoPolicies), excused: map[string]bool{}, deleted: map[string]writer{}, stampConfig: map[string]string{}},
 	}
 	c.onPanic = func(message string) { c.violate(NoPanic, "%s", message) }
 	c.api = &apiServer{scheduler: c.scheduler, objects: map[string]map[string]*object{}, live: newStore(), admit: c.admit, stored: c.stored}
 	c.deployments.sync, c.replicaSets.sync, c.endpoints.sync = c.syncDeployments, c.syncReplicaSets, c.syncEndpoints
 	c.garbage.sync, c.analyses.sync, c.verdicts.sync = c.collectGarbage, c.measure, c.judgeCanary
+	c.mounts.sync = c.mountWaitingPods
 	c.workers = []*worker{c.newWorker(1), c.newWorker(2)}
 	var addresses []string
 	for i := range config.Proxies {
 		addresses = append(addresses, fmt.Sprint("10.0.0.", i+1))
 		c.Proxies = append(c.Proxies, &Proxy{cluster: c, address: addresses[i], endpoints: map[string]*discoveryv1.EndpointSlice{}, weights: map[int32]bool{}})
 	}
-	c.Apply(fmt.Sprintf(gatewayManifests, strings.Join(addresses, ", ")) + serviceManifest + routeManifest + fmt.Sprintf(deploymentManifest, config.Replicas))
+	c.Apply(fmt.Sprintf(gatewayManifests, strings.Join(addresses, ", ")) + serviceManifest + routeManifest + configManifests + fmt.Sprintf(deploymentManifest, config.Replicas))
 	c.calm = true
 	c.Settle()
 	c.calm = false

@@ -47,6 +47,8 @@ func (c *Cluster) wakeKubernetes(changed change) {
 	case write.Pod:
 		c.enqueue(&c.replicaSets, controllerLag)
 		c.enqueue(&c.endpoints, c.config.Faults.EndpointLag+controllerLag)
+	case write.ConfigMap, write.Secret:
+		c.enqueue(&c.mounts, controllerLag)
 	case write.Service, write.EndpointSlice:
 		c.enqueue(&c.endpoints, c.config.Faults.EndpointLag+controllerLag)
 	}

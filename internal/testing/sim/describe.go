@@ -8,6 +8,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/config"
 	"sluice.dev/sluice/internal/plan/traffic/route"
 	"sluice.dev/sluice/internal/plan/workload"
 )
@@ -26,7 +27,9 @@ func (c *Cluster) describe(o *object) string {
 		}
 		return fmt.Sprintf("%sgeneration %d, observed %d: %s", claims, view.Generation, view.Status.ObservedGeneration, view.Status.Message)
 	case *workload.Deployment:
-		return fmt.Sprintf("%d of %s, paused %t", view.Replicas, imageOf(at(o.fields, "spec", "template")), view.Paused)
+		return fmt.Sprintf("%d of %s, paused %t %s", view.Replicas, imageOf(at(o.fields, "spec", "template")), view.Paused, view.Template.Copies)
+	case *config.Object:
+		return fmt.Sprint(o.fields["data"])
 	case *workload.ReplicaSet:
 		return fmt.Sprintf("%d of %d available, owned by %v", view.Available, view.Replicas, view.OwnerReferences[0].Name)
 	case *workload.Pod:

@@ -23,6 +23,7 @@ const (
 	NoLostRequest       = "Sluice removes no pod and no Service while a proxy may send requests to it"
 	StepsAreConfirmed   = "a step ends only when every proxy has routed by it"
 	HealthyIsTrue       = "a Rollout is Healthy only for the template that is stable"
+	PodsGetTheirConfig  = "every pod of a revision with versioned configuration gets the same content"
 	ComesToRest         = "every run comes to rest"
 	WakesInTime         = "work that comes due with time alone has a timer"
 	LeavesNothingBehind = "at rest the user's objects are as they were, and only the stable revision has pods"
@@ -46,8 +47,11 @@ type checks struct {
 	excused    map[string]bool
 	// damaged is when a write of the user's last changed a Service or the route.
 	damaged time.Time
-	// deleted holds the Services that Sluice has deleted and not made again.
+	// deleted holds the Services and the copies that Sluice has deleted and not made again.
 	deleted map[string]writer
+	// stampConfig holds what the pods with each stamp have read, and configEdited is when the user last wrote a ConfigMap or a Secret.
+	stampConfig  map[string]string
+	configEdited time.Time
 	// Releases counts those that have finished.
 	Releases int
 }
@@ -88,7 +92,18 @@ func (c *Cluster) checkWrite(changed change) {
 		if changed.was != nil && changed.is != nil {
 			c.checkStatus(viewOf[*v1alpha1.Rollout](changed.was), viewOf[*v1alpha1.Rollout](changed.is))
 		}
-	case write.TrafficRouting, write.Deployment, write.ReplicaSet:
+	case write.ConfigMap, write.Secret:
+		if changed.by == user {
+			c.configEdited = c.now
+		}
+		delete(c.deleted, o.kind.Name+o.view.GetName())
+		if changed.is == nil {
+			c.deleted[o.kind.Name+o.view.GetName()] = changed.by
+		}
+		return
+	case write.ReplicaSet:
+		c.checkUnstamping(changed)
+	case write.TrafficRouting, write.Deployment:
 	default:
 		return
 	}
@@ -178,6 +193,7 @@ func (c *Cluster) CheckRest() {
 		c.violate(ComesToRest, "the Rollout stays %s: %s", phase, status.Message)
 		return
 	}
+	c.checkConfigAtRest()
 	withPods := slices.DeleteFunc(c.ReplicaSets(), func(rs *workload.ReplicaSet) bool { return !rs.HasPods() })
 	d, rules := c.Deployment(), at(c.api.get(write.HTTPRoute, app).fields, "spec")["rules"]
 	switch {

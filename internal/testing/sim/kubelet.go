@@ -34,10 +34,17 @@ func (c *Cluster) startPod(replicaSet *object) {
 	template, number := at(replicaSet.fields, "spec", "template"), c.api.version
 	name, image := fmt.Sprintf("%s-%d", replicaSet.view.GetName(), number), imageOf(template)
 	must(c.api.create(kubernetes, write.Pod, fields{
-		"metadata": fields{"name": name, "labels": at(template, "metadata", "labels"), "ownerReferences": ownedBy(replicaSet)},
+		"metadata": fields{"name": name, "labels": at(template, "metadata", "labels"), "annotations": at(template, "metadata", "annotations"), "ownerReferences": ownedBy(replicaSet)},
 		"spec":     at(template, "spec"),
 		"status":   fields{"podIP": fmt.Sprintf("10.1.%d.%d", number/256%256, number%256)},
 	}))
+	gated := c.GateReadiness
+	c.mount(name, viewOf[*workload.ReplicaSet](replicaSet), func(config string) {
+		c.runPod(name, gated, func(ending string) bool { return strings.HasSuffix(image, ending) || strings.HasSuffix(config, ending) })
+	})
+}
+
+func (c *Cluster) runPod(name string, gated bool, is func(ending string) bool) {
 	waiting := func(reason string, restarts int64) func() {
 		return func() {
 			c.setPodStatus(name, fields{"containerStatuses": []any{fields{"name": "app", "restartCount": restarts, "state": fields{"waiting": fields{"reason": reason}}}}})
@@ -45,14 +52,14 @@ func (c *Cluster) startPod(replicaSet *object) {
 	}
 	start := c.upTo(3 * time.Second)
 	switch {
-	case c.GateReadiness || strings.HasSuffix(image, NeverReady):
-	case strings.HasSuffix(image, Crashing):
+	case gated || is(NeverReady):
+	case is(Crashing):
 		c.after(start+10*time.Second, waiting("CrashLoopBackOff", 3))
-	case strings.HasSuffix(image, Missing):
+	case is(Missing):
 		c.after(start, waiting("ImagePullBackOff", 0))
-	case strings.HasSuffix(image, Slow):
+	case is(Slow):
 		c.after(c.upTo(2*time.Minute), func() { c.SetReady(name, true) })
-	case strings.HasSuffix(image, Flapping):
+	case is(Flapping):
 		for turn := range 1 + 2*c.random.IntN(3) {
 			c.after(start, func() { c.SetReady(name, turn%2 == 0) })
 			start += time.Second + c.upTo(15*time.Second)

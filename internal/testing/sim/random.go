@@ -43,6 +43,8 @@ type randomUser struct {
 	*Cluster
 	spec    string
 	version int
+	// versioned is true if the Rollout lists the ConfigMap and the Secret.
+	versioned bool
 }
 
 func (u *randomUser) pick(choices ...string) string { return oneOf(u.scheduler, choices...) }
@@ -61,6 +63,9 @@ func (u *randomUser) install() {
 	case "none":
 		spec = append(spec, "traffic: null")
 		u.Excuse(NoLostRequest)
+	}
+	if u.versioned = u.config.Policies == OnChange && u.chance(0.6); u.versioned {
+		spec = append(spec, VersionedConfig)
 	}
 	u.SetCounters(u.chance(0.6))
 	spec = append(spec, "judge: {"+u.pick("", "", "onUndecided: Hold, ", "onUndecided: Abort, ")+applicationCounters+"}")
@@ -105,7 +110,11 @@ func (u *randomUser) newTemplate() {
 // release brings a new template, and meddles with its release a few times.
 func (u *randomUser) release() {
 	releases := u.Releases
-	u.newTemplate()
+	if u.versioned && u.chance(0.5) {
+		u.editConfig()
+	} else {
+		u.newTemplate()
+	}
 	for range u.random.IntN(4) {
 		// Most writes come in bursts, so a moment is picked by counting them.
 		writes := u.api.version + u.random.IntN(80)
@@ -129,6 +138,10 @@ func (u *randomUser) awaitsPerson() bool {
 }
 
 func (u *randomUser) meddle() {
+	if u.versioned && u.chance(0.3) {
+		u.editConfig()
+		return
+	}
 	switch status := u.Status(); u.pick("abort", "abort", "pause", "promote", "promote in full", "retry", "undo", "revert", "new template", "scale", "evict", "evict",
 		"reapply", "reapply", "unpause", "freeze a proxy", "stop Temporal", "act directly", "remove the Rollout",
 		"replace", "delete Sluice's", "scale to zero", "force an abort", "edit the steps", "lift the hold") {
@@ -226,6 +239,7 @@ func (u *randomUser) finish() {
 		u.Run(time.Minute)
 		_ = u.Patch(write.Deployment, app, "{spec: {paused: true}}")
 		_ = u.SetImage("web:fixed")
+		u.SetConfig(write.ConfigMap, "fixed")
 		// If that image has become stable, a release cannot return traffic to it, and says how to end anyway.
 		u.Run(time.Minute)
 		if strings.Contains(u.Status().Message, "keeps all the traffic until") {

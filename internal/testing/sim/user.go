@@ -35,7 +35,7 @@ const (
 	deploymentManifest = `
 ---
 {kind: Deployment, metadata: {name: web}, spec: {replicas: %d, progressDeadlineSeconds: 600, selector: {matchLabels: {app: web}},
-  template: {metadata: {labels: {app: web}}, spec: {terminationGracePeriodSeconds: 30, containers: [{name: app, image: "web:v1"}]}}}}`
+  template: {metadata: {labels: {app: web}}, spec: {terminationGracePeriodSeconds: 30, containers: [{name: app, image: "web:v1"}], volumes: ` + configVolumes + `}}}}`
 	rolloutDefaults = `{
   workloadRef: {kind: Deployment, name: web}, traffic: {service: web, routes: [{kind: HTTPRoute, name: web}]},
   confirm: {timeout: 10m, onTimeout: Abort, settle: 30s, evidence: Strongest}}`
@@ -122,7 +122,9 @@ func (c *Cluster) Promote() {
 func (c *Cluster) Undo(to string) {
 	if target := viewOf[*revision.Revision](c.api.get(write.Revision, to)); target != nil {
 		c.Request("{undoTo: " + to + "}")
-		_ = c.SetImage(imageOf(target.Template.Fields()))
+		_, _ = c.api.update(user, write.Deployment, app, nil, func(was fields) fields {
+			return merge(merge(was, fields{"spec": fields{"template": nil}}), fields{"spec": fields{"template": target.Template.Fields()}})
+		})
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/engine/configs"
 	"sluice.dev/sluice/internal/engine/metrics"
 	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/engine/revisions"
@@ -35,6 +36,7 @@ type worker struct {
 	rollouts  *rollouts.Controller
 	routes    *routes.Controller
 	revisions *revisions.Deployments
+	configs   *configs.Controller
 }
 
 // recorder is shared, since no run reads it and registering takes longer than a release.
@@ -50,6 +52,7 @@ func (c *Cluster) newWorker(number int) *worker {
 	w.rollouts = &rollouts.Controller{Kube: access, Policies: &kube.Policies{}, Metrics: recorder}
 	w.routes = &routes.Controller{Kube: access, Ask: c.ask, Metrics: recorder}
 	w.revisions = &revisions.Deployments{Store: revisions.Store{Kube: access, Limit: 3}}
+	w.configs = &configs.Controller{Kube: access, PolicyInstalled: func() bool { return c.config.Policies == OnChange }}
 	return w
 }
 
@@ -118,10 +121,11 @@ func (c *Cluster) wakeWorkflows(changed change) {
 		c.addWorkflow(o.kind, o.view.GetName())
 	}
 	// The real dispatcher knows which objects a change matters to. Here every change wakes nearly all.
-	for _, kind := range []write.Kind{write.Rollout, write.TrafficRouting, write.Deployment} {
+	for _, kind := range []write.Kind{write.Rollout, write.TrafficRouting, write.Deployment, write.ConfigMap} {
 		switch {
 		case kind == write.TrafficRouting && slices.Contains([]write.Kind{write.Pod, write.ReplicaSet, write.Revision, write.Deployment}, o.kind):
 		case kind == write.Deployment && !slices.Contains([]write.Kind{write.Rollout, write.ReplicaSet, write.Revision, write.Deployment}, o.kind):
+		case kind == write.ConfigMap && slices.Contains([]write.Kind{write.TrafficRouting, write.Service, write.EndpointSlice, write.HTTPRoute}, o.kind):
 		default:
 			for _, f := range c.workflows[kind.Name] {
 				f.retries = 0
@@ -134,6 +138,12 @@ func (c *Cluster) wakeWorkflows(changed change) {
 func (c *Cluster) addWorkflow(kind write.Kind, name string) {
 	f := &workflow{key: reconcile.Key{Namespace: Namespace, Name: name}}
 	switch kind {
+	case write.ConfigMap:
+		if name != app {
+			return
+		}
+		// This stands for the Config workflow of the Rollout that has the same name.
+		f.due, f.activity, f.direct = (*worker).configDue, (*worker).syncConfig, (*worker).syncConfig
 	case write.Rollout:
 		f.due, f.activity, f.direct = (*worker).rolloutDue, (*worker).advance, (*worker).keepRolloutSafe
 	case write.TrafficRouting:
@@ -188,7 +198,7 @@ func (c *Cluster) dispatch(f *workflow) {
 
 // runBesideWorkflows does the safe part of every workflow's work at once, as the dispatcher does for an abort or an overdue task.
 func (c *Cluster) runBesideWorkflows() {
-	for _, f := range slices.Concat(c.workflows[write.Rollout.Name], c.workflows[write.TrafficRouting.Name]) {
+	for _, f := range slices.Concat(c.workflows[write.Rollout.Name], c.workflows[write.TrafficRouting.Name], c.workflows[write.ConfigMap.Name]) {
 		w, t := c.workers[0], &task{onTimeout: func() {}}
 		w.tasks = append(w.tasks, t)
 		c.start(t, func() {
@@ -210,7 +220,7 @@ func (c *Cluster) StopTemporal(d time.Duration) {
 }
 
 func (c *Cluster) allWorkflows() []*workflow {
-	return slices.Concat(c.workflows[write.Rollout.Name], c.workflows[write.TrafficRouting.Name], c.workflows[write.Deployment.Name])
+	return slices.Concat(c.workflows[write.Rollout.Name], c.workflows[write.TrafficRouting.Name], c.workflows[write.Deployment.Name], c.workflows[write.ConfigMap.Name])
 }
 
 func (w *worker) rolloutDue(ctx context.Context, key reconcile.Key) (reconcile.Due, error) {
@@ -257,4 +267,12 @@ func (w *worker) revisionsDue(ctx context.Context, key reconcile.Key) (reconcile
 func (w *worker) syncRevisions(ctx context.Context, key reconcile.Key) error {
 	_, err := w.revisions.Sync(ctx, key)
 	return err
+}
+
+func (w *worker) configDue(ctx context.Context, key reconcile.Key) (reconcile.Due, error) {
+	return w.configs.Due(ctx, key)
+}
+
+func (w *worker) syncConfig(ctx context.Context, key reconcile.Key) error {
+	return w.configs.ReconcileDirect(ctx, key)
 }

@@ -83,7 +83,12 @@ func (d *Driver) Ref(name string) v1alpha1.RevisionRef {
 	if rs := list.Find(d.ReplicaSets, func(rs *workload.ReplicaSet) bool { return d.revisionOf(rs) == rev || rs.Template.Equal(rev.Template) }); rs != nil {
 		return v1alpha1.RevisionRef{Revision: name, PodTemplateHash: rs.Hash}
 	}
-	return v1alpha1.RevisionRef{Revision: name, PodTemplateHash: names.Digest(10, string(rev.UID), string(d.UID))}
+	ref := v1alpha1.RevisionRef{Revision: name, PodTemplateHash: names.Digest(10, string(rev.UID), string(d.UID))}
+	// A ReplicaSet that has lost its stamp keeps the hash of the revision that it was made from.
+	for d.replicaSet(ref) != nil {
+		ref.PodTemplateHash = names.Digest(10, ref.PodTemplateHash)
+	}
+	return ref
 }
 
 // Rolling implements workload.Driver. Whether the pods are healthy plays no part: a broken workload is the one that most needs a release.

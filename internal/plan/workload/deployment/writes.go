@@ -23,16 +23,16 @@ func (d *Driver) Hold(rollout types.UID, paused bool) []write.Request {
 	if d.Deployment.AdoptedBy() == rollout && d.Deployment.Paused == paused {
 		return nil
 	}
-	return d.writeHold(write.Fields{v1alpha1.LabelRolloutUID: string(rollout)}, paused, "hold the Deployment")
+	return d.writeHold(write.Fields{"labels": write.Fields{v1alpha1.LabelRolloutUID: string(rollout)}}, write.Fields{}, paused, "hold the Deployment")
 }
 
 // writeHold carries the Deployment's resourceVersion, so it cannot resume a template that it has not seen.
-func (d *Driver) writeHold(mark write.Fields, paused bool, why string) []write.Request {
-	spec := write.Fields{"paused": nil}
+func (d *Driver) writeHold(metadata, spec write.Fields, paused bool, why string) []write.Request {
+	spec["paused"] = nil
 	if paused {
 		spec["paused"] = true
 	}
-	return []write.Request{write.PatchUsers(write.Deployment, d.Deployment, write.Fields{"labels": mark}, spec, why)}
+	return []write.Request{write.PatchUsers(write.Deployment, d.Deployment, metadata, spec, why)}
 }
 
 // KeepPausedReady implements workload.Driver. The waits of Helm and Flux take a paused Deployment for unfinished, unless it
@@ -134,9 +134,13 @@ func (d *Driver) HandBack(stable *v1alpha1.RevisionRef, stayPaused bool) (writes
 		writes, _ = d.Promote(*stable)
 	}
 	for _, rs := range list.Filter(d.ReplicaSets, isParked) {
-		if rev := d.revisionOf(rs); (stable == nil || rs.Hash != stable.PodTemplateHash) && (rev == nil || !rev.Passed()) {
+		switch rev, earlier := d.revisionOf(rs), stable == nil || rs.Hash != stable.PodTemplateHash; {
+		case earlier && (rev == nil || !rev.Passed()):
 			writes = append(writes, write.Delete(write.ReplicaSet, rs, "delete a ReplicaSet that did not pass"))
-		} else if !stayPaused {
+		case stayPaused:
+		case earlier && d.misleads(rs):
+			writes = append(writes, write.Delete(write.ReplicaSet, rs, "delete a ReplicaSet that only Sluice can go back to"))
+		default:
 			writes = append(writes, d.give(rs, rs.Sequence()))
 		}
 	}
@@ -144,7 +148,14 @@ func (d *Driver) HandBack(stable *v1alpha1.RevisionRef, stayPaused bool) (writes
 	if len(writes) > 0 {
 		return writes, false
 	}
-	return d.writeHold(write.Fields{v1alpha1.LabelRolloutUID: nil}, stayPaused, "stop managing the Deployment"), true
+	metadata, spec := write.Fields{"labels": write.Fields{v1alpha1.LabelRolloutUID: nil}}, write.Fields{}
+	if len(d.Deployment.SeenConfig()) > 0 {
+		metadata["annotations"] = write.Fields{v1alpha1.AnnotationConfigSeen: nil}
+	}
+	if d.Deployment.Template.Stamped() {
+		spec["template"] = d.stamp(nil)
+	}
+	return d.writeHold(metadata, spec, stayPaused, "stop managing the Deployment"), true
 }
 
 // DeleteLeftovers implements workload.Driver. A Component's revisions outlive its Deployment, and would keep these for good.

@@ -1,0 +1,53 @@
+package dispatch
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/adapter/kube"
+	"sluice.dev/sluice/internal/plan/config"
+	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/write"
+)
+
+// configChanged enqueues the Rollouts whose configuration or copies an object may matter to.
+// Revisions and ReplicaSets reach those through enqueueRollouts.
+func (m *mapper) configChanged(object metav1.Object) {
+	namespace := object.GetNamespace()
+	switch object := object.(type) {
+	case *v1alpha1.Rollout:
+		m.enqueue(m.configs, namespace, object.Name)
+	case *workload.Deployment:
+		for _, rollout := range kube.Find(m.cache, m.cache.Rollouts, kube.Naming(write.Deployment, namespace, object.Name)) {
+			m.enqueue(m.configs, namespace, rollout.Name)
+		}
+	case *workload.Pod:
+		m.enqueueUsersOfCopies(object)
+	case *config.Object:
+		m.enqueueUsersOfCopies(object)
+		m.enqueueRollouts(kube.Aborted.In(namespace))
+		for _, rollout := range m.enqueueRollouts(kube.Naming(config.Kinds[object.Kind], namespace, object.Name)) {
+			// A tool that has applied the object is about to read the Rollout's status, which must stop saying Healthy first.
+			if !config.Observed(rollout, m.listedConfig(rollout)) {
+				m.enqueueUrgent(m.aborts, namespace, rollout.Name)
+			}
+		}
+	}
+}
+
+func (m *mapper) enqueueUsersOfCopies(object metav1.Object) {
+	if label := object.GetLabels()[v1alpha1.LabelConfig]; label != "" {
+		for _, rollout := range kube.Find(m.cache, m.cache.Rollouts, kube.Copying(object.GetNamespace(), label)) {
+			m.enqueue(m.configs, rollout.Namespace, rollout.Name)
+		}
+	}
+}
+
+func (m *mapper) listedConfig(rollout *v1alpha1.Rollout) (originals []*config.Object) {
+	for _, ref := range rollout.Spec.Config.Refs() {
+		if original := get(m.log, m.cache.Config[ref.Kind], rollout.Namespace, ref.Name); original != nil {
+			originals = append(originals, original)
+		}
+	}
+	return originals
+}
