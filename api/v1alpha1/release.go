@@ -182,6 +182,9 @@ type Release struct {
 	// Undo is true for a return to a revision that was once stable.
 	// +optional
 	Undo bool `json:"undo,omitempty"`
+	// Install is true for the release that gives the pods of a new workload their copies of the configuration. It runs no steps.
+	// +optional
+	Install bool `json:"install,omitempty"`
 	// Reverses is set on an undo that Sluice has started by itself, and says why. The Deployment keeps
 	// its template, which then counts as aborted.
 	// +optional

@@ -2529,6 +2529,11 @@ spec:
                       UID, and Number.'
                     maxLength: 64
                     type: string
+                  install:
+                    description: Install is true for the release that gives the pods
+                      of a new workload their copies of the configuration. It runs
+                      no steps.
+                    type: boolean
                   joined:
                     description: Joined is true once the shared TrafficRouting's strategy
                       has been asked for.

@@ -40,6 +40,13 @@ spec:
             ['/spec/template/metadata/labels', 'sluice.dev/config'].map(text, dyn(text)) + [oldObject, object].map(o, dyn(o.spec.template.?metadata.?labels.orValue({}))),
             ['/spec/template/metadata/annotations', 'sluice.dev/config-copies'].map(text, dyn(text)) + [oldObject, object].map(o, dyn(o.spec.template.?metadata.?annotations.orValue({})))]))
           .map(k, {'path': k[0], 'key': k[1], 'old': k[2], 'new': k[3]}).filter(k, k.old[?k.key] != k.new[?k.key])
+    # Helm's wait leaves a Deployment out only if its own apply finds it paused. If Sluice paused it later, for an edit
+    # of a ConfigMap, Helm would wait for it even after an abort. Sluice resumes it at once if nothing has changed.
+    - name: helmMayHaveChangedConfig
+      expression: >-
+        !request.dryRun && oldObject.metadata.?annotations[?'sluice.dev/config-seen'].hasValue() &&
+        dyn(object.metadata).?managedFields.orValue([]).exists(e, e.operation == 'Apply' && e.manager == dyn(request.options).?fieldManager.orValue('') &&
+          e.?fieldsV1[?'f:metadata'][?'f:annotations'][?'f:meta.helm.sh/release-name'].hasValue())
   mutations:
     # This comes before the templates are compared, so that a manifest without those keys is no change.
     - patchType: JSONPatch
@@ -57,7 +64,7 @@ spec:
     - patchType: JSONPatch
       jsonPatch:
         expression: >-
-          oldObject.spec.?paused.orValue(false) || object.spec.template != oldObject.spec.template
+          oldObject.spec.?paused.orValue(false) || object.spec.template != oldObject.spec.template || variables.helmMayHaveChangedConfig
             ? [JSONPatch{op: 'add', path: '/spec/paused', value: true}]
             : []
 ---

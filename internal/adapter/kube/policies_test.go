@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/dynamic/fake"
+	metadatafake "k8s.io/client-go/metadata/fake"
 	clienttesting "k8s.io/client-go/testing"
 
 	"sluice.dev/sluice/internal/plan/write"
@@ -35,7 +36,7 @@ func TestAPolicyIsReadInTheNewestVersionThatIsServed(t *testing.T) {
 				"spec":     map[string]any{"targetRefs": []any{map[string]any{"kind": "Service", "name": "web"}}},
 			}}}}, nil
 		})
-		c := NewCache(&Client{Dynamic: api}, Scope{}, zap.NewNop())
+		c := NewCache(&Client{Dynamic: api, metadata: metadatafake.NewSimpleMetadataClient(runtime.NewScheme())}, Scope{}, zap.NewNop())
 		t.Run(served[0], func(t *testing.T) {
 			require.NoError(t, c.Start(t.Context()))
 			found := c.FindPolicies(Naming(write.Service, "shop", "web"))

@@ -23,6 +23,29 @@ func TestFlaggerNotesSayWhatWouldSurprise(t *testing.T) {
 	assert.NotContains(t, converted(t, canaryWith("istio", "stepWeight: 25, maxWeight: 50")).notes, "the last weight")
 }
 
+func TestFlaggersConfigTrackingIsCarriedOver(t *testing.T) {
+	const deployment = `---
+{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {
+  volumes: [{configMap: {name: settings}}, {configMap: {name: flags}}, {secret: {secretName: db}}, {secret: {secretName: token}}],
+  containers: [{envFrom: [{configMapRef: {name: env-6t4hf8mc2b}}]}]}}}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: flags, annotations: {flagger.app/config-tracking: disabled}}}
+---
+{apiVersion: v1, kind: Secret, metadata: {name: token}, type: kubernetes.io/service-account-token}
+`
+	for name, c := range map[string]struct{ more, want, note string }{
+		"from the Deployment": {deployment, "{configMaps: [settings], secrets: [db]}", "ConfigMap env-6t4hf8mc2b is left out of spec.config"},
+		"from the status":     {"status: {trackedConfigs: {secret/db: 1f, configmap/b: 2e, configmap/a: 3d}}\n" + deployment, "{configMaps: [a, b], secrets: [db]}", "config.secrets=true"},
+		"from neither":        {"", "{}", "add Deployment web to the input"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			o := converted(t, canaryWith("istio", "stepWeights: [5]")+c.more)
+			assertYAML(t, c.want, o.spec.Config)
+			assert.Contains(t, o.notes, c.note)
+		})
+	}
+}
+
 func TestFlaggerStrategies(t *testing.T) {
 	const wait, stop = "{pause: {duration: 1m}}", "{pause: {}}"
 	hook := func(kind string) string {

@@ -17,6 +17,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/plan/ack"
+	"sluice.dev/sluice/internal/plan/config"
 	"sluice.dev/sluice/internal/plan/traffic/gatewayapi"
 	"sluice.dev/sluice/internal/plan/traffic/istio"
 	"sluice.dev/sluice/internal/plan/workload"
@@ -57,6 +58,7 @@ var (
 	anIstioResource = parser(write.ReportedVirtualService, ack.DecodeResource(write.ReportedVirtualService))
 	aRoute          = parser(write.HTTPRoute, gatewayapi.DecodeHTTPRoute)
 	aReport         = parser(write.Report, ack.DecodeReport)
+	aConfigMap      = parser(write.ConfigMap, config.Decoder(v1alpha1.KindConfigMap))
 	aPod            = parser(write.Pod, workload.DecodePod)
 	aReplicaSet     = parser(write.ReplicaSet, workload.DecodeReplicaSet)
 )
@@ -125,11 +127,32 @@ func TestWhichKeysAChangeEnqueues(t *testing.T) {
 		"a Rollout reaches its notices and the TrafficRouting with its claim": {
 			cached:  []object{busyRouting},
 			changed: aRollout("shop", "name: web", `status: {outbox: {}}`),
-			want:    []string{"Rollout shop/web", "Notification shop/web", "TrafficRouting shop/web"},
+			want:    []string{"Rollout shop/web", "Config shop/web", "Notification shop/web", "TrafficRouting shop/web"},
+		},
+		"an edit of a listed ConfigMap is urgent": {
+			cached:  []object{aRollout("shop", "name: web", `spec: {config: {configMaps: [a]}}`), aRollout("shop", "name: cart", `spec: {config: {secrets: [a]}}`)},
+			changed: aConfigMap("shop", "name: a", ""),
+			want:    []string{"Rollout shop/web", "Config shop/web"},
+			urgent:  []string{"Rollout shop/web"},
+		},
+		"any other ConfigMap reaches only the aborted Rollouts of its namespace": {
+			cached:  []object{aRollout("shop", "name: web", `status: {abortedRevision: v2}`), aRollout("shop", "name: cart", ""), aRollout("ads", "name: web", `status: {abortedRevision: v2}`)},
+			changed: aConfigMap("shop", "name: a", ""),
+			want:    []string{"Rollout shop/web"},
+		},
+		"a copy reaches the Rollout of its workload": {
+			cached:  []object{aRollout("shop", "name: r", `spec: {workloadRef: {name: web}}, status: {config: {}}`)},
+			changed: aConfigMap("shop", "name: a-sluice-1, labels: {sluice.dev/config: web}, annotations: {sluice.dev/copy-of: a}", ""),
+			want:    []string{"Config shop/r"},
+		},
+		"so does a pod that uses copies, whose ReplicaSet has gone": {
+			cached:  []object{aRollout("shop", "name: r", `spec: {workloadRef: {name: web}}, status: {config: {}}`)},
+			changed: aPod("shop", "name: p, labels: {sluice.dev/config: web}", ""),
+			want:    []string{"Config shop/r"},
 		},
 		"a request to abort is urgent": {
 			changed: aRollout("shop", "name: web", `spec: {control: {release: "1", abort: true}}, status: {release: {id: "1", stage: Pausing}}`),
-			want:    []string{"Rollout shop/web", "Analysis shop/web"},
+			want:    []string{"Rollout shop/web", "Config shop/web", "Analysis shop/web"},
 			urgent:  []string{"Rollout shop/web"},
 		},
 		"a withdrawn claim is urgent": {
@@ -195,6 +218,7 @@ func TestWhichKeysAChangeEnqueues(t *testing.T) {
 			// These are called one by one so that a panic fails the test.
 			d.mapper.distributionChanged(c.changed.Object)
 			d.mapper.gatewayChanged(c.changed.Object)
+			d.mapper.configChanged(c.changed.Object)
 			d.mapper.releaseChanged(c.changed.Object)
 			assert.ElementsMatch(t, c.want, takeAll(q.normal))
 			assert.ElementsMatch(t, c.urgent, takeAll(q.urgent))

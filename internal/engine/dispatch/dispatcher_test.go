@@ -24,6 +24,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/engine/analyses"
+	"sluice.dev/sluice/internal/engine/configs"
 	"sluice.dev/sluice/internal/engine/dataplanes"
 	"sluice.dev/sluice/internal/engine/distributions"
 	"sluice.dev/sluice/internal/engine/gateways"
@@ -68,6 +69,7 @@ func newDispatcherOn(t *testing.T, temporal client.Client, cache *kube.Cache) *D
 		Rollouts: &activities.Rollouts{Controller: &rollouts.Controller{Kube: access}}, Routings: &activities.Routings{Controller: &routes.Controller{}},
 		Revisions: &activities.Revisions{Deployments: &revisions.Deployments{}}, Components: &activities.Components{Components: &revisions.Components{}},
 		Dataplanes: &activities.Dataplanes{Controller: &dataplanes.Controller{}}, Distributions: &activities.Distributions{Controller: &distributions.Controller{}}, Analyses: &activities.Analyses{Controller: &analyses.Controller{}},
+		Configs:       &activities.Configs{Controller: &configs.Controller{}},
 		Notifications: &activities.Notifications{Controller: &notifications.Controller{}}, Gateways: &activities.Gateways{Controller: &gateways.Controller{}},
 	}})
 	require.NoError(t, err)

@@ -81,6 +81,10 @@ type planner struct {
 func Decide(s Snapshot, now time.Time) Plan {
 	w := s.Driver.Workload()
 	if w == nil || w.DeletionTimestamp != nil || w.AdoptedBy() != s.Rollout.UID || (!Applies(s.Rollout, w) && len(s.Copies) == 0) {
+		if s.Rollout.DeletionTimestamp != nil {
+			// A write of its status would only get in the way of its removal.
+			return Plan{Status: s.Rollout.Status.Config}
+		}
 		return Plan{}
 	}
 	p := &planner{Snapshot: s, workload: w, now: metav1.NewMicroTime(now.Truncate(time.Microsecond))}

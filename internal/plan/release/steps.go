@@ -82,7 +82,7 @@ func askForWeight(r run, weight int32) {
 // Tools write the workload before the Rollout, so a gate that is added together with a template arrives after its release has begun.
 func followSpec(r run) bool {
 	release, spec := r.Release, r.Rollout.Spec
-	if !r.At().BeforeSteps() || release.Undo || (state.Equal(release.Steps, spec.Steps) && state.Equal(release.Analysis, spec.Analysis)) {
+	if !r.At().BeforeSteps() || release.Undo || release.Install || (state.Equal(release.Steps, spec.Steps) && state.Equal(release.Analysis, spec.Analysis)) {
 		return false
 	}
 	copied := spec.DeepCopy()

@@ -91,9 +91,12 @@ func start(s *state.State, next Candidate) (_ state.Report, events []write.Event
 	if s.Draining(next.To.PodTemplateHash) {
 		warm = s.PodSet(next.To).Replicas
 	}
-	if s.UndoRequested() || next.Reverses != "" {
+	switch {
+	case s.UndoRequested() || next.Reverses != "":
 		begun.Undo, begun.Steps = true, undoSteps(spec.Steps, warm, s.Workload.Replicas)
-	} else if !completesInstall(s) {
+	case completesInstall(s):
+		begun.Install = true
+	default:
 		begun.Steps, begun.Analysis = spec.Steps, spec.Analysis
 	}
 	status.RequestedWeight, status.ConfirmedWeight, status.Confirmation, status.AbortedRevision = 0, 0, nil, ""

@@ -25,7 +25,7 @@ func main() {
 
 var benchmarks = map[string]func(context.Context, *sandbox.Sandbox, *table) error{
 	"release": benchRelease, "steps": benchSteps, "crowd": benchCrowd, "unrouted": benchUnrouted, "scale": benchScale, "dataplanes": benchDataplanes, "lint": benchLint,
-	"tripwire": benchTripwire,
+	"tripwire": benchTripwire, "configmaps": benchConfigMaps,
 }
 
 // simulations are the benchmarks that need no sandbox.
@@ -35,7 +35,7 @@ func run(ctx context.Context, names []string) error {
 	if kubeconfig := os.Getenv(watchOnly); kubeconfig != "" {
 		return watchAll(ctx, kubeconfig)
 	}
-	all := []string{"release", "steps", "crowd", "unrouted", "scale", "dataplanes", "lint", "tripwire", "judge"}
+	all := []string{"release", "steps", "crowd", "unrouted", "scale", "dataplanes", "configmaps", "lint", "tripwire", "judge"}
 	if len(names) == 0 {
 		names = all
 	}

@@ -19,7 +19,7 @@ import (
 
 // velerosOrder is the order in which Velero restores these kinds.
 var velerosOrder = []write.Kind{
-	write.Pod, write.ReplicaSet, write.Service, write.Component, write.Revision, write.Deployment,
+	write.Secret, write.ConfigMap, write.Pod, write.ReplicaSet, write.Service, write.Component, write.Revision, write.Deployment,
 	write.HTTPRoute, write.Ingress, write.Rollout, write.TrafficRouting,
 }
 

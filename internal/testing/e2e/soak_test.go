@@ -37,8 +37,8 @@ type soak struct {
 
 	confirm string
 	// What the user has last asked for.
-	image, edit int
-	replicas    int32
+	image, edit, config int
+	replicas            int32
 }
 
 func newSoak(t *testing.T, confirm string) *soak {
@@ -47,7 +47,8 @@ func newSoak(t *testing.T, confirm string) *soak {
 	w.startProxy()
 	w.listProxies(w.proxies...)
 	s := &soak{world: w, random: rand.New(rand.NewPCG(*soakSeed, 0)), image: 1, replicas: 2, confirm: confirm}
-	s.upgradeWithHelm("--install", "--wait")
+	s.upgradeWithHelm("--install")
+	s.awaitConfigReleased("web-v2")
 	s.startLoad()
 	return s
 }
@@ -55,12 +56,12 @@ func newSoak(t *testing.T, confirm string) *soak {
 // manifests returns what the user has last asked for.
 func (s *soak) manifests() string {
 	// Several releases fit into this grace period, so their drains overlap.
-	application := withGracePeriod(int(s.replicas), "6")
+	application := levelConfig(fmt.Sprint(s.config)) + usingConfig(withGracePeriod(int(s.replicas), "6"))
 	if s.edit > 0 {
 		application += fmt.Sprintf("    filters: [{type: ResponseHeaderModifier, responseHeaderModifier: {set: [{name: x-edit, value: '%d'}]}}]\n", s.edit)
 	}
 	const steps = "{weight: 25}, {pause: {}}, {weight: 60}, {pause: {duration: 1s}}"
-	return setup{app: application, confirm: s.confirm, steps: steps}.manifests(fmt.Sprint("web:v", s.image))
+	return setup{app: application, confirm: s.confirm, steps: steps, more: listsConfig}.manifests(fmt.Sprint("web:v", s.image))
 }
 
 // upgradeWithHelm forces, since the other moves write the same fields under other managers' names.
@@ -78,27 +79,29 @@ func (s *soak) moves() map[string]func() {
 	return map[string]func(){
 		"a new template": s.newTemplate,
 		// Either may come too late, and is then refused.
-		"abort":                            func() { s.trySluice("abort", "web") },
-		"promote in full":                  func() { s.trySluice("promote", "web", "--full") },
-		"scale up":                         func() { s.replicas++; s.scale(s.replicas) },
-		"overwrite the route":              s.overwriteRoute,
-		"a proxy lags":                     func() { s.proxies[0].hold(""); s.idle(); s.proxies[0].release() },
-		"a proxy lags across an abort":     s.lagAcrossAbort,
-		"a write stalls across an abort":   s.stallAcrossAbort,
-		"each side loses pods in turn":     s.losePods,
-		"the worker is killed":             s.replaceWorker,
-		"the worker freezes for a while":   s.freezeWorker,
-		"Temporal is killed":               func() { s.restartTemporal(false) },
-		"Temporal loses its database":      func() { s.restartTemporal(true) },
-		"the workflows are terminated":     s.terminateWorkflows,
-		"the worker's watches are dropped": workerTap.dropWatches,
-		"the API server restarts":          s.restartAndAwaitAdmission,
-		"a forced apply":                   func() { s.apply(s.manifests(), forcedApply...) },
-		"Helm upgrades":                    func() { s.upgradeWithHelm() },
-		"Helm upgrades to a new template":  func() { s.image++; s.upgradeWithHelm() },
-		"Flux syncs":                       func() { s.syncWithFlux() },
-		"Flux syncs with ignore rules":     func() { s.syncWithFlux(ignoreRules) },
-		"answers are lost":                 func() { s.loseAnswers(); s.idle(); s.beforeWrites(func(request) {}) },
+		"abort":                              func() { s.trySluice("abort", "web") },
+		"promote in full":                    func() { s.trySluice("promote", "web", "--full") },
+		"scale up":                           func() { s.replicas++; s.scale(s.replicas) },
+		"overwrite the route":                s.overwriteRoute,
+		"a proxy lags":                       func() { s.proxies[0].hold(""); s.idle(); s.proxies[0].release() },
+		"a proxy lags across an abort":       s.lagAcrossAbort,
+		"a write stalls across an abort":     s.stallAcrossAbort,
+		"each side loses pods in turn":       s.losePods,
+		"the worker is killed":               s.replaceWorker,
+		"the worker freezes for a while":     s.freezeWorker,
+		"Temporal is killed":                 func() { s.restartTemporal(false) },
+		"Temporal loses its database":        func() { s.restartTemporal(true) },
+		"the workflows are terminated":       s.terminateWorkflows,
+		"the worker's watches are dropped":   workerTap.dropWatches,
+		"the API server restarts":            s.restartAndAwaitAdmission,
+		"a forced apply":                     func() { s.apply(s.manifests(), forcedApply...) },
+		"Helm upgrades":                      func() { s.upgradeWithHelm() },
+		"Helm upgrades to a new template":    func() { s.image++; s.upgradeWithHelm() },
+		"a ConfigMap edit":                   s.editConfig,
+		"Helm upgrades to new configuration": func() { s.config++; s.upgradeWithHelm() },
+		"Flux syncs":                         func() { s.syncWithFlux() },
+		"Flux syncs with ignore rules":       func() { s.syncWithFlux(ignoreRules) },
+		"answers are lost":                   func() { s.loseAnswers(); s.idle(); s.beforeWrites(func(request) {}) },
 		"requests fail": func() {
 			s.failInBursts([]int{http.StatusConflict, http.StatusTooManyRequests, http.StatusInternalServerError}[s.random.IntN(3)], 8)
 			s.idle()
@@ -113,6 +116,11 @@ func (s *soak) idle() { time.Sleep(time.Duration(s.random.IntN(2000)) * time.Mil
 func (s *soak) newTemplate() {
 	s.image++
 	s.setImage(fmt.Sprint("web:v", s.image))
+}
+
+func (s *soak) editConfig() {
+	s.config++
+	s.patch(write.ConfigMap, "web", fmt.Sprintf(`{"data":{"LEVEL":"%d"}}`, s.config))
 }
 
 // stir sees that something is going on for the next move to disturb: one time in three, a hand-over.
@@ -239,10 +247,13 @@ func (s *soak) endRound() []string {
 	s.awaitPhase(v1alpha1.PhaseHealthy, "is stable")
 	s.await(func(t *assert.CollectT, status v1alpha1.RolloutStatus) { assert.Empty(t, status.Draining) })
 	s.assertAtRest(fmt.Sprint("web:v", s.image), int(s.replicas))
+	s.awaitLevels(map[string]int{fmt.Sprint(s.config): int(s.replicas)})
 	if s.edit > 0 {
 		assert.Equal(s, fmt.Sprint(s.edit), s.rules("web")[0].Filters[0].ResponseHeaderModifier.Set[0].Value, "the user's last edit stands")
 	}
-	if lost := slices.DeleteFunc(s.load.Stop(), func(r sandbox.Response) bool { return !r.Lost() }); len(lost) > 0 {
+	responses := s.load.Stop()
+	s.assertEachRevisionKeepsItsConfig(responses)
+	if lost := slices.DeleteFunc(responses, func(r sandbox.Response) bool { return !r.Lost() }); len(lost) > 0 {
 		s.Logf("%d requests were lost; the first: %+v", len(lost), lost[0])
 		s.broken = append(s.broken, noRequestIsLost)
 	}

@@ -17,6 +17,7 @@ import (
 const (
 	imageHeader  = "X-Image"
 	laneHeader   = "X-Lane"
+	podHeader    = "X-Pod"
 	configHeader = "X-Config"
 )
 
@@ -42,7 +43,7 @@ func application(pod, image string, config url.Values) http.HandlerFunc {
 		}
 		w.Header().Set(imageHeader, image)
 		w.Header().Set(laneHeader, r.Header.Get(laneHeader))
-		w.Header().Set("X-Pod", pod)
+		w.Header().Set(podHeader, pod)
 		if encoded != "" {
 			w.Header().Set(configHeader, encoded)
 		}

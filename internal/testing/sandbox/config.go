@@ -56,7 +56,8 @@ func (r *configReader) addVariables(ctx context.Context, container corev1.Contai
 	prefix := container.Name + "/"
 	for _, source := range container.EnvFrom {
 		if from := source.ConfigMapRef; from != nil {
-			r.add(prefix+source.Prefix, r.configMap(ctx, from.Name, from.Optional))
+			text, _ := r.configMapParts(ctx, from.Name, from.Optional)
+			r.add(prefix+source.Prefix, text)
 		}
 		if from := source.SecretRef; from != nil {
 			r.add(prefix+source.Prefix, r.secret(ctx, from.Name, from.Optional))
@@ -84,13 +85,19 @@ func (r *configReader) add(prefix string, content map[string]string) {
 }
 
 func (r *configReader) configMap(ctx context.Context, name string, optional *bool) map[string]string {
+	text, binary := r.configMapParts(ctx, name, optional)
+	content := asText(binary)
+	maps.Copy(content, text)
+	return content
+}
+
+// configMapParts keeps the binary data apart, which envFrom does not pass on.
+func (r *configReader) configMapParts(ctx context.Context, name string, optional *bool) (text map[string]string, binary map[string][]byte) {
 	stored, err := r.Client.CoreV1().ConfigMaps(r.namespace).Get(ctx, name, metav1.GetOptions{})
 	if !r.found("configmap", name, optional, err) {
-		return nil
+		return nil, nil
 	}
-	content := asText(stored.BinaryData)
-	maps.Copy(content, stored.Data)
-	return content
+	return stored.Data, stored.BinaryData
 }
 
 func (r *configReader) secret(ctx context.Context, name string, optional *bool) map[string]string {

@@ -85,6 +85,11 @@ func (s *Sandbox) startKubelet(ctx context.Context) error {
 	return nil
 }
 
+// PodURL returns the URL at which a pod with an address answers.
+func (s *Sandbox) PodURL(address string) string {
+	return "http://" + net.JoinHostPort(address, strconv.Itoa(s.network.pod))
+}
+
 // GateReadiness lets a namespace's pods get ready only if a function allows it, or freely with nil.
 func (s *Sandbox) GateReadiness(namespace string, allows func(pod string) bool) {
 	s.kubelet.gates.Store(namespace, allows)

@@ -30,6 +30,8 @@ type Response struct {
 	Sent time.Time
 	// Image is that of the pod that answered, and empty if none did.
 	Image string
+	// Pod is that pod's name.
+	Pod string
 	// Lane is the X-Lane header that the pod saw.
 	Lane string
 	// Config is what that pod has read from ConfigMaps and Secrets: variables as "CONTAINER/NAME", and files as "VOLUME/KEY".
@@ -97,7 +99,7 @@ func (c *Client) Get(ctx context.Context, url string) Response {
 	defer response.Body.Close()
 	_, result.Err = io.Copy(io.Discard, response.Body)
 	result.Status, result.Image, result.Lane = response.StatusCode, response.Header.Get(imageHeader), response.Header.Get(laneHeader)
-	result.Location = response.Header.Get("Location")
+	result.Location, result.Pod = response.Header.Get("Location"), response.Header.Get(podHeader)
 	// A pod has encoded it.
 	result.Config, _ = neturl.ParseQuery(response.Header.Get(configHeader))
 	return result

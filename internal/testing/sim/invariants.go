@@ -159,7 +159,10 @@ func (c *Cluster) checkStatus(was, is *v1alpha1.Rollout) {
 			}
 		}
 	}
-	if status := is.Status; status.Phase == v1alpha1.PhaseHealthy && !reflect.DeepEqual(was.Status, status) {
+	// A write of status.config alone says nothing about the phase.
+	status := is.Status
+	status.Config = was.Status.Config
+	if status.Phase == v1alpha1.PhaseHealthy && !reflect.DeepEqual(was.Status, status) {
 		if !slices.ContainsFunc(c.ReplicaSets(), func(rs *workload.ReplicaSet) bool {
 			return rs.Hash == status.Stable.PodTemplateHash && rs.Template.Digest() == status.ObservedTemplate
 		}) && c.Deployment().Replicas > 0 {
