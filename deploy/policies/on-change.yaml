@@ -32,21 +32,32 @@ spec:
     - name: not-sluice
       expression: "!has(request.options.fieldManager) || request.options.fieldManager != 'sluice'"
   variables:
+    - name: manager
+      expression: dyn(request.options).?fieldManager.orValue('')
     # The keys that say which copies of its configuration the pods get, where this write would change them. Only an undo may.
     - name: configKeys
       expression: >-
         ([['/metadata/annotations', 'sluice.dev/config-seen'].map(text, dyn(text)) + [oldObject, object].map(o, dyn(o.metadata.?annotations.orValue({})))] +
-          (dyn(request.options).?fieldManager.orValue('') == 'sluice-cli' ? [] : [
+          (variables.manager == 'sluice-cli' ? [] : [
             ['/spec/template/metadata/labels', 'sluice.dev/config'].map(text, dyn(text)) + [oldObject, object].map(o, dyn(o.spec.template.?metadata.?labels.orValue({}))),
             ['/spec/template/metadata/annotations', 'sluice.dev/config-copies'].map(text, dyn(text)) + [oldObject, object].map(o, dyn(o.spec.template.?metadata.?annotations.orValue({})))]))
           .map(k, {'path': k[0], 'key': k[1], 'old': k[2], 'new': k[3]}).filter(k, k.old[?k.key] != k.new[?k.key])
+    - name: applied
+      expression: dyn(object.metadata).?managedFields.orValue([]).filter(e, e.operation == 'Apply' && e.manager == variables.manager)
+    - name: configSeen
+      expression: oldObject.metadata.?annotations[?'sluice.dev/config-seen'].orValue('')
     # Helm's wait leaves a Deployment out only if its own apply finds it paused. If Sluice paused it later, for an edit
     # of a ConfigMap, Helm would wait for it even after an abort. Sluice resumes it at once if nothing has changed.
     - name: helmMayHaveChangedConfig
       expression: >-
-        !request.dryRun && oldObject.metadata.?annotations[?'sluice.dev/config-seen'].hasValue() &&
-        dyn(object.metadata).?managedFields.orValue([]).exists(e, e.operation == 'Apply' && e.manager == dyn(request.options).?fieldManager.orValue('') &&
-          e.?fieldsV1[?'f:metadata'][?'f:annotations'][?'f:meta.helm.sh/release-name'].hasValue())
+        !request.dryRun && variables.configSeen != '' &&
+        variables.applied.exists(e, e.?fieldsV1[?'f:metadata'][?'f:annotations'][?'f:meta.helm.sh/release-name'].hasValue())
+    # After an undo, a manifest's new template gets the configuration that is meant to go with it. A pinned Component is itself an undo.
+    - name: endsUndoOfConfig
+      expression: >-
+        !(variables.configSeen in ['', oldObject.spec.template.?metadata.?annotations[?'sluice.dev/config-copies'].orValue('')]) &&
+        (size(variables.applied) > 0 || variables.manager.matches('^(kubectl-replace|kubectl-client-side-apply|helm.*|argocd.*)$')) &&
+        object.metadata.?annotations[?'sluice.dev/intent'].orValue('') != 'pinned'
   mutations:
     # This comes before the templates are compared, so that a manifest without those keys is no change.
     - patchType: JSONPatch
@@ -64,9 +75,10 @@ spec:
     - patchType: JSONPatch
       jsonPatch:
         expression: >-
-          oldObject.spec.?paused.orValue(false) || object.spec.template != oldObject.spec.template || variables.helmMayHaveChangedConfig
-            ? [JSONPatch{op: 'add', path: '/spec/paused', value: true}]
-            : []
+          (oldObject.spec.?paused.orValue(false) || object.spec.template != oldObject.spec.template || variables.helmMayHaveChangedConfig
+            ? [JSONPatch{op: 'add', path: '/spec/paused', value: true}] : []) +
+          (variables.endsUndoOfConfig && object.spec.template != oldObject.spec.template
+            ? [JSONPatch{op: 'remove', path: '/metadata/annotations/sluice.dev~1config-seen'}] : [])
 ---
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicyBinding

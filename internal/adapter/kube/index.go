@@ -161,7 +161,9 @@ func keysOf(item any) (keys []IndexKey) {
 	case *discoveryv1.EndpointSlice:
 		return labelKeys("", o.Namespace, o.Labels)
 	case *config.Object:
-		return labelKeys("", o.Namespace, o.Labels)
+		if original := o.Annotations[v1alpha1.AnnotationCopyOf]; original != "" {
+			return append(labelKeys("", o.Namespace, o.Labels), Naming(config.Kinds[o.Kind], o.Namespace, original))
+		}
 	case *workload.Pod:
 		return slices.Concat(labelKeys("", o.Namespace, o.Labels), at(o.IPs...), []IndexKey{For(workload.Owner(o))})
 	case *corev1.Service:

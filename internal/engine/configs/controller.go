@@ -181,6 +181,13 @@ func (c *Controller) snapshot(ctx context.Context, view *kube.View, key reconcil
 	if state.WorkloadName(s.Rollout) != name {
 		return config.Snapshot{}, reconcile.ErrAgain
 	}
+	for _, shared := range s.Rollout.Spec.Config.ConfigMaps {
+		for _, other := range kube.Find(c.Cache, c.Cache.Config[v1alpha1.KindConfigMap], kube.Naming(write.ConfigMap, key.Namespace, shared)) {
+			if other.Labels[v1alpha1.LabelConfig] != workload.ConfigLabel(name) {
+				s.OtherCopies = append(s.OtherCopies, other)
+			}
+		}
+	}
 	s.Originals, err = view.ConfigObjects(ctx, key.Namespace, scope.ListedConfig(s.Rollout))
 	return s, err
 }

@@ -25,13 +25,7 @@ func (m *mapper) configChanged(object metav1.Object) {
 		m.enqueueUsersOfCopies(object)
 	case *config.Object:
 		m.enqueueUsersOfCopies(object)
-		m.enqueueRollouts(kube.Aborted.In(namespace))
-		for _, rollout := range m.enqueueRollouts(kube.Naming(config.Kinds[object.Kind], namespace, object.Name)) {
-			// A tool that has applied the object is about to read the Rollout's status, which must stop saying Healthy first.
-			if !config.Observed(rollout, m.listedConfig(rollout)) {
-				m.enqueueUrgent(m.aborts, namespace, rollout.Name)
-			}
-		}
+		m.enqueueRollouts(kube.Naming(config.Kinds[object.Kind], namespace, object.Name), kube.Aborted.In(namespace))
 	}
 }
 
@@ -41,13 +35,4 @@ func (m *mapper) enqueueUsersOfCopies(object metav1.Object) {
 			m.enqueue(m.configs, rollout.Namespace, rollout.Name)
 		}
 	}
-}
-
-func (m *mapper) listedConfig(rollout *v1alpha1.Rollout) (originals []*config.Object) {
-	for _, ref := range rollout.Spec.Config.Refs() {
-		if original := get(m.log, m.cache.Config[ref.Kind], rollout.Namespace, ref.Name); original != nil {
-			originals = append(originals, original)
-		}
-	}
-	return originals
 }

@@ -129,11 +129,10 @@ func TestWhichKeysAChangeEnqueues(t *testing.T) {
 			changed: aRollout("shop", "name: web", `status: {outbox: {}}`),
 			want:    []string{"Rollout shop/web", "Config shop/web", "Notification shop/web", "TrafficRouting shop/web"},
 		},
-		"an edit of a listed ConfigMap is urgent": {
+		"a ConfigMap reaches the Rollouts that list it": {
 			cached:  []object{aRollout("shop", "name: web", `spec: {config: {configMaps: [a]}}`), aRollout("shop", "name: cart", `spec: {config: {secrets: [a]}}`)},
 			changed: aConfigMap("shop", "name: a", ""),
 			want:    []string{"Rollout shop/web", "Config shop/web"},
-			urgent:  []string{"Rollout shop/web"},
 		},
 		"any other ConfigMap reaches only the aborted Rollouts of its namespace": {
 			cached:  []object{aRollout("shop", "name: web", `status: {abortedRevision: v2}`), aRollout("shop", "name: cart", ""), aRollout("ads", "name: web", `status: {abortedRevision: v2}`)},

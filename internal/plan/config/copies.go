@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/list"
 	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -15,11 +16,13 @@ func (p *planner) keepCopies() {
 	kept := map[v1alpha1.ConfigRef]bool{}
 	for _, used := range p.usedVersions() {
 		kept[used.Copy()] = true
-		switch {
-		case Find(p.Copies, used.Copy()) != nil:
-		case observed(p.Status, used.ConfigRef).Version == used.Version:
-			create := p.create(used)
-			create.Event = new(write.Warning(write.Rollout, p.Rollout, "ConfigCopyRestored", "%s had been deleted, and has been copied from %s again", used.Copy(), used.ConfigRef))
+		if Find(p.Copies, used.Copy()) != nil {
+			continue
+		}
+		switch source := p.sourceOf(used); {
+		case source != nil:
+			create := p.create(used, source)
+			create.Event = new(write.Warning(write.Rollout, p.Rollout, "ConfigCopyRestored", "%s had been deleted, and has been copied from %s again", used.Copy(), source.Ref()))
 			p.Writes = append(p.Writes, create)
 		case used.Kind == v1alpha1.KindSecret && !p.SecretsAllowed:
 			// The worker cannot see that copy.
@@ -45,6 +48,19 @@ func (p *planner) keepCopies() {
 			p.Writes = append(p.Writes, write.Delete(Kinds[c.Kind], c, "delete a copy that no revision and no pod uses"))
 		}
 	}
+}
+
+// sourceOf returns an object that has the content of a version, or nil. Other workloads' copies are read once, and not again after the version has been reported as lost.
+func (p *planner) sourceOf(version v1alpha1.ConfigVersion) *Object {
+	if observed(p.Status, version.ConfigRef).Version == version.Version {
+		return Find(p.Originals, version.ConfigRef)
+	}
+	if version.Kind != v1alpha1.KindConfigMap || slices.Contains(p.stored.Lost, version) {
+		return nil
+	}
+	return list.Find(p.OtherCopies, func(c *Object) bool {
+		return c.Annotations[v1alpha1.AnnotationCopyOf] == version.Name && p.configMapVersion(c) == version.Version
+	})
 }
 
 // usedVersions returns the versions that need a copy, those of the template and of pods first.
@@ -85,7 +101,7 @@ func (p *planner) prepareCopies(stamp workload.Versions) (ready bool) {
 		case c == nil:
 			ready = false
 			if !slices.Contains(p.usedVersions(), version) {
-				p.Writes = append(p.Writes, p.create(version))
+				p.Writes = append(p.Writes, p.create(version, Find(p.Originals, version.ConfigRef)))
 			}
 		case c.Annotations[v1alpha1.AnnotationIntent] != fence:
 			// The copy may have been unused, and its deletion may still be on its way. This write makes that fail.
@@ -96,20 +112,19 @@ func (p *planner) prepareCopies(stamp workload.Versions) (ready bool) {
 	return ready
 }
 
-// create copies an original. The copy gets none of its labels and annotations, by which Helm, Flux or Argo CD would take it for
+// create copies an object. The copy gets none of its labels and annotations, by which Helm, Flux or Argo CD would take it for
 // their own and prune it. It gets no type either: pods do not see a Secret's type, and controllers would act on it.
-func (p *planner) create(version v1alpha1.ConfigVersion) write.Request {
-	original := Find(p.Originals, version.ConfigRef)
-	content, _ := p.content(original)
+func (p *planner) create(version v1alpha1.ConfigVersion, source *Object) write.Request {
+	content, _ := p.content(source)
 	fields := write.Fields{"immutable": true, "data": content.Data}
 	if len(content.BinaryData) > 0 {
 		fields["binaryData"] = content.BinaryData
 	}
 	return write.Create(Kinds[version.Kind], metav1.ObjectMeta{
-		Namespace: original.Namespace, Name: version.Copy().Name, OwnerReferences: p.owner(),
+		Namespace: source.Namespace, Name: version.Copy().Name, OwnerReferences: p.owner(),
 		Labels:      map[string]string{v1alpha1.LabelConfig: workload.ConfigLabel(p.workload.Name)},
-		Annotations: map[string]string{v1alpha1.AnnotationCopyOf: original.Name, v1alpha1.AnnotationIntent: original.ResourceVersion},
-	}, fields, "copy "+version.ConfigRef.String())
+		Annotations: map[string]string{v1alpha1.AnnotationCopyOf: version.Name, v1alpha1.AnnotationIntent: source.ResourceVersion},
+	}, fields, "copy "+version.String())
 }
 
 // owner is the owner of the workload's revisions, so that the copies last for as long as those do.

@@ -41,14 +41,18 @@ func (p *planner) observeObject(ref v1alpha1.ConfigRef) v1alpha1.ObservedConfig 
 	case ref.Kind == v1alpha1.KindSecret:
 		next.Version, next.ResourceVersion = p.secretVersion(original), original.ResourceVersion
 	default:
-		// The workload's name keeps its copies apart from those of another workload that shares the ConfigMap.
-		content, _ := p.content(original)
-		next.Version, next.ResourceVersion = names.Digest(versionDigits, p.workload.Name, content.encode()), original.ResourceVersion
+		next.Version, next.ResourceVersion = p.configMapVersion(original), original.ResourceVersion
 	}
 	if next.ConfigVersion == last.ConfigVersion {
 		next.Since = last.Since
 	}
 	return next
+}
+
+// configMapVersion is a digest of the content. The workload's name keeps its copies apart from those of another workload that shares the ConfigMap.
+func (p *planner) configMapVersion(o *Object) string {
+	content, _ := p.content(o)
+	return names.Digest(versionDigits, p.workload.Name, content.encode())
 }
 
 // secretVersion returns the version of the copy that has a Secret's content, or else a new version.

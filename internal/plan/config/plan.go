@@ -29,6 +29,8 @@ type Snapshot struct {
 	Pods []*workload.Pod
 	// Originals are the listed objects that exist, and Copies are all of the workload's.
 	Originals, Copies []*Object
+	// OtherCopies are other workloads' copies of the listed ConfigMaps.
+	OtherCopies []*Object
 	// Contents holds what the last plan has asked for in Read.
 	Contents map[v1alpha1.ConfigRef]Content
 	// PolicyInstalled is true if the cluster has the admission policy that points pods at copies.
@@ -154,8 +156,9 @@ func (p *planner) mayStamp() bool {
 
 // wantedStamp returns the copies that the template should name, and the present content of the listed objects.
 //
-// An object's version in the stamp changes only when the user changes that object, so an undo lasts. A template that
-// has been stable does not even gain or lose an entry by itself: an undo to it would otherwise start another release.
+// An object's version in the stamp changes only when that object differs from what has been seen, so an undo lasts. Admission
+// ends an undo by removing that record. A template that has been stable does not even gain or lose an entry by itself,
+// because an undo to it would then start another release.
 func (p *planner) wantedStamp() (copies, seen workload.Versions) {
 	template, before := p.workload.Template, p.workload.SeenConfig()
 	copies, seen = workload.Versions{}, versionsOf(p.Status)

@@ -128,13 +128,13 @@ func Warnings(rollout *v1alpha1.Rollout, w *workload.Workload) (warnings []strin
 	var unused, unstamped, undone []string
 	for _, o := range status.Objects {
 		if template.ConfigUses[o.ConfigRef] == workload.Unused {
-			unused = append(unused, o.ConfigRef.String())
+			unused = append(unused, o.String())
 		} else if template.Copies[o.ConfigRef] == "" {
-			unstamped = append(unstamped, o.ConfigRef.String())
+			unstamped = append(unstamped, o.String())
 		}
 	}
 	for _, o := range Differing(rollout, template) {
-		undone = append(undone, o.ConfigRef.String())
+		undone = append(undone, o.String())
 	}
 	warn := func(objects []string, format string) {
 		if len(objects) > 0 {
@@ -142,7 +142,7 @@ func Warnings(rollout *v1alpha1.Rollout, w *workload.Workload) (warnings []strin
 		}
 	}
 	warn(unused, "The pod template does not use %s, so an edit of it starts no release; use it in a volume, in env or in envFrom, or remove it from spec.config of Rollout %s")
-	warn(undone, "Since an undo, pods get an earlier content of %s. They keep it until you edit that object, or choose another revision with `sluice undo %s --to`")
+	warn(undone, "Since an undo, pods get an earlier content of %s. They keep it until you edit that object, or apply a manifest that changes the pod template; `sluice history %s` shows the difference")
 	warn(unstamped, "Since an undo, pods use %s itself and not a copy, so an edit would reach the stable pods too; run `sluice restart %s` to give them a copy again")
 	return warnings
 }

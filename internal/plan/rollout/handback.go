@@ -70,7 +70,7 @@ func returnWorkload(s *state.State) []write.Request {
 	var unpassed []string
 	ships := s.ShipsWithRemoval()
 	for _, o := range config.Differing(s.Rollout, template) {
-		unpassed, ships = append(unpassed, o.ConfigRef.String()), ships && s.CameWithRemoval(o.Since.Time)
+		unpassed, ships = append(unpassed, o.String()), ships && s.CameWithRemoval(o.Since.Time)
 	}
 	if serving != nil && template.Stamped() && len(unpassed) == 0 {
 		return s.Driver.Unstamp(serving)

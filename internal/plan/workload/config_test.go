@@ -46,6 +46,7 @@ func TestATemplateWithoutItsStampIsTheOneThatTheUserWrote(t *testing.T) {
 		assert.Equal(t, Versions{{Kind: v1alpha1.KindConfigMap, Name: "web"}: "1f"}, template.Copies)
 		assert.Equal(t, parseTemplate(t, written), template.Unstamped())
 	}
+	assert.False(t, parseTemplate(t, "{metadata: {annotations: {"+stamp+"}}}").Stamped(), "without the label, pods get no copies")
 }
 
 func TestVersionsAreReadAsTheyWereWritten(t *testing.T) {

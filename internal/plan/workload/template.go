@@ -57,7 +57,11 @@ func TemplateOf(object map[string]any) (Template, error) {
 	}
 	// The API server fills it in.
 	grace, _, _ := unstructured.NestedInt64(fields, "spec", "terminationGracePeriodSeconds")
-	stamp, _, _ := unstructured.NestedString(fields, "metadata", "annotations", v1alpha1.AnnotationConfigCopies)
+	var stamp string
+	// The admission policy reads the annotation only on a pod that has the label.
+	if _, labelled := labels[v1alpha1.LabelConfig]; labelled {
+		stamp, _, _ = unstructured.NestedString(fields, "metadata", "annotations", v1alpha1.AnnotationConfigCopies)
+	}
 	return Template{
 		canonical: string(canonical), Labels: labels, Ports: declaredPorts(fields), GracePeriod: time.Duration(min(grace, math.MaxInt32)) * time.Second,
 		ConfigUses: configUses(fields), Copies: ParseVersions(stamp),

@@ -53,9 +53,12 @@ func TestHelmReleasesAConfigMapLikeCode(t *testing.T) {
 	c.assertEnded(v1alpha1.PhaseHealthy, "web-v2")
 	c.awaitLevels(map[string]int{"first": 3})
 	assert.Contains(t, c.sluice("status", "web"), "pods get an earlier content of ConfigMap web")
-	require.NoError(t, upgrade("web:v1", "first"), "Helm meets no conflict after an undo")
-	assert.EqualValues(t, 4, c.status().Release.Number)
+	require.NoError(t, upgrade("web:v1", "second"), "Helm meets no conflict after an undo")
+	c.assertEnded(v1alpha1.PhaseHealthy, "web-v2")
 	c.eventually(func(t *assert.CollectT) { assert.False(t, c.deployment().Paused) })
+	require.NoError(t, upgrade("web:v3", "second"))
+	c.assertEnded(v1alpha1.PhaseHealthy, "web-v5")
+	c.awaitLevels(map[string]int{"second": 3})
 	assert.Len(t, c.configCopies(), 3, "Helm has pruned no copy")
 
 	responses := c.stopLoad()
@@ -185,7 +188,7 @@ func TestNoToolSeesDriftInVersionedConfigAndARemovalRestartsNoPod(t *testing.T) 
 		d := k.deployment()
 		require.True(t, stamped.Equal(d.Template) && !d.Paused && len(d.SeenConfig()) == 1, "after kubectl %s", command)
 	}
-	assert.Equal(t, `{"sluice.dev/config":"web"}`, k.kubectl("get", "configmap", k.copyInTemplate(v1alpha1.KindConfigMap, "web"), "-o", "jsonpath={.metadata.labels}"),
+	assert.JSONEq(t, `{"sluice.dev/config":"web"}`, k.kubectl("get", "configmap", k.copyInTemplate(v1alpha1.KindConfigMap, "web"), "-o", "jsonpath={.metadata.labels}"),
 		"a copy has no label by which a tool would prune it")
 
 	pods := k.awaitPods("", 1)
@@ -214,6 +217,10 @@ func TestTwoWorkloadsReleaseASharedConfigMapIndependently(t *testing.T) {
 	w.awaitPause(2)
 	w.sluice("abort", "web")
 	w.awaitAborted()
+	// Only the other workload's copy still has the stable content.
+	stable := get(w, api.Live.Revisions, "web-v2").Template.Copies.Sorted()[0].Copy().Name
+	w.kubectl("delete", "configmap", stable)
+	w.awaitEvents("ConfigCopyRestored: ConfigMap " + stable + " had been deleted, and has been copied from ConfigMap web-sluice-")
 	w.kubectl("delete", "rollout", "web")
 	w.awaitEvents("LeftPaused: Rollout web no longer manages the Deployment, but has left it paused because the content of ConfigMap web has not passed")
 	w.scale(2)

@@ -124,8 +124,9 @@ func (s *soak) editConfig() {
 }
 
 // stir sees that something is going on for the next move to disturb: one time in three, a hand-over.
+// Now and then it is only the wait for the configuration, which comes before each release.
 func (s *soak) stir() {
-	handOver := s.random.IntN(3) == 0
+	handOver, early := s.random.IntN(3) == 0, s.random.IntN(6) == 0
 	s.eventually(func(t *assert.CollectT) {
 		status := s.status()
 		switch status.Phase {
@@ -137,6 +138,7 @@ func (s *soak) stir() {
 			s.trySluice("promote", "web")
 		default:
 		}
+		assert.True(t, early || status.Release.Active(), status.Message)
 		assert.True(t, !handOver || (status.Release.Active() && status.Release.Committed), status.Message)
 	})
 	s.idle()

@@ -38,7 +38,7 @@ func (c *Cluster) ConfigOf(pod string) string { return c.podConfig[pod] }
 // Copies returns the copies of the ConfigMap and of the Secret.
 func (c *Cluster) Copies() []*config.Object {
 	all := viewsOf[*config.Object](slices.Concat(c.api.list(write.ConfigMap), c.api.list(write.Secret)))
-	return slices.DeleteFunc(all, func(o *config.Object) bool { return o.Name == app })
+	return slices.DeleteFunc(all, func(o *config.Object) bool { return o.Labels[v1alpha1.LabelConfig] == "" })
 }
 
 // readConfig stands in for the policy that points a pod at copies, and for the kubelet that reads them. It names what is missing, if anything is.
@@ -148,6 +148,8 @@ func (u *randomUser) editConfig() {
 		must(nil, u.Patch(kind, app, "{metadata: {labels: {chart: v%d}}}", u.api.version))
 	case "edit with a template":
 		u.newTemplate()
+		// Admission does this for a template that comes from a manifest.
+		_ = u.Patch(write.Deployment, app, "{metadata: {annotations: {%s: null}}}", v1alpha1.AnnotationConfigSeen)
 		u.Run(u.upTo(config.SettleTime))
 		u.SetConfig(kind, fmt.Sprint("c", u.version))
 	case "delete a copy":

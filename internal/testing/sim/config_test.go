@@ -240,6 +240,23 @@ func TestWhatKeepsACopyFromBeingMadeStallsTheRolloutUntilItIsFixed(t *testing.T)
 	})
 }
 
+func TestAnObjectThatHasTheNameOfACopyIsNeverGivenToPods(t *testing.T) {
+	play(t, Config{}, func(s *scenario) {
+		s.versionConfig()
+		name := s.copyOf(v1alpha1.KindConfigMap)
+		s.patch(write.Rollout, "{spec: {revisionHistoryLimit: 0}}")
+		s.SetConfig(write.ConfigMap, "c2")
+		s.promoteConfig("web-v3")
+		s.awaitGone(write.ConfigMap, name)
+		s.Apply("{kind: ConfigMap, metadata: {name: " + name + "}, data: {value: other}}")
+		s.SetConfig(write.ConfigMap, "c1")
+		s.awaitStalled("ConfigWriteRefused", "ConfigMap "+name+" has the name that Sluice needs for a copy")
+		s.Delete(write.ConfigMap, name)
+		s.promoteConfig("web-v4")
+		s.awaitConfigs(map[string]int{"s1 c1": 4})
+	})
+}
+
 func TestAnUndoNeedsNoOriginal(t *testing.T) {
 	play(t, Config{}, func(s *scenario) {
 		s.versionConfig()

@@ -39,7 +39,7 @@ monitoring: {dashboard: {enabled: true}}`)
 	assert.Contains(u, printed, "runs as cluster east, in default")
 	assert.Contains(u, printed, "The policies for mode Always are installed")
 	assert.Contains(u, u.run("sluice doctor -n kube-public"), "The worker does not manage namespace kube-public")
-	for _, right := range []string{"patch deployments -n kube-system", "list pods -A", "get secrets", "list configmaps", "create jobs"} {
+	for _, right := range []string{"patch deployments -n kube-system", "list pods -A", "get secrets", "list secrets", "create secrets", "list configmaps -n kube-system", "create jobs"} {
 		assert.Contains(u, u.fail("kubectl auth can-i --as=system:serviceaccount:sluice-system:sluice "+right), "no")
 	}
 }
@@ -62,6 +62,9 @@ func (u user) releaseWithRoles() {
 		kubectl -n kube-public label service envoy gateway.envoyproxy.io/owning-gateway-{name=edge,namespace=default}`)
 	assert.Regexp(u, "Settle: .* namespaces must include", u.run("sluice doctor web"), "the worker cannot see what its administrator can")
 	u.apply(sandbox.GatewayProxy(u.gateway.Address))
+	operator.run(`kubectl patch rollouts.sluice.dev web --type=merge -p '{"spec":{"config":{"configMaps":["web"]}}}'`)
+	viewer.await("sluice status web", "needs the MutatingAdmissionPolicy")
+	operator.run(`kubectl patch rollouts.sluice.dev web --type=merge -p '{"spec":{"config":null}}'`)
 	operator.pauseRelease("nginx:1.28")
 
 	printed := viewer.run("sluice status web && sluice list && sluice history web && sluice diff web 1 2 && sluice ui web && sluice doctor web")
