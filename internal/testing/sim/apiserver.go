@@ -191,6 +191,10 @@ func (a *apiServer) delete(by writer, kind write.Kind, name string, version any)
 func (a *apiServer) save(by writer, kind write.Kind, was *object, is fields) (*object, error) {
 	a.version++
 	is = merge(is, fields{"metadata": fields{"resourceVersion": strconv.Itoa(a.version)}})
+	if annotations := at(is, "spec", "template", "metadata", "annotations"); annotations != nil && len(annotations) == 0 {
+		// A real API server stores no empty map, and templates are compared.
+		is = merge(is, fields{"spec": fields{"template": fields{"metadata": fields{"annotations": nil}}}})
+	}
 	view, err := kube.DecodeKind(kind, is)
 	if err != nil {
 		return nil, apierrors.NewBadRequest(err.Error())
