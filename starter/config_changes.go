@@ -39,7 +39,7 @@ func (c *cli) newCopyReader() *copyReader {
 // changes compares the configuration of two revisions.
 func (r *copyReader) changes(ctx context.Context, from, to *revision.Revision) (changes []configChange, _ error) {
 	for _, versions := range config.Changes(from.Template, to.Template) {
-		change, err := r.compare(ctx, versions, from.Name, to.Name)
+		change, err := r.compare(ctx, versions)
 		if err != nil {
 			return nil, err
 		}
@@ -48,14 +48,14 @@ func (r *copyReader) changes(ctx context.Context, from, to *revision.Revision) (
 	return changes, nil
 }
 
-func (r *copyReader) compare(ctx context.Context, versions config.Change, from, to string) (configChange, error) {
+func (r *copyReader) compare(ctx context.Context, versions config.Change) (configChange, error) {
 	change := configChange{ConfigRef: versions.ConfigRef}
 	switch {
 	case versions.From == "":
-		change.Note = "versioned in " + to + ", and not in " + from
+		change.Note = "now versioned"
 		return change, nil
 	case versions.To == "":
-		change.Note = "versioned in " + from + ", and not in " + to
+		change.Note = "no longer versioned"
 		return change, nil
 	case versions.From == v1alpha1.ConfigAbsent:
 		change.Note = "created"

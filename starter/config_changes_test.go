@@ -45,12 +45,12 @@ func TestHowAChangeOfConfigurationIsShown(t *testing.T) {
 			"Secret web: key blob changed\nSecret web: key file changed\nSecret web: key gone removed\nSecret web: key new added\n"},
 		{v1alpha1.KindConfigMap, "c", "d", "key changed", "--- v1: ConfigMap web, key key\n+++ v2: ConfigMap web, key key\n@@ -1 +1,2 @@\n x\n+\n"},
 		{v1alpha1.KindConfigMap, "absent", "e", "created", "ConfigMap web: created\nConfigMap web: key key added\n"},
-		{v1alpha1.KindConfigMap, "", "a", "versioned in v2, and not in v1", ""},
+		{v1alpha1.KindConfigMap, "", "a", "now versioned", ""},
 		{v1alpha1.KindConfigMap, "lost", "a", "changed, and the copy web-sluice-lost has been deleted", ""},
 		{v1alpha1.KindSecret, "forbidden", "a", "changed, and you may not read its copies to see how", ""},
 	} {
 		reader := copyReader{get: get, read: map[v1alpha1.ConfigVersion]config.Content{}}
-		change, err := reader.compare(t.Context(), config.Change{ConfigRef: v1alpha1.ConfigRef{Kind: c.kind, Name: "web"}, From: c.from, To: c.to}, "v1", "v2")
+		change, err := reader.compare(t.Context(), config.Change{ConfigRef: v1alpha1.ConfigRef{Kind: c.kind, Name: "web"}, From: c.from, To: c.to})
 		require.NoError(t, err)
 		assert.Equal(t, string(c.kind)+" web: "+c.summary, change.summary())
 		if c.diff == "" {

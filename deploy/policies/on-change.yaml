@@ -48,9 +48,10 @@ spec:
       expression: oldObject.metadata.?annotations[?'sluice.dev/config-seen'].orValue('')
     # Helm's wait leaves a Deployment out only if its own apply finds it paused. If Sluice paused it later, for an edit
     # of a ConfigMap, Helm would wait for it even after an abort. Sluice resumes it at once if nothing has changed.
+    # Helm must still wait for the pods if it scales the Deployment.
     - name: helmMayHaveChangedConfig
       expression: >-
-        !request.dryRun && variables.configSeen != '' &&
+        !request.dryRun && variables.configSeen != '' && object.spec.?replicas == oldObject.spec.?replicas &&
         variables.applied.exists(e, e.?fieldsV1[?'f:metadata'][?'f:annotations'][?'f:meta.helm.sh/release-name'].hasValue())
     # After an undo, a manifest's new template gets the configuration that is meant to go with it. A pinned Component is itself an undo.
     - name: endsUndoOfConfig

@@ -50,18 +50,18 @@ func (p *Proposal) AddConfig(template workload.Template, supported bool) {
 	listed, notes := ListConfig(slices.DeleteFunc(used, func(ref v1alpha1.ConfigRef) bool { return ref.Kind != v1alpha1.KindConfigMap }))
 	var names []string
 	for _, name := range listed.ConfigMaps {
-		names = append(names, string(name))
+		names = append(names, "ConfigMap "+string(name))
 	}
 	if !supported {
 		if len(names) > 0 {
-			p.notef("An edit of ConfigMap %s will reach the stable pods at once, and start no release. "+
+			p.notef("An edit of %s will reach the stable pods at once, and start no release. "+
 				"spec.config would prevent that, but it needs Sluice's admission policies of hold mode OnChange, which this cluster does not have.", text.List(names))
 		}
 		return
 	}
 	if p.Rollout.Spec.Config = listed; len(names) > 0 {
-		p.notef("spec.config lists ConfigMap %s, so that an edit is released through the steps. Running pods will no longer see edits. "+
-			"Applying this Rollout starts one release, which gives the pods their own copy.", text.List(names))
+		p.notef("spec.config lists %s, so that an edit is released through the steps. Running pods will no longer see edits. "+
+			"Applying this Rollout starts one release, which gives the pods their own copies.", text.List(names))
 	}
 	for _, note := range notes {
 		p.notef("%s.", note)

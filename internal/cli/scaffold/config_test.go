@@ -23,5 +23,5 @@ func TestAProposalListsOnlyTheConfigMapsThatCanBeVersioned(t *testing.T) {
 
 	unsupported.AddConfig(template, false)
 	assert.Empty(t, unsupported.Rollout.Spec.Config)
-	assert.Contains(t, fmt.Sprint(unsupported.Notes), "An edit of ConfigMap web, web-production will reach the stable pods at once")
+	assert.Contains(t, fmt.Sprint(unsupported.Notes), "An edit of ConfigMap web, ConfigMap web-production will reach the stable pods at once")
 }

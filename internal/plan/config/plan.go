@@ -200,8 +200,12 @@ func (p *planner) setupProblem() *stall.Problem {
 // missingObject allows an object to be missing if every reference to it is optional. That is content like any other.
 func (p *planner) missingObject() *stall.Problem {
 	for _, o := range p.Status.Objects {
-		if o.Version == v1alpha1.ConfigAbsent && p.workload.Template.ConfigUses[o.ConfigRef] != workload.Optional {
+		switch use := p.workload.Template.ConfigUses[o.ConfigRef]; {
+		case o.Version != v1alpha1.ConfigAbsent:
+		case use == workload.Required:
 			return stall.Problemf("ConfigNotFound", "%s does not exist; create it, or remove it from %s", o.ConfigRef, fieldOf(o.Kind))
+		case use == workload.Unused:
+			return stall.Problemf("ConfigNotFound", "%s does not exist, and the pod template does not use it; correct its name in %s, or remove it", o.ConfigRef, fieldOf(o.Kind))
 		}
 	}
 	return nil

@@ -83,7 +83,7 @@ func TestWhatStallsARollout(t *testing.T) {
 		"no policy":                {bothVolumes, func(s *config.Snapshot) { s.PolicyInstalled = false }, "ConfigPolicyMissing"},
 		"no rights for Secrets":    {bothVolumes, func(s *config.Snapshot) { s.SecretsAllowed, s.Originals = false, s.Originals[:1] }, "ConfigSecretsNotAllowed"},
 		"a missing object":         {bothVolumes, func(s *config.Snapshot) { s.Originals = s.Originals[:1] }, "ConfigNotFound: Secret db does not exist; create it, or remove it from spec.config.secrets"},
-		"one that is not used":     {"{configMap: {name: web}}", func(s *config.Snapshot) { s.Originals = s.Originals[:1] }, "ConfigNotFound"},
+		"one that is not used":     {"{configMap: {name: web}}", func(s *config.Snapshot) { s.Originals = s.Originals[:1] }, "ConfigNotFound: Secret db does not exist, and the pod template does not use it"},
 		"but not an optional one":  {"{secret: {secretName: db, optional: true}}", func(s *config.Snapshot) { s.Originals = s.Originals[:1] }, ""},
 		"unless it is needed, too": {"{secret: {secretName: db, optional: true}}, " + bothVolumes, func(s *config.Snapshot) { s.Originals = s.Originals[:1] }, "ConfigNotFound"},
 	} {

@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/stall"
-	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/internal/plan/workload"
 )
 
@@ -108,57 +106,4 @@ func Differing(rollout *v1alpha1.Rollout, template workload.Template) (objects [
 		}
 	}
 	return objects
-}
-
-// Warnings says where pods do not get what a reader of the manifests would expect.
-func Warnings(rollout *v1alpha1.Rollout, w *workload.Workload) (warnings []string) {
-	status, template := rollout.Status.Config, w.Template
-	if status == nil {
-		return nil
-	}
-	if len(status.Lost) > 0 {
-		warnings = append(warnings, describeLost(status.Lost[0]))
-	}
-	if more := len(status.Lost) - 1; more > 0 {
-		warnings = append(warnings, fmt.Sprintf("status.config.lost lists %d more", more))
-	}
-	if !Settled(rollout, w) {
-		return warnings
-	}
-	var unused, unstamped, undone []string
-	for _, o := range status.Objects {
-		if template.ConfigUses[o.ConfigRef] == workload.Unused {
-			unused = append(unused, o.String())
-		} else if template.Copies[o.ConfigRef] == "" {
-			unstamped = append(unstamped, o.String())
-		}
-	}
-	for _, o := range Differing(rollout, template) {
-		undone = append(undone, o.String())
-	}
-	warn := func(objects []string, format string) {
-		if len(objects) > 0 {
-			warnings = append(warnings, fmt.Sprintf(format, text.List(objects), rollout.Name))
-		}
-	}
-	warn(unused, "The pod template does not use %s, so an edit of it starts no release; use it in a volume, in env or in envFrom, or remove it from spec.config of Rollout %s")
-	warn(undone, "Since an undo, pods get an earlier content of %s. They keep it until you edit that object, or apply a manifest that changes the pod template; `sluice history %s` shows the difference")
-	warn(unstamped, "Since an undo, pods use %s itself and not a copy, so an edit would reach the stable pods too; run `sluice restart %s` to give them a copy again")
-	return warnings
-}
-
-// UnlistedWarning names the ConfigMaps that have been written since a revision passed, and that its pods use directly.
-// Kubernetes records when an object was written, but not whether that changed its content.
-func UnlistedWarning(revision string, passed time.Time, unlisted []*Object) string {
-	var written []string
-	for _, o := range unlisted {
-		if o.WrittenAt.After(passed) {
-			written = append(written, o.Name)
-		}
-	}
-	if len(written) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("ConfigMap %s has been written since %s passed, and the abort has not undone that, so the stable pods get its present content. "+
-		"To have its edits released and rolled back, list it in spec.config.configMaps", text.List(written), revision)
 }

@@ -23,6 +23,8 @@ func (a Abort) apply(s RequestSnapshot, control *v1alpha1.Control) (string, erro
 	case !release.Active() && rollout.Status.AbortedRevision != "" && !replaced && !configChanged:
 		control.Retry = false
 		return fmt.Sprintf("Release %s of %s has already been aborted", control.Release, rollout.Name), nil
+	case !release.Active() && configChanged && rollout.Status.Config.Reason == "":
+		return "", refuse("%s has no release in progress, but one may be about to begin; to keep the last change from being released, run `sluice undo %[1]s`", rollout.Name)
 	case !release.Active():
 		return "", noRelease(rollout)
 	case release.Position().Course == v1alpha1.Promoting:

@@ -2,11 +2,14 @@ package rollout
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/config"
+	"sluice.dev/sluice/internal/plan/revision"
 	"sluice.dev/sluice/internal/plan/state"
+	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/internal/plan/workload"
 )
 
@@ -36,25 +39,57 @@ func completesInstall(s *state.State) bool {
 	return !late(s.Rollout.CreationTimestamp.Time) && !slices.ContainsFunc(s.Config, func(o *config.Object) bool { return late(o.WrittenAt) })
 }
 
-func configWarnings(s *state.State) []string {
-	warnings, stable := config.Warnings(s.Rollout, s.Workload), s.Status.Stable
-	if s.Status.AbortedRevision == "" || stable == nil || s.Named(stable.Revision) == nil {
-		return warnings
+// configWarnings leaves out what the message of status says already.
+func configWarnings(s *state.State, message string) []string {
+	stable := stableRevision(s)
+	if stable == nil {
+		return nil
 	}
-	if unlisted := config.UnlistedWarning(stable.Revision, passedAt(s, stable.Revision), s.UnlistedConfig); unlisted != "" {
-		warnings = append(warnings, unlisted)
+	warnings := config.Warnings(s.Rollout, s.Workload, stable.Template)
+	if s.Status.AbortedRevision != "" {
+		warnings = append(warnings, config.AbortWarning(s.Rollout, stable.Name, passedAt(s, stable), s.UnlistedConfig))
 	}
-	return warnings
+	return slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" || strings.Contains(message, warning) })
+}
+
+func stableRevision(s *state.State) *revision.Revision {
+	if s.Status.Stable == nil {
+		return nil
+	}
+	return s.Named(s.Status.Stable.Revision)
+}
+
+// abortedChange names what the user must change for another release to begin: the edited objects, if there are any, or the pod template.
+func abortedChange(s *state.State) string {
+	stable := stableRevision(s)
+	if stable == nil {
+		return "the pod template"
+	}
+	var changed []string
+	for _, change := range config.Changes(stable.Template, s.Workload.Template) {
+		if change.From != "" && change.To != "" {
+			changed = append(changed, change.String())
+		}
+	}
+	switch {
+	case len(changed) == 0:
+		return "the pod template"
+	case stable.Template.Unstamped().Equal(s.Workload.Template.Unstamped()):
+		return text.List(changed)
+	default:
+		return text.List(changed) + " or the pod template,"
+	}
 }
 
 // passedAt returns when a revision's last release succeeded or, if that is not on record, when the revision was made.
-func passedAt(s *state.State, revision string) time.Time {
+func passedAt(s *state.State, rev *revision.Revision) time.Time {
 	for _, entry := range slices.Backward(s.Status.Log) {
-		if entry.Revision == revision && entry.Action == v1alpha1.Action(v1alpha1.OutcomeSucceeded) {
-			return entry.At.Time
+		if entry.Revision == rev.Name && entry.Action == v1alpha1.Action(v1alpha1.OutcomeSucceeded) {
+			// The time of a write is rounded down to a second, and one in that very second may have come later.
+			return entry.At.Add(-time.Second)
 		}
 	}
-	return s.Named(revision).CreationTimestamp.Time
+	return rev.CreationTimestamp.Time
 }
 
 // servingSet returns the pods that a workload keeps when it is handed back, or nil if it is between two revisions.

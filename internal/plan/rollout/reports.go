@@ -45,7 +45,7 @@ func aborted(s *state.State, t *v1alpha1.Traffic) state.Report {
 	if doubt := notServing(s, t); doubt != "" {
 		return state.Reportf(v1alpha1.PhaseAborted, "Aborted", "%s, and %s", what, doubt)
 	}
-	return state.Reportf(v1alpha1.PhaseAborted, "Aborted", "%s; %s serves until you change the pod template or run `sluice retry %s`", what, s.Status.Stable.Revision, s.Rollout.Name)
+	return state.Reportf(v1alpha1.PhaseAborted, "Aborted", "%s; %s serves until you change %s or run `sluice retry %s`", what, s.Status.Stable.Revision, abortedChange(s), s.Rollout.Name)
 }
 
 // notServing says what is missing for requests to reach the stable pods, if anything is.

@@ -38,7 +38,7 @@ func summarise(s *state.State, d state.Decision) state.Decision {
 	if !s.At().Active() {
 		status.Pods = nil
 	}
-	status.Warnings = warnings(s)
+	status.Warnings = warnings(s, d.Report.Message)
 	said := d.Report
 	if mismatch := strings.HasSuffix(said.Reason, "NotFound") || strings.Contains(said.Reason, "Misses"); mismatch && stalledFor(s) != said.Reason {
 		// A mismatch this young may be half of a correct change, and calling it a stall would fail the wait that follows the apply.
@@ -124,7 +124,7 @@ func setConditions(s *state.State, reason string) {
 	}
 }
 
-func warnings(s *state.State) (warnings []string) {
+func warnings(s *state.State, message string) (warnings []string) {
 	if hold := s.Status.Hold; hold != nil && !hold.Enforced {
 		warnings = append(warnings, "No admission policy enforces the hold, so unpausing the Deployment would roll out a new template without the steps; run `sluice install --crds`")
 	}
@@ -153,6 +153,6 @@ func warnings(s *state.State) (warnings []string) {
 	if waiting := release.RepairWarning(s); waiting != "" {
 		warnings = append(warnings, waiting)
 	}
-	warnings = slices.Concat(warnings, configWarnings(s), backend.Warnings(s))
+	warnings = slices.Concat(warnings, configWarnings(s, message), backend.Warnings(s))
 	return warnings[:min(len(warnings), maxWarnings)]
 }

@@ -35,6 +35,7 @@ func TestHelmReleasesAConfigMapLikeCode(t *testing.T) {
 
 	failure := upgrade("web:v1", "broken")
 	require.ErrorContains(t, failure, "web-v3 was aborted")
+	assert.Contains(t, failure.Error(), "web-v2 serves until you change ConfigMap web or run")
 	assert.NotContains(t, failure.Error(), "Deployment/", "Helm must not wait for the paused Deployment until its timeout")
 	c.assertEnded(v1alpha1.PhaseAborted, "web-v2")
 	aborted := c.status().Release
@@ -155,7 +156,7 @@ func TestEveryKindOfReferenceGetsItsOwnSidesContentAndNoSecretGetsOut(t *testing
 	w.awaitEvents("ConfigCopyRestored: Secret " + secretCopy + " had been deleted")
 	assert.Contains(t, w.configCopies(), "secret/"+secretCopy)
 	w.sluice("abort", "web")
-	assert.Contains(t, strings.Join(w.awaitAborted().Warnings, "\n"), "ConfigMap live has been written since web-v2 passed")
+	assert.Contains(t, strings.Join(w.awaitAborted().Warnings, "\n"), "Somebody has written ConfigMap live since web-v2 passed")
 
 	// Every UID is new after a restore, and the Secret must not look changed.
 	r := w.restore("on-change", velerosOrder)

@@ -109,7 +109,9 @@ func (c *Cluster) checkConfigAtRest() {
 		return
 	}
 	running, _ := c.readConfig(d.Template.Copies)
-	undone := slices.ContainsFunc(rollout.Status.Warnings, func(warning string) bool { return strings.HasPrefix(warning, "Since an undo") })
+	undone := slices.ContainsFunc(rollout.Status.Warnings, func(warning string) bool {
+		return strings.HasPrefix(warning, "Since an undo") || (rollout.Status.Phase == v1alpha1.PhaseHealthy && strings.HasPrefix(warning, "The stable pods have no copy"))
+	})
 	wanted, _ := c.readConfig(nil)
 	if !undone && (running != wanted || len(d.Template.Copies) != len(rollout.Spec.Config.Refs())) {
 		c.violate(HealthyIsTrue, "the template names %v with %q, and the user's objects have %q", d.Template.Copies, running, wanted)

@@ -98,7 +98,7 @@ func TestAnUnlistedEditReachesStablePodsAndAnAbortedRolloutSaysSo(t *testing.T) 
 		assert.Empty(s.t, s.awaitAborted().Warnings)
 		s.Delete(write.ConfigMap, app)
 		s.Apply("{kind: ConfigMap, metadata: {name: web}, data: {value: bad}}")
-		s.awaitWarning("ConfigMap web has been written since web-v1 passed")
+		s.awaitWarning("Somebody has written ConfigMap web since web-v1 passed")
 		s.setReplicas(5)
 		s.awaitConfigs(map[string]int{"s1 c1": 4, "s1 bad": 1})
 	})
@@ -168,7 +168,7 @@ func TestAnUndoToARevisionWithoutCopiesLastsUntilTheNextTemplate(t *testing.T) {
 		s.versionConfig()
 		s.Undo("web-v1")
 		s.awaitStable("web-v1")
-		s.awaitWarning("itself and not a copy")
+		s.awaitWarning("The stable pods have no copy of ConfigMap web, Secret web yet")
 		s.Settle()
 		assert.EqualValues(s.t, 2, s.Status().Release.Number)
 		s.release("web:v2")
@@ -349,6 +349,22 @@ func TestRemovingTheListReleasesTheOriginalsThroughTheSteps(t *testing.T) {
 		assert.Empty(s.t, s.Copies())
 		assert.Nil(s.t, s.Status().Config)
 		assert.Empty(s.t, s.Deployment().SeenConfig())
+	})
+}
+
+func TestAnUndoToARevisionWithCopiesThatAreNoLongerListedSaysSo(t *testing.T) {
+	play(t, Config{}, func(s *scenario) {
+		s.versionConfig()
+		s.editRollout("config: null")
+		s.promoteConfig("web-v1")
+		s.SetConfig(write.ConfigMap, "c2")
+		s.Undo("web-v2")
+		s.awaitStable("web-v2")
+		s.awaitWarning("which spec.config does not list, so no edit reaches them")
+		s.awaitConfigs(map[string]int{"s1 c1": 4})
+		s.release("web:v2")
+		s.promoteConfig("web-v3")
+		s.awaitConfigs(map[string]int{"s1 c2": 4})
 	})
 }
 
