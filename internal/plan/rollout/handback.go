@@ -68,7 +68,8 @@ func returnWorkload(s *state.State) []write.Request {
 		shippable, template = shippable || serving.Template.Unstamped().Equal(w.Template.Unstamped()), serving.Template
 	}
 	var unpassed []string
-	ships := s.ShipsWithRemoval()
+	// New content ships with the removal only together with a new template.
+	ships := s.ShipsWithRemoval() && !shippable
 	for _, o := range config.Differing(s.Rollout, template) {
 		unpassed, ships = append(unpassed, o.String()), ships && s.CameWithRemoval(o.Since.Time)
 	}

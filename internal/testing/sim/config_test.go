@@ -14,6 +14,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/config"
 	"sluice.dev/sluice/internal/plan/write"
+	"sluice.dev/sluice/internal/testing/audit"
 )
 
 // versionConfig adopts the application, and releases web-v2, whose pods have copies of the first content.
@@ -321,6 +322,33 @@ func TestRemovingTheRolloutShipsNoContentThatHasNotPassed(t *testing.T) {
 
 				s.patch(write.Deployment, "{spec: {paused: null}}")
 				s.awaitConfigs(map[string]int{"s1 bad": 6})
+			})
+		})
+	}
+}
+
+func TestAnApplyThatRemovesTheRolloutShipsOnlyContentThatCameWithItsNewTemplate(t *testing.T) {
+	for name, c := range map[string]struct{ image, content, want string }{
+		"a new template with new content":     {"web:v2", "c2", "s1 c2"},
+		"a new template with aborted content": {"web:v2", "bad", "s1 c1"},
+		"new content alone":                   {"web:v1", "c2", "s1 c1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			playSeeds(t, "seed=", Config{}, func(s *scenario) {
+				s.versionConfig()
+				s.abortConfig()
+				if c.content != "bad" {
+					s.SetConfig(write.ConfigMap, "c1")
+				}
+				s.Settle()
+				s.Excuse(NoLostRequest, audit.OneReplicaSet)
+				s.SetConfig(write.ConfigMap, c.content)
+				s.release(c.image)
+				s.patch(write.Deployment, "{metadata: {managedFields: [{manager: kustomize-controller, operation: Apply, time: %q}]}}", s.api.timestamp(0))
+				s.remove(write.Rollout, app)
+				s.setReplicas(5)
+				s.Settle()
+				s.awaitConfigs(map[string]int{c.want: 5})
 			})
 		})
 	}
