@@ -4,6 +4,9 @@ import (
 	"context"
 	"slices"
 
+	discoveryv1 "k8s.io/api/discovery/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/plan/rollout"
@@ -83,7 +86,7 @@ func (l *loop) decideFrom(ctx context.Context, view *kube.View, hint *v1alpha1.R
 	plan := rollout.Decide(s, l.mode, l.Now())
 	if plan.FollowsCapacity(s.Rollout) {
 		// This cache may be older than that of the worker that has set the weight.
-		if s.Slices, err = endpointSlices(ctx, l.Client.Live, s.Services); err != nil {
+		if err := l.refreshEndpoints(ctx, &s); err != nil {
 			return s, rollout.Plan{}, err
 		}
 		plan = rollout.Decide(s, l.mode, l.Now())
@@ -94,4 +97,22 @@ func (l *loop) decideFrom(ctx context.Context, view *kube.View, hint *v1alpha1.R
 	hold, err := l.Client.CheckHold(ctx, l.key.Namespace, state.WorkloadName(s.Rollout))
 	hold.Policies, s.Hold = s.Policies, &hold
 	return s, rollout.Decide(s, l.mode, l.Now()), err
+}
+
+// refreshEndpoints reads the Services' endpoints from the API server, and the canary's pods too if the cache lacks the pod of an endpoint.
+func (c *Controller) refreshEndpoints(ctx context.Context, s *state.Snapshot) (err error) {
+	if s.Slices, err = endpointSlices(ctx, c.Client.Live, s.Services); err != nil {
+		return err
+	}
+	cached := make(map[string]bool, len(s.Pods))
+	for _, pod := range s.Pods {
+		cached[pod.Name] = true
+	}
+	unknown := func(endpoint discoveryv1.Endpoint) bool {
+		return endpoint.TargetRef != nil && !cached[endpoint.TargetRef.Name]
+	}
+	if slices.ContainsFunc(s.Slices, func(slice *discoveryv1.EndpointSlice) bool { return slices.ContainsFunc(slice.Endpoints, unknown) }) {
+		s.LiveCanaryPods, err = c.Client.Live.Pods.List(ctx, s.Rollout.Namespace, labels.Set{workload.HashLabel: s.Rollout.Status.Release.To.PodTemplateHash})
+	}
+	return err
 }

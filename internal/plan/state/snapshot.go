@@ -49,6 +49,8 @@ type Snapshot struct {
 
 	// Pods are those of the workload, and any others that the Services may select.
 	Pods []*workload.Pod
+	// LiveCanaryPods have come from the API server together with Slices, if those have. They say whose an endpoint is while Pods lacks its pod.
+	LiveCanaryPods []*workload.Pod
 	// Slices belong to the Services.
 	Slices []*discoveryv1.EndpointSlice
 	// Consumers are the routes of any kind and namespace that lead to one of the Services.

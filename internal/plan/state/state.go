@@ -1,6 +1,7 @@
 package state
 
 import (
+	"slices"
 	"time"
 
 	discoveryv1 "k8s.io/api/discovery/v1"
@@ -70,7 +71,7 @@ func New(snapshot Snapshot, mode Mode, now time.Time) *State {
 
 func (s *State) countEndpoints() {
 	hashes := make(map[string]string, len(s.Pods))
-	for _, pod := range s.Pods {
+	for _, pod := range slices.Concat(s.Pods, s.LiveCanaryPods) {
 		hashes[pod.Name] = pod.Labels[workload.HashLabel]
 	}
 	// A pod is in two slices of a Service that has two address families.

@@ -42,14 +42,31 @@ func TestAWorkerWithOldEndpointsDoesNotMoveTheWeight(t *testing.T) {
 		s.deliver(s.workers[1].watches[write.EndpointSlice.Name], time.Hour, func() {})
 		s.setReady(true, canary...)
 		s.awaitWeight(50)
-
-		moved := false
-		s.watch(func(change) { moved = moved || s.Status().Release.Carried != nil })
-		// Each edit is work that either worker may get.
-		for minutes := 1; minutes <= 10; minutes++ {
-			s.editRollout(fmt.Sprintf("confirm: {timeout: %dm}", minutes))
-			s.Run(5 * time.Second)
-		}
-		assert.False(s.t, moved)
+		s.assertWeightStays()
 	})
+}
+
+func TestAWorkerWithOldPodsDoesNotMoveTheWeight(t *testing.T) {
+	play(t, Config{}, func(s *scenario) {
+		s.pauseHalfway()
+		s.deliver(s.workers[1].watches[write.Pod.Name], time.Hour, func() {})
+		for _, pod := range s.podsOf("web:v2") {
+			s.Delete(write.Pod, pod)
+		}
+		s.Run(quiet)
+		s.awaitWeight(50)
+		s.assertWeightStays()
+	})
+}
+
+func (s *scenario) assertWeightStays() {
+	s.t.Helper()
+	moved := false
+	s.watch(func(change) { moved = moved || s.Status().Release.Carried != nil })
+	// Each edit is work that either worker may get.
+	for minutes := 1; minutes <= 10; minutes++ {
+		s.editRollout(fmt.Sprintf("confirm: {timeout: %dm}", minutes))
+		s.Run(5 * time.Second)
+	}
+	assert.False(s.t, moved)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/revision"
 	"sluice.dev/sluice/internal/plan/write"
 	"sluice.dev/sluice/internal/testing/audit"
 )
@@ -245,6 +246,10 @@ func (u *randomUser) finish() {
 		if strings.Contains(u.Status().Message, "keeps all the traffic until") {
 			u.Request("{abort: true, force: true}")
 		}
+	}
+	if stable := u.Status().Stable; u.versioned && stable != nil && !viewOf[*revision.Revision](u.api.get(write.Revision, stable.Revision)).Template.Stamped() {
+		// These pods have no copy, so a bad edit has reached them.
+		u.SetConfig(write.ConfigMap, "fixed")
 	}
 	for range 20 {
 		u.Await(2*time.Hour, func() bool { return len(u.events) == 0 || u.awaitsPerson() })
