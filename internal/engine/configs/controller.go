@@ -74,6 +74,7 @@ func (c *Controller) pass(ctx context.Context, key reconcile.Key, result *Result
 	if err != nil || s.Rollout == nil {
 		return err
 	}
+	s.OtherCopies = c.otherCopies(s.Rollout)
 	plan := config.Decide(s, c.Now())
 	for ; len(plan.Read) > 0; plan = config.Decide(s, c.Now()) {
 		if err := c.read(ctx, plan.Read, s.Contents); err != nil {
@@ -96,6 +97,16 @@ func (c *Controller) pass(ctx context.Context, key reconcile.Key, result *Result
 	}
 	outdated, failed := reconcile.SplitConflicts(failures)
 	return cmp.Or(failed, outdated, reconcile.ErrAgain)
+}
+
+// otherCopies returns other workloads' copies of a Rollout's ConfigMaps. Due does without them, since many workloads may share a ConfigMap.
+func (c *Controller) otherCopies(rollout *v1alpha1.Rollout) []*config.Object {
+	var keys []kube.IndexKey
+	for _, name := range rollout.Spec.Config.ConfigMaps {
+		keys = append(keys, kube.Naming(write.ConfigMap, rollout.Namespace, name))
+	}
+	own := workload.ConfigLabel(state.WorkloadName(rollout))
+	return slices.DeleteFunc(kube.Find(c.Cache, c.Cache.Config[v1alpha1.KindConfigMap], keys...), func(o *config.Object) bool { return o.Labels[v1alpha1.LabelConfig] == own })
 }
 
 // read adds the content of some objects, which must still be as the snapshot has them.
@@ -180,13 +191,6 @@ func (c *Controller) snapshot(ctx context.Context, view *kube.View, key reconcil
 	}
 	if state.WorkloadName(s.Rollout) != name {
 		return config.Snapshot{}, reconcile.ErrAgain
-	}
-	for _, shared := range s.Rollout.Spec.Config.ConfigMaps {
-		for _, other := range kube.Find(c.Cache, c.Cache.Config[v1alpha1.KindConfigMap], kube.Naming(write.ConfigMap, key.Namespace, shared)) {
-			if other.Labels[v1alpha1.LabelConfig] != workload.ConfigLabel(name) {
-				s.OtherCopies = append(s.OtherCopies, other)
-			}
-		}
 	}
 	s.Originals, err = view.ConfigObjects(ctx, key.Namespace, scope.ListedConfig(s.Rollout))
 	return s, err

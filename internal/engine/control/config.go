@@ -36,7 +36,7 @@ func (c Controller) Config(ctx context.Context, rollout *v1alpha1.Rollout) (Conf
 	var originals []*config.Object
 	for _, ref := range rollout.Spec.Config.Refs() {
 		original, err := c.Client.Live.Config[ref.Kind].Get(ctx, c.Namespace, ref.Name)
-		if version := config.ObservedVersion(rollout, ref); apierrors.IsForbidden(err) && version != "" {
+		if version := config.ObservedResourceVersion(rollout, ref); apierrors.IsForbidden(err) && version != "" {
 			original = &config.Object{ObjectMeta: metav1.ObjectMeta{Name: ref.Name, ResourceVersion: version}, Kind: ref.Kind}
 		} else if err != nil && !apierrors.IsForbidden(err) {
 			return ConfigState{}, err

@@ -219,7 +219,7 @@ func (c *Controller) readConfig(ctx context.Context, view *kube.View, s *state.S
 	unlisted := list.Filter(slices.SortedFunc(maps.Keys(stable.ConfigUses), workload.CompareRefs), func(ref v1alpha1.ConfigRef) bool {
 		return ref.Kind == v1alpha1.KindConfigMap && stable.Copies[ref] == ""
 	})
-	s.UnlistedConfig, err = c.Cache.ConfigObjects(ctx, rollout.Namespace, unlisted)
+	s.DirectConfig, err = c.Cache.ConfigObjects(ctx, rollout.Namespace, unlisted)
 	return err
 }
 

@@ -14,7 +14,7 @@ import (
 // keepCopies makes a deleted copy again or reports it as lost, and deletes the copies that nothing uses.
 func (p *planner) keepCopies() {
 	kept := map[v1alpha1.ConfigRef]bool{}
-	for _, used := range p.usedVersions() {
+	for _, used := range p.used {
 		kept[used.Copy()] = true
 		if Find(p.Copies, used.Copy()) != nil {
 			continue
@@ -100,7 +100,8 @@ func (p *planner) prepareCopies(stamp workload.Versions) (ready bool) {
 		switch c, fence := Find(p.Copies, version.Copy()), observed(p.Status, version.ConfigRef).ResourceVersion; {
 		case c == nil:
 			ready = false
-			if !slices.Contains(p.usedVersions(), version) {
+			// keepCopies has planned the copy of a version that is in use.
+			if !slices.Contains(p.used, version) {
 				p.Writes = append(p.Writes, p.create(version, Find(p.Originals, version.ConfigRef)))
 			}
 		case c.Annotations[v1alpha1.AnnotationIntent] != fence:
@@ -115,7 +116,7 @@ func (p *planner) prepareCopies(stamp workload.Versions) (ready bool) {
 // create copies an object. The copy gets none of its labels and annotations, by which Helm, Flux or Argo CD would take it for
 // their own and prune it. It gets no type either: pods do not see a Secret's type, and controllers would act on it.
 func (p *planner) create(version v1alpha1.ConfigVersion, source *Object) write.Request {
-	content, _ := p.content(source)
+	content := p.content(source)
 	fields := write.Fields{"immutable": true, "data": content.Data}
 	if len(content.BinaryData) > 0 {
 		fields["binaryData"] = content.BinaryData

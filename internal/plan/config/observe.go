@@ -34,6 +34,7 @@ func (p *planner) observeObject(ref v1alpha1.ConfigRef) v1alpha1.ObservedConfig 
 	next := v1alpha1.ObservedConfig{ConfigVersion: v1alpha1.ConfigVersion{ConfigRef: ref}, Since: p.now}
 	switch {
 	case ref.Kind == v1alpha1.KindSecret && !p.SecretsAllowed:
+		// The worker cannot tell, so the version stays empty.
 	case original == nil:
 		next.Version = v1alpha1.ConfigAbsent
 	case original.ResourceVersion == last.ResourceVersion:
@@ -51,14 +52,13 @@ func (p *planner) observeObject(ref v1alpha1.ConfigRef) v1alpha1.ObservedConfig 
 
 // configMapVersion is a digest of the content. The workload's name keeps its copies apart from those of another workload that shares the ConfigMap.
 func (p *planner) configMapVersion(o *Object) string {
-	content, _ := p.content(o)
-	return names.Digest(versionDigits, p.workload.Name, content.encode())
+	return names.Digest(versionDigits, p.workload.Name, p.content(o).encode())
 }
 
 // secretVersion returns the version of the copy that has a Secret's content, or else a new version.
 // A digest of the content would let anyone who can read a pod or the Rollout test guesses of a password.
 func (p *planner) secretVersion(original *Object) string {
-	content, _ := p.content(original)
+	content := p.content(original)
 	version, seen := "", p.workload.SeenConfig()[original.Ref()]
 	prefix := v1alpha1.ConfigVersion{ConfigRef: original.Ref()}.Copy().Name
 	for _, c := range p.Copies {
@@ -66,7 +66,7 @@ func (p *planner) secretVersion(original *Object) string {
 			continue
 		}
 		// Two copies can be equal, if one was missing for a time. The one that has been seen starts no release.
-		if copied, _ := p.content(c); copied.Equal(content) && (version == "" || c.Name == prefix+seen) {
+		if p.content(c).Equal(content) && (version == "" || c.Name == prefix+seen) {
 			version = strings.TrimPrefix(c.Name, prefix)
 		}
 	}

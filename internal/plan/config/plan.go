@@ -3,7 +3,7 @@ package config
 import (
 	"cmp"
 	"maps"
-	"reflect"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -29,7 +29,7 @@ type Snapshot struct {
 	Pods []*workload.Pod
 	// Originals are the listed objects that exist, and Copies are all of the workload's.
 	Originals, Copies []*Object
-	// OtherCopies are other workloads' copies of the listed ConfigMaps.
+	// OtherCopies are other workloads' copies of the listed ConfigMaps. Without them a plan may call a copy lost, so it only shows that work is due.
 	OtherCopies []*Object
 	// Contents holds what the last plan has asked for in Read.
 	Contents map[v1alpha1.ConfigRef]Content
@@ -62,7 +62,7 @@ type Plan struct {
 
 // ChangesStatus reports whether the plan has a status to store.
 func (p Plan) ChangesStatus(rollout *v1alpha1.Rollout) bool {
-	return !reflect.DeepEqual(p.Status, rollout.Status.Config) && !equality.Semantic.DeepEqual(p.Status, rollout.Status.Config)
+	return !equality.Semantic.DeepEqual(p.Status, rollout.Status.Config)
 }
 
 // Idle reports whether there is nothing to do.
@@ -77,6 +77,8 @@ type planner struct {
 	workload *workload.Workload
 	now      metav1.MicroTime
 	stored   v1alpha1.ConfigStatus
+	// used holds the versions that the template, a pod or a revision names.
+	used []v1alpha1.ConfigVersion
 }
 
 // Decide returns the plan for a Rollout's configuration.
@@ -93,6 +95,7 @@ func Decide(s Snapshot, now time.Time) Plan {
 	if s.Rollout.Status.Config != nil {
 		p.stored = *s.Rollout.Status.Config
 	}
+	p.used = p.usedVersions()
 	p.observe()
 	if len(p.Read) == 0 {
 		p.keepCopies()
@@ -118,13 +121,13 @@ func Refused(plan Plan, cause error) Plan {
 	return Plan{Status: status}
 }
 
-// content returns an object's content, and asks for it if it has not been read.
-func (p *planner) content(o *Object) (_ Content, read bool) {
+// content returns an object's content. If that has not been read, it asks for it, and the plan is then discarded.
+func (p *planner) content(o *Object) Content {
 	content, read := p.Contents[o.Ref()]
 	if !read {
 		p.Read = append(p.Read, o)
 	}
-	return content, read
+	return content
 }
 
 // settle brings the stamp up to date, once the template and the listed objects have stopped changing.
@@ -162,10 +165,7 @@ func (p *planner) mayStamp() bool {
 func (p *planner) wantedStamp() (copies, seen workload.Versions) {
 	template, before := p.workload.Template, p.workload.SeenConfig()
 	copies, seen = workload.Versions{}, versionsOf(p.Status)
-	hasBeenStable := false
-	for _, revision := range p.Revisions {
-		hasBeenStable = hasBeenStable || (revision.Passed && revision.Template.Equal(template))
-	}
+	hasBeenStable := slices.ContainsFunc(p.Revisions, func(r Revision) bool { return r.Passed && r.Template.Equal(template) })
 	for _, known := range []workload.Versions{seen, template.Copies} {
 		for ref := range known {
 			version, wanted := template.Copies[ref], ""

@@ -44,8 +44,8 @@ func Observed(rollout *v1alpha1.Rollout, originals []*Object) bool {
 	})
 }
 
-// ObservedVersion returns the resourceVersion at which the worker has last read a listed object. It is empty if there was no object.
-func ObservedVersion(rollout *v1alpha1.Rollout, ref v1alpha1.ConfigRef) string {
+// ObservedResourceVersion returns the resourceVersion at which the worker has last read a listed object. It is empty if there was no object.
+func ObservedResourceVersion(rollout *v1alpha1.Rollout, ref v1alpha1.ConfigRef) string {
 	return observed(rollout.Status.Config, ref).ResourceVersion
 }
 

@@ -39,6 +39,7 @@ func adopt(s *state.State, first []write.Request) state.Decision {
 	if !restored(s) || len(d.Writes) == 0 {
 		d.Writes = append(d.Writes, s.Driver.Hold(s.Rollout.UID, settled)...)
 	}
+	unstamped := awaitConfig(s)
 	switch t, problem := backend.NextTraffic(s); {
 	case len(d.Writes) > 0:
 	case problem != nil:
@@ -46,9 +47,9 @@ func adopt(s *state.State, first []write.Request) state.Decision {
 	case !settled && !wasBypassed(s):
 		d.Report = progressing("WorkloadUnsettled", "Waiting for %s to finish its rolling update, which began before this Rollout existed and does not follow its steps", s.WorkloadTitle())
 	case !settled:
-	case awaitConfig(s).Phase != "":
+	case unstamped.Phase != "":
 		// The stamp comes first, or a template that was aborted under an earlier Rollout would not be recognised.
-		d.Report = awaitConfig(s)
+		d.Report = unstamped
 	case !s.Driver.Recorded():
 		d.Report = awaitRevision(s)
 	default:

@@ -47,7 +47,7 @@ func configWarnings(s *state.State, message string) []string {
 	}
 	warnings := config.Warnings(s.Rollout, s.Workload, stable.Template)
 	if s.Status.AbortedRevision != "" {
-		warnings = append(warnings, config.AbortWarning(s.Rollout, stable.Name, passedAt(s, stable), s.UnlistedConfig))
+		warnings = append(warnings, config.AbortWarning(s.Rollout, stable.Name, passedAt(s, stable), s.DirectConfig))
 	}
 	return slices.DeleteFunc(warnings, func(warning string) bool { return warning == "" || strings.Contains(message, warning) })
 }

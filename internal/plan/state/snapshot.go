@@ -55,8 +55,8 @@ type Snapshot struct {
 	Slices []*discoveryv1.EndpointSlice
 	// Consumers are the routes of any kind and namespace that lead to one of the Services.
 	Consumers []*route.Route
-	// UnlistedConfig holds, after an abort, the ConfigMaps that the stable pods use and have no copy of.
-	UnlistedConfig []*config.Object
+	// DirectConfig holds, after an abort, the ConfigMaps that the stable pods use and have no copy of.
+	DirectConfig []*config.Object
 	// Templates are those of the namespace, and JobsAllowed says whether they may run Jobs.
 	Templates   []*analysis.Template
 	JobsAllowed bool

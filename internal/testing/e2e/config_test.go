@@ -172,13 +172,16 @@ func TestNoToolSeesDriftInVersionedConfigAndARemovalRestartsNoPod(t *testing.T) 
 	// The tools remove the template's last annotation, which must not take Sluice's with it.
 	annotated := strings.Replace(usingConfig(sandbox.Deployment("web", "web:v1", 1)), "metadata: {labels: {app: web}}", "metadata: {labels: {app: web}, annotations: {note: x}}", 1)
 	manifests := func(deployment, level string) string {
-		return levelConfig(level) + deployment + rollout("web", setup{noRoute: true, more: listsConfig})
+		return levelConfig(level) + deployment + rollout("web", setup{noRoute: true, more: listsConfig + "\n  revisionHistoryLimit: 0"})
 	}
 	require.NoError(t, k.reconcileAndWait(manifests(annotated, "first")))
 	k.assertEnded(v1alpha1.PhaseHealthy, "web-v2")
 	second := manifests(usingConfig(sandbox.Deployment("web", "web:v1", 1)), "second")
 	require.NoError(t, k.reconcileAndWait(second))
 	k.assertEnded(v1alpha1.PhaseHealthy, "web-v3")
+	k.eventually(func(t *assert.CollectT) {
+		assert.Equal(t, []string{"configmap/" + k.copyInTemplate(v1alpha1.KindConfigMap, "web")}, k.configCopies(), "the first copy goes with its revision and its pod")
+	})
 	changes, err := k.reconcile(second)
 	require.NoError(t, err)
 	assert.NotContains(t, changes, "configured")
