@@ -2,7 +2,8 @@
 //
 // An activity takes a key, never a weight or a count: one that has timed out may
 // still be running, and must act on the intent that it reads now. It returns a
-// verdict, never a manifest.
+// verdict, never a manifest. The one exception is an order from another cluster,
+// which cannot be read again, and carries an epoch instead.
 package activities
 
 import "sluice.dev/sluice/internal/engine/reconcile"
@@ -22,4 +23,9 @@ type Set struct {
 	Analyses      *Analyses
 	Notifications *Notifications
 	Gateways      *Gateways
+	ReleaseQueue  *ReleaseQueue
+
+	Hub                *Hub
+	Members            *Members
+	FleetNotifications *FleetNotifications
 }

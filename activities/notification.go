@@ -18,3 +18,11 @@ func (n *Notifications) Notify(ctx context.Context, key Key) (Notified, error) {
 	defer done(false)
 	return n.Reconcile(ctx, key)
 }
+
+// FleetNotifications holds the activity of the FleetNotification workflow.
+type FleetNotifications struct{ Notifications }
+
+// NotifyOfFleet is Notify for the receivers of a Fleet.
+func (n *FleetNotifications) NotifyOfFleet(ctx context.Context, key Key) (Notified, error) {
+	return n.Notify(ctx, key)
+}

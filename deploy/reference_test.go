@@ -37,7 +37,7 @@ func TestTheAPIReferenceIsCurrent(t *testing.T) {
 		}
 		writeFields(t, &page, "", *root)
 	}
-	doctest.Current(t, "../docs/api.md", "# The API\n\nAll kinds are namespaced, in `sluice.dev/v1alpha1`: "+strings.Join(kinds, ", ")+".\n"+page.String())
+	doctest.Current(t, "../docs/api.md", "# The API\n\nAll kinds are in `sluice.dev/v1alpha1`, and all but ReleasePolicy are namespaced: "+strings.Join(kinds, ", ")+".\n"+page.String())
 }
 
 func writeFields(t *testing.T, page *strings.Builder, prefix string, parent schema) {

@@ -6,7 +6,7 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# This cluster's name in Temporal's task queues and workflow IDs. Clusters that share a Temporal namespace need different names.
+# This cluster's name in Temporal's task queues and workflow IDs, and in the waves of Fleets. Clusters that share a Temporal namespace need different names.
 # The default is the start of the UID of the worker's namespace, which is unique but hard to read.
 clusterName: ""
 
@@ -61,6 +61,10 @@ config:
 analysis:
   # Lets AnalysisTemplates run Jobs. Whoever can write an AnalysisTemplate can then run any pod in its namespace.
   jobs: false
+
+fleets:
+  # On a hub, how long a cluster may take to answer before its Fleets report it as silent, such as 30s. The default is 10s.
+  answerTimeout: ""
 
 apisix:
   # Lets GatewayProxies push routes to APISIX. List the Secret with its admin key under secrets too.

@@ -62,6 +62,9 @@ func (c *cli) onRollout(command *cobra.Command, run func(context.Context, *v1alp
 		return nil
 	}
 	command.RunE = func(command *cobra.Command, args []string) error {
+		if _, isFleet := fleetName(args[0]); isFleet {
+			return usageError(fmt.Sprintf("`sluice %s` acts on one Rollout; a Fleet takes status, pause, promote, abort, retry and history", command.Name()))
+		}
 		if err := c.connect(); err != nil {
 			return err
 		}

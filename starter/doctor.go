@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -11,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/client-go/tools/cache"
 
+	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/cli/doctor"
 	"sluice.dev/sluice/internal/cli/install"
 	"sluice.dev/sluice/internal/plan/write"
@@ -21,9 +23,12 @@ func (c *cli) doctor() *cobra.Command {
 	var gateway string
 	var timeout time.Duration
 	command := &cobra.Command{
-		Use:   "doctor [ROLLOUT]",
-		Short: "Check the install, a Rollout or a Gateway for problems",
-		Long: `Check the CRDs, the admission policies, the worker, Temporal, permissions and gateways.
+		Use:   "doctor [ROLLOUT|fleet/NAME]",
+		Short: "Check the install, a Rollout, a Fleet or a Gateway for problems",
+		Long: `Check the CRDs, the admission policies, the worker, Temporal, permissions, gateways
+and ReleasePolicies. For each Fleet in the namespace, or for the one that you name,
+the doctor has the hub ask every cluster, and names those that do not answer. To do
+that it sets an annotation on the Fleet.
 
 If you name a Rollout, the doctor also says how the steps of its next release would
 be confirmed, and names any tool whose writes to its Services or routes Sluice has
@@ -42,7 +47,7 @@ set TEMPORAL_ADDRESS or a Temporal profile, it also asks Temporal directly.
 
 The exit code is 1 if a check fails. A warning is not a failure, and neither is a
 check that is skipped because you lack the permission for it.`,
-		Example: "  sluice doctor\n  sluice doctor web -n shop\n  sluice doctor --gateway edge/public -n shop",
+		Example: "  sluice doctor\n  sluice doctor web -n shop\n  sluice doctor fleet/shop\n  sluice doctor --gateway edge/public -n shop",
 		Args:    cobra.MaximumNArgs(1), ValidArgsFunction: c.complete(write.Rollout),
 		RunE: func(command *cobra.Command, args []string) error {
 			name, misnamed := cache.ParseObjectName(gateway)
@@ -65,22 +70,37 @@ check that is skipped because you lack the permission for it.`,
 			} else {
 				findings, err = d.ExamineGateway(command.Context(), name.AsNamespacedName(), timeout)
 			}
-			if err == nil {
-				err = c.print(findings, newScreen(c.out).findings(findings))
+			if err != nil {
+				return err
 			}
-			if err == nil && command.Context().Err() != nil {
-				err = errors.New("interrupted before every check was made")
-			}
-			if err == nil && slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Result == doctor.Failed }) {
-				err = errors.New("a check has failed; its line says what to do")
-			}
-			return err
+			return c.printFindings(command.Context(), findings)
 		},
 	}
 	command.Flags().StringVar(&d.WorkerNamespace, "worker-namespace", install.Namespace, "the namespace that the worker runs in")
 	command.Flags().StringVar(&gateway, "gateway", "", "test this Gateway with temporary routes; give it as NAME or NAMESPACE/NAME")
 	command.Flags().DurationVar(&timeout, "timeout", 5*time.Minute, "with --gateway, how long a change may take to reach the proxies")
-	return command
+	return c.orFleet(command, fleetCommand{rolloutFlags: []string{"gateway", "timeout"}, run: func(ctx context.Context, named *v1alpha1.Fleet) error {
+		d.Config, d.Client, d.Namespace = c.config, c.client, c.namespace
+		findings, err := d.ExamineFleet(ctx, named)
+		if err != nil {
+			return err
+		}
+		return c.printFindings(ctx, findings)
+	}})
+}
+
+// printFindings returns an error unless every check has been made, and none has failed.
+func (c *cli) printFindings(ctx context.Context, findings []doctor.Finding) error {
+	switch err := c.print(findings, newScreen(c.out).findings(findings)); {
+	case err != nil:
+		return err
+	case ctx.Err() != nil:
+		return errors.New("interrupted before every check was made")
+	case slices.ContainsFunc(findings, func(f doctor.Finding) bool { return f.Result == doctor.Failed }):
+		return errors.New("a check has failed; its line says what to do")
+	default:
+		return nil
+	}
 }
 
 func (s *screen) findings(findings []doctor.Finding) string {

@@ -37,7 +37,9 @@ type entry struct {
 	ChangeCause string      `json:"changeCause,omitempty"`
 	Outcome     string      `json:"outcome,omitempty"`
 	Waived      string      `json:"waived,omitempty"`
-	Roles       []string    `json:"roles,omitempty"`
+	// Version is the one as which a Fleet has released it.
+	Version string   `json:"version,omitempty"`
+	Roles   []string `json:"roles,omitempty"`
 	// Config says how the ConfigMaps and Secrets differ from those of the revision before.
 	Config []configChange `json:"config,omitempty"`
 	// Log has the requests about the revision, and the outcomes of its releases.
@@ -45,16 +47,18 @@ type entry struct {
 }
 
 func (c *cli) history() *cobra.Command {
-	return &cobra.Command{
-		Use: "history NAME", Short: "List a workload's revisions, and who did what to its releases",
+	return c.orFleet(&cobra.Command{
+		Use: "history NAME|fleet/NAME", Short: "List a workload's revisions, and who did what to its releases",
 		Long: `List a workload's revisions. A second table says who paused, promoted, aborted,
 retried or undid its last releases, when and why, and how each release ended.
 
 With spec.config, the column CONFIG names the keys of the ConfigMaps and Secrets
 that differ from the revision above.
 
+For a Fleet, list the requests and the outcomes of its last releases.
+
 ` + subjectHelp,
-		Example: "  sluice history web", Args: cobra.ExactArgs(1), ValidArgsFunction: c.complete(write.Rollout, write.Component),
+		Example: "  sluice history web\n  sluice history fleet/shop", Args: cobra.ExactArgs(1), ValidArgsFunction: c.complete(write.Rollout, write.Component),
 		RunE: func(command *cobra.Command, args []string) error {
 			s, err := c.subject(command.Context(), args[0])
 			if err != nil {
@@ -77,13 +81,14 @@ that differ from the revision above.
 				})
 			}
 			addColumn(rows, "CONFIG", entries, entry.configSummary)
+			addColumn(rows, "VERSION", entries, func(e entry) string { return e.Version })
 			addColumn(rows, "WAIVED", entries, func(e entry) string { return e.Waived })
 			if len(entries) == 0 {
 				return c.print(entries, s.Name+" has no revisions yet")
 			}
 			return c.print(entries, columns(rows)+logTable(log))
 		},
-	}
+	}, fleetCommand{run: c.fleetHistory})
 }
 
 // addColumn adds a column to the table of some entries, unless it would be empty.
@@ -125,7 +130,7 @@ func entryOf(s control.Subject, r *revision.Revision, log []v1alpha1.LogEntry) e
 	e := entry{
 		Revision: r.Number, Name: r.Name, Created: r.CreationTimestamp,
 		ChangeCause: r.Annotations[workload.ChangeCauseAnnotation], Outcome: r.Annotations[v1alpha1.AnnotationOutcome],
-		Waived: r.Annotations[v1alpha1.AnnotationWaived], Images: imagesOf(r),
+		Waived: r.Annotations[v1alpha1.AnnotationWaived], Version: r.Annotations[v1alpha1.AnnotationVersion], Images: imagesOf(r),
 		Log: list.Filter(log, func(e v1alpha1.LogEntry) bool { return e.Revision == r.Name }),
 	}
 	if e.Outcome == "" && r.Passed() {

@@ -27,9 +27,10 @@ func (c *cli) lint() *cobra.Command {
 
 It prints each mistake as FILE:LINE: KIND/NAME: FIELD: MESSAGE, and exits 1 if
 there is one. It also finds unknown fields, duplicate keys, and the mistakes in
-an AnalysisTemplate's variables and expressions. Objects that are not Sluice's
-are skipped. Each object is checked on its own, as if it were being created, so
-the objects that it refers to do not have to exist.
+an AnalysisTemplate's variables and expressions, a cluster or a Rollout that a
+Fleet lists twice, and an unknown time zone in a ReleasePolicy. Objects that are
+not Sluice's are skipped. Each object is checked on its own, as if it were being
+created, so the objects that it refers to do not have to exist.
 
 ` + fileLimits,
 		Example: `  sluice lint -f rollout.yaml

@@ -18,7 +18,7 @@ const redrawEvery = 250 * time.Millisecond
 
 // watchList shows some Rollouts, and then their changes until the context ends.
 func (c *cli) watchList(ctx context.Context, first []*v1alpha1.Rollout, selector labels.Selector) error {
-	changes, err := c.changes(ctx, metav1.ListOptions{LabelSelector: selector.String()})
+	changes, err := changesOf[v1alpha1.Rollout](ctx, c, write.Rollout, metav1.ListOptions{LabelSelector: selector.String()})
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (c *cli) watchList(ctx context.Context, first []*v1alpha1.Rollout, selector
 		case change := <-changes:
 			switch row := list.apply(change, time.Now()); {
 			case c.output != "":
-				err = c.printRollout(change.rollout, "")
+				err = c.printRollout(change.object, "")
 			case screen.size == nil && row != "":
 				err = c.print(nil, row)
 			}
@@ -82,8 +82,8 @@ func (l *liveList) sorted() (rollouts []*v1alpha1.Rollout) {
 }
 
 // apply takes a change in. It returns the Rollout's new row, or nothing if that looks as it did.
-func (l *liveList) apply(change change, now time.Time) string {
-	rollout, key := change.rollout, keyOf(change.rollout)
+func (l *liveList) apply(change change[v1alpha1.Rollout], now time.Time) string {
+	rollout, key := change.object, keyOf(change.object)
 	was := l.rollouts[key]
 	l.rollouts[key] = rollout
 	if change.deleted {

@@ -67,6 +67,10 @@ func (s *screen) page(rollout *v1alpha1.Rollout, details details) string {
 	if hold := status.Hold; hold != nil {
 		p.add("Hold", string(hold.Mode)+"  "+s.faint.Render(holdMeanings[hold.Mode]))
 	}
+	if m := rollout.Membership(); m != nil {
+		fleet := m.Fleet.From(rollout.Namespace, v1alpha1.ClusterName(status.Cluster))
+		p.add("Fleet", plain(fmt.Sprintf("%s/%s in cluster %s; the Deployment has version %s", fleet.Namespace, fleet.Name, fleet.Cluster, cmp.Or(m.Version, "none"))))
+	}
 	for _, side := range sidesOf(rollout) {
 		p.add(side.label, plain(side.revision+"  "+details.images[side.revision]))
 	}
@@ -88,15 +92,20 @@ func (s *screen) page(rollout *v1alpha1.Rollout, details details) string {
 	for _, warning := range status.Warnings {
 		p.add("Warning", s.busy.Render(plain(warning)))
 	}
+	p.addLinks(control.Hints(rollout), details.link)
+	return strings.Join(p.rows, "\n")
+}
+
+// addLinks ends a page with the commands that apply, and the workflow's page in Temporal's UI.
+func (p *page) addLinks(hints []control.Hint, link string) {
 	label := "Commands"
-	for _, hint := range control.Hints(rollout) {
-		p.addUnwrapped(label, s.faint.Render(hint.Purpose+": ")+plain(hint.Command))
+	for _, hint := range hints {
+		p.addUnwrapped(label, p.faint.Render(hint.Purpose+": ")+plain(hint.Command))
 		label = ""
 	}
-	if details.link != "" {
-		p.addUnwrapped("Temporal", plain(details.link))
+	if link != "" {
+		p.addUnwrapped("Temporal", plain(link))
 	}
-	return strings.Join(p.rows, "\n")
 }
 
 func (p *page) addRelease(status *v1alpha1.RolloutStatus) {

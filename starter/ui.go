@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 
@@ -18,10 +19,10 @@ import (
 func (c *cli) ui() *cobra.Command {
 	var address string
 	command := &cobra.Command{
-		Use:   "ui [ROLLOUT]",
+		Use:   "ui [ROLLOUT|fleet/NAME]",
 		Short: "Print the address of a release in Temporal's UI",
-		Long: `Print the address of a Rollout's current or last release in Temporal's UI. With
-no Rollout, print the address of the list of all workflows.
+		Long: `Print the address of a Rollout's current or last release in Temporal's UI, or of
+a Fleet's workflow. With neither, print the address of the list of all workflows.
 
 The UI's address comes from --ui-address or SLUICE_UI_ADDRESS, or else from the
 worker, if the chart's temporal.uiAddress is set. Otherwise Sluice derives it from
@@ -46,26 +47,38 @@ TEMPORAL_ADDRESS or your Temporal profile, and the default is localhost:8233.`,
 		},
 	}
 	command.Flags().StringVar(&address, "ui-address", "", "the address of Temporal's UI, such as https://temporal.example.com")
-	return command
+	return c.orFleet(command, fleetCommand{run: func(_ context.Context, fleet *v1alpha1.Fleet) error {
+		if fleet.Status.Hub == "" {
+			return fmt.Errorf("no worker has reconciled fleet/%s yet; run `sluice doctor`", fleet.Name)
+		}
+		link, err := pageLink(address, fleet.Status.TemporalUI, workflows.ClusterName(fleet.Status.Hub).FleetID(activities.Key{Namespace: fleet.Namespace, Name: fleet.Name}))
+		if err != nil {
+			return err
+		}
+		return c.print(map[string]string{"url": link}, plain(link))
+	}})
 }
 
 // uiLink returns the page of a Rollout's last release or, for a nil Rollout, the list of workflows. The address may be empty.
 func uiLink(address string, rollout *v1alpha1.Rollout) (string, error) {
-	address = cmp.Or(address, os.Getenv("SLUICE_UI_ADDRESS"))
-	var id string
-	if rollout != nil {
-		status := rollout.Status
-		if status.Cluster == "" {
-			return "", fmt.Errorf("no worker has reconciled %s yet; run `sluice doctor`", rollout.Name)
-		}
-		if address == "" && status.TemporalUI != "" {
-			return status.TemporalUI, nil
-		}
-		key := activities.ReleaseKey{Key: activities.Key{Namespace: rollout.Namespace, Name: rollout.Name}}
-		if status.Release != nil {
-			key.Release = status.Release.ID
-		}
-		id = workflows.ClusterName(status.Cluster).LatestID(key)
+	if rollout == nil {
+		return pageLink(address, "", "")
+	}
+	status := rollout.Status
+	if status.Cluster == "" {
+		return "", fmt.Errorf("no worker has reconciled %s yet; run `sluice doctor`", rollout.Name)
+	}
+	key := activities.ReleaseKey{Key: activities.Key{Namespace: rollout.Namespace, Name: rollout.Name}}
+	if status.Release != nil {
+		key.Release = status.Release.ID
+	}
+	return pageLink(address, status.TemporalUI, workflows.ClusterName(status.Cluster).LatestID(key))
+}
+
+// pageLink returns the page of the workflow with an ID. It takes the link that the worker has stored, unless the user has given the UI's address.
+func pageLink(address, stored, id string) (string, error) {
+	if address = cmp.Or(address, os.Getenv("SLUICE_UI_ADDRESS")); address == "" && stored != "" {
+		return stored, nil
 	}
 	temporal, err := envconfig.LoadDefaultClientOptions()
 	if err != nil {

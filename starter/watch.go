@@ -9,11 +9,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/fields"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/control"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // startTimeout is how long a command waits for the ID of the release that it starts, unless it has --watch or --timeout.
@@ -30,7 +29,7 @@ func watchFlags(command *cobra.Command) *watchOptions {
 	flags := command.Flags()
 	flags.BoolVarP(&o.enabled, "watch", "w", false, "follow the release; exit 0 if it succeeds, 1 if it is aborted, 3 if it is superseded and 4 if it stalls")
 	flags.DurationVar(&o.timeout, "timeout", 0, "with --watch, exit 5 after this long; the release continues")
-	flags.Func("until", "watch until this `phase`: Paused ends at the next gate, which is a pause with no duration; Healthy at the end", func(phase string) error {
+	flags.Func("until", "watch until this `phase`: Paused ends at the next gate, which is a pause with no duration or the approval of a wave; Healthy at the end", func(phase string) error {
 		switch {
 		case strings.EqualFold(phase, string(v1alpha1.PhasePaused)):
 			o.goal = untilGate
@@ -111,7 +110,7 @@ func (c *cli) watch(ctx context.Context, rollout *v1alpha1.Rollout, o *watchOpti
 func (c *cli) follow(ctx context.Context, rollout *v1alpha1.Rollout, f *follower, timeout time.Duration, show func(*v1alpha1.Rollout) error) (*v1alpha1.Rollout, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	changes, err := c.changes(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", rollout.Name).String()})
+	changes, err := changesOf[v1alpha1.Rollout](ctx, c, write.Rollout, named(rollout.Name))
 	if err != nil {
 		return rollout, err
 	}
@@ -133,14 +132,14 @@ func (c *cli) follow(ctx context.Context, rollout *v1alpha1.Rollout, f *follower
 			return rollout, errors.New("stopped watching" + continues)
 		case <-tick.C:
 		case change := <-changes:
-			if change.deleted || change.rollout.UID != rollout.UID {
+			if change.deleted || change.object.UID != rollout.UID {
 				return rollout, fmt.Errorf("the Rollout %s has been deleted", rollout.Name)
 			}
-			if change.rollout.Generation < rollout.Generation {
+			if change.object.Generation < rollout.Generation {
 				// The first version may come from a cache of the API server, and show a gate that has been promoted since.
 				continue
 			}
-			rollout = change.rollout
+			rollout = change.object
 			if err := show(rollout); err != nil {
 				return rollout, err
 			}

@@ -21,13 +21,16 @@ import (
 	"sluice.dev/sluice/internal/engine/configs"
 	"sluice.dev/sluice/internal/engine/dataplanes"
 	"sluice.dev/sluice/internal/engine/distributions"
+	"sluice.dev/sluice/internal/engine/fleets"
 	"sluice.dev/sluice/internal/engine/gateways"
 	"sluice.dev/sluice/internal/engine/notifications"
 	"sluice.dev/sluice/internal/engine/reconcile"
+	"sluice.dev/sluice/internal/engine/releasequeue"
 	"sluice.dev/sluice/internal/engine/revisions"
 	"sluice.dev/sluice/internal/engine/rollouts"
 	"sluice.dev/sluice/internal/engine/routes"
 	"sluice.dev/sluice/internal/plan/dataplane"
+	"sluice.dev/sluice/internal/plan/write"
 	"sluice.dev/sluice/workflows"
 )
 
@@ -48,6 +51,9 @@ func (p *process) newActivities() (activities.Set, error) {
 	if o.pollInterval < 100*time.Millisecond {
 		return activities.Set{}, errors.New("--gateway-poll-interval must be at least 100ms")
 	}
+	if o.answerTimeout < time.Second {
+		return activities.Set{}, errors.New("--fleet-answer-timeout must be at least 1s")
+	}
 	if o.historyLimit < 0 {
 		return activities.Set{}, errors.New("--revision-history-limit must not be negative")
 	}
@@ -65,6 +71,8 @@ func (p *process) newActivities() (activities.Set, error) {
 	}
 	routing, routingErr := withOwnClient(p.access, kube.WithMaxInFlight(p.config, o.inFlight))
 	mesh, meshErr := withOwnClient(p.access, p.config)
+	// An order to revert must not wait behind the releases that it is about to stop.
+	fleeting, fleetErr := withOwnClient(p.access, p.config)
 	store := revisions.Store{Kube: p.access, Hook: o.hook, Limit: o.historyLimit}
 	index := dataplane.NewIndex(o.mesh.dataplanes)
 	return activities.Set{
@@ -73,16 +81,27 @@ func (p *process) newActivities() (activities.Set, error) {
 		Components:    &activities.Components{Components: &revisions.Components{Store: store, Kinds: kinds}},
 		Configs:       &activities.Configs{Controller: &configs.Controller{Kube: p.access, PolicyInstalled: p.policies.PointPodsAtCopies}},
 		Analyses:      &activities.Analyses{Controller: &analyses.Controller{Kube: p.access, Egress: o.outbound, JobsAllowed: o.analysisJobs}},
-		Notifications: &activities.Notifications{Controller: &notifications.Controller{Kube: p.access, Egress: o.outbound, Link: p.link}},
+		Notifications: &activities.Notifications{Controller: &notifications.Controller{Kube: p.access, Kind: write.Rollout, Egress: o.outbound, Link: p.link}},
+		ReleaseQueue:  &activities.ReleaseQueue{Controller: &releasequeue.Controller{Kube: p.access}},
 		Routings:      &activities.Routings{Controller: p.newRoutes(routing)},
 		Gateways:      &activities.Gateways{Controller: &gateways.Controller{Kube: routing}},
 		Dataplanes:    &activities.Dataplanes{Controller: &dataplanes.Controller{Kube: mesh, Index: index, EventWriter: p.events}},
 		Distributions: &activities.Distributions{Controller: &distributions.Controller{Kube: mesh, ReportsStaleAfter: o.mesh.staleAfter}},
-	}, cmp.Or(routingErr, meshErr)
+
+		Members: &activities.Members{Members: &fleets.Members{Kube: fleeting}},
+		Hub: &activities.Hub{Hub: &fleets.Hub{
+			Kube: fleeting, Cluster: v1alpha1.ClusterName(p.self.Cluster), AnswerTimeout: o.answerTimeout, Metrics: p.metrics,
+			Link: func(key reconcile.Key) string { return p.ifKnown(p.fleetLink(key, "")) },
+		}},
+		FleetNotifications: &activities.FleetNotifications{Notifications: activities.Notifications{
+			Controller: &notifications.Controller{Kube: p.access, Kind: write.Fleet, Egress: o.outbound, Link: p.fleetLink},
+		}},
+	}, cmp.Or(routingErr, meshErr, fleetErr)
 }
 
 func (p *process) newRollouts(access reconcile.Kube) *rollouts.Controller {
-	return &rollouts.Controller{Kube: access, ClusterName: p.self.Cluster, Link: p.knownLink, Policies: p.policies, Metrics: p.metrics, JobsAllowed: p.analysisJobs}
+	link := func(rollout reconcile.Key, release string) string { return p.ifKnown(p.link(rollout, release)) }
+	return &rollouts.Controller{Kube: access, ClusterName: p.self.Cluster, Link: link, Policies: p.policies, Metrics: p.metrics, JobsAllowed: p.analysisJobs}
 }
 
 func (p *process) newRoutes(access reconcile.Kube) *routes.Controller {
@@ -91,15 +110,23 @@ func (p *process) newRoutes(access reconcile.Kube) *routes.Controller {
 
 // link returns the page of a release in Temporal's UI. Without the UI's address it guesses one, and it is empty if it cannot.
 func (p *process) link(rollout reconcile.Key, release string) string {
-	id := workflows.ClusterName(p.self.Cluster).LatestID(activities.ReleaseKey{Key: rollout, Release: release})
+	return p.page(workflows.ClusterName(p.self.Cluster).LatestID(activities.ReleaseKey{Key: rollout, Release: release}))
+}
+
+// fleetLink is link for a Fleet, all of whose releases have one workflow.
+func (p *process) fleetLink(fleet reconcile.Key, _ string) string {
+	return p.page(workflows.ClusterName(p.self.Cluster).FleetID(fleet))
+}
+
+func (p *process) page(id string) string {
 	link, _ := temporalui.Link(p.uiAddress, p.self.Temporal.Address, p.self.Temporal.Namespace, id)
 	return link
 }
 
-// knownLink is link without the guess, for status.
-func (p *process) knownLink(rollout reconcile.Key, release string) string {
+// ifKnown returns a link unless it is a guess, which does not belong in status.
+func (p *process) ifKnown(link string) string {
 	if p.uiAddress == "" && !temporalui.IsCloud(p.self.Temporal.Address) {
 		return ""
 	}
-	return p.link(rollout, release)
+	return link
 }

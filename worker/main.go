@@ -19,6 +19,7 @@ import (
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/adapter/revisionhook"
 	"sluice.dev/sluice/internal/adapter/version"
+	"sluice.dev/sluice/internal/plan/fleet"
 	"sluice.dev/sluice/workflows"
 )
 
@@ -39,6 +40,7 @@ type options struct {
 	historyLimit   int32
 	componentKinds []string
 	pollInterval   time.Duration
+	answerTimeout  time.Duration
 	outbound       egress.Policy
 	analysisJobs   bool
 	uiAddress      string
@@ -90,7 +92,7 @@ one of them, the leader, starts and signals the workflows.`,
 	flags.StringVar(&o.overrides.CurrentContext, "context", "", "kubeconfig context to use")
 	flags.StringVar(&o.httpAddress, "http-address", "127.0.0.1:9464", "where to serve /healthz, /readyz and /metrics")
 	flags.BoolVar(&o.pprof, "pprof", false, "also serve Go's profiles on --http-address, under /debug/pprof/")
-	flags.StringVar(&o.clusterName, "cluster-name", "", "this cluster's name in task queues and workflow IDs (default: the start of the UID of the worker's own namespace)")
+	flags.StringVar(&o.clusterName, "cluster-name", "", "this cluster's name in task queues, workflow IDs and Fleets (default: the start of the UID of the worker's own namespace)")
 	flags.StringSliceVar(&o.scope.Namespaces, "namespaces", nil, "the namespaces to manage; include those of the Gateways and of their Services (default: all)")
 	flags.StringVar(&o.scope.Own, "own-namespace", "", "namespace of the workers' Lease and reports (default: that of the service account or the context)")
 	flags.StringVar(&o.logLevel, "log-level", "info", "debug, info, warn or error")
@@ -105,6 +107,7 @@ one of them, the leader, starts and signals the workflows.`,
 	flags.DurationVar(&o.hook.Timeout, "revision-hook-timeout", 10*time.Second, "how long the revision hook may take")
 	flags.Int64Var(&o.hook.MaxBytes, "revision-hook-max-bytes", 2<<20, "maximum size of the revision hook's reply, in bytes")
 	flags.DurationVar(&o.pollInterval, "gateway-poll-interval", 2*time.Second, "how often to check the instances of each GatewayProxy")
+	flags.DurationVar(&o.answerTimeout, "fleet-answer-timeout", fleet.DefaultAnswerTimeout, "how long a cluster may take to answer this hub before its Fleets report it as silent")
 	flags.StringSliceVar(&o.outbound.Hosts, "outbound-hosts", nil, "the only hosts that checks and notifications may reach, as HOST, HOST:PORT or *.SUFFIX (default: public addresses and the Services of their own namespace; for Prometheus queries, any host but a loopback one)")
 	flags.StringSliceVar(&o.outbound.ExtraHosts, "outbound-extra-hosts", nil, "hosts that checks and notifications may reach in addition to the defaults of --outbound-hosts, as HOST, HOST:PORT, *.SUFFIX or a CIDR")
 	flags.BoolVar(&o.outbound.AllowLinkLocal, "outbound-allow-link-local", false, "let checks and notifications reach link-local addresses, such as a cloud's metadata service")

@@ -127,6 +127,10 @@ func (p *process) start(ctx context.Context) (err error) {
 	if err := p.access.Cache.Start(ctx); err != nil {
 		return err
 	}
+	// This comes before the first activity, which could otherwise move a release on that its hub has aborted.
+	if err := p.dispatch.Members.NoteRestart(ctx); err != nil {
+		p.log.Warn("Cannot make the members of Fleets wait for their latest orders", zap.Error(err))
+	}
 	return p.policies.Start(ctx, p.access.Client, p.dispatcher.Resync)
 }
 

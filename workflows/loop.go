@@ -1,6 +1,6 @@
 // Package workflows holds Sluice's Temporal workflows.
 //
-// Kubernetes is the record, so a workflow carries nothing but a key. Any run may
+// Kubernetes is the record, so a workflow needs nothing but a key. Any run may
 // end, fail or be terminated: the dispatcher sees that work is due, and starts
 // another. Decisions are made in activities, outside the replay contract.
 package workflows

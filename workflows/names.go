@@ -58,6 +58,17 @@ func (c ClusterName) AnalysisID(key activities.Key) string { return c.id("analys
 // NotificationID is the ID of the workflow that sends a Rollout's notices.
 func (c ClusterName) NotificationID(key activities.Key) string { return c.id("notification", key) }
 
+// FleetID is the ID of the workflow of a Fleet whose hub this cluster is.
+func (c ClusterName) FleetID(key activities.Key) string { return c.id("fleet", key) }
+
+// FleetNotificationID is the ID of the workflow that sends a Fleet's notices.
+func (c ClusterName) FleetNotificationID(key activities.Key) string {
+	return c.id("fleetnotification", key)
+}
+
+// ReleaseQueueID is the ID of the workflow for the cluster's ReleasePolicies. The key is empty.
+func (c ClusterName) ReleaseQueueID(key activities.Key) string { return c.id("releasequeue", key) }
+
 // ConfigID is the ID of the workflow that copies a Rollout's configuration.
 func (c ClusterName) ConfigID(key activities.Key) string { return c.id("config", key) }
 

@@ -18,6 +18,9 @@ func Register(registry interface{ RegisterWorkflow(workflow any) }) {
 	registry.RegisterWorkflow(GatewaySync)
 	registry.RegisterWorkflow(Analysis)
 	registry.RegisterWorkflow(Notification)
+	registry.RegisterWorkflow(ReleaseQueue)
+	registry.RegisterWorkflow(Fleet)
+	registry.RegisterWorkflow(FleetNotification)
 }
 
 // RegisterActivities registers the activities under the names that the workflows call.
@@ -40,4 +43,21 @@ func RegisterActivities(registry worker.ActivityRegistry, all activities.Set) {
 	registry.RegisterActivity(all.Gateways.SyncGateway)
 	registry.RegisterActivity(all.Analyses.Measure)
 	registry.RegisterActivity(all.Notifications.Notify)
+	registry.RegisterActivity(all.ReleaseQueue.AdmitReleases)
+	registry.RegisterActivity(all.Members.VisitCluster)
+	registry.RegisterActivity(all.FleetNotifications.NotifyOfFleet)
+	RegisterHub(registry, all.Hub)
+}
+
+// RegisterHub registers the activities that the Fleet workflow runs in its own cluster.
+func RegisterHub(registry worker.ActivityRegistry, hub *activities.Hub) {
+	registry.RegisterActivity(hub.AwaitVersion)
+	registry.RegisterActivity(hub.CheckMembers)
+	registry.RegisterActivity(hub.AwaitApproval)
+	registry.RegisterActivity(hub.ConfirmWaves)
+	registry.RegisterActivity(hub.ReleaseWave)
+	registry.RegisterActivity(hub.Bake)
+	registry.RegisterActivity(hub.Halt)
+	registry.RegisterActivity(hub.RevertWave)
+	registry.RegisterActivity(hub.RequestFleetAbort)
 }

@@ -14,6 +14,9 @@ import (
 // maxConflicts is how often a workflow runs an activity that loses to another writer, before it leaves that to the dispatcher.
 const maxConflicts = 5
 
+// heartbeatTimeout is how long a dead worker can hold an activity.
+const heartbeatTimeout = 2500 * time.Millisecond
+
 // retryOnConflict runs an activity, and runs it again, later each time, while another writer keeps changing its objects first.
 // Each run reads everything anew. A signal ends the wait, so an abort is not held up.
 //
@@ -22,7 +25,7 @@ func retryOnConflict[T any](ctx workflow.Context, summary string, activity, inpu
 	ctx = workflow.WithActivityOptions(ctx, workflow.ActivityOptions{
 		Summary:             text.Markdown(summary),
 		StartToCloseTimeout: 5 * time.Minute,
-		HeartbeatTimeout:    2500 * time.Millisecond,
+		HeartbeatTimeout:    heartbeatTimeout,
 		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 100 * time.Millisecond, MaximumAttempts: 3, NonRetryableErrorTypes: []string{activities.Conflict}},
 	})
 	for attempt := 1; ; attempt++ {

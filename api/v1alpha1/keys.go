@@ -34,6 +34,8 @@ const (
 	// LabelConfig is on the copies of a workload's ConfigMaps and Secrets, and on the pod templates and pods that use them.
 	// Its value is the workload's name.
 	LabelConfig = "sluice.dev/config"
+	// LabelVersion, which a user sets on the workload of a Fleet's member, names the release that its template belongs to.
+	LabelVersion = "sluice.dev/version"
 	// LabelDoctor marks the scratch routes of `sluice doctor --gateway`, with the ID of that run.
 	LabelDoctor = "sluice.dev/doctor"
 	// LabelFence is on an object for a moment, to change its resourceVersion.
@@ -82,6 +84,11 @@ const (
 	AnnotationConfigSeen = "sluice.dev/config-seen"
 	// AnnotationRepairs records, on a Service or a route, when Sluice last had to repair it after each writer.
 	AnnotationRepairs = "sluice.dev/repairs"
+	// AnnotationVersion and AnnotationReplaces say, on a revision that a Fleet has released, as which version and in place of which revision.
+	AnnotationVersion  = "sluice.dev/version"
+	AnnotationReplaces = "sluice.dev/replaces"
+	// AnnotationAsk, on a Fleet, makes the hub ask every cluster for a report whenever its value changes.
+	AnnotationAsk = "sluice.dev/ask"
 	// AnnotationUndo records, on a Rollout, an undo that has yet to make its last write.
 	AnnotationUndo = "sluice.dev/undo"
 )

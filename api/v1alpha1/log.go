@@ -9,7 +9,7 @@ import (
 )
 
 // Action is what a log entry records: a request, or the outcome of a release.
-// +kubebuilder:validation:Enum=Pause;Resume;Promote;PromoteFull;Waive;Abort;ForceAbort;Cancel;Retry;Undo;Succeeded;Aborted;Superseded
+// +kubebuilder:validation:Enum=Pause;Resume;Promote;PromoteFull;Waive;Abort;ForceAbort;Cancel;Retry;Undo;Override;Approve;EndBake;Skip;Revert;Succeeded;Aborted;Superseded;Reverted;Halted
 type Action string
 
 // The actions that people request. The others are the values of Outcome.
@@ -25,11 +25,18 @@ const (
 	ActionCancel Action = "Cancel"
 	ActionRetry  Action = "Retry"
 	ActionUndo   Action = "Undo"
+	// ActionOverride lets a release start despite the ReleasePolicies.
+	ActionOverride Action = "Override"
+	// These four are requested only of a Fleet.
+	ActionApprove Action = "Approve"
+	ActionEndBake Action = "EndBake"
+	ActionSkip    Action = "Skip"
+	ActionRevert  Action = "Revert"
 )
 
 // IsOutcome reports whether the action is the end of a release, and not a request.
 func (a Action) IsOutcome() bool {
-	return slices.Contains([]Outcome{OutcomeSucceeded, OutcomeAborted, OutcomeSuperseded}, Outcome(a))
+	return slices.Contains([]Outcome{OutcomeSucceeded, OutcomeAborted, OutcomeSuperseded, OutcomeReverted, OutcomeHalted}, Outcome(a))
 }
 
 // Aborts reports whether the action is a request to abort.
@@ -52,17 +59,21 @@ type LogEntry struct {
 	// Release is the ID of the release that was current at the time. It ends in 0 before the first release.
 	// +kubebuilder:validation:MaxLength=64
 	Release string `json:"release"`
-	// Revision is the revision that was being released. For an undo it is the revision to go back to.
+	// Revision is the revision that was being released. For an undo it is the revision to go back to, and for a Fleet it is the version.
 	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	Revision string `json:"revision,omitempty"`
-	// Step is the step that was promoted, or at which a check was waived.
+	// Step is the step that was promoted, or at which a check was waived. For a Fleet it is the wave.
 	// +optional
 	Step int32 `json:"step,omitempty"`
 	// Check is the name of the check that was waived.
 	// +kubebuilder:validation:MaxLength=40
 	// +optional
 	Check string `json:"check,omitempty"`
+	// Member is the cluster or the member of a Fleet that was skipped.
+	// +kubebuilder:validation:MaxLength=350
+	// +optional
+	Member string `json:"member,omitempty"`
 	// By is the name under which the API server knows the user. An admission policy refuses any other name.
 	// It is empty for the outcome of a release, and for a request that was made by editing spec.control directly.
 	// +kubebuilder:validation:MaxLength=1024

@@ -89,11 +89,13 @@ const (
 	UnwindWorkloadDeleted  UnwindReason = "WorkloadDeleted"
 	UnwindHoldBypassed     UnwindReason = "HoldBypassed"
 	UnwindRestored         UnwindReason = "Restored"
+	UnwindFleetAborted     UnwindReason = "FleetAborted"
+	UnwindJoinedFleet      UnwindReason = "JoinedFleet"
 )
 
 // Outcome returns how a release ends that was turned back for this reason.
 func (r UnwindReason) Outcome() Outcome {
-	if r == UnwindTemplateChanged || r == UnwindRestored {
+	if r == UnwindTemplateChanged || r == UnwindRestored || r == UnwindJoinedFleet {
 		return OutcomeSuperseded
 	}
 	return OutcomeAborted
@@ -189,6 +191,12 @@ type Release struct {
 	// its template, which then counts as aborted.
 	// +optional
 	Reverses string `json:"reverses,omitempty"`
+	// FleetRelease is the number of the Fleet's release that has ordered this one, if one has.
+	// +optional
+	FleetRelease int64 `json:"fleetRelease,omitempty"`
+	// Version is the version that it has granted or, for a revert, that it takes back.
+	// +optional
+	Version string `json:"version,omitempty"`
 	// Witnessed is true when old pods keep running after the release, to drain or on standby. Sluice then
 	// probes through a temporary Service to check that the proxies know the new endpoints.
 	// +optional
@@ -239,7 +247,7 @@ type Preflight struct {
 // Unwind says why a release was turned back.
 type Unwind struct {
 	// Reason is AbortRequested, ConfirmTimeout, RouteRejected, AnalysisFailed, Tripwire, JudgedWorse, JudgeUndecided, PodFailed,
-	// ProgressDeadlineExceeded, StalledTooLong, TemplateChanged, RolloutRemoved, WorkloadDeleted, HoldBypassed or Restored.
+	// ProgressDeadlineExceeded, StalledTooLong, TemplateChanged, RolloutRemoved, WorkloadDeleted, HoldBypassed, Restored, FleetAborted or JoinedFleet.
 	Reason UnwindReason `json:"reason"`
 	// Message is the reason in words.
 	Message string `json:"message"`

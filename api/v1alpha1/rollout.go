@@ -66,6 +66,10 @@ type RolloutSpec struct {
 	// each side's pods keep their own side's content. It needs a cluster that serves MutatingAdmissionPolicy.
 	// +optional
 	Config Config `json:"config,omitzero"`
+	// Fleet names the Fleet that this Rollout has agreed to wait for. A new template is then released only
+	// with a new value of the workload's label sluice.dev/version, and only when the Fleet says so.
+	// +optional
+	Fleet *FleetRef `json:"fleet,omitempty"`
 	// Steps run in order. After the last one the canary gets 100% and is promoted.
 	// A change applies to the current release if that has not begun its first step, and otherwise to the next release.
 	// +kubebuilder:validation:MaxItems=100
@@ -86,7 +90,6 @@ type RolloutSpec struct {
 	Notify []Receiver `json:"notify,omitempty"`
 	// Confirm says how long to wait for proxies, and what to do when one stays
 	// silent. A change applies at once.
-	// +kubebuilder:default={}
 	// +optional
 	Confirm Confirm `json:"confirm,omitzero"`
 	// Standby keeps some old pods running after a promotion, so that an undo can start
@@ -110,11 +113,13 @@ type RolloutSpec struct {
 }
 
 // Normalize leaves the Rollout's own namespace out of its references to routes, so that each route has one spelling.
-// It also leaves out a confirm.drain that is only the default of an earlier version.
+// It also fills in the defaults: first those of its ReleasePolicies, as status has them, and then Sluice's own.
 func (r *Rollout) Normalize() {
-	if r.drainWasFilledIn() {
-		r.Spec.Confirm.Drain = ""
+	r.dropStoredDefaults()
+	if r.Status.Defaults != nil {
+		r.Spec.fillIn(*r.Status.Defaults)
 	}
+	r.Spec.fillIn(builtIn)
 	if r.Spec.Traffic != nil {
 		r.Spec.Traffic.normalize(r.Namespace)
 	}
@@ -232,32 +237,28 @@ const (
 
 // Confirm says how a release waits for proxies.
 type Confirm struct {
-	// Timeout is how long a proxy may take to confirm a change.
-	// +kubebuilder:default="10m"
+	// Timeout is how long a proxy may take to confirm a change. The default is 10m.
 	// +kubebuilder:validation:XValidation:rule="self.matches('[1-9]')",message="must be longer than zero"
 	// +optional
 	Timeout Duration `json:"timeout,omitempty"`
-	// OnTimeout is what happens after that time. Abort rolls the release back. Hold reports
+	// OnTimeout is what happens after that time. Abort, the default, rolls the release back. Hold reports
 	// Stalled and keeps waiting. Proceed continues without the proxy, and even
 	// deletes the old pods, so requests through that proxy may fail.
-	// +kubebuilder:default=Abort
 	// +optional
 	OnTimeout TimeoutAction `json:"onTimeout,omitempty"`
 	// Drain is how long pods stay after their last request was routed, and a release ends only after that.
 	// Without it they stay for their terminationGracePeriodSeconds, and the release ends at once.
 	// +optional
 	Drain Duration `json:"drain,omitempty"`
-	// Settle is how long a change is given to reach proxies that cannot be asked.
-	// +kubebuilder:default="30s"
+	// Settle is how long a change is given to reach proxies that cannot be asked. The default is 30s.
 	// +optional
 	Settle Duration `json:"settle,omitempty"`
 	// Register is how long a load balancer that registers pods itself gets to find new ones healthy.
 	// Without it, Sluice allows 1m to 3m where it sees one of AWS's or GKE's, and no time elsewhere.
 	// +optional
 	Register Duration `json:"register,omitempty"`
-	// Evidence is Strongest to ask proxies wherever they can be listed, or Settle
+	// Evidence is Strongest, the default, to ask proxies wherever they can be listed, or Settle
 	// never to ask, for gateways that the worker's network cannot reach.
-	// +kubebuilder:default=Strongest
 	// +optional
 	Evidence EvidencePolicy `json:"evidence,omitempty"`
 }
@@ -298,6 +299,7 @@ type Control struct {
 	// +optional
 	UndoTo ObjectName `json:"undoTo,omitempty"`
 	// Log says who made the last of these requests, when and why. The worker copies it to status.log.
+	// An entry with the action Override is itself the request to release its revision despite the ReleasePolicies.
 	// +kubebuilder:validation:MaxItems=16
 	// +listType=atomic
 	// +optional

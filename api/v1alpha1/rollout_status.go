@@ -67,6 +67,18 @@ type RolloutStatus struct {
 	// Config describes the objects in spec.config, and their copies.
 	// +optional
 	Config *ConfigStatus `json:"config,omitempty"`
+	// Fleet is the record of the Fleet that spec.fleet names.
+	// +optional
+	Fleet *Membership `json:"fleet,omitempty"`
+	// Defaults is a copy of the spec.defaults of the ReleasePolicies that cover the Rollout.
+	// +kubebuilder:validation:Schemaless
+	// +kubebuilder:validation:Type=object
+	// +kubebuilder:pruning:PreserveUnknownFields
+	// +optional
+	Defaults *Defaults `json:"defaults,omitempty"`
+	// Waiting is set while a ReleasePolicy keeps a release from starting.
+	// +optional
+	Waiting *Waiting `json:"waiting,omitempty"`
 	// Stable is the revision whose ReplicaSet the Deployment owns.
 	// +optional
 	Stable *RevisionRef `json:"stable,omitempty"`
@@ -174,6 +186,11 @@ func (s RolloutStatus) InUse() []RevisionRef {
 	}
 	if s.Release.Active() {
 		refs = append(refs, s.Release.From, s.Release.To)
+	}
+	if s.Fleet != nil {
+		for _, name := range s.Fleet.InUse() {
+			refs = append(refs, RevisionRef{Revision: name})
+		}
 	}
 	return refs
 }

@@ -86,9 +86,16 @@ spec:
                       - Cancel
                       - Retry
                       - Undo
+                      - Override
+                      - Approve
+                      - EndBake
+                      - Skip
+                      - Revert
                       - Succeeded
                       - Aborted
                       - Superseded
+                      - Reverted
+                      - Halted
                       type: string
                     at:
                       description: At is when it happened, in UTC and with six decimal
@@ -106,6 +113,11 @@ spec:
                       description: Check is the name of the check that was waived.
                       maxLength: 40
                       type: string
+                    member:
+                      description: Member is the cluster or the member of a Fleet
+                        that was skipped.
+                      maxLength: 350
+                      type: string
                     reason:
                       description: Reason is the text that was given with --reason,
                         or the cause of a rollback.
@@ -118,12 +130,13 @@ spec:
                       type: string
                     revision:
                       description: Revision is the revision that was being released.
-                        For an undo it is the revision to go back to.
+                        For an undo it is the revision to go back to, and for a Fleet
+                        it is the version.
                       maxLength: 253
                       type: string
                     step:
                       description: Step is the step that was promoted, or at which
-                        a check was waived.
+                        a check was waived. For a Fleet it is the wave.
                       format: int32
                       type: integer
                     unverified:

@@ -168,7 +168,6 @@ spec:
                     x-kubernetes-list-type: set
                 type: object
               confirm:
-                default: {}
                 description: |-
                   Confirm says how long to wait for proxies, and what to do when one stays
                   silent. A change applies at once.
@@ -184,18 +183,16 @@ spec:
                         5m or 1h30m
                       rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
                   evidence:
-                    default: Strongest
                     description: |-
-                      Evidence is Strongest to ask proxies wherever they can be listed, or Settle
+                      Evidence is Strongest, the default, to ask proxies wherever they can be listed, or Settle
                       never to ask, for gateways that the worker's network cannot reach.
                     enum:
                     - Strongest
                     - Settle
                     type: string
                   onTimeout:
-                    default: Abort
                     description: |-
-                      OnTimeout is what happens after that time. Abort rolls the release back. Hold reports
+                      OnTimeout is what happens after that time. Abort, the default, rolls the release back. Hold reports
                       Stalled and keeps waiting. Proceed continues without the proxy, and even
                       deletes the old pods, so requests through that proxy may fail.
                     enum:
@@ -214,9 +211,8 @@ spec:
                         5m or 1h30m
                       rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
                   settle:
-                    default: 30s
                     description: Settle is how long a change is given to reach proxies
-                      that cannot be asked.
+                      that cannot be asked. The default is 30s.
                     maxLength: 24
                     type: string
                     x-kubernetes-validations:
@@ -224,9 +220,8 @@ spec:
                         5m or 1h30m
                       rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
                   timeout:
-                    default: 10m
                     description: Timeout is how long a proxy may take to confirm a
-                      change.
+                      change. The default is 10m.
                     maxLength: 24
                     type: string
                     x-kubernetes-validations:
@@ -249,8 +244,9 @@ spec:
                       for proxies that do not answer.
                     type: boolean
                   log:
-                    description: Log says who made the last of these requests, when
-                      and why. The worker copies it to status.log.
+                    description: |-
+                      Log says who made the last of these requests, when and why. The worker copies it to status.log.
+                      An entry with the action Override is itself the request to release its revision despite the ReleasePolicies.
                     items:
                       description: LogEntry says who did what to a release, when and
                         why.
@@ -269,9 +265,16 @@ spec:
                           - Cancel
                           - Retry
                           - Undo
+                          - Override
+                          - Approve
+                          - EndBake
+                          - Skip
+                          - Revert
                           - Succeeded
                           - Aborted
                           - Superseded
+                          - Reverted
+                          - Halted
                           type: string
                         at:
                           description: At is when it happened, in UTC and with six
@@ -289,6 +292,11 @@ spec:
                           description: Check is the name of the check that was waived.
                           maxLength: 40
                           type: string
+                        member:
+                          description: Member is the cluster or the member of a Fleet
+                            that was skipped.
+                          maxLength: 350
+                          type: string
                         reason:
                           description: Reason is the text that was given with --reason,
                             or the cause of a rollback.
@@ -301,12 +309,13 @@ spec:
                           type: string
                         revision:
                           description: Revision is the revision that was being released.
-                            For an undo it is the revision to go back to.
+                            For an undo it is the revision to go back to, and for
+                            a Fleet it is the version.
                           maxLength: 253
                           type: string
                         step:
                           description: Step is the step that was promoted, or at which
-                            a check was waived.
+                            a check was waived. For a Fleet it is the wave.
                           format: int32
                           type: integer
                         unverified:
@@ -390,6 +399,34 @@ spec:
                 x-kubernetes-validations:
                 - message: force applies only together with abort
                   rule: '!self.?force.orValue(false) || self.?abort.orValue(false)'
+              fleet:
+                description: |-
+                  Fleet names the Fleet that this Rollout has agreed to wait for. A new template is then released only
+                  with a new value of the workload's label sluice.dev/version, and only when the Fleet says so.
+                properties:
+                  cluster:
+                    description: 'Cluster is the hub: the cluster that has the Fleet.
+                      The default is this one.'
+                    maxLength: 32
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  name:
+                    description: Name is the Fleet's name.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be an object''s name: lower-case letters, digits,
+                        ''-'' and ''.'', with no namespace'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                  namespace:
+                    description: Namespace is the Fleet's namespace. The default is
+                      the Rollout's.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
               judge:
                 description: Judge has the settings of the tripwire and of judge steps,
                   which need none to work. A change applies at once.
@@ -1606,6 +1643,11 @@ spec:
                   route, it is the canary's share of the ready pods.
                 format: int32
                 type: integer
+              defaults:
+                description: Defaults is a copy of the spec.defaults of the ReleasePolicies
+                  that cover the Rollout.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               draining:
                 description: Draining lists the revisions whose pods get no new requests,
                   and keep running to finish those that they have. Each is listed
@@ -1639,6 +1681,147 @@ spec:
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: atomic
+              fleet:
+                description: Fleet is the record of the Fleet that spec.fleet names.
+                properties:
+                  backSince:
+                    description: BackSince is when the worker could reach Temporal
+                      again after that.
+                    format: date-time
+                    type: string
+                  cause:
+                    description: Cause says why it failed.
+                    type: string
+                  cutOff:
+                    description: CutOff is true from when the worker may have missed
+                      an order until the hub has been heard again.
+                    type: boolean
+                  fleet:
+                    description: Fleet is the one that this record is about.
+                    properties:
+                      cluster:
+                        description: 'Cluster is the hub: the cluster that has the
+                          Fleet. The default is this one.'
+                        maxLength: 32
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      name:
+                        description: Name is the Fleet's name.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'must be an object''s name: lower-case letters,
+                            digits, ''-'' and ''.'', with no namespace'
+                          rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                      namespace:
+                        description: Namespace is the Fleet's namespace. The default
+                          is the Rollout's.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  observedEpoch:
+                    description: ObservedEpoch is the epoch of the order that the
+                      rest of the status describes.
+                    format: int64
+                    type: integer
+                  order:
+                    description: Order is the hub's last order.
+                    properties:
+                      action:
+                        description: Action is Hold, Release, Halt, AwaitRevert or
+                          Revert.
+                        type: string
+                      cause:
+                        description: Cause says why the release was halted or reverted.
+                        type: string
+                      epoch:
+                        description: Epoch rises with each order of the hub.
+                        format: int64
+                        type: integer
+                      pause:
+                        description: Pause keeps the canary at its weight.
+                        type: boolean
+                      previous:
+                        description: Previous is the Fleet's stable version from before
+                          that release.
+                        type: string
+                      promoteStep:
+                        description: PromoteStep ends the wait for promotion at the
+                          step with this number.
+                        format: int32
+                        type: integer
+                      release:
+                        description: Release is the number of the Fleet's release,
+                          or 0 before the first.
+                        format: int64
+                        type: integer
+                      version:
+                        description: Version is the version of that release.
+                        type: string
+                    required:
+                    - action
+                    - epoch
+                    type: object
+                  problem:
+                    description: Problem is the hub's answer if the Fleet does not
+                      exist, or does not list this Rollout.
+                    type: string
+                  promotedAt:
+                    description: PromotedAt is when the release of the order's version
+                      succeeded.
+                    format: date-time
+                    type: string
+                  replaced:
+                    description: Replaced is the revision to which a revert goes back.
+                      It is set while the order's version is stable in its place.
+                    type: string
+                  result:
+                    description: Result is Unchanged, Promoted, Failed or Stopped,
+                      once the order's version has had its turn.
+                    type: string
+                  unavailableSince:
+                    description: UnavailableSince is set while that version has been
+                      promoted and has no ready pod.
+                    format: date-time
+                    type: string
+                  unavailableTooLong:
+                    description: UnavailableTooLong is true once that has lasted for
+                      the workload's progress deadline.
+                    type: boolean
+                  version:
+                    description: Version is the value of the workload's label sluice.dev/version.
+                    type: string
+                  versions:
+                    description: Versions lists the last values of that label in the
+                      order of their first arrival, each with its revision.
+                    items:
+                      description: VersionRevision ties a version to the revision
+                        that arrived with it.
+                      properties:
+                        revision:
+                          description: Revision is empty until the rest of the change
+                            has had time to arrive.
+                          type: string
+                        since:
+                          description: Since is when the version arrived.
+                          format: date-time
+                          type: string
+                        version:
+                          description: Version is the label's value.
+                          type: string
+                      required:
+                      - since
+                      - version
+                      type: object
+                    maxItems: 12
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - fleet
+                type: object
               hold:
                 description: Hold says how the Deployment is kept from rolling a new
                   template by itself.
@@ -2031,9 +2214,16 @@ spec:
                       - Cancel
                       - Retry
                       - Undo
+                      - Override
+                      - Approve
+                      - EndBake
+                      - Skip
+                      - Revert
                       - Succeeded
                       - Aborted
                       - Superseded
+                      - Reverted
+                      - Halted
                       type: string
                     at:
                       description: At is when it happened, in UTC and with six decimal
@@ -2051,6 +2241,11 @@ spec:
                       description: Check is the name of the check that was waived.
                       maxLength: 40
                       type: string
+                    member:
+                      description: Member is the cluster or the member of a Fleet
+                        that was skipped.
+                      maxLength: 350
+                      type: string
                     reason:
                       description: Reason is the text that was given with --reason,
                         or the cause of a rollback.
@@ -2063,12 +2258,13 @@ spec:
                       type: string
                     revision:
                       description: Revision is the revision that was being released.
-                        For an undo it is the revision to go back to.
+                        For an undo it is the revision to go back to, and for a Fleet
+                        it is the version.
                       maxLength: 253
                       type: string
                     step:
                       description: Step is the step that was promoted, or at which
-                        a check was waived.
+                        a check was waived. For a Fleet it is the wave.
                       format: int32
                       type: integer
                     unverified:
@@ -2098,8 +2294,9 @@ spec:
                       for proxies that do not answer.
                     type: boolean
                   log:
-                    description: Log says who made the last of these requests, when
-                      and why. The worker copies it to status.log.
+                    description: |-
+                      Log says who made the last of these requests, when and why. The worker copies it to status.log.
+                      An entry with the action Override is itself the request to release its revision despite the ReleasePolicies.
                     items:
                       description: LogEntry says who did what to a release, when and
                         why.
@@ -2118,9 +2315,16 @@ spec:
                           - Cancel
                           - Retry
                           - Undo
+                          - Override
+                          - Approve
+                          - EndBake
+                          - Skip
+                          - Revert
                           - Succeeded
                           - Aborted
                           - Superseded
+                          - Reverted
+                          - Halted
                           type: string
                         at:
                           description: At is when it happened, in UTC and with six
@@ -2138,6 +2342,11 @@ spec:
                           description: Check is the name of the check that was waived.
                           maxLength: 40
                           type: string
+                        member:
+                          description: Member is the cluster or the member of a Fleet
+                            that was skipped.
+                          maxLength: 350
+                          type: string
                         reason:
                           description: Reason is the text that was given with --reason,
                             or the cause of a rollback.
@@ -2150,12 +2359,13 @@ spec:
                           type: string
                         revision:
                           description: Revision is the revision that was being released.
-                            For an undo it is the revision to go back to.
+                            For an undo it is the revision to go back to, and for
+                            a Fleet it is the version.
                           maxLength: 253
                           type: string
                         step:
                           description: Step is the step that was promoted, or at which
-                            a check was waived.
+                            a check was waived. For a Fleet it is the wave.
                           format: int32
                           type: integer
                         unverified:
@@ -2271,9 +2481,16 @@ spec:
                           - Cancel
                           - Retry
                           - Undo
+                          - Override
+                          - Approve
+                          - EndBake
+                          - Skip
+                          - Revert
                           - Succeeded
                           - Aborted
                           - Superseded
+                          - Reverted
+                          - Halted
                           type: string
                         at:
                           description: At is when it happened.
@@ -2509,6 +2726,11 @@ spec:
                     description: Committed is true once the canary has all the traffic,
                       and the release can no longer be aborted.
                     type: boolean
+                  fleetRelease:
+                    description: FleetRelease is the number of the Fleet's release
+                      that has ordered this one, if one has.
+                    format: int64
+                    type: integer
                   from:
                     description: From is the revision that was stable when the release
                       began.
@@ -3061,7 +3283,7 @@ spec:
                       reason:
                         description: |-
                           Reason is AbortRequested, ConfirmTimeout, RouteRejected, AnalysisFailed, Tripwire, JudgedWorse, JudgeUndecided, PodFailed,
-                          ProgressDeadlineExceeded, StalledTooLong, TemplateChanged, RolloutRemoved, WorkloadDeleted, HoldBypassed or Restored.
+                          ProgressDeadlineExceeded, StalledTooLong, TemplateChanged, RolloutRemoved, WorkloadDeleted, HoldBypassed, Restored, FleetAborted or JoinedFleet.
                         type: string
                     required:
                     - message
@@ -3098,6 +3320,10 @@ spec:
                     maxItems: 16
                     type: array
                     x-kubernetes-list-type: atomic
+                  version:
+                    description: Version is the version that it has granted or, for
+                      a revert, that it takes back.
+                    type: string
                   waived:
                     description: Waived names the checks that a person has waived.
                     items:
@@ -3174,6 +3400,35 @@ spec:
                 description: TemporalUI is the page of the current or last release
                   in Temporal's UI. It is set if the worker knows the UI's address.
                 type: string
+              waiting:
+                description: Waiting is set while a ReleasePolicy keeps a release
+                  from starting.
+                properties:
+                  policy:
+                    description: Policy names the ReleasePolicy.
+                    type: string
+                  queuedAt:
+                    description: QueuedAt is set while only a cap is in the way.
+                    format: date-time
+                    type: string
+                  revision:
+                    description: Revision is the one that is to be released.
+                    type: string
+                  since:
+                    description: Since is when the wait began, which decides the Rollout's
+                      place in the queue.
+                    format: date-time
+                    type: string
+                  until:
+                    description: Until is the next time at which all windows and freezes
+                      allow a start, while they do not.
+                    format: date-time
+                    type: string
+                required:
+                - policy
+                - revision
+                - since
+                type: object
               warnings:
                 description: Warnings are risks that do not stop a release.
                 items:

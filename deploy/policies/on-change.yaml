@@ -554,7 +554,7 @@ metadata:
 spec:
   policyName: sluice-keep-owners
 ---
-# Keeps what no manifest has when one replaces a Rollout or a TrafficRouting: requests, claims and finalizers.
+# Keeps what no manifest has when one replaces a Rollout, a TrafficRouting or a Fleet: requests, claims and finalizers.
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicy
 metadata:
@@ -565,7 +565,7 @@ spec:
   reinvocationPolicy: Never
   matchConstraints:
     resourceRules:
-      - {apiGroups: [sluice.dev], apiVersions: [v1alpha1], operations: [UPDATE], resources: [rollouts, trafficroutings]}
+      - {apiGroups: [sluice.dev], apiVersions: [v1alpha1], operations: [UPDATE], resources: [rollouts, trafficroutings, fleets]}
   matchConditions:
     # Admission cannot tell a replacement from a patch. These writers only ever send manifests.
     - name: sends-a-manifest
@@ -588,6 +588,7 @@ spec:
   policyName: sluice-keep-requests
 ---
 # The log of requests says who paused, promoted or aborted a release. Nobody may add an entry under another user's name.
+# An entry that overrides a ReleasePolicy also takes a right of its own, and a reason.
 # Entries that come with a new object, as in a restore, are not checked. The worker ignores those.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -598,21 +599,33 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-      - {apiGroups: [sluice.dev], apiVersions: [v1alpha1], operations: [UPDATE], resources: [rollouts, components]}
+      - {apiGroups: [sluice.dev], apiVersions: [v1alpha1], operations: [UPDATE], resources: [rollouts, components, fleets]}
   variables:
     - {name: log, expression: 'dyn(object.spec).?control.orValue(dyn(object.spec)).?log.orValue([])'}
     - {name: oldLog, expression: 'dyn(oldObject.spec).?control.orValue(dyn(oldObject.spec)).?log.orValue([])'}
-  validations:
     # A client leaves empty fields out when it writes the log back, so an absent field equals an empty one.
-    - expression: >-
-        variables.log.all(e, e.?by.orValue('') in ['', request.userInfo.username] || variables.oldLog.exists(old,
+    - name: added
+      expression: >-
+        variables.log.filter(e, !variables.oldLog.exists(old,
           old.at == e.at && old.action == e.action && old.release == e.release && old.?step.orValue(0) == e.?step.orValue(0) &&
-          old.?by.orValue('') == e.by && old.?reason.orValue('') == e.?reason.orValue('') &&
-          old.?revision.orValue('') == e.?revision.orValue('') && old.?check.orValue('') == e.?check.orValue('')))
+          old.?by.orValue('') == e.?by.orValue('') && old.?reason.orValue('') == e.?reason.orValue('') &&
+          old.?revision.orValue('') == e.?revision.orValue('') && old.?check.orValue('') == e.?check.orValue('') &&
+          old.?member.orValue('') == e.?member.orValue('')))
+    - {name: overrides, expression: "variables.added.filter(e, e.action == 'Override')"}
+  validations:
+    - expression: variables.added.all(e, e.?by.orValue('') in ['', request.userInfo.username])
       reason: Forbidden
       messageExpression: >-
         'You are ' + request.userInfo.username + ', and a new entry in the log of ' + object.kind + ' ' + object.metadata.name +
         ' names somebody else in its field by. Use the sluice CLI to make requests, and leave spec.control and spec.log out of your manifests.'
+    - expression: size(variables.overrides) == 0 || authorizer.group('sluice.dev').resource('releasepolicies').check('override').allowed()
+      reason: Forbidden
+      messageExpression: >-
+        request.userInfo.username + ' may not override a ReleasePolicy. That takes the verb override on releasepolicies.sluice.dev, ' +
+        'which a ClusterRoleBinding to the role sluice-overrider gives.'
+    - expression: variables.overrides.all(e, e.?by.orValue('') != '' && e.?reason.orValue('').trim() != '')
+      reason: Forbidden
+      message: An override of a ReleasePolicy must say who makes it, and why. Run `sluice promote ROLLOUT --override --reason WHY`.
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

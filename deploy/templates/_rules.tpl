@@ -1,11 +1,11 @@
 {{- /* What the worker may do in the namespaces that it works in. */}}
 {{- define "sluice.rules.worker" }}
 - apiGroups: [sluice.dev]
-  resources: [rollouts, trafficroutings, gatewayproxies, components, analysistemplates, dataplanes, zoneingresses, zoneegresses]
+  resources: [rollouts, fleets, trafficroutings, gatewayproxies, components, analysistemplates, dataplanes, zoneingresses, zoneegresses]
   verbs: [get, list, watch]
-- {apiGroups: [sluice.dev], resources: [rollouts, components], verbs: [patch]}
+- {apiGroups: [sluice.dev], resources: [rollouts, components, fleets], verbs: [patch]}
 - {apiGroups: [sluice.dev], resources: [trafficroutings, dataplanes, zoneingresses, zoneegresses], verbs: [create, patch, delete]}
-- {apiGroups: [sluice.dev], resources: [rollouts/status, gatewayproxies/status, components/status], verbs: [update]}
+- {apiGroups: [sluice.dev], resources: [rollouts/status, gatewayproxies/status, components/status, fleets/status], verbs: [update]}
 - {apiGroups: [sluice.dev], resources: [trafficroutings/status], verbs: [update, patch]}
 - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, patch]}
 - {apiGroups: [apps], resources: [replicasets, controllerrevisions], verbs: [get, list, watch, create, patch, delete]}
@@ -85,6 +85,8 @@
 {{- /* What it reads of the cluster itself. */}}
 {{- define "sluice.rules.cluster" }}
 - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
+- {apiGroups: [sluice.dev], resources: [releasepolicies], verbs: [list, watch]}
+- {apiGroups: [sluice.dev], resources: [releasepolicies/status], verbs: [update]}
 - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
 - {apiGroups: [networking.k8s.io], resources: [ingressclasses, servicecidrs], verbs: [list, watch]}
 - {apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses], verbs: [list, watch]}
@@ -96,7 +98,7 @@
   resources: [customresourcedefinitions]
   verbs: [get]
   resourceNames:
-    {{- range list "analysistemplates" "components" "dataplanes" "gatewayproxies" "rollouts" "trafficroutings" "zoneegresses" "zoneingresses" }}
+    {{- range list "analysistemplates" "components" "dataplanes" "fleets" "gatewayproxies" "releasepolicies" "rollouts" "trafficroutings" "zoneegresses" "zoneingresses" }}
     - {{ . }}.sluice.dev
     {{- end }}
 {{- end }}
@@ -119,7 +121,7 @@
 {{- /* What `sluice status`, `list`, `history`, `diff`, `init` and `doctor` read. */}}
 {{- define "sluice.rules.viewer" }}
 - apiGroups: [sluice.dev]
-  resources: [rollouts, trafficroutings, gatewayproxies, components, analysistemplates, dataplanes, zoneingresses, zoneegresses]
+  resources: [rollouts, fleets, trafficroutings, gatewayproxies, components, analysistemplates, dataplanes, zoneingresses, zoneegresses]
   verbs: [get, list, watch]
 - {apiGroups: [apps], resources: [deployments, replicasets, controllerrevisions], verbs: [get, list]}
 - {apiGroups: [""], resources: [services], verbs: [get, list]}
@@ -131,6 +133,7 @@
 - {apiGroups: [networking.istio.io], resources: [virtualservices, gateways], verbs: [get, list]}
 - {apiGroups: [""], resources: [namespaces], verbs: [get]}
 # These take a ClusterRoleBinding. Without one, `sluice doctor` skips some checks.
+- {apiGroups: [sluice.dev], resources: [releasepolicies], verbs: [get, list, watch]}
 - {apiGroups: [networking.k8s.io], resources: [ingressclasses], verbs: [get, list]}
 - {apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses], verbs: [get]}
 - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get]}

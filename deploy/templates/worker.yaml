@@ -64,7 +64,7 @@ spec:
             {{- range $flag, $value := dict
               "cluster-name" .Values.clusterName "namespaces" (join "," .Values.namespaces) "ui-address" $temporal.uiAddress
               "outbound-hosts" (join "," .Values.outbound.hosts) "outbound-extra-hosts" (join "," (.Values.outbound.extraHosts | default list))
-              "analysis-jobs" .Values.analysis.jobs "config-secrets" (.Values.config | default dict).secrets }}
+              "fleet-answer-timeout" (.Values.fleets | default dict).answerTimeout "analysis-jobs" .Values.analysis.jobs "config-secrets" (.Values.config | default dict).secrets }}
             {{- if $value }}
             - {{ printf "--%s=%v" $flag $value | quote }}
             {{- end }}

@@ -42,6 +42,10 @@ const (
 	Stalled IndexKey = "stalled"
 	// Aborted finds the Rollouts whose template has been aborted.
 	Aborted IndexKey = "aborted"
+	// Queued finds the Rollouts that wait for a place under the cap of a ReleasePolicy.
+	Queued IndexKey = "queued"
+	// Members finds the Rollouts that name a Fleet.
+	Members IndexKey = "members"
 	// NeedsGatewayFeature finds the TrafficRoutings that may need a feature of a gateway.
 	NeedsGatewayFeature IndexKey = "demanding"
 	// WildcardSubsets finds the DestinationRules that define subsets for many hosts.
@@ -227,6 +231,12 @@ func rolloutKeys(rollout *v1alpha1.Rollout) []IndexKey {
 	}
 	if rollout.Status.AbortedRevision != "" {
 		keys = append(keys, Aborted.In(namespace))
+	}
+	if fleet := rollout.Spec.Fleet; fleet != nil {
+		keys = append(keys, Members, Naming(write.Fleet, cmp.Or(fleet.Namespace, namespace), fleet.Name))
+	}
+	if waiting := rollout.Status.Waiting; waiting != nil && waiting.QueuedAt != nil {
+		keys = append(keys, Queued)
 	}
 	if adopted := rollout.Status.Workload; adopted != nil {
 		keys = append(keys, For(adopted.UID), For(adopted.ComponentUID))

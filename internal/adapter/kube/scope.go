@@ -46,7 +46,7 @@ func (s Scope) Reports() []string {
 func (s Scope) watched(kind write.Kind) []string {
 	switch {
 	case kind == write.Namespace, kind == write.Node, kind == write.ServiceCIDR, kind == write.GatewayClass, kind == write.IngressClass,
-		isClusterWidePolicy(kind):
+		kind == write.ReleasePolicy, isClusterWidePolicy(kind):
 		return []string{metav1.NamespaceAll}
 	case kind == write.Report:
 		return s.Reports()

@@ -33,31 +33,33 @@ import (
 
 // View reads every kind that Sluice knows from one source: the API server, or the cache.
 type View struct {
-	Rollouts       Reader[*v1alpha1.Rollout]
-	Routings       Reader[*v1alpha1.TrafficRouting]
-	GatewayProxies Reader[*v1alpha1.GatewayProxy]
-	Components     Reader[*v1alpha1.Component]
-	Templates      Reader[*analysis.Template]
-	Deployments    Reader[*workload.Deployment]
-	ReplicaSets    Reader[*workload.ReplicaSet]
-	Revisions      Reader[*revision.Revision]
-	Pods           Reader[*workload.Pod]
-	Namespaces     Reader[*corev1.Namespace]
-	Services       Reader[*corev1.Service]
-	Slices         Reader[*discoveryv1.EndpointSlice]
-	Autoscalers    Reader[*autoscalingv2.HorizontalPodAutoscaler]
-	Budgets        Reader[*policyv1.PodDisruptionBudget]
-	Gateways       Reader[*gatewayv1.Gateway]
-	GatewayClasses Reader[*gatewayv1.GatewayClass]
-	IstioGateways  Reader[*istio.Gateway]
-	Grants         Reader[*gatewayv1.ReferenceGrant]
-	IngressClasses Reader[*networkingv1.IngressClass]
-	Monitors       Reader[*policy.Monitor]
-	Nodes          Reader[*dataplane.Node]
-	ServiceCIDRs   Reader[*networkingv1.ServiceCIDR]
-	Dataplanes     Reader[*v1alpha1.Dataplane]
-	ZoneIngresses  Reader[*v1alpha1.ZoneIngress]
-	ZoneEgresses   Reader[*v1alpha1.ZoneEgress]
+	Rollouts        Reader[*v1alpha1.Rollout]
+	Routings        Reader[*v1alpha1.TrafficRouting]
+	GatewayProxies  Reader[*v1alpha1.GatewayProxy]
+	Components      Reader[*v1alpha1.Component]
+	Templates       Reader[*analysis.Template]
+	Fleets          Reader[*v1alpha1.Fleet]
+	ReleasePolicies Reader[*v1alpha1.ReleasePolicy]
+	Deployments     Reader[*workload.Deployment]
+	ReplicaSets     Reader[*workload.ReplicaSet]
+	Revisions       Reader[*revision.Revision]
+	Pods            Reader[*workload.Pod]
+	Namespaces      Reader[*corev1.Namespace]
+	Services        Reader[*corev1.Service]
+	Slices          Reader[*discoveryv1.EndpointSlice]
+	Autoscalers     Reader[*autoscalingv2.HorizontalPodAutoscaler]
+	Budgets         Reader[*policyv1.PodDisruptionBudget]
+	Gateways        Reader[*gatewayv1.Gateway]
+	GatewayClasses  Reader[*gatewayv1.GatewayClass]
+	IstioGateways   Reader[*istio.Gateway]
+	Grants          Reader[*gatewayv1.ReferenceGrant]
+	IngressClasses  Reader[*networkingv1.IngressClass]
+	Monitors        Reader[*policy.Monitor]
+	Nodes           Reader[*dataplane.Node]
+	ServiceCIDRs    Reader[*networkingv1.ServiceCIDR]
+	Dataplanes      Reader[*v1alpha1.Dataplane]
+	ZoneIngresses   Reader[*v1alpha1.ZoneIngress]
+	ZoneEgresses    Reader[*v1alpha1.ZoneEgress]
 	// Reports reads ConfigMaps. The cache has those with the label of a report, and no other.
 	Reports        Reader[*ack.Report]
 	IstioResources map[write.Kind]Reader[*ack.Resource]
@@ -85,34 +87,36 @@ func newView(open func(write.Kind, decoder) store) *View {
 		reported[kind] = newReader(open, kind, ack.DecodeResource(kind))
 	}
 	return &View{
-		Rollouts:       newReader(open, write.Rollout, Decode[v1alpha1.Rollout]),
-		Routings:       newReader(open, write.TrafficRouting, Decode[v1alpha1.TrafficRouting]),
-		GatewayProxies: newReader(open, write.GatewayProxy, Decode[v1alpha1.GatewayProxy]),
-		Components:     newReader(open, write.Component, Decode[v1alpha1.Component]),
-		Templates:      newReader(open, write.AnalysisTemplate, analysis.Decode),
-		Deployments:    newReader(open, write.Deployment, workload.DecodeDeployment),
-		ReplicaSets:    newReader(open, write.ReplicaSet, workload.DecodeReplicaSet),
-		Revisions:      newReader(open, write.Revision, revision.Decode),
-		Pods:           newReader(open, write.Pod, workload.DecodePod),
-		Namespaces:     newReader(open, write.Namespace, Decode[corev1.Namespace]),
-		Services:       newReader(open, write.Service, Decode[corev1.Service]),
-		Slices:         newReader(open, write.EndpointSlice, Decode[discoveryv1.EndpointSlice]),
-		Autoscalers:    newReader(open, write.Autoscaler, Decode[autoscalingv2.HorizontalPodAutoscaler]),
-		Budgets:        newReader(open, write.Budget, Decode[policyv1.PodDisruptionBudget]),
-		Gateways:       newReader(open, write.Gateway, Decode[gatewayv1.Gateway]),
-		GatewayClasses: newReader(open, write.GatewayClass, Decode[gatewayv1.GatewayClass]),
-		IstioGateways:  newReader(open, write.IstioGateway, istio.DecodeGateway),
-		Grants:         newReader(open, write.ReferenceGrant, Decode[gatewayv1.ReferenceGrant]),
-		IngressClasses: newReader(open, write.IngressClass, Decode[networkingv1.IngressClass]),
-		Monitors:       newReader(open, write.ServiceMonitor, Decode[policy.Monitor]),
-		Nodes:          newReader(open, write.Node, dataplane.DecodeNode),
-		ServiceCIDRs:   newReader(open, write.ServiceCIDR, Decode[networkingv1.ServiceCIDR]),
-		Dataplanes:     newReader(open, write.Dataplane, Decode[v1alpha1.Dataplane]),
-		ZoneIngresses:  newReader(open, write.ZoneIngress, Decode[v1alpha1.ZoneIngress]),
-		ZoneEgresses:   newReader(open, write.ZoneEgress, Decode[v1alpha1.ZoneEgress]),
-		Reports:        newReader(open, write.Report, ack.DecodeReport),
-		IstioResources: reported,
-		Policies:       newPolicyReaders(open),
+		Rollouts:        newReader(open, write.Rollout, Decode[v1alpha1.Rollout]),
+		Routings:        newReader(open, write.TrafficRouting, Decode[v1alpha1.TrafficRouting]),
+		GatewayProxies:  newReader(open, write.GatewayProxy, Decode[v1alpha1.GatewayProxy]),
+		Components:      newReader(open, write.Component, Decode[v1alpha1.Component]),
+		Templates:       newReader(open, write.AnalysisTemplate, analysis.Decode),
+		Fleets:          newReader(open, write.Fleet, Decode[v1alpha1.Fleet]),
+		ReleasePolicies: newReader(open, write.ReleasePolicy, Decode[v1alpha1.ReleasePolicy]),
+		Deployments:     newReader(open, write.Deployment, workload.DecodeDeployment),
+		ReplicaSets:     newReader(open, write.ReplicaSet, workload.DecodeReplicaSet),
+		Revisions:       newReader(open, write.Revision, revision.Decode),
+		Pods:            newReader(open, write.Pod, workload.DecodePod),
+		Namespaces:      newReader(open, write.Namespace, Decode[corev1.Namespace]),
+		Services:        newReader(open, write.Service, Decode[corev1.Service]),
+		Slices:          newReader(open, write.EndpointSlice, Decode[discoveryv1.EndpointSlice]),
+		Autoscalers:     newReader(open, write.Autoscaler, Decode[autoscalingv2.HorizontalPodAutoscaler]),
+		Budgets:         newReader(open, write.Budget, Decode[policyv1.PodDisruptionBudget]),
+		Gateways:        newReader(open, write.Gateway, Decode[gatewayv1.Gateway]),
+		GatewayClasses:  newReader(open, write.GatewayClass, Decode[gatewayv1.GatewayClass]),
+		IstioGateways:   newReader(open, write.IstioGateway, istio.DecodeGateway),
+		Grants:          newReader(open, write.ReferenceGrant, Decode[gatewayv1.ReferenceGrant]),
+		IngressClasses:  newReader(open, write.IngressClass, Decode[networkingv1.IngressClass]),
+		Monitors:        newReader(open, write.ServiceMonitor, Decode[policy.Monitor]),
+		Nodes:           newReader(open, write.Node, dataplane.DecodeNode),
+		ServiceCIDRs:    newReader(open, write.ServiceCIDR, Decode[networkingv1.ServiceCIDR]),
+		Dataplanes:      newReader(open, write.Dataplane, Decode[v1alpha1.Dataplane]),
+		ZoneIngresses:   newReader(open, write.ZoneIngress, Decode[v1alpha1.ZoneIngress]),
+		ZoneEgresses:    newReader(open, write.ZoneEgress, Decode[v1alpha1.ZoneEgress]),
+		Reports:         newReader(open, write.Report, ack.DecodeReport),
+		IstioResources:  reported,
+		Policies:        newPolicyReaders(open),
 		Config: map[v1alpha1.ConfigKind]Reader[*config.Object]{
 			v1alpha1.KindConfigMap: newReader(open, write.ConfigMap, config.Decoder(v1alpha1.KindConfigMap)),
 			v1alpha1.KindSecret:    newReader(open, write.Secret, config.Decoder(v1alpha1.KindSecret)),

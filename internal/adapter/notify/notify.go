@@ -26,9 +26,11 @@ type Message struct {
 	Event     v1alpha1.NoticeEvent `json:"event"`
 	Time      time.Time            `json:"time"`
 	Namespace string               `json:"namespace"`
-	Rollout   string               `json:"rollout"`
-	Release   string               `json:"release,omitempty"`
-	Text      string               `json:"message"`
+	// Either Rollout or Fleet is set.
+	Rollout string `json:"rollout,omitempty"`
+	Fleet   string `json:"fleet,omitempty"`
+	Release string `json:"release,omitempty"`
+	Text    string `json:"message"`
 	// Action, By and Reason say who has requested what and why, if the notification is about a request.
 	Action v1alpha1.Action `json:"action,omitempty"`
 	By     string          `json:"by,omitempty"`
@@ -84,6 +86,9 @@ func (m Message) payload(kind v1alpha1.ReceiverType) any {
 	const open = "Open the workflow"
 	happened := strings.Replace(strings.ToLower(string(m.Event)), "waitingforpromotion", "waiting for promotion", 1)
 	title := fmt.Sprintf("Rollout %s/%s: %s", m.Namespace, m.Rollout, happened)
+	if m.Fleet != "" {
+		title = fmt.Sprintf("Fleet %s/%s: %s", m.Namespace, m.Fleet, happened)
+	}
 	switch kind {
 	case v1alpha1.ReceiverSlack:
 		escape := strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;").Replace

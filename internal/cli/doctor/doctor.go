@@ -1,4 +1,5 @@
-// Package doctor checks an install of Sluice, and what a release there would meet. Only ExamineGateway writes, and only scratch routes.
+// Package doctor checks an install of Sluice, and what a release there would meet.
+// It writes only scratch routes, for ExamineGateway, and the annotation with which it has a Fleet ask its clusters.
 package doctor
 
 import (
@@ -51,17 +52,13 @@ type Doctor struct {
 
 // Examine checks the install and, if one is named, a Rollout. It fails only when the cluster cannot be asked at all.
 func (d *Doctor) Examine(ctx context.Context, rollout string) ([]Finding, error) {
-	if err := d.cluster(ctx); err != nil {
+	if err := d.install(ctx); err != nil {
 		return nil, err
 	}
-	d.run(ctx, "CRDs", d.crds)
-	d.run(ctx, "Hold", d.hold)
-	d.run(ctx, "Worker", d.lease)
-	d.run(ctx, "Temporal", d.temporal)
-	d.run(ctx, "Rights", d.workerRights)
-	d.run(ctx, "Rights", d.callerRights)
 	if rollout == "" {
 		d.run(ctx, "Gateways", d.gateways)
+		d.run(ctx, "Schedule", func(ctx context.Context) error { return d.releasePolicies(ctx, nil) })
+		d.run(ctx, "Fleet", d.fleets)
 		return d.findings, ctx.Err()
 	}
 	var found *v1alpha1.Rollout
@@ -72,8 +69,24 @@ func (d *Doctor) Examine(ctx context.Context, rollout string) ([]Finding, error)
 	if found != nil {
 		d.run(ctx, "Quota", func(ctx context.Context) error { return d.quota(ctx, found) })
 		d.traffic(ctx, found)
+		d.run(ctx, "Schedule", func(ctx context.Context) error { return d.releasePolicies(ctx, found) })
+		d.check = "Fleet"
+		d.membership(found)
 	}
 	return d.findings, ctx.Err()
+}
+
+func (d *Doctor) install(ctx context.Context) error {
+	if err := d.cluster(ctx); err != nil {
+		return err
+	}
+	d.run(ctx, "CRDs", d.crds)
+	d.run(ctx, "Hold", d.hold)
+	d.run(ctx, "Worker", d.lease)
+	d.run(ctx, "Temporal", d.temporal)
+	d.run(ctx, "Rights", d.workerRights)
+	d.run(ctx, "Rights", d.callerRights)
+	return nil
 }
 
 // run makes one check. One that fails holds up no other.

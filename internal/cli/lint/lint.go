@@ -7,8 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/cli/manifest"
+	"sluice.dev/sluice/internal/plan/fleet"
+	"sluice.dev/sluice/internal/plan/releasepolicy"
+	"sluice.dev/sluice/internal/plan/stall"
 )
 
 // Report is the outcome for some files.
@@ -89,8 +94,30 @@ func check(o manifest.Object) (found []manifest.Remark) {
 	if o.GetKind() == "AnalysisTemplate" {
 		found = append(found, checkTemplate(o, fields.Object, errs)...)
 	}
-	if o.GetKind() == "Rollout" && len(found) == 0 {
+	if len(found) > 0 {
+		return found
+	}
+	fields.SetNamespace(o.GetNamespace())
+	switch o.GetKind() {
+	case "Rollout":
 		return checkJudge(o, fields.Object)
+	case "Fleet":
+		return checkAs(o, fields.Object, fleet.Check)
+	case "ReleasePolicy":
+		return checkAs(o, fields.Object, releasepolicy.Check)
+	default:
+		return nil
+	}
+}
+
+// checkAs finds what the worker would stall on, in an object that the API server takes.
+func checkAs[T any](o manifest.Object, defaulted map[string]any, mistakes func(*T) []stall.Mistake) (found []manifest.Remark) {
+	var typed T
+	if err := runtime.DefaultUnstructuredConverter.FromUnstructured(defaulted, &typed); err != nil {
+		return []manifest.Remark{o.Remarkf("spec", "%v", err)}
+	}
+	for _, mistake := range mistakes(&typed) {
+		found = append(found, o.Remarkf(mistake.Field, "%s", mistake.Message))
 	}
 	return found
 }

@@ -1,10 +1,11 @@
-// Package control carries out what a person asks of a Rollout. It reads from the API server, asks the rules in
+// Package control carries out what a person asks of a Rollout or a Fleet. It reads from the API server, asks the rules in
 // internal/plan/control, and makes their writes with the rights of whoever owns the client.
 //
 // An error that is a control.Refusal is the rules' answer. After any other it is safe to call again.
 package control
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -14,9 +15,10 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/plan/control"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
-// Controller acts on the Rollouts and Components of one namespace.
+// Controller acts on the Rollouts, Components and Fleets of one namespace.
 type Controller struct {
 	Client    *kube.Client
 	Namespace string
@@ -52,27 +54,42 @@ func (c Controller) Rollout(ctx context.Context, name string) (*v1alpha1.Rollout
 // Ask stores a request about the release with an ID or, with none, about the release of the Rollout as it was seen.
 // After a conflict it decides again, but never for another release.
 func (c Controller) Ask(ctx context.Context, seen *v1alpha1.Rollout, releaseID string, request control.Request) (Result, error) {
+	return c.store(ctx, seen, func(current *v1alpha1.Rollout, requester control.Requester) (control.Decision, error) {
+		return control.Decide(control.RequestSnapshot{Rollout: current, Seen: seen, ReleaseID: releaseID, Requester: requester}, request)
+	})
+}
+
+// Override lets the release that a ReleasePolicy holds back start now.
+func (c Controller) Override(ctx context.Context, seen *v1alpha1.Rollout) (Result, error) {
+	return c.store(ctx, seen, control.Override)
+}
+
+func (c Controller) store(ctx context.Context, seen *v1alpha1.Rollout, decide func(*v1alpha1.Rollout, control.Requester) (control.Decision, error)) (Result, error) {
 	result, requester := Result{Rollout: seen}, c.requester(ctx)
 	err := kube.RetryOnError(kube.ConflictBackoff, apierrors.IsConflict, func() error {
-		decision, err := control.Decide(control.RequestSnapshot{Rollout: result.Rollout, Seen: seen, ReleaseID: releaseID, Requester: requester}, request)
+		decision, err := decide(result.Rollout, requester)
 		result.Message = decision.Message
 		if decision.Write == nil {
 			return err
 		}
-		writeErr := c.Client.Do(ctx, *decision.Write)
-		if writeErr != nil && !apierrors.IsConflict(writeErr) {
-			return writeErr
-		}
-		result.Rollout, err = c.Rollout(ctx, seen.Name)
-		if err != nil {
+		return c.writeAndRead(ctx, *decision.Write, func() (err error) {
+			result.Rollout, err = c.Rollout(ctx, seen.Name)
 			return err
-		}
-		return writeErr
+		})
 	})
 	if err != nil {
 		return Result{}, err
 	}
 	return result, nil
+}
+
+// writeAndRead makes a write, and reads its object again if it has succeeded or met a conflict.
+func (c Controller) writeAndRead(ctx context.Context, request write.Request, read func() error) error {
+	err := c.Client.Do(ctx, request)
+	if err != nil && !apierrors.IsConflict(err) {
+		return err
+	}
+	return cmp.Or(read(), err)
 }
 
 // TemplateDigest returns the digest of the Deployment's template or, for someone who may not

@@ -47,6 +47,8 @@ func (m *mapper) releaseChanged(object metav1.Object) {
 		m.enqueueRoutings(kube.Naming(write.Rollout, namespace, name))
 		m.enqueueRollouts(kube.Stalled.In(namespace))
 		m.enqueueHistory(get(m.log, m.cache.Deployments, namespace, state.WorkloadName(object)))
+	case *v1alpha1.Fleet:
+		m.enqueue(m.fleetNotifications, namespace, name)
 	case *v1alpha1.Component:
 		m.enqueue(m.components, namespace, name)
 		m.enqueueRollouts(kube.Naming(write.Deployment, namespace, revision.DeploymentName(object)))
@@ -82,9 +84,7 @@ func (m *mapper) releaseChanged(object metav1.Object) {
 	case *policyv1.PodDisruptionBudget:
 		m.budgetChanged(object)
 	case *gatewayv1.ReferenceGrant:
-		for _, rollout := range list(m.log, m.cache.Rollouts, namespace) {
-			m.enqueue(m.rollouts, namespace, rollout.Name)
-		}
+		m.enqueueAllRollouts(namespace)
 	}
 }
 
@@ -103,9 +103,11 @@ func (m *mapper) policyChanged(changed *policy.Policy) {
 	}
 }
 
-// enqueueAbort has a request to abort or a verdict against the canary acted on, and the claim withdrawn, without Temporal. The workflow does the rest.
+// enqueueAbort has a request or a Fleet's order to abort, or a verdict against the canary, acted on, and the claim withdrawn, without Temporal. The workflow does the rest.
 func (m *mapper) enqueueAbort(rollout *v1alpha1.Rollout) {
-	if rollout.Status.Release.Position().Course == v1alpha1.Stepping && (rollout.Requests().Abort || rollout.Status.VerdictAgainst() != nil) {
+	release, member := rollout.Status.Release, rollout.Status.Fleet
+	ordered := release != nil && release.FleetRelease != 0 && !release.Undo && member != nil && !member.Grants(release)
+	if release.Position().Course == v1alpha1.Stepping && (ordered || rollout.Requests().Abort || rollout.Status.VerdictAgainst() != nil) {
 		m.enqueueUrgent(m.aborts, rollout.Namespace, rollout.Name)
 	}
 }

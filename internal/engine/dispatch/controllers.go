@@ -40,6 +40,9 @@ type workflowRef struct {
 // controllers holds them all.
 type controllers struct {
 	rollouts, routings, revisions, components, configs, dataplanes, distributions, gateways, analyses, notifications *controller
+	releaseQueue, fleetNotifications                                                                                 *controller
+	// hubs work on Fleets, whose workflows the fleetWaker signals.
+	hubs *controller
 	// aborts and withdrawals work on Rollouts and TrafficRoutings from the urgent queue. Like autoscalers and judges, they have no workflow.
 	aborts, withdrawals, autoscalers, judges *controller
 }
@@ -70,6 +73,21 @@ func newControllers(c Config) *controllers {
 			kind: "Notification", taskQueue: workflows.ReleasesQueue, workflow: keyedWorkflow(c.Cluster.NotificationID, workflows.Notification),
 			waiters: &c.Notifications.Waiters, due: c.Notifications.Due, stall: c.Notifications.Stall,
 		},
+		fleetNotifications: &controller{
+			kind: "FleetNotification", taskQueue: workflows.ReleasesQueue, workflow: keyedWorkflow(c.Cluster.FleetNotificationID, workflows.FleetNotification),
+			waiters: &c.FleetNotifications.Waiters, due: c.FleetNotifications.Due, stall: c.FleetNotifications.Stall,
+		},
+		releaseQueue: &controller{
+			kind: "ReleasePolicy", taskQueue: workflows.ReleasesQueue, workflow: keyedWorkflow(c.Cluster.ReleaseQueueID, workflows.ReleaseQueue),
+			waiters: &c.ReleaseQueue.Waiters, due: c.ReleaseQueue.Due,
+		},
+		hubs: &controller{
+			kind: "Fleet", waiters: &reconcile.Waiters{}, stall: c.Hub.Stall,
+			workflow: func(key reconcile.Key, _ reconcile.Due) workflowRef { return workflowRef{id: c.Cluster.FleetID(key)} },
+			reconcileDirect: func(ctx context.Context, key reconcile.Key) error {
+				return c.Hub.TurnBackDirect(ctx, key, c.Members.Members)
+			},
+		},
 		routings: &controller{
 			kind: "TrafficRouting", taskQueue: workflows.RoutingQueue, workflow: keyedWorkflow(c.Cluster.TrafficRoutingID, workflows.TrafficRouting),
 			waiters: &c.Routings.Waiters, due: c.Routings.Due, reconcileDirect: c.Routings.ReconcileDirect, stall: c.Routings.Stall,
@@ -99,7 +117,10 @@ func newControllers(c Config) *controllers {
 
 // ofWorkflow returns the controller that a workflow works for.
 func (all *controllers) ofWorkflow(id string, key reconcile.Key) *controller {
-	for _, c := range []*controller{all.routings, all.revisions, all.components, all.configs, all.dataplanes, all.distributions, all.gateways, all.analyses, all.notifications} {
+	for _, c := range []*controller{
+		all.routings, all.revisions, all.components, all.configs, all.dataplanes, all.distributions, all.gateways, all.analyses, all.notifications,
+		all.releaseQueue, all.hubs, all.fleetNotifications,
+	} {
 		if c.workflow(key, reconcile.Due{}).id == id {
 			return c
 		}

@@ -12,6 +12,7 @@
 //   - The waker takes each key and decides what to do about it.
 //   - The signaller wakes a workflow, and the deliveryTracker checks that its tasks arrive.
 //   - The restarter starts the workflow of a waiting release again if it has been terminated or lost.
+//   - The fleetWaker signals the workflows of Fleets, which may run in another cluster.
 //   - The healthMonitor notices when Temporal does not answer.
 //   - The directRunner calls a controller without Temporal.
 //   - The judgeRunner reads the counters of each release, also without Temporal.
@@ -77,6 +78,7 @@ type Dispatcher struct {
 	mesh        *meshIndexer
 	waker       *waker
 	restarter   *restarter
+	fleets      *fleetWaker
 	delivery    *deliveryTracker
 	health      *healthMonitor
 	direct      *directRunner
@@ -119,18 +121,20 @@ func New(c Config) (*Dispatcher, error) {
 		delivery: d.delivery, health: d.health, direct: d.direct, log: c.Log,
 	}
 	d.restarter = &restarter{signaller: d.waker.signaller, rollouts: d.controllers.rollouts, cache: c.Cache}
+	d.fleets = &fleetWaker{restarter: d.restarter, hub: d.controllers.hubs, direct: d.direct}
 	d.registerGauges(c.Metrics)
 	return d, c.Cache.OnChange(d.changed)
 }
 
 func (d *Dispatcher) changed(object metav1.Object) {
-	forEachHandler(d.panics, object, d.mesh.changed, d.mapper.changed)
+	forEachHandler(d.panics, object, d.mesh.changed, d.mapper.changed, d.fleets.changed)
 }
 
 // Resync looks at every object again. Only those with something to do are woken.
 func (d *Dispatcher) Resync() {
 	d.panics.Contain("Mesh", "", d.mesh.resync)
 	d.mapper.resync()
+	d.fleets.resync()
 }
 
 // Lead wakes workflows until the context ends.
@@ -144,6 +148,7 @@ func (d *Dispatcher) Lead(ctx context.Context) {
 	var running sync.WaitGroup
 	running.Go(func() { d.poller.run(ctx) })
 	running.Go(func() { d.restarter.run(ctx) })
+	running.Go(func() { d.fleets.run(ctx) })
 	running.Go(func() { d.judging.run(ctx, q.judged) })
 	running.Go(func() { d.health.serveHealthChecks(ctx, d.Resync) })
 	running.Go(func() { d.health.pingRegularly(ctx) })

@@ -27,9 +27,11 @@ import (
 	"sluice.dev/sluice/internal/engine/configs"
 	"sluice.dev/sluice/internal/engine/dataplanes"
 	"sluice.dev/sluice/internal/engine/distributions"
+	"sluice.dev/sluice/internal/engine/fleets"
 	"sluice.dev/sluice/internal/engine/gateways"
 	"sluice.dev/sluice/internal/engine/notifications"
 	"sluice.dev/sluice/internal/engine/reconcile"
+	"sluice.dev/sluice/internal/engine/releasequeue"
 	"sluice.dev/sluice/internal/engine/revisions"
 	"sluice.dev/sluice/internal/engine/rollouts"
 	"sluice.dev/sluice/internal/engine/routes"
@@ -69,8 +71,10 @@ func newDispatcherOn(t *testing.T, temporal client.Client, cache *kube.Cache) *D
 		Rollouts: &activities.Rollouts{Controller: &rollouts.Controller{Kube: access}}, Routings: &activities.Routings{Controller: &routes.Controller{}},
 		Revisions: &activities.Revisions{Deployments: &revisions.Deployments{}}, Components: &activities.Components{Components: &revisions.Components{}},
 		Dataplanes: &activities.Dataplanes{Controller: &dataplanes.Controller{}}, Distributions: &activities.Distributions{Controller: &distributions.Controller{}}, Analyses: &activities.Analyses{Controller: &analyses.Controller{}},
-		Configs:       &activities.Configs{Controller: &configs.Controller{}},
-		Notifications: &activities.Notifications{Controller: &notifications.Controller{}}, Gateways: &activities.Gateways{Controller: &gateways.Controller{}},
+		ReleaseQueue: &activities.ReleaseQueue{Controller: &releasequeue.Controller{}}, Hub: &activities.Hub{Hub: &fleets.Hub{}},
+		FleetNotifications: &activities.FleetNotifications{Notifications: activities.Notifications{Controller: &notifications.Controller{}}},
+		Configs:            &activities.Configs{Controller: &configs.Controller{}},
+		Notifications:      &activities.Notifications{Controller: &notifications.Controller{}}, Gateways: &activities.Gateways{Controller: &gateways.Controller{}},
 	}})
 	require.NoError(t, err)
 	return d

@@ -21,11 +21,13 @@ type mapper struct {
 	log    *zap.Logger
 	// usesBackend reports whether a GatewayProxy's configuration holds a Service's endpoints.
 	usesBackend func(proxy reconcile.Key, service types.NamespacedName) bool
+	// releasePolicies holds each as it was last seen.
+	releasePolicies reconcile.Memory[*v1alpha1.ReleasePolicy]
 }
 
 // changed is called with each object that is added, changed or deleted.
 func (m *mapper) changed(object metav1.Object) {
-	forEachHandler(m.cache.Panics, object, m.distributionChanged, m.gatewayChanged, m.configChanged, m.releaseChanged)
+	forEachHandler(m.cache.Panics, object, m.distributionChanged, m.gatewayChanged, m.configChanged, m.releasePolicyChanged, m.releaseChanged)
 }
 
 // resync enqueues every object.
@@ -44,6 +46,12 @@ func (m *mapper) resync() {
 	}
 	for _, routing := range list(m.log, m.cache.Routings, metav1.NamespaceAll) {
 		m.enqueue(m.routings, routing.Namespace, routing.Name)
+	}
+	if m.hasReleasePolicies() {
+		m.enqueue(m.releaseQueue, "", "")
+	}
+	for _, fleet := range list(m.log, m.cache.Fleets, metav1.NamespaceAll) {
+		m.enqueue(m.fleetNotifications, fleet.Namespace, fleet.Name)
 	}
 	for _, component := range list(m.log, m.cache.Components, metav1.NamespaceAll) {
 		m.enqueue(m.components, component.Namespace, component.Name)

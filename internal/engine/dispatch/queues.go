@@ -81,7 +81,7 @@ func (q *queues) forget(next item) {
 }
 
 // drain handles a queue's items until it is shut down.
-func drain(ctx context.Context, from queue, handle func(item)) {
+func drain[T comparable](ctx context.Context, from workqueue.TypedInterface[T], handle func(T)) {
 	for {
 		next, closed := from.Get()
 		if closed {
@@ -105,7 +105,8 @@ func (e *enqueuer) leading() bool { return e.current.Load() != nil }
 
 // enqueue has a key looked at. It also tells this process's activities of the change, whether or not the worker leads.
 func (e *enqueuer) enqueue(c *controller, namespace, name string) {
-	if !e.scope.Covers(namespace) {
+	// A key with no namespace stands for the whole cluster.
+	if namespace != "" && !e.scope.Covers(namespace) {
 		return
 	}
 	key := reconcile.Key{Namespace: namespace, Name: name}

@@ -37,7 +37,11 @@ func (s *signaller) signal(parent context.Context, next item, due reconcile.Due)
 	ctx, cancel := context.WithTimeout(parent, temporalTimeout)
 	defer cancel()
 	next.controller.waiters.Reserve(next.key, headStart)
-	err := s.signalWithStart(ctx, next, due)
+	return s.count(parent, next, s.signalWithStart(ctx, next, due))
+}
+
+// count notes the result of a signal, and reports whether it has been sent.
+func (s *signaller) count(parent context.Context, next item, err error) (sent bool) {
 	switch {
 	case err == nil:
 		s.signals.WithLabelValues(next.controller.kind, "sent").Inc()

@@ -16,8 +16,9 @@ import (
 
 // Recorder counts what this worker has stored. A status is stored once, by one worker, so the workers' counts add up.
 type Recorder struct {
-	releases    *prometheus.CounterVec
-	propagation prometheus.ObserverVec
+	releases      *prometheus.CounterVec
+	fleetReleases *prometheus.CounterVec
+	propagation   prometheus.ObserverVec
 }
 
 // New registers a Recorder, and gauges that every worker reads from its cache at each scrape.
@@ -27,6 +28,9 @@ func New(registry prometheus.Registerer, cache *kube.Cache) *Recorder {
 		releases: promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
 			Name: "sluice_releases_total", Help: "Releases that have finished, by outcome.",
 		}, []string{"outcome"}),
+		fleetReleases: promauto.With(registry).NewCounterVec(prometheus.CounterOpts{
+			Name: "sluice_fleet_releases_total", Help: "Releases of Fleets that have finished, by outcome.",
+		}, []string{"outcome"}),
 		propagation: promauto.With(registry).NewHistogramVec(prometheus.HistogramOpts{
 			Name: "sluice_propagation_seconds", Help: "Time from a routing change until every proxy has confirmed it.",
 			Buckets: []float64{0.05, 0.1, 0.25, 0.5, 1, 2, 3, 5, 10, 30, 60, 120, 300, 600},
@@ -35,6 +39,9 @@ func New(registry prometheus.Registerer, cache *kube.Cache) *Recorder {
 	// A series that begins at one shows no increase.
 	for _, outcome := range []v1alpha1.Outcome{v1alpha1.OutcomeSucceeded, v1alpha1.OutcomeAborted, v1alpha1.OutcomeSuperseded} {
 		r.releases.WithLabelValues(string(outcome))
+	}
+	for _, outcome := range []v1alpha1.Outcome{v1alpha1.OutcomeSucceeded, v1alpha1.OutcomeHalted, v1alpha1.OutcomeReverted} {
+		r.fleetReleases.WithLabelValues(string(outcome))
 	}
 	for _, evidence := range []v1alpha1.Evidence{v1alpha1.EvidenceProbe, v1alpha1.EvidenceSync, v1alpha1.EvidenceXDS, v1alpha1.EvidenceReport} {
 		r.propagation.WithLabelValues(string(evidence))
@@ -46,6 +53,18 @@ func New(registry prometheus.Registerer, cache *kube.Cache) *Recorder {
 func (r *Recorder) ReleaseStored(was, is *v1alpha1.Release) {
 	if was.Active() && is != nil && is.ID == was.ID && !is.Active() {
 		r.releases.WithLabelValues(string(is.Outcome)).Inc()
+	}
+}
+
+// FleetStored takes a Fleet's release from before and after a write of its status.
+func (r *Recorder) FleetStored(was, is *v1alpha1.FleetRelease) {
+	switch {
+	case !was.Active():
+	case is.Number == was.Number && !is.Active():
+		r.fleetReleases.WithLabelValues(string(is.Outcome)).Inc()
+	case is.Number != was.Number && !was.Forward():
+		// The next release has begun while a cluster was still missing.
+		r.fleetReleases.WithLabelValues(string(was.Ending())).Inc()
 	}
 }
 
@@ -72,6 +91,11 @@ var (
 	confirmed = describe("sluice_rollout_confirmed_weight_percent", "Percentage of requests that every proxy has confirmed.", "rollout")
 	lagging   = describe("sluice_rollout_lagging_proxies", "Proxies that have yet to confirm a release's last change.", "rollout")
 	instances = describe("sluice_gateway_available", "1 if every instance of a GatewayProxy answers as it should, and else 0.", "gatewayproxy")
+
+	waiting    = describe("sluice_rollout_waiting", "1 while a ReleasePolicy keeps a Rollout's release from starting.", "rollout", "policy")
+	fleetPhase = describe("sluice_fleet_phase", "1 for the phase that a Fleet is in.", "fleet", "phase")
+	fleetWave  = describe("sluice_fleet_wave", "The wave that a Fleet's release under way is in.", "fleet")
+	silent     = describe("sluice_fleet_cluster_silent", "1 for each cluster of a Fleet that does not answer.", "fleet", "member_cluster")
 )
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
@@ -82,7 +106,7 @@ func describe(name, help string, labels ...string) *prometheus.Desc {
 type gauges struct{ cache *kube.Cache }
 
 func (gauges) Describe(all chan<- *prometheus.Desc) {
-	for _, gauge := range []*prometheus.Desc{phase, requested, confirmed, lagging, instances} {
+	for _, gauge := range []*prometheus.Desc{phase, requested, confirmed, lagging, instances, waiting, fleetPhase, fleetWave, silent} {
 		all <- gauge
 	}
 }
@@ -102,6 +126,23 @@ func (g gauges) Collect(all chan<- prometheus.Metric) {
 			set(requested, status.RequestedWeight, rollout)
 			set(confirmed, status.ConfirmedWeight, rollout)
 			set(lagging, behind(status.Confirmation), rollout)
+		}
+		if status.Waiting != nil {
+			set(waiting, 1, rollout, status.Waiting.Policy)
+		}
+	}
+	fleets, _ := g.cache.Fleets.List(context.Background(), metav1.NamespaceAll, nil)
+	for _, fleet := range fleets {
+		if fleet.Status.Phase != "" {
+			set(fleetPhase, 1, fleet, string(fleet.Status.Phase))
+		}
+		if fleet.Status.Release.Active() {
+			set(fleetWave, min(fleet.Status.Release.Wave, int32(len(fleet.Status.Waves))), fleet)
+		}
+		for _, cluster := range fleet.Status.Clusters {
+			if cluster.Silent {
+				set(silent, 1, fleet, string(cluster.Name))
+			}
 		}
 	}
 	proxies, _ := g.cache.GatewayProxies.List(context.Background(), metav1.NamespaceAll, nil)

@@ -1,10 +1,12 @@
-// Package notifications is the controller that sends the notices in a Rollout's outbox.
+// Package notifications is the controller that sends the notices in the outbox of a Rollout or a Fleet.
 package notifications
 
 import (
 	"context"
 	"errors"
 	"fmt"
+
+	"k8s.io/apimachinery/pkg/api/equality"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/egress"
@@ -16,13 +18,15 @@ import (
 	"sluice.dev/sluice/internal/plan/write"
 )
 
-// Controller notifies the receivers of Rollouts.
+// Controller notifies the receivers of one kind of object.
 type Controller struct {
 	reconcile.Kube
+	// Kind is write.Rollout or write.Fleet.
+	Kind write.Kind
 	// Egress bounds where notices may go.
 	Egress egress.Policy
-	// Link returns the page of a release's workflow or, with no release, of the Rollout's.
-	Link    func(rollout reconcile.Key, release string) string
+	// Link returns the page of a release's workflow or, with no release, of the object's.
+	Link    func(object reconcile.Key, release string) string
 	Waiters reconcile.Waiters
 }
 
@@ -32,25 +36,25 @@ type Result struct {
 	Failed int `json:"failed,omitempty"`
 }
 
-// Due decides on the cache alone whether a Rollout's receivers need their workflow.
+// Due decides on the cache alone whether an object's receivers need their workflow.
 func (c *Controller) Due(ctx context.Context, key reconcile.Key) (reconcile.Due, error) {
-	rollout, err := c.Cache.Rollouts.Get(ctx, key.Namespace, key.Name)
-	if rollout == nil {
+	about, err := c.read(ctx, c.Cache.View, key)
+	if about == nil {
 		return reconcile.Due{}, err
 	}
-	due, next := outbox.Backlogs(rollout, c.Now())
+	due, next := outbox.Backlogs(about.outbox, about.receivers, c.Now())
 	return reconcile.Due{Now: len(due) > 0, At: next}, nil
 }
 
 // Reconcile sends each receiver its notices, in order and at least once. No receiver waits for another.
 func (c *Controller) Reconcile(ctx context.Context, key reconcile.Key) (total Result, _ error) {
-	rollout, err := c.Client.Live.Rollouts.Get(ctx, key.Namespace, key.Name)
-	if rollout == nil {
+	about, err := c.read(ctx, c.Client.Live, key)
+	if about == nil {
 		return total, err
 	}
-	due, _ := outbox.Backlogs(rollout, c.Now())
+	due, _ := outbox.Backlogs(about.outbox, about.receivers, c.Now())
 	results, errs := make([]Result, len(due)), make([]error, len(due))
-	c.Parallel(len(due), func(i int) { results[i], errs[i] = c.deliver(ctx, rollout, due[i]) })
+	c.Parallel(len(due), func(i int) { results[i], errs[i] = c.deliver(ctx, about, due[i]) })
 	for _, result := range results {
 		total.Sent += result.Sent
 		total.Failed += result.Failed
@@ -58,23 +62,25 @@ func (c *Controller) Reconcile(ctx context.Context, key reconcile.Key) (total Re
 	return total, errors.Join(errs...)
 }
 
-// Stall warns a Rollout that notifying has panicked.
+// Stall warns an object that notifying has panicked.
 func (c *Controller) Stall(ctx context.Context, key reconcile.Key, cause *panics.Error) error {
-	return c.WarnRolloutOfPanic(ctx, key, "Notifying", cause)
+	about, err := c.read(ctx, c.Cache.View, key)
+	if about != nil {
+		c.Events.Record(write.Warning(c.Kind, about, panics.Reason, "Notifying has run into %v", cause))
+	}
+	return err
 }
 
 // deliver sends one receiver's backlog up to the first failure. Its error is that of recording an attempt.
-func (c *Controller) deliver(ctx context.Context, rollout *v1alpha1.Rollout, backlog outbox.Backlog) (result Result, _ error) {
+func (c *Controller) deliver(ctx context.Context, about *subject, backlog outbox.Backlog) (result Result, _ error) {
 	receiver := backlog.Receiver
 	for _, notice := range backlog.Notices {
-		failure := c.send(ctx, rollout, receiver, notice)
-		err := c.AmendStatus(ctx, rollout, func(status *v1alpha1.RolloutStatus) {
-			outbox.Record(status.Outbox, receiver.Name, notice, failure, c.Now())
-		})
+		failure := c.send(ctx, about, receiver, notice)
+		err := c.amend(ctx, about, func(stored *v1alpha1.Outbox) { outbox.Record(stored, receiver.Name, notice, failure, c.Now()) })
 		if failure != nil {
 			result.Failed++
 			if backlog.Delivery.Attempts == 0 {
-				c.Events.Record(write.Warning(write.Rollout, rollout, "NotificationFailed", "Cannot notify %s, and will try again: %v", receiver.Name, failure))
+				c.Events.Record(write.Warning(c.Kind, about, "NotificationFailed", "Cannot notify %s, and will try again: %v", receiver.Name, failure))
 			}
 			return result, err
 		}
@@ -86,8 +92,23 @@ func (c *Controller) deliver(ctx context.Context, rollout *v1alpha1.Rollout, bac
 	return result, nil
 }
 
-func (c *Controller) send(ctx context.Context, rollout *v1alpha1.Rollout, receiver v1alpha1.Receiver, notice v1alpha1.Notice) error {
-	reader := secrets.Reader{Source: c.Client, Namespace: rollout.Namespace}
+// amend changes an object's outbox. It does nothing if the object has been deleted, or replaced by another of the same name.
+func (c *Controller) amend(ctx context.Context, seen *subject, edit func(*v1alpha1.Outbox)) error {
+	return c.Retry(ctx, reconcile.MaxPasses, func() error {
+		current, err := c.read(ctx, c.Client.Live, reconcile.Key{Namespace: seen.GetNamespace(), Name: seen.GetName()})
+		if current == nil || current.GetUID() != seen.GetUID() {
+			return err
+		}
+		next := current.outbox.DeepCopy()
+		if edit(next); equality.Semantic.DeepEqual(next, current.outbox) {
+			return nil
+		}
+		return current.store(ctx, next)
+	})
+}
+
+func (c *Controller) send(ctx context.Context, about *subject, receiver v1alpha1.Receiver, notice v1alpha1.Notice) error {
+	reader := secrets.Reader{Source: c.Client, Namespace: about.GetNamespace()}
 	var signingKey string
 	address, err := reader.Value(ctx, receiver.URL)
 	if err == nil && receiver.SigningKey != nil {
@@ -96,18 +117,22 @@ func (c *Controller) send(ctx context.Context, rollout *v1alpha1.Rollout, receiv
 	if err != nil {
 		return err
 	}
-	sender := egress.Sender{Policy: c.Egress, Namespace: rollout.Namespace, Addresses: c.Cache}
-	return notify.Send(ctx, sender, receiver.Type, address, signingKey, notify.Message{
-		ID:        fmt.Sprintf("%s-%d-%s", rollout.UID, notice.Number, notice.Key),
+	sender := egress.Sender{Policy: c.Egress, Namespace: about.GetNamespace(), Addresses: c.Cache}
+	message := notify.Message{
+		ID:        fmt.Sprintf("%s-%d-%s", about.GetUID(), notice.Number, notice.Key),
 		Event:     notice.Event,
 		Time:      notice.At.UTC(),
-		Namespace: rollout.Namespace,
-		Rollout:   rollout.Name,
+		Namespace: about.GetNamespace(),
+		Rollout:   about.GetName(),
 		Release:   notice.Release,
 		Text:      notice.Message,
 		Action:    notice.Action,
 		By:        notice.By,
 		Reason:    notice.Reason,
-		Link:      c.Link(reconcile.Key{Namespace: rollout.Namespace, Name: rollout.Name}, notice.Release),
-	})
+		Link:      c.Link(reconcile.Key{Namespace: about.GetNamespace(), Name: about.GetName()}, notice.Release),
+	}
+	if c.Kind == write.Fleet {
+		message.Rollout, message.Fleet = "", about.GetName()
+	}
+	return notify.Send(ctx, sender, receiver.Type, address, signingKey, message)
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"go.uber.org/zap"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/plan/write"
@@ -53,6 +54,18 @@ type Kube struct {
 	Events EventRecorder
 	Log    *zap.Logger
 	Runtime
+}
+
+// NamespaceLabels returns a namespace's labels. It asks the API server about one that is too new for the cache, which would otherwise seem to have none.
+func (k Kube) NamespaceLabels(ctx context.Context, name string) (labels.Set, error) {
+	namespace, err := k.Cache.Namespaces.Get(ctx, "", name)
+	if namespace == nil && err == nil {
+		namespace, err = k.Client.Live.Namespaces.Get(ctx, "", name)
+	}
+	if namespace == nil {
+		return nil, err
+	}
+	return namespace.Labels, nil
 }
 
 // Apply makes independent writes, so one that fails does not hold up the others. It returns the

@@ -17,6 +17,7 @@ import (
 	"sluice.dev/sluice/internal/engine/reconcile"
 	"sluice.dev/sluice/internal/plan/backend"
 	"sluice.dev/sluice/internal/plan/list"
+	"sluice.dev/sluice/internal/plan/releasepolicy"
 	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/traffic"
 	"sluice.dev/sluice/internal/plan/workload"
@@ -197,6 +198,9 @@ func (c *Controller) readSurroundings(ctx context.Context, s *state.Snapshot) (e
 	s.OtherRoutings = kube.Find(c.Cache, c.Cache.Routings, services...)
 	s.Consumers = c.Cache.FindRoutes(services...)
 	s.JobsAllowed = c.JobsAllowed
+	if s.ReleasePolicies, err = c.releasePolicies(ctx, s.Rollout); err != nil {
+		return err
+	}
 	if s.Templates, err = c.Cache.Templates.List(ctx, namespace, nil); err != nil {
 		return err
 	}
@@ -204,6 +208,16 @@ func (c *Controller) readSurroundings(ctx context.Context, s *state.Snapshot) (e
 	s.Autoscalers = kube.Find(c.Cache, c.Cache.Autoscalers, kube.Naming(write.Deployment, namespace, state.WorkloadName(s.Rollout)))
 	s.Budgets, err = c.Cache.Budgets.List(ctx, namespace, nil)
 	return err
+}
+
+// releasePolicies returns the policies that cover a Rollout.
+func (c *Controller) releasePolicies(ctx context.Context, rollout *v1alpha1.Rollout) ([]*v1alpha1.ReleasePolicy, error) {
+	policies, err := c.Cache.ReleasePolicies.List(ctx, metav1.NamespaceAll, nil)
+	if len(policies) == 0 {
+		return nil, err
+	}
+	namespace, err := c.NamespaceLabels(ctx, rollout.Namespace)
+	return releasepolicy.Covering(policies, rollout, namespace), err
 }
 
 // readConfig reads the objects of spec.config from a view. After an abort it adds the stable pods' other ConfigMaps, from the cache.

@@ -17,16 +17,22 @@ type Abort struct {
 
 func (a Abort) apply(s RequestSnapshot, control *v1alpha1.Control) (string, error) {
 	rollout, release := s.Rollout, s.Rollout.Status.Release
-	replaced := a.Template != "" && release != nil && a.Template != release.Template
+	replaced := a.Template != "" && release != nil && a.Template != release.Template && (release.FleetRelease == 0 || !release.Active())
 	configChanged := rollout.Status.Config != nil && !rollout.Status.Config.Settled
 	switch {
 	case !release.Active() && rollout.Status.AbortedRevision != "" && !replaced && !configChanged:
 		control.Retry = false
 		return fmt.Sprintf("Release %s of %s has already been aborted", control.Release, rollout.Name), nil
+	case !release.Active() && rollout.Spec.Fleet != nil:
+		return "", refuse("%s has no release in progress; to abort the release of its Fleet, run %s", rollout.Name, FleetCommand(rollout, "abort"))
+	case !release.Active() && rollout.Status.Waiting != nil:
+		return "", refuse("%s has no release in progress, but %s waits to start; to keep it from being released, run `sluice undo %[1]s`", rollout.Name, rollout.Status.Waiting.Revision)
 	case !release.Active() && configChanged && rollout.Status.Config.Reason == "":
 		return "", refuse("%s has no release in progress, but one may be about to begin; to keep the last change from being released, run `sluice undo %[1]s`", rollout.Name)
 	case !release.Active():
 		return "", noRelease(rollout)
+	case release.Position().Course == v1alpha1.Promoting && release.FleetRelease != 0 && !release.Undo && rollout.Spec.Fleet != nil:
+		return "", refuse("release %s of %s is committed, so it is too late to abort it; to take its version back everywhere, run %s", release.ID, rollout.Name, FleetCommand(rollout, "abort"))
 	case release.Position().Course == v1alpha1.Promoting:
 		return "", refuse("release %s of %s is committed, so it is too late to abort it; to go back, run `sluice undo %[2]s`", release.ID, rollout.Name)
 	case replaced && !a.Force:

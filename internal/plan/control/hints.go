@@ -17,6 +17,9 @@ type Hint struct {
 // Each names the namespace and the release, so it is safe to paste at any later time.
 func Hints(rollout *v1alpha1.Rollout) []Hint {
 	status, release, asked := rollout.Status, rollout.Status.Release, rollout.Requests()
+	if status.Waiting != nil && status.Phase == v1alpha1.PhasePaused {
+		return []Hint{{"To start now, if you have that right", fmt.Sprintf("sluice promote %s -n %s --override --reason WHY", rollout.Name, rollout.Namespace)}}
+	}
 	if release == nil {
 		return nil
 	}
@@ -24,7 +27,7 @@ func Hints(rollout *v1alpha1.Rollout) []Hint {
 		return Hint{purpose, fmt.Sprintf("sluice %s %s -n %s --release %s%s", verb, rollout.Name, rollout.Namespace, release.ID, flags)}
 	}
 	switch course := release.Position().Course; {
-	case course == v1alpha1.AtRest && status.Phase == v1alpha1.PhaseAborted:
+	case course == v1alpha1.AtRest && status.Phase == v1alpha1.PhaseAborted && rollout.Spec.Fleet == nil:
 		return []Hint{hint("To try again", "retry", "")}
 	case release.Position().Unwinding() && !asked.Force && status.Confirmation != nil && len(status.Confirmation.Lagging) > 0:
 		return []Hint{hint("To stop waiting for the proxies, at the risk of failed requests", "abort", " --force")}
@@ -51,6 +54,9 @@ func Hints(rollout *v1alpha1.Rollout) []Hint {
 // person has paused is not at a gate, because a pipeline that promoted it would override them.
 func AtGate(rollout *v1alpha1.Rollout) bool {
 	release, asked := rollout.Status.Release, rollout.Requests()
+	if m := rollout.Membership(); m.Grants(release) && (m.Order.Pause || m.Order.PromoteStep == release.Step) {
+		return false
+	}
 	return rollout.Status.Phase == v1alpha1.PhasePaused && release.Position().Course == v1alpha1.Stepping &&
 		atPauseStep(release) && release.Steps[release.Step-1].Pause.Duration == "" &&
 		asked.PromoteStep != release.Step && !asked.PromoteFull && !asked.Pause && !asked.Abort

@@ -23,8 +23,8 @@ type Requester struct {
 	InTemporal bool
 }
 
-// entry completes a log entry about a release.
-func (r Requester) entry(e v1alpha1.LogEntry, release string) v1alpha1.LogEntry {
+// Entry completes a log entry about a release.
+func (r Requester) Entry(e v1alpha1.LogEntry, release string) v1alpha1.LogEntry {
 	e.Release, e.By, e.Reason, e.At = release, r.User, r.Reason, metav1.NewMicroTime(r.At)
 	if r.InTemporal && e.Action == v1alpha1.ActionAbort {
 		e.Action = v1alpha1.ActionCancel
@@ -35,7 +35,7 @@ func (r Requester) entry(e v1alpha1.LogEntry, release string) v1alpha1.LogEntry 
 // sign returns a Rollout's next spec.control with a log entry for each request that it adds.
 func (r Requester) sign(rollout *v1alpha1.Rollout, next v1alpha1.Control) v1alpha1.Control {
 	for _, request := range Requested(rollout.Requests(), next) {
-		next.Log = Append(next.Log, v1alpha1.MaxRequestLog, r.entry(request, LogID(rollout)))
+		next.Log = Append(next.Log, v1alpha1.MaxRequestLog, r.Entry(request, LogID(rollout)))
 	}
 	return next
 }
@@ -116,6 +116,8 @@ func What(e v1alpha1.LogEntry) string {
 		return fmt.Sprintf("aborted %s, because its workflow was cancelled in Temporal", revision)
 	case v1alpha1.ActionRetry:
 		return "retried " + revision
+	case v1alpha1.ActionOverride:
+		return fmt.Sprintf("let %s start despite the ReleasePolicies", revision)
 	case v1alpha1.ActionUndo:
 		return "requested an undo to " + revision
 	case v1alpha1.Action(v1alpha1.OutcomeSucceeded):

@@ -38,8 +38,11 @@ type Decision struct {
 // Decide accepts or refuses a request.
 func Decide(s RequestSnapshot, request Request) (Decision, error) {
 	rollout := s.Rollout
+	if _, aborts := request.(Abort); !aborts && rollout.Status.Waiting != nil {
+		return Decision{}, refuse("%s has no release in progress: %s. To start it now, run `sluice promote %[1]s --override --reason WHY`", rollout.Name, StatusMessage(rollout))
+	}
 	// After a restore there may be an abort to retry, and no release.
-	if rollout.Status.Release == nil && rollout.Status.AbortedRevision == "" {
+	if rollout.Status.Release == nil && rollout.Status.AbortedRevision == "" && rollout.Status.Waiting == nil && rollout.Spec.Fleet == nil {
 		return Decision{}, refuse("%s has had no release; start one with `sluice start %[1]s --image IMAGE`", rollout.Name)
 	}
 	control := rollout.Requests()
@@ -90,5 +93,8 @@ func checkInSteps(rollout *v1alpha1.Rollout) error {
 }
 
 func noRelease(rollout *v1alpha1.Rollout) error {
+	if rollout.Spec.Fleet != nil {
+		return refuse("%s has no release in progress, and its Fleet decides when one begins; see %s", rollout.Name, FleetCommand(rollout, "status"))
+	}
 	return refuse("%s has no release in progress; see `sluice status %[1]s`", rollout.Name)
 }

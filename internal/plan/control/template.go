@@ -34,7 +34,7 @@ func Restart(rollout *v1alpha1.Rollout, d *workload.Deployment, now time.Time) (
 	}
 	at := now.UTC().Format(time.RFC3339Nano)
 	return TemplateChange{
-		Patch: write.Fields{"metadata": write.Fields{"annotations": write.Fields{"kubectl.kubernetes.io/restartedAt": at}}},
+		Patch: write.Fields{"metadata": write.Fields{"annotations": write.Fields{workload.RestartedAt: at}}},
 		Cause: "sluice restart at " + at,
 	}, nil
 }

@@ -132,7 +132,7 @@ func (u Undo) pin(component *v1alpha1.Component) write.Request {
 
 // pinAndLog is the whole undo of a Component that has no Rollout to keep a log.
 func (u Undo) pinAndLog(component *v1alpha1.Component) write.Request {
-	entry := u.Requester.entry(v1alpha1.LogEntry{Action: v1alpha1.ActionUndo, Revision: u.To}, v1alpha1.ReleaseID(component.UID, 0))
+	entry := u.Requester.Entry(v1alpha1.LogEntry{Action: v1alpha1.ActionUndo, Revision: u.To}, v1alpha1.ReleaseID(component.UID, 0))
 	spec := write.Fields{"revisionName": u.To, "log": Append(UndoLog(component), v1alpha1.MaxRequestLog, entry)}
 	return write.Patch(write.Component, component, nil, spec, "pin it to "+u.To)
 }

@@ -1,4 +1,4 @@
-// Package outbox decides what each receiver of a Rollout's notices has yet to be sent, and when to try again.
+// Package outbox keeps the notices of a Rollout or a Fleet. It decides what each receiver has yet to be sent, and when to try again.
 package outbox
 
 import (
@@ -25,17 +25,16 @@ type Backlog struct {
 }
 
 // Backlogs returns the backlogs that are due, and the time of the first retry after those.
-func Backlogs(rollout *v1alpha1.Rollout, now time.Time) (due []Backlog, next time.Time) {
-	outbox := rollout.Status.Outbox
+func Backlogs(outbox *v1alpha1.Outbox, receivers []v1alpha1.Receiver, now time.Time) (due []Backlog, next time.Time) {
 	if outbox == nil {
 		return nil, next
 	}
 	for _, delivery := range outbox.Receivers {
-		at := slices.IndexFunc(rollout.Spec.Notify, func(r v1alpha1.Receiver) bool { return r.Name == delivery.Name })
+		at := slices.IndexFunc(receivers, func(r v1alpha1.Receiver) bool { return r.Name == delivery.Name })
 		if at < 0 {
 			continue
 		}
-		backlog := Backlog{Receiver: rollout.Spec.Notify[at], Delivery: delivery}
+		backlog := Backlog{Receiver: receivers[at], Delivery: delivery}
 		for _, notice := range outbox.Notices {
 			wanted := len(backlog.Receiver.Events) == 0 || slices.Contains(backlog.Receiver.Events, notice.Event)
 			if wanted && notice.Number > delivery.Done && now.Sub(notice.At.Time) <= giveUpAfter {

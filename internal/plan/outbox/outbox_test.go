@@ -37,7 +37,7 @@ func TestWhatAReceiverIsSent(t *testing.T) {
 			rollout := &v1alpha1.Rollout{}
 			rollout.Spec.Notify = []v1alpha1.Receiver{{Name: "a", Events: c.events}}
 			rollout.Status.Outbox = &v1alpha1.Outbox{Notices: notices, Receivers: []v1alpha1.Delivery{c.delivery}}
-			due, next := Backlogs(rollout, now)
+			due, next := Backlogs(rollout.Status.Outbox, rollout.Spec.Notify, now)
 			var numbers []int64
 			for _, backlog := range due {
 				for _, notice := range backlog.Notices {

@@ -41,7 +41,7 @@ func turnBack(r run) (d state.Decision, turned bool) {
 	switch unwind.Reason {
 	case v1alpha1.UnwindHoldBypassed:
 		status.Stable, status.Standby, status.Draining = nil, nil, nil
-	case v1alpha1.UnwindTemplateChanged, v1alpha1.UnwindRemoved, v1alpha1.UnwindWorkloadDeleted:
+	case v1alpha1.UnwindTemplateChanged, v1alpha1.UnwindRemoved, v1alpha1.UnwindWorkloadDeleted, v1alpha1.UnwindJoinedFleet:
 	default:
 		status.AbortedRevision = release.To.Revision
 	}
@@ -56,7 +56,7 @@ func turnBack(r run) (d state.Decision, turned bool) {
 	if unwind.Reason != v1alpha1.UnwindHoldBypassed {
 		d.Events = r.Warn("Aborting", "Release %s of %s is being rolled back: %s", release.ID, release.To.Revision, unwind.Message)
 	}
-	if unwind.Reason == v1alpha1.UnwindRequested || unwind.Reason == v1alpha1.UnwindTripwire {
+	if unwind.Reason == v1alpha1.UnwindRequested || unwind.Reason == v1alpha1.UnwindTripwire || unwind.Reason == v1alpha1.UnwindFleetAborted {
 		d.Live = state.LiveRollout
 	}
 	return d, true
@@ -85,7 +85,9 @@ func reasonToUnwind(r run) *v1alpha1.Unwind {
 	case r.Release.Reverses != "":
 		// Only a person may choose the revision that has failed. A reversal that cannot go on stalls.
 		return nil
-	case !r.Runs(r.Release.To):
+	case fleetTurnsBack(r) != nil:
+		return fleetTurnsBack(r)
+	case replaced(r):
 		return because(v1alpha1.UnwindTemplateChanged, "the %s's template has changed", kind)
 	default:
 		return cmp.Or(judgeFailure(r), routingFailure(r), analysisFailure(r), stalledTooLong(r), canaryFailure(r))
@@ -144,7 +146,7 @@ func analysisFailure(r run) *v1alpha1.Unwind {
 func stalledTooLong(r run) *v1alpha1.Unwind {
 	since := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionStalled)
 	if since == nil || !r.Reached(since.LastTransitionTime.Add(stallLimit)) || !canaryHasTraffic(r) ||
-		held(r) || awaitsPerson(r) || r.Workload.Lifted() || r.Rollout.Spec.Confirm.OnTimeout == v1alpha1.OnTimeoutHold {
+		held(r) || (granted(r) && r.Status.Fleet.Order.Pause) || awaitsPerson(r) || r.Workload.Lifted() || r.Rollout.Spec.Confirm.OnTimeout == v1alpha1.OnTimeoutHold {
 		return nil
 	}
 	if problem := blocker(r); since.Reason != ReasonWriteRefused && (problem == nil || problem.Reason != since.Reason) {

@@ -93,8 +93,12 @@ func worthHiding(r run, ref v1alpha1.RevisionRef) bool {
 		slices.ContainsFunc(set.Pods, func(pod *workload.Pod) bool { return pod.IP != "" && pod.Trouble.Severity == workload.MayMend })
 }
 
-// nextReleaseWaits reports whether the workload has a template that will be released as soon as this release has ended.
+// nextReleaseWaits reports whether another release will begin as soon as this one has ended.
 func nextReleaseWaits(r run) bool {
+	if m := r.Status.Fleet; m != nil && m.Order.Action.Stops() {
+		// The other members' reverts wait for this release to end.
+		return true
+	}
 	if r.Workload.Template.Digest() == r.Release.Template {
 		return r.At().Unwinding() && r.Rollout.Requests().Retry
 	}

@@ -112,7 +112,7 @@ func judged(r run) verdict {
 		return open
 	case !r.Status.Undecided():
 		return closed
-	case awaitsDecision(r) && asked.PromoteStep != r.At().Step:
+	case awaitsDecision(r) && !promoted(r):
 		return verdict{closed: true, report: state.Reportf(v1alpha1.PhasePaused, ReasonAwaitingPromotion,
 			"Paused at %s until the judge has enough evidence, or until `sluice promote %s`: %s", describe(r, r.Status.ConfirmedWeight), r.Rollout.Name, own.Message)}
 	default:

@@ -56,7 +56,7 @@ func pauseOver(r run) verdict {
 		return verdict{closed: true, report: state.Report{Phase: v1alpha1.PhasePaused, Reason: reason, Message: message}}
 	}
 	switch end := release.Since.Add(duration.Value()); {
-	case r.Rollout.Requests().PromoteStep == r.At().Step:
+	case promoted(r):
 		return open
 	case duration == "":
 		return paused(ReasonAwaitingPromotion, " until `sluice promote %s`", r.Rollout.Name)

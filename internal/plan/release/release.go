@@ -174,18 +174,21 @@ func combine(a, b state.Decision) state.Decision {
 // held reports whether `sluice pause` is in force.
 func held(r run) bool { return r.At().Course == v1alpha1.Stepping && r.Rollout.Requests().Pause }
 
-func mayMove(r run) bool { return r.Mode.MayAdvance() && !held(r) }
+func mayMove(r run) bool { return r.Mode.MayAdvance() && !held(r) && !heldByFleet(r) }
 
 // reportOf fills in what a gate has left open: the stage's title, and the phase that goes with the release's course.
 func reportOf(r run, report state.Report) state.Report {
 	// A pause step would say what ends it, which is not enough while a person has paused the release.
-	if report.Phase != "" && (!held(r) || (report.Reason != reasonPausedForDuration && report.Reason != ReasonAwaitingPromotion)) {
+	paused := held(r) || (heldByFleet(r) && r.Status.Fleet.Order.Pause)
+	if report.Phase != "" && (!paused || (report.Reason != reasonPausedForDuration && report.Reason != ReasonAwaitingPromotion)) {
 		return report
 	}
 	message, unwind := cmp.Or(report.Message, r.stage.title(&r.Status)), r.Release.Unwind
 	switch {
 	case held(r):
 		return pausedByRequest(r)
+	case heldByFleet(r):
+		return r.HeldByFleet()
 	case unwind == nil:
 		return state.Report{Phase: v1alpha1.PhaseProgressing, Reason: string(r.Release.Stage), Message: message}
 	case unwind.Reason == v1alpha1.UnwindHoldBypassed:

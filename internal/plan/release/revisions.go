@@ -56,6 +56,10 @@ func notesOn(s *state.State, rev *revision.Revision) map[string]string {
 	if at.Active() && release.To.Revision == rev.Name {
 		if !release.Undo {
 			notes[v1alpha1.AnnotationWaived] = strings.Join(release.Waived, ", ")
+			notes[v1alpha1.AnnotationVersion], notes[v1alpha1.AnnotationReplaces] = release.Version, ""
+			if release.Version != "" {
+				notes[v1alpha1.AnnotationReplaces] = release.From.Revision
+			}
 		}
 		if at.CleaningUp() && (at.Forward() || release.Unwind.Reason != v1alpha1.UnwindRestored) {
 			notes[v1alpha1.AnnotationOutcome] = string(Outcome(release))
@@ -91,7 +95,13 @@ func OutcomeEntry(s *state.State) v1alpha1.LogEntry {
 
 // AbortCause says why the aborted revision was aborted, if that is known.
 func AbortCause(s *state.State) string {
+	m := s.Status.Fleet
+	ordered := m != nil && m.RevisionOf(m.Order.Version) == s.Status.AbortedRevision
 	switch release, rev := s.Status.Release, s.Named(s.Status.AbortedRevision); {
+	case ordered && m.Cause != "":
+		return m.Cause
+	case ordered && m.Order.Action.Stops():
+		return s.FleetCause()
 	case release != nil && release.Unwind != nil && release.Unwind.Reason != v1alpha1.UnwindRestored:
 		return release.Unwind.Message
 	case release != nil && release.Reverses != "":

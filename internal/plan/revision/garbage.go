@@ -56,7 +56,7 @@ func (s Snapshot) inUse() map[*Revision]bool {
 	for _, rs := range s.ReplicaSets {
 		// A ReplicaSet that an adopted Deployment still owns is about to be handed to its revision.
 		awaited := s.Deployment != nil && s.Deployment.AdoptedBy() != "" && workload.Owner(rs) == s.Deployment.UID
-		if rs.HasPods() || hashes[rs.Hash] || awaited {
+		if rs.HasPods() || (rs.Hash != "" && hashes[rs.Hash]) || awaited {
 			used[s.Of(rs.Template)] = true
 			used[s.Newest(func(r *Revision) bool { return r.UID == workload.Owner(rs) })] = true
 		}

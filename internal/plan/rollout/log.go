@@ -49,7 +49,7 @@ func unsigned(requests, signed []v1alpha1.LogEntry) []v1alpha1.LogEntry {
 func checked(s *state.State, request v1alpha1.LogEntry, id string) v1alpha1.LogEntry {
 	status, release := &s.Status, s.Status.Release
 	request.Release, request.Unverified = id, request.By != "" && (status.Hold == nil || !status.Hold.Enforced)
-	if request.Action != v1alpha1.ActionUndo {
+	if request.Action != v1alpha1.ActionUndo && request.Action != v1alpha1.ActionOverride {
 		request.Revision = status.AbortedRevision
 		if release != nil && (release.Active() || request.Revision == "") {
 			request.Revision = release.To.Revision

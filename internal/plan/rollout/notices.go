@@ -3,22 +3,15 @@ package rollout
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/control"
-	"sluice.dev/sluice/internal/plan/list"
-	"sluice.dev/sluice/internal/plan/names"
+	"sluice.dev/sluice/internal/plan/outbox"
 	"sluice.dev/sluice/internal/plan/release"
 	"sluice.dev/sluice/internal/plan/state"
-	"sluice.dev/sluice/internal/plan/text"
 )
-
-// maxNotices is how many an outbox holds. A receiver that is further behind misses the oldest.
-const maxNotices = 16
 
 // news returns what a status has to tell.
 func news(status *v1alpha1.RolloutStatus) []v1alpha1.Notice {
@@ -29,7 +22,7 @@ func news(status *v1alpha1.RolloutStatus) []v1alpha1.Notice {
 		if last != nil {
 			id = last.ID
 		}
-		notices = append(notices, newNotice(event, id, detail, fmt.Sprintf(format, args...)))
+		notices = append(notices, outbox.NewNotice(event, id, detail, fmt.Sprintf(format, args...)))
 	}
 	switch {
 	case last == nil:
@@ -67,20 +60,8 @@ func news(status *v1alpha1.RolloutStatus) []v1alpha1.Notice {
 	return notices
 }
 
-func newNotice(event v1alpha1.NoticeEvent, release, detail, message string) v1alpha1.Notice {
-	return v1alpha1.Notice{Event: event, Release: release, Message: text.Line(message, 1024), Key: names.Digest(8, string(event), release, detail)}
-}
-
-// requestNotice says who has requested what, when and why.
 func requestNotice(event v1alpha1.NoticeEvent, detail string, request v1alpha1.LogEntry) v1alpha1.Notice {
-	who := control.Who(request)
-	message := fmt.Sprintf("At %s UTC, %s %s", request.At.UTC().Format(time.DateTime), who, control.What(request))
-	notice := newNotice(event, request.Release, detail, control.WithReason(message, request))
-	notice.Action, notice.Reason = request.Action, request.Reason
-	if request.By != "" {
-		notice.By = who
-	}
-	return notice
+	return outbox.RequestNotice(event, detail, request, control.What(request))
 }
 
 // abortRequest returns the request for which the last release was rolled back, if it was.
@@ -105,36 +86,11 @@ func newRequests(s *state.State) (notices []v1alpha1.Notice) {
 	return notices
 }
 
-// post puts what is new into the outbox. Being part of the status, a notice is stored with the change that it tells of, or not at all.
+// post puts what is new into the outbox.
 func post(s *state.State) {
 	if len(s.Rollout.Spec.Notify) == 0 {
 		s.Status.Outbox = nil
 		return
 	}
-	if s.Status.Outbox == nil {
-		s.Status.Outbox = &v1alpha1.Outbox{}
-	}
-	outbox := s.Status.Outbox
-	var number int64
-	if n := len(outbox.Notices); n > 0 {
-		number = outbox.Notices[n-1].Number
-	}
-	deliveries := make([]v1alpha1.Delivery, len(s.Rollout.Spec.Notify))
-	for i, receiver := range s.Rollout.Spec.Notify {
-		// A new receiver hears only what happens from now on.
-		deliveries[i] = v1alpha1.Delivery{Name: receiver.Name, Done: number}
-		if at := slices.IndexFunc(outbox.Receivers, func(d v1alpha1.Delivery) bool { return d.Name == receiver.Name }); at >= 0 {
-			deliveries[i] = outbox.Receivers[at]
-		}
-	}
-	outbox.Receivers = deliveries
-	// A stall that comes and goes is told of once an hour.
-	told := append(news(&s.Rollout.Status), list.Filter(outbox.Notices, func(n v1alpha1.Notice) bool { return s.Now.Sub(n.At.Time) < time.Hour })...)
-	for _, notice := range append(newRequests(s), news(&s.Status)...) {
-		if !slices.ContainsFunc(told, func(n v1alpha1.Notice) bool { return n.Key == notice.Key }) {
-			number++
-			notice.Number, notice.At = number, metav1.NewTime(s.Now.Truncate(time.Second))
-			outbox.Notices = append(outbox.Notices[max(len(outbox.Notices)-maxNotices+1, 0):], notice)
-		}
-	}
+	s.Status.Outbox = outbox.Post(s.Status.Outbox, s.Rollout.Spec.Notify, news(&s.Rollout.Status), append(newRequests(s), news(&s.Status)...), s.Now)
 }

@@ -9,6 +9,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/panics"
 	"sluice.dev/sluice/internal/plan/backend"
+	"sluice.dev/sluice/internal/plan/member"
 	"sluice.dev/sluice/internal/plan/neighbour"
 	"sluice.dev/sluice/internal/plan/release"
 	"sluice.dev/sluice/internal/plan/stall"
@@ -38,8 +39,13 @@ func (p Plan) FollowsCapacity(rollout *v1alpha1.Rollout) bool {
 // Decide returns the plan for a Rollout.
 func Decide(snapshot state.Snapshot, mode state.Mode, now time.Time) Plan {
 	s := state.New(snapshot, mode, now)
+	if followDefaults(s) {
+		// The spec in the snapshot has the old defaults filled in, so nothing else is decided on it.
+		return Plan{Status: s.Status}
+	}
 	needsHoldCheck := s.Hold == nil && holdUnchecked(s)
 	logRequests(s)
+	versionsChanged := member.Observe(s)
 	release.Expire(s)
 	repairMoved := release.FollowPinRepair(s)
 	var d state.Decision
@@ -58,12 +64,17 @@ func Decide(snapshot state.Snapshot, mode state.Mode, now time.Time) Plan {
 		d = atRest(s)
 	}
 	limits := release.KeepAnalysisClocks(s)
-	d.WakeAt = s.Earliest(slices.Concat([]time.Time{d.WakeAt}, limits, release.LeftoverDeadlines(s), neighbour.Deadlines(s), backend.Deadlines(s))...)
+	member.Record(s)
+	d.WakeAt = s.Earliest(slices.Concat([]time.Time{d.WakeAt, keepWaiting(s, d.Report.Reason)}, limits,
+		release.LeftoverDeadlines(s), neighbour.Deadlines(s), backend.Deadlines(s), member.Deadlines(s))...)
 	logOutcome(s)
 	d = summarise(s, d)
 	switch stored := s.Rollout.Status; {
 	case repairMoved:
 		d.Writes, d.Live = nil, state.LiveEverything
+	case versionsChanged:
+		// An old label from a cache would look like a revert in Git.
+		d.Live = state.LiveEverything
 	case s.Status.RequestedWeight == stored.RequestedWeight && state.Equal(s.Status.Release, stored.Release):
 		d.Live = 0
 	case d.Live == 0:

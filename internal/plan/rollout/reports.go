@@ -8,7 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/control"
 	"sluice.dev/sluice/internal/plan/list"
+	"sluice.dev/sluice/internal/plan/member"
 	"sluice.dev/sluice/internal/plan/release"
 	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/state"
@@ -24,7 +26,7 @@ const reasonAwaitingRevision = "AwaitingRevision"
 // ExpectsMore reports whether a Rollout at rest will have more work in a moment: its template is being stamped or recorded, or drained pods are shutting down.
 func ExpectsMore(status v1alpha1.RolloutStatus, now time.Time) bool {
 	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
-	return !status.Release.Active() && ((ready != nil && (ready.Reason == reasonAwaitingRevision || ready.Reason == reasonAwaitingConfig)) ||
+	return !status.Release.Active() && ((ready != nil && slices.Contains([]string{reasonAwaitingRevision, reasonAwaitingConfig, member.ReasonAwaitingVersion}, ready.Reason)) ||
 		(status.PinRepair == "" && slices.ContainsFunc(status.Draining, func(drain v1alpha1.Drain) bool { return !now.Before(drain.Until.Time) })))
 }
 
@@ -44,6 +46,9 @@ func aborted(s *state.State, t *v1alpha1.Traffic) state.Report {
 	}
 	if doubt := notServing(s, t); doubt != "" {
 		return state.Reportf(v1alpha1.PhaseAborted, "Aborted", "%s, and %s", what, doubt)
+	}
+	if m := s.Status.Fleet; m != nil && member.Rejected(s) {
+		return state.Reportf(v1alpha1.PhaseAborted, "Aborted", "%s; %s serves until the next version, or until you run %s", what, s.Status.Stable.Revision, control.FleetCommand(s.Rollout, "retry"))
 	}
 	return state.Reportf(v1alpha1.PhaseAborted, "Aborted", "%s; %s serves until you change %s or run `sluice retry %s`", what, s.Status.Stable.Revision, abortedChange(s), s.Rollout.Name)
 }

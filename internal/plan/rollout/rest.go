@@ -51,6 +51,10 @@ func atRest(s *state.State) (d state.Decision) {
 func forgetWorkload(status *v1alpha1.RolloutStatus) {
 	status.Workload, status.Stable, status.Hold, status.Standby = nil, nil, nil, nil
 	status.AbortedRevision, status.PreviousRevision, status.Draining = "", "", nil
+	if m := status.Fleet; m != nil {
+		// The revisions go with the workload.
+		m.Version, m.Versions, m.Replaced = "", nil, ""
+	}
 }
 
 // rollsByItself reports whether the workload's own controller starts, or has started, pods that a pin would hide.
@@ -85,45 +89,25 @@ func keepAdopted(s *state.State) (d state.Decision) {
 	if tidy && (problem == nil || spec.Traffic == nil) {
 		d.Writes = append(d.Writes, release.KeepOwnRouting(s, spec.Traffic, release.RepairClaim(s))...)
 	}
-	unchanged, reversal := s.Runs(*status.Stable), s.Reversal()
 	if problem == nil {
 		problem = specProblem(s, t)
 	}
-	d.Writes = append(d.Writes, keepHold(s, !unchanged || reversal != "")...)
+	unchanged := s.Runs(*status.Stable)
+	next := orderedRelease(s)
+	d.Writes = append(d.Writes, keepHold(s, !unchanged || next.To.Revision != "")...)
+	next.Traffic, next.Tidy = t, tidy && len(d.Writes) == 0
 
 	wanted := s.Of(w.Template)
 	// The template says whether it is still the aborted one: its revision may have been deleted.
 	if (wanted == nil || wanted.Name != status.AbortedRevision) && (status.Release == nil || status.Release.Template != w.Template.Digest()) {
 		status.AbortedRevision = ""
 	}
-	next := Candidate{Traffic: t, Reverses: reversal, Tidy: tidy && len(d.Writes) == 0}
-	// The way back needs none of the originals, and does not wait for them.
-	var unsettled state.Report
-	if reversal == "" && (unchanged || !s.UndoRequested()) {
-		unsettled = awaitConfig(s)
-	}
 	switch {
-	case unsettled.Phase != "":
-		d.Report = unsettled
-	case s.Component != nil && s.Component.Status.ObservedGeneration != s.Component.Generation:
-		d.Report = progressing("AwaitingComponent", "Waiting for Component %s to apply its change", s.Component.Name)
-	case status.AbortedRevision != "" && !s.Rollout.Requests().Retry:
-		d.Report = afterDrain(s, v1alpha1.PhaseAborting, aborted(s, t))
+	case next.To.Revision == "":
+		d.Report, d.Events = followTemplate(s, next, problem)
 	case problem != nil:
 		d.Report = state.Stalled(problem)
-	case reversal != "":
-		next.To = status.Release.From
-		d.Report, d.Events = start(s, next)
-	case unchanged && s.LostCopy(status.Stable.Revision) != nil:
-		d.Report = state.Stalled(s.LostCopy(status.Stable.Revision))
-	case unchanged && notServing(s, t) != "":
-		d.Report = progressing("StableUnavailable", "%s", notServing(s, t))
-	case unchanged:
-		d.Report = afterDrain(s, v1alpha1.PhaseProgressing, state.Reportf(v1alpha1.PhaseHealthy, "Released", "%s is stable", status.Stable.Revision))
-	case wanted == nil:
-		d.Report = awaitRevision(s)
 	default:
-		next.To = s.Driver.Ref(wanted.Name)
 		d.Report, d.Events = start(s, next)
 	}
 	return d

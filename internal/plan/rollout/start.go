@@ -9,6 +9,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/backend"
+	"sluice.dev/sluice/internal/plan/member"
 	"sluice.dev/sluice/internal/plan/release"
 	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/write"
@@ -18,8 +19,11 @@ import (
 type Candidate struct {
 	To      v1alpha1.RevisionRef
 	Traffic *v1alpha1.Traffic
-	// Reverses says why the last release is being undone, if it is.
-	Reverses string
+	// Undo and Install are as in the release's record, and Reverses says why Sluice undoes the last release by itself, if it does.
+	Undo, Install bool
+	Reverses      string
+	// Order is that of a Fleet, if the release follows one.
+	Order v1alpha1.Order
 	// Tidy is true when all objects are as they should be at rest.
 	Tidy bool
 }
@@ -28,7 +32,16 @@ type Candidate struct {
 type StartGate func(*state.State, Candidate) *state.Report
 
 // startGates are asked in turn, before any pod is made.
-var startGates = []StartGate{copiesExist, servicesCanBePinned, nothingLeftOver, nothingDrainsInView, workflowCanRun}
+var startGates = []StartGate{fleetAllows, copiesExist, servicesCanBePinned, nothingLeftOver, nothingDrainsInView, policiesAllow, workflowCanRun}
+
+const reasonStarting = "Starting"
+
+func fleetAllows(s *state.State, next Candidate) *state.Report {
+	if next.Order.Action != v1alpha1.OrderRelease {
+		return nil
+	}
+	return member.Delayed(s, next.To.Revision)
+}
 
 func copiesExist(s *state.State, next Candidate) *state.Report {
 	if problem := s.LostCopy(next.To.Revision); problem != nil {
@@ -46,7 +59,7 @@ func servicesCanBePinned(s *state.State, next Candidate) *state.Report {
 
 func nothingLeftOver(_ *state.State, next Candidate) *state.Report {
 	if !next.Tidy {
-		return new(progressing("Starting", "Starting the release of %s once the last one's pods and routes have been cleaned up", next.To.Revision))
+		return new(progressing(reasonStarting, "Starting the release of %s once the last one's pods and routes have been cleaned up", next.To.Revision))
 	}
 	return nil
 }
@@ -54,7 +67,7 @@ func nothingLeftOver(_ *state.State, next Candidate) *state.Report {
 // nothingDrainsInView holds back a release with no route. That pins nothing, so it cannot hide pods that drain.
 func nothingDrainsInView(s *state.State, next Candidate) *state.Report {
 	if next.Traffic == nil && len(s.Status.Draining) > 0 {
-		return new(progressing("Starting", "Starting the release of %s once the pods of %s have drained", next.To.Revision, drainingRevisions(s)))
+		return new(progressing(reasonStarting, "Starting the release of %s once the pods of %s have drained", next.To.Revision, drainingRevisions(s)))
 	}
 	return nil
 }
@@ -68,7 +81,7 @@ func workflowCanRun(s *state.State, next Candidate) *state.Report {
 }
 
 func starting(next Candidate) state.Report {
-	return progressing("Starting", "Starting the release of %s", next.To.Revision)
+	return progressing(reasonStarting, "Starting the release of %s", next.To.Revision)
 }
 
 // start records a new release, if every start gate allows it.
@@ -78,11 +91,17 @@ func start(s *state.State, next Candidate) (_ state.Report, events []write.Event
 			return *refusal, nil
 		}
 	}
-	status, spec, last := &s.Status, s.Rollout.Spec.DeepCopy(), s.Status.Release
+	status, spec := &s.Status, s.Rollout.Spec.DeepCopy()
 	if status.Standby != nil {
 		events = release.WarnUnfinished(s, v1alpha1.RoleAfterPromotion, "another release begins")
 	}
 	begun := newRelease(s, next.To, next.Traffic, false)
+	begun.FleetRelease, begun.Version = next.Order.Release, next.Order.Version
+	if next.Reverses != "" {
+		begun.Template = templateOf(s, begun.From)
+	} else if next.Order.Release != 0 {
+		begun.Template = templateOf(s, begun.To)
+	}
 	status.Release, status.Judgement = begun, nil
 	var warm int32
 	if standby := status.Standby; standby != nil && standby.PodTemplateHash == next.To.PodTemplateHash {
@@ -92,9 +111,9 @@ func start(s *state.State, next Candidate) (_ state.Report, events []write.Event
 		warm = s.PodSet(next.To).Replicas
 	}
 	switch {
-	case s.UndoRequested() || next.Reverses != "":
+	case next.Undo:
 		begun.Undo, begun.Steps = true, undoSteps(spec.Steps, warm, s.Workload.Replicas)
-	case completesInstall(s):
+	case next.Install:
 		begun.Install = true
 	default:
 		begun.Steps, begun.Analysis = spec.Steps, spec.Analysis
@@ -102,12 +121,24 @@ func start(s *state.State, next Candidate) (_ state.Report, events []write.Event
 	status.RequestedWeight, status.ConfirmedWeight, status.Confirmation, status.AbortedRevision = 0, 0, nil, ""
 	if next.Reverses != "" {
 		// The failed analysis stays in view.
-		begun.Reverses, begun.Template, status.AbortedRevision = next.Reverses, last.Template, status.Stable.Revision
+		begun.Reverses, status.AbortedRevision = next.Reverses, status.Stable.Revision
 	} else {
 		status.Analyses = nil
 		release.StartAnalysis(s, v1alpha1.RoleBackground, begun.Analysis.Background)
 	}
 	return starting(next), append(events, s.Announce("ReleaseStarted", "Release %s: %s to %s", begun.ID, status.Stable.Revision, next.To.Revision)...)
+}
+
+// templateOf returns the digest of a revision's template. The workload may have a newer one by now.
+func templateOf(s *state.State, ref v1alpha1.RevisionRef) string {
+	switch rev := s.Named(ref.Revision); {
+	case s.Runs(ref):
+		return s.Workload.Template.Digest()
+	case rev != nil:
+		return rev.Template.Digest()
+	default:
+		return ""
+	}
 }
 
 // newRelease returns the next release at its first position, with no steps.

@@ -12,8 +12,10 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/backend"
-	"sluice.dev/sluice/internal/plan/list"
+	"sluice.dev/sluice/internal/plan/condition"
+	"sluice.dev/sluice/internal/plan/outbox"
 	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/releasepolicy"
 	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/internal/plan/write"
@@ -73,12 +75,12 @@ func report(s *state.State, said state.Report) []write.Event {
 // phaseSince returns when the Rollout entered its phase. For a status that was stored without that time, a condition has the nearest to it.
 func phaseSince(s *state.State) *metav1.Time {
 	stored := s.Rollout.Status
-	condition := cmp.Or(meta.FindStatusCondition(stored.Conditions, v1alpha1.ConditionStalled), meta.FindStatusCondition(stored.Conditions, v1alpha1.ConditionReady))
+	nearest := cmp.Or(meta.FindStatusCondition(stored.Conditions, v1alpha1.ConditionStalled), meta.FindStatusCondition(stored.Conditions, v1alpha1.ConditionReady))
 	switch unchanged := stored.Phase == s.Status.Phase; {
 	case unchanged && stored.PhaseSince != nil:
 		return stored.PhaseSince.DeepCopy()
-	case unchanged && condition != nil:
-		return condition.LastTransitionTime.DeepCopy()
+	case unchanged && nearest != nil:
+		return nearest.LastTransitionTime.DeepCopy()
 	default:
 		return new(metav1.NewTime(s.Now.Truncate(time.Second)))
 	}
@@ -86,39 +88,18 @@ func phaseSince(s *state.State) *metav1.Time {
 
 // stalledFor returns the reason of the stored Stalled condition, if any.
 func stalledFor(s *state.State) string {
-	if condition := meta.FindStatusCondition(s.Rollout.Status.Conditions, v1alpha1.ConditionStalled); condition != nil {
-		return condition.Reason
+	if stalled := meta.FindStatusCondition(s.Rollout.Status.Conditions, v1alpha1.ConditionStalled); stalled != nil {
+		return stalled.Reason
 	}
 	return ""
 }
 
-// setConditions follows Flux and kstatus: Reconciling and Stalled are present only while true.
 func setConditions(s *state.State, reason string) {
 	status := &s.Status
-	set := func(kind string, holds bool, reason, message string) {
-		value := metav1.ConditionFalse
-		if holds {
-			value = metav1.ConditionTrue
-		}
-		meta.SetStatusCondition(&status.Conditions, metav1.Condition{
-			Type: kind, Status: value, Reason: reason, Message: message,
-			ObservedGeneration: s.Rollout.Generation, LastTransitionTime: metav1.NewTime(s.Now.Truncate(time.Second)),
-		})
-	}
-	abnormal := func(kind string, holds bool) {
-		if holds {
-			set(kind, true, reason, status.Message)
-		} else {
-			meta.RemoveStatusCondition(&status.Conditions, kind)
-		}
-	}
-	ready := status.Phase == v1alpha1.PhaseHealthy
-	stalled := status.Phase == v1alpha1.PhaseStalled || status.Phase == v1alpha1.PhaseAborted
-	set(v1alpha1.ConditionReady, ready, reason, status.Message)
-	abnormal(v1alpha1.ConditionReconciling, !ready && !stalled)
-	abnormal(v1alpha1.ConditionStalled, stalled)
+	conditions := condition.List{Conditions: &status.Conditions, Generation: s.Rollout.Generation, Now: s.Now}
+	conditions.SetPhase(status.Phase, reason, status.Message)
 	if tally := status.Confirmation; tally != nil {
-		set(v1alpha1.ConditionVerified, tally.Result == v1alpha1.ResultConfirmed, tally.Reason, tally.Message)
+		conditions.Set(v1alpha1.ConditionVerified, tally.Result == v1alpha1.ResultConfirmed, tally.Reason, tally.Message)
 	} else {
 		meta.RemoveStatusCondition(&status.Conditions, v1alpha1.ConditionVerified)
 	}
@@ -128,10 +109,12 @@ func warnings(s *state.State, message string) (warnings []string) {
 	if hold := s.Status.Hold; hold != nil && !hold.Enforced {
 		warnings = append(warnings, "No admission policy enforces the hold, so unpausing the Deployment would roll out a new template without the steps; run `sluice install --crds`")
 	}
-	if outbox := s.Status.Outbox; outbox != nil {
-		for _, delivery := range list.Filter(outbox.Receivers, func(d v1alpha1.Delivery) bool { return d.Failure != "" }) {
-			warnings = append(warnings, fmt.Sprintf("Receiver %s cannot be notified: %s", delivery.Name, delivery.Failure))
-		}
+	warnings = append(warnings, outbox.Warnings(s.Status.Outbox)...)
+	if problem := releasepolicy.Problem(s.ReleasePolicies); problem != nil && problem.Message != message {
+		warnings = append(warnings, problem.Message)
+	}
+	if m := s.Status.Fleet; m != nil && m.Problem != "" && !strings.Contains(message, m.Problem) {
+		warnings = append(warnings, m.Problem)
 	}
 	if run := s.Analysis(v1alpha1.RoleAfterPromotion); release.Unfinished(run) && run.Since == nil {
 		warnings = append(warnings, fmt.Sprintf("The standby ended before analysis %s had passed", run.Template))

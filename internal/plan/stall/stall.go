@@ -16,6 +16,9 @@ type Problem struct{ Reason, Message string }
 
 func (p *Problem) Error() string { return p.Message }
 
+// A Mistake is something wrong in one field of an object, which the API server cannot find. Its message says how to correct it.
+type Mistake struct{ Field, Message string }
+
 // Problemf returns a problem whose message is one line that fits into status.
 func Problemf(reason, format string, args ...any) *Problem {
 	return &Problem{Reason: reason, Message: text.Line(fmt.Sprintf(format, args...), maxMessage)}

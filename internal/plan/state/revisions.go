@@ -91,6 +91,9 @@ func (s *State) Analysis(role v1alpha1.AnalysisRole) *v1alpha1.AnalysisRun {
 
 // Reversal returns why the last release must be undone, if it must.
 func (s *State) Reversal() string {
+	if s.RevertDue() {
+		return s.FleetCause()
+	}
 	run := s.Analysis(v1alpha1.RoleAfterPromotion)
 	if run == nil || run.Verdict != v1alpha1.VerdictFailed || s.Named(s.Status.Release.From.Revision) == nil {
 		return ""

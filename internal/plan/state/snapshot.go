@@ -57,6 +57,8 @@ type Snapshot struct {
 	Consumers []*route.Route
 	// DirectConfig holds, after an abort, the ConfigMaps that the stable pods use and have no copy of.
 	DirectConfig []*config.Object
+	// ReleasePolicies are those that cover the Rollout, in the order of their names.
+	ReleasePolicies []*v1alpha1.ReleasePolicy
 	// Templates are those of the namespace, and JobsAllowed says whether they may run Jobs.
 	Templates   []*analysis.Template
 	JobsAllowed bool

@@ -16,12 +16,15 @@ func Count(n int32, noun string) string {
 }
 
 // List joins the first few items, and counts the rest.
-func List(items []string) string {
-	const shown = 3
-	if len(items) <= shown {
-		return strings.Join(items, ", ")
+func List[T ~string](items []T) string {
+	shown := make([]string, min(len(items), 3))
+	for i := range shown {
+		shown[i] = string(items[i])
 	}
-	return fmt.Sprintf("%s and %d more", strings.Join(items[:shown], ", "), len(items)-shown)
+	if len(shown) == len(items) {
+		return strings.Join(shown, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(shown, ", "), len(items)-len(shown))
 }
 
 // Line makes foreign text safe to show: one line of at most limit characters,

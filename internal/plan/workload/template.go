@@ -4,7 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -100,6 +102,20 @@ func declaredPorts(template map[string]any) (declared []string) {
 
 // Equal reports whether two templates are the same revision.
 func (t Template) Equal(other Template) bool { return t.canonical == other.canonical }
+
+// RestartedAt is the annotation with which `kubectl rollout restart` and `sluice restart` change a template.
+const RestartedAt = "kubectl.kubernetes.io/restartedAt"
+
+// IsRestartOf reports whether a template differs from another in the time of its last restart, and in nothing else.
+func (t Template) IsRestartOf(other Template) bool {
+	unrestarted := func(t Template) map[string]any {
+		fields := t.Fields()
+		// This fails only where the annotations are not a map, and the two are then compared as they are.
+		_ = unstructured.SetNestedField(fields, "", "metadata", "annotations", RestartedAt)
+		return fields
+	}
+	return !t.Equal(other) && strings.Contains(t.canonical+other.canonical, RestartedAt) && !t.Empty() && !other.Empty() && reflect.DeepEqual(unrestarted(t), unrestarted(other))
+}
 
 // Empty reports whether there is no template.
 func (t Template) Empty() bool { return t.canonical == "" }

@@ -18,6 +18,8 @@ var (
 	Component        = ownKind("components", "Component")
 	GatewayProxy     = ownKind("gatewayproxies", "GatewayProxy")
 	AnalysisTemplate = ownKind("analysistemplates", "AnalysisTemplate")
+	Fleet            = ownKind("fleets", "Fleet")
+	ReleasePolicy    = ownKind("releasepolicies", "ReleasePolicy")
 	Dataplane        = ownKind("dataplanes", "Dataplane")
 	ZoneIngress      = ownKind("zoneingresses", "ZoneIngress")
 	ZoneEgress       = ownKind("zoneegresses", "ZoneEgress")

@@ -1,0 +1,116 @@
+package fleet
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+
+	"sluice.dev/sluice/api/v1alpha1"
+)
+
+// The functions here answer questions about the clusters' last reports. Those that find members or clusters leave out what a person has skipped.
+
+// cell is one member in one cluster.
+type cell struct {
+	v1alpha1.MemberStatus
+	cluster *v1alpha1.ClusterStatus
+	name    v1alpha1.RolloutName
+	group   int32
+}
+
+func (c cell) is(states ...v1alpha1.MemberState) bool { return slices.Contains(states, c.State) }
+
+// shows returns the version that the member's workload has.
+func (c cell) shows() string { return cmp.Or(c.Version, c.cluster.Version) }
+
+func (c cell) done() bool {
+	return c.is(v1alpha1.MemberReleased, v1alpha1.MemberAnalysing, v1alpha1.MemberUnchanged)
+}
+
+func (c cell) mistaken() bool { return c.is(v1alpha1.MemberMissing, v1alpha1.MemberNotAgreed) }
+
+// started reports whether the member must have had a grant for the version.
+func (c cell) started() bool {
+	return c.is(v1alpha1.MemberReleasing, v1alpha1.MemberAnalysing, v1alpha1.MemberReleased) || c.Weight > 0 || c.Gate > 0
+}
+
+// allCells yields a cluster's members, whether or not they are skipped.
+func (p *planner) allCells(c *v1alpha1.ClusterStatus) iter.Seq[cell] {
+	return func(yield func(cell) bool) {
+		i := 0
+		for group, members := range p.status.Rollouts {
+			for _, name := range members {
+				if i >= len(c.Members) || !yield(cell{c.Members[i], c, name, int32(group)}) {
+					return
+				}
+				i++
+			}
+		}
+	}
+}
+
+// find returns the first member of some clusters that matches, or nil.
+func (p *planner) find(match func(cell) bool, clusters ...*v1alpha1.ClusterStatus) *cell {
+	for _, c := range clusters {
+		for member := range p.allCells(c) {
+			if match(member) && !p.skips(c, member.name) {
+				return &member
+			}
+		}
+	}
+	return nil
+}
+
+// skips reports whether the release under way does not wait for a member or, given none, for its whole cluster.
+func (p *planner) skips(c *v1alpha1.ClusterStatus, name v1alpha1.RolloutName) bool {
+	return p.status.Release.Active() && p.status.Release.Skips(c.Name, name)
+}
+
+// waves returns the clusters of the waves from one number to another.
+func (p *planner) waves(from, to int32) (clusters []*v1alpha1.ClusterStatus) {
+	for i := range p.status.Clusters {
+		if c := &p.status.Clusters[i]; from <= c.Wave && c.Wave <= to && !p.skips(c, "") {
+			clusters = append(clusters, c)
+		}
+	}
+	return clusters
+}
+
+func (p *planner) wave(number int32) []*v1alpha1.ClusterStatus { return p.waves(number, number) }
+func (p *planner) lastWave() int32                             { return int32(len(p.status.Waves)) }
+func (p *planner) everywhere() []*v1alpha1.ClusterStatus       { return p.waves(1, p.lastWave()) }
+
+// heard reports whether a cluster's last report is present evidence.
+func heard(c *v1alpha1.ClusterStatus) bool { return c.Answered() && !c.Silent }
+
+// nextMember returns the first member of a cluster that has yet to get the version, or nil.
+func (p *planner) nextMember(c *v1alpha1.ClusterStatus) *cell {
+	return p.find(func(member cell) bool { return !member.done() }, c)
+}
+
+// released reports whether a cluster has reported every member as having the version.
+func (p *planner) released(c *v1alpha1.ClusterStatus) bool {
+	return len(c.Members) > 0 && p.nextMember(c) == nil
+}
+
+// shownBy returns the version that every member of some clusters shows, if they agree. A cluster that is silent has no say, and nor has a member with a mistake.
+func (p *planner) shownBy(clusters []*v1alpha1.ClusterStatus) string {
+	var versions []string
+	for _, c := range clusters {
+		switch {
+		case c.Silent:
+		case len(c.Members) == 0:
+			return ""
+		default:
+			for member := range p.allCells(c) {
+				if !member.mistaken() {
+					versions = append(versions, member.shows())
+				}
+			}
+		}
+	}
+	if versions = slices.Compact(versions); len(versions) != 1 {
+		return ""
+	}
+	return versions[0]
+}
