@@ -675,9 +675,16 @@ spec:
                       - Cancel
                       - Retry
                       - Undo
+                      - Override
+                      - Approve
+                      - EndBake
+                      - Skip
+                      - Revert
                       - Succeeded
                       - Aborted
                       - Superseded
+                      - Reverted
+                      - Halted
                       type: string
                     at:
                       description: At is when it happened, in UTC and with six decimal
@@ -695,6 +702,11 @@ spec:
                       description: Check is the name of the check that was waived.
                       maxLength: 40
                       type: string
+                    member:
+                      description: Member is the cluster or the member of a Fleet
+                        that was skipped.
+                      maxLength: 350
+                      type: string
                     reason:
                       description: Reason is the text that was given with --reason,
                         or the cause of a rollback.
@@ -707,12 +719,13 @@ spec:
                       type: string
                     revision:
                       description: Revision is the revision that was being released.
-                        For an undo it is the revision to go back to.
+                        For an undo it is the revision to go back to, and for a Fleet
+                        it is the version.
                       maxLength: 253
                       type: string
                     step:
                       description: Step is the step that was promoted, or at which
-                        a check was waived.
+                        a check was waived. For a Fleet it is the wave.
                       format: int32
                       type: integer
                     unverified:
@@ -1046,6 +1059,1150 @@ spec:
             type: object
         required:
         - mesh
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+
+---
+# Source: sluice/crds/sluice.dev_fleets.yaml
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  name: fleets.sluice.dev
+spec:
+  group: sluice.dev
+  names:
+    categories:
+    - sluice
+    kind: Fleet
+    listKind: FleetList
+    plural: fleets
+    singular: fleet
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.release.version
+      name: Version
+      type: string
+    - jsonPath: .status.wave
+      name: Wave
+      type: string
+    - jsonPath: .status.stableVersion
+      name: Stable
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      priority: 1
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          Fleet releases several Rollouts in order, over waves of clusters. One release is one value of the label
+          sluice.dev/version on their workloads. The Fleet lives in one cluster, the hub, which may also be in a wave.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec says what to release, where, and in which order.
+            properties:
+              control:
+                description: Control holds requests about one release. `sluice pause`,
+                  `promote`, `abort` and `retry` write it; leave it out of your manifests.
+                properties:
+                  abort:
+                    description: Abort ends the release as a failure would.
+                    type: boolean
+                  approveWave:
+                    description: ApproveWave approves the wave with this number, counted
+                      from 1, and no other.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  endBake:
+                    description: EndBake ends the bake of the wave with this number,
+                      and no other.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  log:
+                    description: Log says who made the last of these requests, when
+                      and why. The worker copies it to status.log.
+                    items:
+                      description: LogEntry says who did what to a release, when and
+                        why.
+                      properties:
+                        action:
+                          description: Action is what was requested, or how the release
+                            ended.
+                          enum:
+                          - Pause
+                          - Resume
+                          - Promote
+                          - PromoteFull
+                          - Waive
+                          - Abort
+                          - ForceAbort
+                          - Cancel
+                          - Retry
+                          - Undo
+                          - Override
+                          - Approve
+                          - EndBake
+                          - Skip
+                          - Revert
+                          - Succeeded
+                          - Aborted
+                          - Superseded
+                          - Reverted
+                          - Halted
+                          type: string
+                        at:
+                          description: At is when it happened, in UTC and with six
+                            decimal places, such as 2030-01-31T23:59:59.000000Z.
+                          format: date-time
+                          pattern: \.[0-9]{6}Z$
+                          type: string
+                        by:
+                          description: |-
+                            By is the name under which the API server knows the user. An admission policy refuses any other name.
+                            It is empty for the outcome of a release, and for a request that was made by editing spec.control directly.
+                          maxLength: 1024
+                          type: string
+                        check:
+                          description: Check is the name of the check that was waived.
+                          maxLength: 40
+                          type: string
+                        member:
+                          description: Member is the cluster or the member of a Fleet
+                            that was skipped.
+                          maxLength: 350
+                          type: string
+                        reason:
+                          description: Reason is the text that was given with --reason,
+                            or the cause of a rollback.
+                          maxLength: 500
+                          type: string
+                        release:
+                          description: Release is the ID of the release that was current
+                            at the time. It ends in 0 before the first release.
+                          maxLength: 64
+                          type: string
+                        revision:
+                          description: Revision is the revision that was being released.
+                            For an undo it is the revision to go back to, and for
+                            a Fleet it is the version.
+                          maxLength: 253
+                          type: string
+                        step:
+                          description: Step is the step that was promoted, or at which
+                            a check was waived. For a Fleet it is the wave.
+                          format: int32
+                          type: integer
+                        unverified:
+                          description: Unverified is true in status if no admission
+                            policy was installed to check that name.
+                          type: boolean
+                      required:
+                      - action
+                      - at
+                      - release
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  pause:
+                    description: Pause, if true, starts no further Rollout and keeps
+                      each canary at its weight. False resumes the release.
+                    type: boolean
+                  promote:
+                    description: Promote lists the steps at which members are to stop
+                      waiting for promotion.
+                    items:
+                      description: Gate is a step of one member that waits for promotion.
+                      properties:
+                        cluster:
+                          description: Cluster is the member's cluster.
+                          maxLength: 32
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        rollout:
+                          description: Rollout is the member, as spec.rollouts names
+                            it.
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?/)?[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        step:
+                          description: Step is the step's number.
+                          format: int32
+                          type: integer
+                      required:
+                      - cluster
+                      - rollout
+                      - step
+                      type: object
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  promoteFull:
+                    description: PromoteFull skips the remaining bakes and approvals.
+                    type: boolean
+                  release:
+                    description: Release is the release's ID, from status.release.id.
+                    maxLength: 64
+                    minLength: 1
+                    type: string
+                  retry:
+                    description: Retry releases the version again.
+                    type: boolean
+                  revert:
+                    description: 'Revert takes every member back, even with onFailure:
+                      Halt, and even if the release has finished.'
+                    type: boolean
+                  skip:
+                    description: Skip lists what the release does not wait for, as
+                      CLUSTER or CLUSTER/ROLLOUT.
+                    items:
+                      maxLength: 350
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: set
+                required:
+                - release
+                type: object
+              notify:
+                description: Notify lists the receivers of notifications.
+                items:
+                  description: Receiver is somewhere to send notifications.
+                  properties:
+                    events:
+                      description: Events are those to send. The default is all.
+                      items:
+                        description: NoticeEvent is something that receivers can be
+                          told of.
+                        enum:
+                        - Started
+                        - Judged
+                        - WaitingForPromotion
+                        - Requested
+                        - Stalled
+                        - Aborted
+                        - Succeeded
+                        type: string
+                      maxItems: 7
+                      type: array
+                      x-kubernetes-list-type: set
+                    name:
+                      description: Name is its name in status.
+                      pattern: ^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$
+                      type: string
+                    signingKey:
+                      description: SigningKey names the key of a Secret that holds
+                        the signing key of a Webhook.
+                      properties:
+                        key:
+                          description: Key is the key of the value in the Secret.
+                          maxLength: 253
+                          pattern: ^[-._a-zA-Z0-9]+$
+                          type: string
+                        name:
+                          description: Name is the Secret's name.
+                          maxLength: 253
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'must be an object''s name: lower-case letters,
+                              digits, ''-'' and ''.'', with no namespace'
+                            rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                      required:
+                      - key
+                      - name
+                      type: object
+                    type:
+                      description: Type is Slack for an incoming webhook, Teams for
+                        a workflow's, or Webhook for signed JSON.
+                      enum:
+                      - Slack
+                      - Teams
+                      - Webhook
+                      type: string
+                    url:
+                      description: URL names the key of a Secret that holds the address
+                        to POST to.
+                      properties:
+                        key:
+                          description: Key is the key of the value in the Secret.
+                          maxLength: 253
+                          pattern: ^[-._a-zA-Z0-9]+$
+                          type: string
+                        name:
+                          description: Name is the Secret's name.
+                          maxLength: 253
+                          type: string
+                          x-kubernetes-validations:
+                          - message: 'must be an object''s name: lower-case letters,
+                              digits, ''-'' and ''.'', with no namespace'
+                            rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                      required:
+                      - key
+                      - name
+                      type: object
+                  required:
+                  - name
+                  - type
+                  - url
+                  type: object
+                  x-kubernetes-validations:
+                  - message: a Webhook needs a signingKey, and the other types take
+                      none
+                    rule: (self.type == 'Webhook') == has(self.signingKey)
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - name
+                x-kubernetes-list-type: map
+              onFailure:
+                default: Revert
+                description: |-
+                  OnFailure says what a failure or `sluice abort` does. Both values abort the canaries. Revert also takes the promoted
+                  Rollouts back. Halt leaves them, for a version whose data the old one cannot read.
+                enum:
+                - Revert
+                - Halt
+                type: string
+              rollouts:
+                description: |-
+                  Rollouts lists groups of Rollouts, each as NAME or NAMESPACE/NAME. In every cluster, a group starts when the one before it
+                  has been promoted. There may be 100 Rollouts in all. A change applies from the next release.
+                items:
+                  description: Group is Rollouts that are released at the same time.
+                  items:
+                    description: RolloutName names a Rollout as NAME or NAMESPACE/NAME.
+                    maxLength: 317
+                    pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?/)?[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  maxItems: 100
+                  minItems: 1
+                  type: array
+                maxItems: 100
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: atomic
+              waves:
+                description: Waves lists the clusters, of which there may be 200.
+                  Without it, the Fleet has the hub alone. A change applies from the
+                  next release.
+                items:
+                  description: Wave is clusters that get a version together.
+                  properties:
+                    approve:
+                      description: Approve makes the wave wait for `sluice promote`
+                        before it starts.
+                      type: boolean
+                    bake:
+                      description: Bake is how long to wait after the wave's last
+                        promotion. The wave also waits for each Rollout's analysis
+                        after promotion.
+                      maxLength: 24
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration with a unit, such as 500ms, 30s,
+                          5m or 1h30m
+                        rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                    clusters:
+                      description: Clusters are named by the chart's value clusterName
+                        in each.
+                      items:
+                        description: ClusterName is the name that a cluster's workers
+                          have been given with the chart's value clusterName.
+                        maxLength: 32
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      maxItems: 200
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
+                    parallel:
+                      description: Parallel is how many of the clusters release at
+                        the same time. The default is all of them.
+                      format: int32
+                      minimum: 1
+                      type: integer
+                  required:
+                  - clusters
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+            required:
+            - rollouts
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: Status is the record of the current or last release, and
+              of what each cluster has last reported.
+            properties:
+              clusters:
+                description: Clusters has an entry for each cluster, in the order
+                  of the waves.
+                items:
+                  description: ClusterStatus is the hub's order to one cluster, and
+                    that cluster's last report.
+                  properties:
+                    acknowledged:
+                      description: Acknowledged is the epoch of the last order that
+                        it has answered.
+                      format: int64
+                      type: integer
+                    epoch:
+                      description: Epoch is that of the hub's order to it.
+                      format: int64
+                      type: integer
+                    granted:
+                      description: Granted is how many groups it may release.
+                      format: int32
+                      type: integer
+                    members:
+                      description: Members are in the order of status.rollouts. There
+                        are none until it has reported on the current release.
+                      items:
+                        description: MemberStatus is what a cluster has reported about
+                          one Rollout.
+                        properties:
+                          gate:
+                            description: Gate is the number of the step at which it
+                              waits for promotion, if it does.
+                            format: int32
+                            type: integer
+                          message:
+                            description: Message says why it has failed or cannot
+                              go on. Only the first few members of a cluster have
+                              one.
+                            type: string
+                          state:
+                            description: State is Unknown, Missing, NotAgreed, Idle,
+                              OtherVersion, Waiting, Unchanged, Releasing, Paused,
+                              Stalled, Analysing, Released, Failed, Reverting or Reverted.
+                            type: string
+                          version:
+                            description: Version is the one that it shows, if the
+                              cluster's members do not agree.
+                            type: string
+                          weight:
+                            description: Weight is the confirmed weight of its release
+                              under way.
+                            format: int32
+                            type: integer
+                        required:
+                        - state
+                        type: object
+                      maxItems: 100
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    name:
+                      description: Name is the cluster's name.
+                      maxLength: 32
+                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                      type: string
+                    promotedAt:
+                      description: PromotedAt is when the last of its members was
+                        promoted.
+                      format: date-time
+                      type: string
+                    silent:
+                      description: Silent is true while it does not answer.
+                      type: boolean
+                    unreverted:
+                      description: Unreverted holds the numbers of earlier releases
+                        whose revert it has yet to confirm.
+                      items:
+                        format: int64
+                        type: integer
+                      maxItems: 16
+                      type: array
+                      x-kubernetes-list-type: atomic
+                    version:
+                      description: Version is the one that all of its members show,
+                        if they agree.
+                      type: string
+                    wave:
+                      description: Wave is the number of its wave.
+                      format: int32
+                      type: integer
+                  required:
+                  - epoch
+                  - name
+                  - wave
+                  type: object
+                maxItems: 200
+                type: array
+                x-kubernetes-list-type: atomic
+              conditions:
+                description: Conditions are Ready, Reconciling and Stalled.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              epoch:
+                description: Epoch rises whenever the order to a cluster changes.
+                  A member ignores an order with a lower epoch than the one that it
+                  has.
+                format: int64
+                type: integer
+              hub:
+                description: Hub is the name by which Temporal knows this cluster.
+                maxLength: 32
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              log:
+                description: Log lists the last requests and the outcomes of the last
+                  releases, oldest first. `sluice history` shows it.
+                items:
+                  description: LogEntry says who did what to a release, when and why.
+                  properties:
+                    action:
+                      description: Action is what was requested, or how the release
+                        ended.
+                      enum:
+                      - Pause
+                      - Resume
+                      - Promote
+                      - PromoteFull
+                      - Waive
+                      - Abort
+                      - ForceAbort
+                      - Cancel
+                      - Retry
+                      - Undo
+                      - Override
+                      - Approve
+                      - EndBake
+                      - Skip
+                      - Revert
+                      - Succeeded
+                      - Aborted
+                      - Superseded
+                      - Reverted
+                      - Halted
+                      type: string
+                    at:
+                      description: At is when it happened, in UTC and with six decimal
+                        places, such as 2030-01-31T23:59:59.000000Z.
+                      format: date-time
+                      pattern: \.[0-9]{6}Z$
+                      type: string
+                    by:
+                      description: |-
+                        By is the name under which the API server knows the user. An admission policy refuses any other name.
+                        It is empty for the outcome of a release, and for a request that was made by editing spec.control directly.
+                      maxLength: 1024
+                      type: string
+                    check:
+                      description: Check is the name of the check that was waived.
+                      maxLength: 40
+                      type: string
+                    member:
+                      description: Member is the cluster or the member of a Fleet
+                        that was skipped.
+                      maxLength: 350
+                      type: string
+                    reason:
+                      description: Reason is the text that was given with --reason,
+                        or the cause of a rollback.
+                      maxLength: 500
+                      type: string
+                    release:
+                      description: Release is the ID of the release that was current
+                        at the time. It ends in 0 before the first release.
+                      maxLength: 64
+                      type: string
+                    revision:
+                      description: Revision is the revision that was being released.
+                        For an undo it is the revision to go back to, and for a Fleet
+                        it is the version.
+                      maxLength: 253
+                      type: string
+                    step:
+                      description: Step is the step that was promoted, or at which
+                        a check was waived. For a Fleet it is the wave.
+                      format: int32
+                      type: integer
+                    unverified:
+                      description: Unverified is true in status if no admission policy
+                        was installed to check that name.
+                      type: boolean
+                  required:
+                  - action
+                  - at
+                  - release
+                  type: object
+                maxItems: 40
+                type: array
+                x-kubernetes-list-type: atomic
+              message:
+                description: Message says what is happening, or what the Fleet waits
+                  for.
+                type: string
+              observedAsk:
+                description: ObservedAsk is the value of the annotation sluice.dev/ask
+                  for which every cluster was last asked.
+                type: string
+              observedControl:
+                description: ObservedControl is a copy of spec.control from when the
+                  log was last brought up to date.
+                properties:
+                  abort:
+                    description: Abort ends the release as a failure would.
+                    type: boolean
+                  approveWave:
+                    description: ApproveWave approves the wave with this number, counted
+                      from 1, and no other.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  endBake:
+                    description: EndBake ends the bake of the wave with this number,
+                      and no other.
+                    format: int32
+                    minimum: 1
+                    type: integer
+                  log:
+                    description: Log says who made the last of these requests, when
+                      and why. The worker copies it to status.log.
+                    items:
+                      description: LogEntry says who did what to a release, when and
+                        why.
+                      properties:
+                        action:
+                          description: Action is what was requested, or how the release
+                            ended.
+                          enum:
+                          - Pause
+                          - Resume
+                          - Promote
+                          - PromoteFull
+                          - Waive
+                          - Abort
+                          - ForceAbort
+                          - Cancel
+                          - Retry
+                          - Undo
+                          - Override
+                          - Approve
+                          - EndBake
+                          - Skip
+                          - Revert
+                          - Succeeded
+                          - Aborted
+                          - Superseded
+                          - Reverted
+                          - Halted
+                          type: string
+                        at:
+                          description: At is when it happened, in UTC and with six
+                            decimal places, such as 2030-01-31T23:59:59.000000Z.
+                          format: date-time
+                          pattern: \.[0-9]{6}Z$
+                          type: string
+                        by:
+                          description: |-
+                            By is the name under which the API server knows the user. An admission policy refuses any other name.
+                            It is empty for the outcome of a release, and for a request that was made by editing spec.control directly.
+                          maxLength: 1024
+                          type: string
+                        check:
+                          description: Check is the name of the check that was waived.
+                          maxLength: 40
+                          type: string
+                        member:
+                          description: Member is the cluster or the member of a Fleet
+                            that was skipped.
+                          maxLength: 350
+                          type: string
+                        reason:
+                          description: Reason is the text that was given with --reason,
+                            or the cause of a rollback.
+                          maxLength: 500
+                          type: string
+                        release:
+                          description: Release is the ID of the release that was current
+                            at the time. It ends in 0 before the first release.
+                          maxLength: 64
+                          type: string
+                        revision:
+                          description: Revision is the revision that was being released.
+                            For an undo it is the revision to go back to, and for
+                            a Fleet it is the version.
+                          maxLength: 253
+                          type: string
+                        step:
+                          description: Step is the step that was promoted, or at which
+                            a check was waived. For a Fleet it is the wave.
+                          format: int32
+                          type: integer
+                        unverified:
+                          description: Unverified is true in status if no admission
+                            policy was installed to check that name.
+                          type: boolean
+                      required:
+                      - action
+                      - at
+                      - release
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  pause:
+                    description: Pause, if true, starts no further Rollout and keeps
+                      each canary at its weight. False resumes the release.
+                    type: boolean
+                  promote:
+                    description: Promote lists the steps at which members are to stop
+                      waiting for promotion.
+                    items:
+                      description: Gate is a step of one member that waits for promotion.
+                      properties:
+                        cluster:
+                          description: Cluster is the member's cluster.
+                          maxLength: 32
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        rollout:
+                          description: Rollout is the member, as spec.rollouts names
+                            it.
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?/)?[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        step:
+                          description: Step is the step's number.
+                          format: int32
+                          type: integer
+                      required:
+                      - cluster
+                      - rollout
+                      - step
+                      type: object
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  promoteFull:
+                    description: PromoteFull skips the remaining bakes and approvals.
+                    type: boolean
+                  release:
+                    description: Release is the release's ID, from status.release.id.
+                    maxLength: 64
+                    minLength: 1
+                    type: string
+                  retry:
+                    description: Retry releases the version again.
+                    type: boolean
+                  revert:
+                    description: 'Revert takes every member back, even with onFailure:
+                      Halt, and even if the release has finished.'
+                    type: boolean
+                  skip:
+                    description: Skip lists what the release does not wait for, as
+                      CLUSTER or CLUSTER/ROLLOUT.
+                    items:
+                      maxLength: 350
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: set
+                required:
+                - release
+                type: object
+              observedGeneration:
+                description: ObservedGeneration is the generation of the Fleet that
+                  this status describes.
+                format: int64
+                type: integer
+              outbox:
+                description: Outbox holds the notifications, while spec.notify has
+                  a receiver.
+                properties:
+                  notices:
+                    description: Notices are oldest first.
+                    items:
+                      description: Notice is one thing that has happened.
+                      properties:
+                        action:
+                          description: Action is the request that it is about, if
+                            somebody has made one.
+                          enum:
+                          - Pause
+                          - Resume
+                          - Promote
+                          - PromoteFull
+                          - Waive
+                          - Abort
+                          - ForceAbort
+                          - Cancel
+                          - Retry
+                          - Undo
+                          - Override
+                          - Approve
+                          - EndBake
+                          - Skip
+                          - Revert
+                          - Succeeded
+                          - Aborted
+                          - Superseded
+                          - Reverted
+                          - Halted
+                          type: string
+                        at:
+                          description: At is when it happened.
+                          format: date-time
+                          type: string
+                        by:
+                          description: By is who made that request.
+                          type: string
+                        event:
+                          description: Event is what has happened.
+                          enum:
+                          - Started
+                          - Judged
+                          - WaitingForPromotion
+                          - Requested
+                          - Stalled
+                          - Aborted
+                          - Succeeded
+                          type: string
+                        key:
+                          description: Key distinguishes it from other notices of
+                            the same event.
+                          type: string
+                        message:
+                          description: Message says what and why.
+                          type: string
+                        number:
+                          description: Number counts a Rollout's notices from 1.
+                          format: int64
+                          type: integer
+                        reason:
+                          description: Reason is the reason that they gave.
+                          type: string
+                        release:
+                          description: Release is the ID of the release that it is
+                            about, if any.
+                          type: string
+                      required:
+                      - at
+                      - event
+                      - key
+                      - message
+                      - number
+                      type: object
+                    maxItems: 16
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  receivers:
+                    description: Receivers holds an entry for each one in spec.notify.
+                    items:
+                      description: Delivery is how far one receiver has got.
+                      properties:
+                        attempts:
+                          description: Attempts counts the failed deliveries since
+                            then.
+                          format: int32
+                          type: integer
+                        done:
+                          description: Done is the number of the last notice that
+                            it has received, or does not need.
+                          format: int64
+                          type: integer
+                        failure:
+                          description: Failure is the error of the last one.
+                          type: string
+                        name:
+                          description: Name is the receiver's name.
+                          type: string
+                        retryAt:
+                          description: RetryAt is when to try again.
+                          format: date-time
+                          type: string
+                      required:
+                      - done
+                      - name
+                      type: object
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
+              phase:
+                description: Phase sums the Fleet up.
+                enum:
+                - Healthy
+                - Progressing
+                - Paused
+                - Aborting
+                - Aborted
+                - Stalled
+                type: string
+              release:
+                description: Release is the release under way, or the record of the
+                  last one.
+                properties:
+                  bakeUntil:
+                    description: BakeUntil is when the current wave's bake ends.
+                    format: date-time
+                    type: string
+                  cause:
+                    description: Cause says why the release was halted or reverted.
+                    type: string
+                  id:
+                    description: 'ID names the release: the start of the Fleet''s
+                      UID, and Number.'
+                    maxLength: 64
+                    type: string
+                  number:
+                    description: Number counts the Fleet's releases from 1.
+                    format: int64
+                    type: integer
+                  outcome:
+                    description: Outcome is Succeeded, Halted or Reverted, once the
+                      release has finished.
+                    type: string
+                  paused:
+                    description: Paused is true from `sluice pause` until `sluice
+                      promote`.
+                    type: boolean
+                  previous:
+                    description: Previous is the version that was stable before.
+                    type: string
+                  promoted:
+                    description: Promoted lists the steps at which members have last
+                      been promoted.
+                    items:
+                      description: Gate is a step of one member that waits for promotion.
+                      properties:
+                        cluster:
+                          description: Cluster is the member's cluster.
+                          maxLength: 32
+                          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                          type: string
+                        rollout:
+                          description: Rollout is the member, as spec.rollouts names
+                            it.
+                          maxLength: 317
+                          pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?/)?[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                        step:
+                          description: Step is the step's number.
+                          format: int32
+                          type: integer
+                      required:
+                      - cluster
+                      - rollout
+                      - step
+                      type: object
+                    maxItems: 256
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  skipped:
+                    description: Skipped lists what the release does not wait for,
+                      as CLUSTER or CLUSTER/ROLLOUT.
+                    items:
+                      type: string
+                    maxItems: 64
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  stage:
+                    description: Stage is Checking, Approving, Confirming, Releasing,
+                      Baking, Halting, Reverting or Finished.
+                    type: string
+                  startedAt:
+                    description: StartedAt is when the release began.
+                    format: date-time
+                    type: string
+                  version:
+                    description: Version is the value of the label sluice.dev/version
+                      that is being released.
+                    type: string
+                  wave:
+                    description: Wave is the current wave, counted from 1. It is one
+                      more than the number of waves while the last is confirmed, and
+                      it falls during a revert.
+                    format: int32
+                    type: integer
+                  withdrawn:
+                    description: Withdrawn is true once the first wave has shown the
+                      previous version again. If this version returns, it is released
+                      anew.
+                    type: boolean
+                required:
+                - id
+                - number
+                - stage
+                - startedAt
+                - version
+                type: object
+              rollouts:
+                description: Rollouts is spec.rollouts as it applies now.
+                items:
+                  description: Group is Rollouts that are released at the same time.
+                  items:
+                    description: RolloutName names a Rollout as NAME or NAMESPACE/NAME.
+                    maxLength: 317
+                    pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?/)?[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                    type: string
+                  maxItems: 100
+                  minItems: 1
+                  type: array
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
+              stableVersion:
+                description: StableVersion is the last version that has passed every
+                  wave and has not been reverted.
+                type: string
+              temporalUI:
+                description: TemporalUI is the page of the Fleet's workflow in Temporal's
+                  UI. It is set if the worker knows the UI's address.
+                type: string
+              warnings:
+                description: Warnings are problems that do not hold the release up
+                  at present.
+                items:
+                  type: string
+                maxItems: 16
+                type: array
+                x-kubernetes-list-type: atomic
+              wave:
+                description: Wave is the release's position for display, such as 2/3.
+                type: string
+              waves:
+                description: Waves is spec.waves as it applies now.
+                items:
+                  description: Wave is clusters that get a version together.
+                  properties:
+                    approve:
+                      description: Approve makes the wave wait for `sluice promote`
+                        before it starts.
+                      type: boolean
+                    bake:
+                      description: Bake is how long to wait after the wave's last
+                        promotion. The wave also waits for each Rollout's analysis
+                        after promotion.
+                      maxLength: 24
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a duration with a unit, such as 500ms, 30s,
+                          5m or 1h30m
+                        rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                    clusters:
+                      description: Clusters are named by the chart's value clusterName
+                        in each.
+                      items:
+                        description: ClusterName is the name that a cluster's workers
+                          have been given with the chart's value clusterName.
+                        maxLength: 32
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      maxItems: 200
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
+                    parallel:
+                      description: Parallel is how many of the clusters release at
+                        the same time. The default is all of them.
+                      format: int32
+                      minimum: 1
+                      type: integer
+                  required:
+                  - clusters
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+        required:
         - spec
         type: object
     served: true
@@ -1412,6 +2569,1135 @@ spec:
       status: {}
 
 ---
+# Source: sluice/crds/sluice.dev_releasepolicies.yaml
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.21.0
+  name: releasepolicies.sluice.dev
+spec:
+  group: sluice.dev
+  names:
+    categories:
+    - sluice
+    kind: ReleasePolicy
+    listKind: ReleasePolicyList
+    plural: releasepolicies
+    singular: releasepolicy
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.conditions[?(@.type=="Ready")].status
+      name: Ready
+      type: string
+    - jsonPath: .spec.maxConcurrent
+      name: Cap
+      type: integer
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          ReleasePolicy says when the Rollouts that it covers may start a release, and gives them shared defaults.
+          It never delays an abort, an undo or a revert, and never stops a release under way. It is cluster-scoped.
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec says which Rollouts the policy covers, and what it asks
+              of them.
+            properties:
+              defaults:
+                description: Defaults fill in what a Rollout leaves out. No two policies
+                  that cover a Rollout may give the same one.
+                properties:
+                  confirm:
+                    description: Confirm fills in each field that a Rollout's spec.confirm
+                      leaves out.
+                    properties:
+                      drain:
+                        description: |-
+                          Drain is how long pods stay after their last request was routed, and a release ends only after that.
+                          Without it they stay for their terminationGracePeriodSeconds, and the release ends at once.
+                        maxLength: 24
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration with a unit, such as 500ms,
+                            30s, 5m or 1h30m
+                          rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                      evidence:
+                        description: |-
+                          Evidence is Strongest, the default, to ask proxies wherever they can be listed, or Settle
+                          never to ask, for gateways that the worker's network cannot reach.
+                        enum:
+                        - Strongest
+                        - Settle
+                        type: string
+                      onTimeout:
+                        description: |-
+                          OnTimeout is what happens after that time. Abort, the default, rolls the release back. Hold reports
+                          Stalled and keeps waiting. Proceed continues without the proxy, and even
+                          deletes the old pods, so requests through that proxy may fail.
+                        enum:
+                        - Abort
+                        - Hold
+                        - Proceed
+                        type: string
+                      register:
+                        description: |-
+                          Register is how long a load balancer that registers pods itself gets to find new ones healthy.
+                          Without it, Sluice allows 1m to 3m where it sees one of AWS's or GKE's, and no time elsewhere.
+                        maxLength: 24
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration with a unit, such as 500ms,
+                            30s, 5m or 1h30m
+                          rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                      settle:
+                        description: Settle is how long a change is given to reach
+                          proxies that cannot be asked. The default is 30s.
+                        maxLength: 24
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration with a unit, such as 500ms,
+                            30s, 5m or 1h30m
+                          rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                      timeout:
+                        description: Timeout is how long a proxy may take to confirm
+                          a change. The default is 10m.
+                        maxLength: 24
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be longer than zero
+                          rule: self.matches('[1-9]')
+                        - message: must be a duration with a unit, such as 500ms,
+                            30s, 5m or 1h30m
+                          rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                    type: object
+                  judge:
+                    description: Judge fills in each field that a Rollout's spec.judge
+                      leaves out. Errors and latency go together, and so do warmUp
+                      and timeout.
+                    properties:
+                      errors:
+                        description: Errors says how much more often the canary's
+                          requests may fail. The default is 20 percent and 0.01 points.
+                        properties:
+                          ignore:
+                            description: Ignore leaves this out of judge steps. It
+                              has no effect on the tripwire.
+                            type: boolean
+                          percent:
+                            description: Percent is the allowed increase, as a percentage
+                              of the stable side's rate.
+                            maximum: 10000
+                            minimum: 0
+                            type: number
+                          points:
+                            description: Points is a further allowed increase, in
+                              percentage points.
+                            maximum: 50
+                            minimum: 0
+                            type: number
+                        type: object
+                      latency:
+                        description: |-
+                          Latency says how much more often the canary's requests may be slower than each bound of the latency histogram.
+                          The default is 50 percent and 2 points. Ignoring it also ignores requests that never finish.
+                        properties:
+                          ignore:
+                            description: Ignore leaves this out of judge steps. It
+                              has no effect on the tripwire.
+                            type: boolean
+                          percent:
+                            description: Percent is the allowed increase, as a percentage
+                              of the stable side's rate.
+                            maximum: 10000
+                            minimum: 0
+                            type: number
+                          points:
+                            description: Points is a further allowed increase, in
+                              percentage points.
+                            maximum: 50
+                            minimum: 0
+                            type: number
+                        type: object
+                      onUndecided:
+                        description: |-
+                          OnUndecided is what happens then. Proceed, the default, continues with a warning. Hold keeps gathering evidence
+                          until it is enough, or until `sluice promote`. Abort rolls the release back.
+                        enum:
+                        - Abort
+                        - Hold
+                        - Proceed
+                        type: string
+                      prometheus:
+                        description: Prometheus makes the judge read the application's
+                          own counters, in place of the proxies'.
+                        properties:
+                          address:
+                            description: Address is the server's URL, without /api/v1.
+                            maxLength: 2048
+                            pattern: ^https?://[^/?#@]+([/?].*)?$
+                            type: string
+                          basicAuth:
+                            description: BasicAuth is a user name and a password to
+                              send in the Authorization header.
+                            properties:
+                              password:
+                                description: Password names the Secret that has the
+                                  user's password.
+                                properties:
+                                  key:
+                                    description: Key is the key of the value in the
+                                      Secret.
+                                    maxLength: 253
+                                    pattern: ^[-._a-zA-Z0-9]+$
+                                    type: string
+                                  name:
+                                    description: Name is the Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: 'must be an object''s name: lower-case
+                                        letters, digits, ''-'' and ''.'', with no
+                                        namespace'
+                                      rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                                required:
+                                - key
+                                - name
+                                type: object
+                              username:
+                                description: Username is the user's name.
+                                maxLength: 256
+                                type: string
+                            required:
+                            - password
+                            - username
+                            type: object
+                          bearerToken:
+                            description: BearerToken names a Secret whose value is
+                              sent as a bearer token in the Authorization header.
+                            properties:
+                              key:
+                                description: Key is the key of the value in the Secret.
+                                maxLength: 253
+                                pattern: ^[-._a-zA-Z0-9]+$
+                                type: string
+                              name:
+                                description: Name is the Secret's name.
+                                maxLength: 253
+                                type: string
+                                x-kubernetes-validations:
+                                - message: 'must be an object''s name: lower-case
+                                    letters, digits, ''-'' and ''.'', with no namespace'
+                                  rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                            required:
+                            - key
+                            - name
+                            type: object
+                          errors:
+                            description: Errors selects the counters of the requests
+                              that have failed.
+                            maxLength: 2048
+                            minLength: 1
+                            type: string
+                          headers:
+                            description: Headers are further headers to send with
+                              the request.
+                            items:
+                              description: Header is a request header.
+                              properties:
+                                name:
+                                  description: Name is the header's name.
+                                  maxLength: 256
+                                  pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
+                                  type: string
+                                secret:
+                                  description: Secret names a Secret that has the
+                                    header's value.
+                                  properties:
+                                    key:
+                                      description: Key is the key of the value in
+                                        the Secret.
+                                      maxLength: 253
+                                      pattern: ^[-._a-zA-Z0-9]+$
+                                      type: string
+                                    name:
+                                      description: Name is the Secret's name.
+                                      maxLength: 253
+                                      type: string
+                                      x-kubernetes-validations:
+                                      - message: 'must be an object''s name: lower-case
+                                          letters, digits, ''-'' and ''.'', with no
+                                          namespace'
+                                        rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                                  required:
+                                  - key
+                                  - name
+                                  type: object
+                                value:
+                                  description: Value is the header's value. It may
+                                    contain variables.
+                                  maxLength: 1024
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                              x-kubernetes-validations:
+                              - message: give either value or secret
+                                rule: has(self.value) != has(self.secret)
+                            maxItems: 8
+                            type: array
+                            x-kubernetes-list-map-keys:
+                            - name
+                            x-kubernetes-list-type: map
+                          latency:
+                            description: Latency selects the buckets of a histogram
+                              of the requests' durations, in seconds. Without it,
+                              only errors are judged.
+                            maxLength: 2048
+                            minLength: 1
+                            type: string
+                          requests:
+                            description: Requests selects the counters of all finished
+                              requests.
+                            maxLength: 2048
+                            minLength: 1
+                            type: string
+                          tls:
+                            description: TLS says how to verify the source's certificate.
+                            properties:
+                              ca:
+                                description: |-
+                                  CA names the Secret with the certificate authorities to trust, in PEM format. By default the worker trusts
+                                  those of its own system.
+                                properties:
+                                  key:
+                                    description: Key is the key of the value in the
+                                      Secret.
+                                    maxLength: 253
+                                    pattern: ^[-._a-zA-Z0-9]+$
+                                    type: string
+                                  name:
+                                    description: Name is the Secret's name.
+                                    maxLength: 253
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: 'must be an object''s name: lower-case
+                                        letters, digits, ''-'' and ''.'', with no
+                                        namespace'
+                                      rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                                required:
+                                - key
+                                - name
+                                type: object
+                              insecureSkipVerify:
+                                description: InsecureSkipVerify accepts any certificate
+                                  without verifying it.
+                                type: boolean
+                              serverName:
+                                description: |-
+                                  ServerName is the name that the server's certificate must have. The default is the address that the worker
+                                  connects to.
+                                maxLength: 253
+                                type: string
+                            type: object
+                        required:
+                        - address
+                        - errors
+                        - requests
+                        type: object
+                        x-kubernetes-validations:
+                        - message: give either bearerToken or basicAuth
+                          rule: '!has(self.bearerToken) || !has(self.basicAuth)'
+                      timeout:
+                        description: Timeout is how long a judge step gathers evidence
+                          before it ends as undecided. The default is 5m.
+                        maxLength: 24
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration with a unit, such as 500ms,
+                            30s, 5m or 1h30m
+                          rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                      tripwire:
+                        description: |-
+                          Tripwire aborts a release whose canary's error rate is more than 25 percentage points above the stable side's.
+                          It needs no judge step. The default is true.
+                        type: boolean
+                      warmUp:
+                        description: |-
+                          WarmUp is the time at the start of each step in which latency is ignored, and the least time that a judge step
+                          takes. It is six times as long once the canary's pods have been replaced. The default is 30s.
+                        maxLength: 24
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration with a unit, such as 500ms,
+                            30s, 5m or 1h30m
+                          rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                    type: object
+                    x-kubernetes-validations:
+                    - message: timeout (5m by default) must be longer than warmUp
+                        (30s by default)
+                      rule: duration(self.?timeout.orValue('5m')) > duration(self.?warmUp.orValue('30s'))
+                    - message: with both errors and latency ignored, a judge step
+                        has nothing to compare; remove the step instead
+                      rule: '!self.?errors.?ignore.orValue(false) || !self.?latency.?ignore.orValue(false)'
+                  notify:
+                    description: Notify is for a Rollout with no spec.notify. Its
+                      Secrets are read in each Rollout's own namespace.
+                    items:
+                      description: Receiver is somewhere to send notifications.
+                      properties:
+                        events:
+                          description: Events are those to send. The default is all.
+                          items:
+                            description: NoticeEvent is something that receivers can
+                              be told of.
+                            enum:
+                            - Started
+                            - Judged
+                            - WaitingForPromotion
+                            - Requested
+                            - Stalled
+                            - Aborted
+                            - Succeeded
+                            type: string
+                          maxItems: 7
+                          type: array
+                          x-kubernetes-list-type: set
+                        name:
+                          description: Name is its name in status.
+                          pattern: ^[a-z0-9]([-a-z0-9]{0,38}[a-z0-9])?$
+                          type: string
+                        signingKey:
+                          description: SigningKey names the key of a Secret that holds
+                            the signing key of a Webhook.
+                          properties:
+                            key:
+                              description: Key is the key of the value in the Secret.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                            name:
+                              description: Name is the Secret's name.
+                              maxLength: 253
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'must be an object''s name: lower-case letters,
+                                  digits, ''-'' and ''.'', with no namespace'
+                                rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                          required:
+                          - key
+                          - name
+                          type: object
+                        type:
+                          description: Type is Slack for an incoming webhook, Teams
+                            for a workflow's, or Webhook for signed JSON.
+                          enum:
+                          - Slack
+                          - Teams
+                          - Webhook
+                          type: string
+                        url:
+                          description: URL names the key of a Secret that holds the
+                            address to POST to.
+                          properties:
+                            key:
+                              description: Key is the key of the value in the Secret.
+                              maxLength: 253
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                            name:
+                              description: Name is the Secret's name.
+                              maxLength: 253
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'must be an object''s name: lower-case letters,
+                                  digits, ''-'' and ''.'', with no namespace'
+                                rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                          required:
+                          - key
+                          - name
+                          type: object
+                      required:
+                      - name
+                      - type
+                      - url
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a Webhook needs a signingKey, and the other types
+                          take none
+                        rule: (self.type == 'Webhook') == has(self.signingKey)
+                    maxItems: 8
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                  standby:
+                    description: Standby is for a Rollout with a route and no spec.standby.
+                    properties:
+                      duration:
+                        description: Duration is how long they stay after the promotion.
+                        maxLength: 24
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be a duration with a unit, such as 500ms,
+                            30s, 5m or 1h30m
+                          rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                      replicas:
+                        anyOf:
+                        - type: integer
+                        - type: string
+                        default: 1
+                        description: 'Replicas is how many stay: a count, or a percentage
+                          of the old pods.'
+                        maxLength: 16
+                        pattern: ^(0|[1-9][0-9]*)%$
+                        x-kubernetes-int-or-string: true
+                        x-kubernetes-validations:
+                        - message: must be a count from 0 to 1000000, or a percentage
+                            from 0% to 100%
+                          rule: 'type(self) in [int] ? (self >= 0 && self <= 1000000)
+                            : (self == ''100%'' || (size(self) <= 3 && self.endsWith(''%'')))'
+                    required:
+                    - duration
+                    type: object
+                  steps:
+                    description: 'Steps are for a Rollout with no spec.steps. One
+                      that wants no steps says `steps: []`.'
+                    items:
+                      description: Step is one step of a release.
+                      properties:
+                        analysis:
+                          description: Analysis runs checks once the proxies have
+                            confirmed the earlier steps. A failure aborts the release.
+                          properties:
+                            args:
+                              additionalProperties:
+                                description: ArgumentValue is the value of an argument.
+                                  It is shown in status, so it must not be a secret.
+                                maxLength: 1024
+                                type: string
+                              description: Args are the values of the template's arguments,
+                                by name.
+                              maxProperties: 16
+                              type: object
+                            template:
+                              description: Template is the name of the AnalysisTemplate.
+                              maxLength: 253
+                              type: string
+                              x-kubernetes-validations:
+                              - message: 'must be an object''s name: lower-case letters,
+                                  digits, ''-'' and ''.'', with no namespace'
+                                rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                          required:
+                          - template
+                          type: object
+                        judge:
+                          description: |-
+                            Judge compares the canary's errors and latency with the stable side's, and ends as soon as the evidence is enough.
+                            Write it as `judge: {}`, after a weight from 1 to 99.
+                          type: object
+                        match:
+                          description: |-
+                            Match sends a request to the canary, whatever the weight, if any entry fits it.
+                            It lasts until another match replaces it; an empty list ends it.
+                          items:
+                            description: Match chooses requests. A request must meet
+                              all of its conditions.
+                            minProperties: 1
+                            properties:
+                              cookies:
+                                description: Cookies are cookies that the request
+                                  must have.
+                                items:
+                                  description: NamedValue is a header or a cookie.
+                                  properties:
+                                    name:
+                                      description: Name is the name of the header,
+                                        cookie or query parameter.
+                                      maxLength: 256
+                                      pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
+                                      type: string
+                                    value:
+                                      description: Value is its value, in printable
+                                        ASCII.
+                                      maxLength: 256
+                                      pattern: ^[!-~]([ -~]*[!-~])?$
+                                      type: string
+                                  required:
+                                  - name
+                                  - value
+                                  type: object
+                                maxItems: 3
+                                minItems: 1
+                                type: array
+                                x-kubernetes-list-map-keys:
+                                - name
+                                x-kubernetes-list-type: map
+                              headers:
+                                description: Headers are the headers, or the gRPC
+                                  metadata, that the request must have.
+                                items:
+                                  description: ValueMatch is a test of a header or
+                                    a query parameter.
+                                  properties:
+                                    name:
+                                      description: Name is the name of the header,
+                                        cookie or query parameter.
+                                      maxLength: 256
+                                      pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
+                                      type: string
+                                    type:
+                                      default: Exact
+                                      description: |-
+                                        Type says how the value is compared: Exact, or RegularExpression for an RE2 expression that must match the
+                                        whole value.
+                                      enum:
+                                      - Exact
+                                      - RegularExpression
+                                      type: string
+                                    value:
+                                      description: Value is its value, in printable
+                                        ASCII.
+                                      maxLength: 256
+                                      pattern: ^[!-~]([ -~]*[!-~])?$
+                                      type: string
+                                  required:
+                                  - name
+                                  - value
+                                  type: object
+                                maxItems: 8
+                                minItems: 1
+                                type: array
+                                x-kubernetes-list-map-keys:
+                                - name
+                                x-kubernetes-list-type: map
+                              path:
+                                description: Path is the path that the request must
+                                  have. The path of a gRPC call is /package.Service/Method.
+                                properties:
+                                  type:
+                                    default: PathPrefix
+                                    description: |-
+                                      Type says how the path is compared: Exact, or PathPrefix for a prefix of whole segments. The prefix /a matches
+                                      /a/b, but not /ab.
+                                    enum:
+                                    - Exact
+                                    - PathPrefix
+                                    type: string
+                                  value:
+                                    description: Value is the path, starting with
+                                      a slash.
+                                    maxLength: 256
+                                    pattern: ^/([-A-Za-z0-9._~!$&'()*+,;=:@/]|%[0-9a-fA-F]{2})*$
+                                    type: string
+                                required:
+                                - value
+                                type: object
+                              queryParams:
+                                description: QueryParams are the query parameters
+                                  that the request must have.
+                                items:
+                                  description: ValueMatch is a test of a header or
+                                    a query parameter.
+                                  properties:
+                                    name:
+                                      description: Name is the name of the header,
+                                        cookie or query parameter.
+                                      maxLength: 256
+                                      pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
+                                      type: string
+                                    type:
+                                      default: Exact
+                                      description: |-
+                                        Type says how the value is compared: Exact, or RegularExpression for an RE2 expression that must match the
+                                        whole value.
+                                      enum:
+                                      - Exact
+                                      - RegularExpression
+                                      type: string
+                                    value:
+                                      description: Value is its value, in printable
+                                        ASCII.
+                                      maxLength: 256
+                                      pattern: ^[!-~]([ -~]*[!-~])?$
+                                      type: string
+                                  required:
+                                  - name
+                                  - value
+                                  type: object
+                                maxItems: 8
+                                minItems: 1
+                                type: array
+                                x-kubernetes-list-map-keys:
+                                - name
+                                x-kubernetes-list-type: map
+                            type: object
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        mirror:
+                          description: |-
+                            Mirror sends the canary copies of requests, whose answers are dropped. It lasts
+                            until the next step that changes the routes.
+                          properties:
+                            percent:
+                              default: 100
+                              description: Percent is the percentage of requests to
+                                copy. The canary is scaled for it first.
+                              format: int32
+                              maximum: 100
+                              minimum: 0
+                              type: integer
+                          type: object
+                        pause:
+                          description: Pause waits for a time, or for `sluice promote`.
+                          properties:
+                            duration:
+                              description: Duration is how long the canary must have
+                                had its traffic. Without it, the release waits for
+                                `sluice promote`.
+                              maxLength: 24
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a duration with a unit, such as 500ms,
+                                  30s, 5m or 1h30m
+                                rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
+                          type: object
+                        replicas:
+                          anyOf:
+                          - type: integer
+                          - type: string
+                          description: |-
+                            Replicas scales the canary before it gets traffic. It is a count, or a percentage of
+                            the Deployment's replicas. The canary never has more pods than the Deployment.
+                          maxLength: 16
+                          pattern: ^(0|[1-9][0-9]*)%$
+                          x-kubernetes-int-or-string: true
+                          x-kubernetes-validations:
+                          - message: must be a count from 0 to 1000000, or a percentage
+                              from 0% to 100%
+                            rule: 'type(self) in [int] ? (self >= 0 && self <= 1000000)
+                              : (self == ''100%'' || (size(self) <= 3 && self.endsWith(''%'')))'
+                        requestHeaderModifier:
+                          description: |-
+                            RequestHeaderModifier changes the headers of the requests that the canary gets. It lasts until
+                            another replaces it, or until the final step to 100%.
+                          properties:
+                            add:
+                              description: Add lists the headers to add. Any value
+                                that the request already has is kept.
+                              items:
+                                description: NamedValue is a header or a cookie.
+                                properties:
+                                  name:
+                                    description: Name is the name of the header, cookie
+                                      or query parameter.
+                                    maxLength: 256
+                                    pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
+                                    type: string
+                                  value:
+                                    description: Value is its value, in printable
+                                      ASCII.
+                                    maxLength: 256
+                                    pattern: ^[!-~]([ -~]*[!-~])?$
+                                    type: string
+                                required:
+                                - name
+                                - value
+                                type: object
+                              maxItems: 8
+                              type: array
+                              x-kubernetes-list-map-keys:
+                              - name
+                              x-kubernetes-list-type: map
+                            remove:
+                              description: Remove lists the names of the headers to
+                                remove.
+                              items:
+                                description: Token is the name of a header, a cookie
+                                  or a query parameter.
+                                maxLength: 256
+                                pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
+                                type: string
+                              maxItems: 8
+                              type: array
+                              x-kubernetes-list-type: set
+                            set:
+                              description: Set lists the headers to set. Each replaces
+                                any value that the request already has.
+                              items:
+                                description: NamedValue is a header or a cookie.
+                                properties:
+                                  name:
+                                    description: Name is the name of the header, cookie
+                                      or query parameter.
+                                    maxLength: 256
+                                    pattern: ^[-A-Za-z0-9!#$%&'*+.^_|~]+$
+                                    type: string
+                                  value:
+                                    description: Value is its value, in printable
+                                      ASCII.
+                                    maxLength: 256
+                                    pattern: ^[!-~]([ -~]*[!-~])?$
+                                    type: string
+                                required:
+                                - name
+                                - value
+                                type: object
+                              maxItems: 8
+                              type: array
+                              x-kubernetes-list-map-keys:
+                              - name
+                              x-kubernetes-list-type: map
+                          type: object
+                        weight:
+                          description: |-
+                            Weight is the percentage of requests that the canary gets. The canary is
+                            scaled for it first, and the step ends when every proxy has confirmed it.
+                          format: int32
+                          maximum: 100
+                          minimum: 0
+                          type: integer
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'a step takes exactly one of weight, match, mirror,
+                          replicas, judge, analysis and pause, except that weight,
+                          match and requestHeaderModifier go together; write `pause:
+                          {}` to wait for promotion, and `judge: {}` for the judge'
+                        rule: '(has(self.weight) || has(self.match) || has(self.requestHeaderModifier)
+                          ? 1 : 0) + (has(self.mirror) ? 1 : 0) + (has(self.replicas)
+                          ? 1 : 0) + (has(self.pause) ? 1 : 0) + (has(self.analysis)
+                          ? 1 : 0) + (has(self.judge) ? 1 : 0) == 1'
+                    maxItems: 100
+                    type: array
+                    x-kubernetes-list-type: atomic
+                type: object
+              freezes:
+                description: Freezes are periods in which no release starts, even
+                  within a window.
+                items:
+                  description: Freeze is a period in which no release starts.
+                  properties:
+                    from:
+                      description: From is when it begins, such as "2030-12-20T00:00:00Z".
+                      format: date-time
+                      type: string
+                    reason:
+                      description: Reason is shown in the status of each Rollout that
+                        waits.
+                      maxLength: 200
+                      type: string
+                    to:
+                      description: To is when it ends.
+                      format: date-time
+                      type: string
+                  required:
+                  - from
+                  - to
+                  type: object
+                  x-kubernetes-validations:
+                  - message: to must be later than from
+                    rule: self.from < self.to
+                maxItems: 100
+                type: array
+                x-kubernetes-list-type: atomic
+              maxConcurrent:
+                description: MaxConcurrent is how many of the Rollouts may have a
+                  release under way. The others wait, in the order of their arrival.
+                format: int32
+                maximum: 1000
+                minimum: 1
+                type: integer
+              namespaceSelector:
+                description: NamespaceSelector picks namespaces by their labels. The
+                  default is all.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              selector:
+                description: Selector picks Rollouts by their own labels. The default
+                  is all.
+                properties:
+                  matchExpressions:
+                    description: matchExpressions is a list of label selector requirements.
+                      The requirements are ANDed.
+                    items:
+                      description: |-
+                        A label selector requirement is a selector that contains values, a key, and an operator that
+                        relates the key and values.
+                      properties:
+                        key:
+                          description: key is the label key that the selector applies
+                            to.
+                          type: string
+                        operator:
+                          description: |-
+                            operator represents a key's relationship to a set of values.
+                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                          type: string
+                        values:
+                          description: |-
+                            values is an array of string values. If the operator is In or NotIn,
+                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                            the values array must be empty. This array is replaced during a strategic
+                            merge patch.
+                          items:
+                            type: string
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - key
+                      - operator
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  matchLabels:
+                    additionalProperties:
+                      type: string
+                    description: |-
+                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                    type: object
+                type: object
+                x-kubernetes-map-type: atomic
+              windows:
+                description: Windows are the times at which a release may start. Without
+                  any, it may start at any time.
+                items:
+                  description: Window is a time of the week at which releases may
+                    start. It follows the zone's clock, also when that is changed.
+                  properties:
+                    days:
+                      description: Days are those on which the window opens. The default
+                        is every day.
+                      items:
+                        description: Weekday is a day of the week.
+                        enum:
+                        - Mon
+                        - Tue
+                        - Wed
+                        - Thu
+                        - Fri
+                        - Sat
+                        - Sun
+                        type: string
+                      maxItems: 7
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
+                    from:
+                      description: From is when it opens, such as "09:00".
+                      maxLength: 5
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a time from "00:00" to "24:00", in quotes
+                          and with two digits for the hour
+                        rule: self.matches('^(([01][0-9]|2[0-3]):[0-5][0-9]|24:00)$')
+                    to:
+                      description: To is when it closes. A time before from is on
+                        the next day.
+                      maxLength: 5
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be a time from "00:00" to "24:00", in quotes
+                          and with two digits for the hour
+                        rule: self.matches('^(([01][0-9]|2[0-3]):[0-5][0-9]|24:00)$')
+                    zone:
+                      description: Zone is the name of a time zone in the IANA database,
+                        such as Europe/Berlin. The default is UTC.
+                      maxLength: 64
+                      type: string
+                  required:
+                  - from
+                  - to
+                  type: object
+                  x-kubernetes-validations:
+                  - message: 'from must differ from to, and be before 24:00; write
+                      from: "00:00" and to: "24:00" for the whole day'
+                    rule: self.from != self.to && self.from != '24:00'
+                maxItems: 32
+                type: array
+                x-kubernetes-list-type: atomic
+            type: object
+          status:
+            default:
+              observedGeneration: -1
+            description: Status says whether the policy is valid, and who has a place
+              under its cap.
+            properties:
+              admitted:
+                description: Admitted lists the Rollouts that have a place under maxConcurrent.
+                  Each keeps it until its release has ended.
+                items:
+                  description: Admission is one Rollout's place under a cap.
+                  properties:
+                    name:
+                      description: Name is the Rollout's name.
+                      type: string
+                    namespace:
+                      description: Namespace is the Rollout's namespace.
+                      type: string
+                    queuedAt:
+                      description: QueuedAt is the Rollout's status.waiting.queuedAt.
+                        The place is good for that one wait.
+                      format: date-time
+                      type: string
+                    uid:
+                      description: UID distinguishes it from a later Rollout of the
+                        same name.
+                      type: string
+                  required:
+                  - name
+                  - namespace
+                  - queuedAt
+                  - uid
+                  type: object
+                maxItems: 1000
+                type: array
+                x-kubernetes-list-type: atomic
+              conditions:
+                description: Conditions are Ready and Stalled.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              observedGeneration:
+                description: ObservedGeneration is the generation of the policy that
+                  this status describes.
+                format: int64
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+
+---
 # Source: sluice/crds/sluice.dev_rollouts.yaml
 ---
 apiVersion: apiextensions.k8s.io/v1
@@ -1583,7 +3869,6 @@ spec:
                     x-kubernetes-list-type: set
                 type: object
               confirm:
-                default: {}
                 description: |-
                   Confirm says how long to wait for proxies, and what to do when one stays
                   silent. A change applies at once.
@@ -1599,18 +3884,16 @@ spec:
                         5m or 1h30m
                       rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
                   evidence:
-                    default: Strongest
                     description: |-
-                      Evidence is Strongest to ask proxies wherever they can be listed, or Settle
+                      Evidence is Strongest, the default, to ask proxies wherever they can be listed, or Settle
                       never to ask, for gateways that the worker's network cannot reach.
                     enum:
                     - Strongest
                     - Settle
                     type: string
                   onTimeout:
-                    default: Abort
                     description: |-
-                      OnTimeout is what happens after that time. Abort rolls the release back. Hold reports
+                      OnTimeout is what happens after that time. Abort, the default, rolls the release back. Hold reports
                       Stalled and keeps waiting. Proceed continues without the proxy, and even
                       deletes the old pods, so requests through that proxy may fail.
                     enum:
@@ -1629,9 +3912,8 @@ spec:
                         5m or 1h30m
                       rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
                   settle:
-                    default: 30s
                     description: Settle is how long a change is given to reach proxies
-                      that cannot be asked.
+                      that cannot be asked. The default is 30s.
                     maxLength: 24
                     type: string
                     x-kubernetes-validations:
@@ -1639,9 +3921,8 @@ spec:
                         5m or 1h30m
                       rule: self.matches('^([0-9]{1,5}([.][0-9]{1,3})?(ms|s|m|h))+$')
                   timeout:
-                    default: 10m
                     description: Timeout is how long a proxy may take to confirm a
-                      change.
+                      change. The default is 10m.
                     maxLength: 24
                     type: string
                     x-kubernetes-validations:
@@ -1664,8 +3945,9 @@ spec:
                       for proxies that do not answer.
                     type: boolean
                   log:
-                    description: Log says who made the last of these requests, when
-                      and why. The worker copies it to status.log.
+                    description: |-
+                      Log says who made the last of these requests, when and why. The worker copies it to status.log.
+                      An entry with the action Override is itself the request to release its revision despite the ReleasePolicies.
                     items:
                       description: LogEntry says who did what to a release, when and
                         why.
@@ -1684,9 +3966,16 @@ spec:
                           - Cancel
                           - Retry
                           - Undo
+                          - Override
+                          - Approve
+                          - EndBake
+                          - Skip
+                          - Revert
                           - Succeeded
                           - Aborted
                           - Superseded
+                          - Reverted
+                          - Halted
                           type: string
                         at:
                           description: At is when it happened, in UTC and with six
@@ -1704,6 +3993,11 @@ spec:
                           description: Check is the name of the check that was waived.
                           maxLength: 40
                           type: string
+                        member:
+                          description: Member is the cluster or the member of a Fleet
+                            that was skipped.
+                          maxLength: 350
+                          type: string
                         reason:
                           description: Reason is the text that was given with --reason,
                             or the cause of a rollback.
@@ -1716,12 +4010,13 @@ spec:
                           type: string
                         revision:
                           description: Revision is the revision that was being released.
-                            For an undo it is the revision to go back to.
+                            For an undo it is the revision to go back to, and for
+                            a Fleet it is the version.
                           maxLength: 253
                           type: string
                         step:
                           description: Step is the step that was promoted, or at which
-                            a check was waived.
+                            a check was waived. For a Fleet it is the wave.
                           format: int32
                           type: integer
                         unverified:
@@ -1805,6 +4100,34 @@ spec:
                 x-kubernetes-validations:
                 - message: force applies only together with abort
                   rule: '!self.?force.orValue(false) || self.?abort.orValue(false)'
+              fleet:
+                description: |-
+                  Fleet names the Fleet that this Rollout has agreed to wait for. A new template is then released only
+                  with a new value of the workload's label sluice.dev/version, and only when the Fleet says so.
+                properties:
+                  cluster:
+                    description: 'Cluster is the hub: the cluster that has the Fleet.
+                      The default is this one.'
+                    maxLength: 32
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                  name:
+                    description: Name is the Fleet's name.
+                    maxLength: 253
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be an object''s name: lower-case letters, digits,
+                        ''-'' and ''.'', with no namespace'
+                      rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                  namespace:
+                    description: Namespace is the Fleet's namespace. The default is
+                      the Rollout's.
+                    maxLength: 63
+                    pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                    type: string
+                required:
+                - name
+                type: object
               judge:
                 description: Judge has the settings of the tripwire and of judge steps,
                   which need none to work. A change applies at once.
@@ -3021,6 +5344,11 @@ spec:
                   route, it is the canary's share of the ready pods.
                 format: int32
                 type: integer
+              defaults:
+                description: Defaults is a copy of the spec.defaults of the ReleasePolicies
+                  that cover the Rollout.
+                type: object
+                x-kubernetes-preserve-unknown-fields: true
               draining:
                 description: Draining lists the revisions whose pods get no new requests,
                   and keep running to finish those that they have. Each is listed
@@ -3054,6 +5382,147 @@ spec:
                 maxItems: 16
                 type: array
                 x-kubernetes-list-type: atomic
+              fleet:
+                description: Fleet is the record of the Fleet that spec.fleet names.
+                properties:
+                  backSince:
+                    description: BackSince is when the worker could reach Temporal
+                      again after that.
+                    format: date-time
+                    type: string
+                  cause:
+                    description: Cause says why it failed.
+                    type: string
+                  cutOff:
+                    description: CutOff is true from when the worker may have missed
+                      an order until the hub has been heard again.
+                    type: boolean
+                  fleet:
+                    description: Fleet is the one that this record is about.
+                    properties:
+                      cluster:
+                        description: 'Cluster is the hub: the cluster that has the
+                          Fleet. The default is this one.'
+                        maxLength: 32
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                      name:
+                        description: Name is the Fleet's name.
+                        maxLength: 253
+                        type: string
+                        x-kubernetes-validations:
+                        - message: 'must be an object''s name: lower-case letters,
+                            digits, ''-'' and ''.'', with no namespace'
+                          rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                      namespace:
+                        description: Namespace is the Fleet's namespace. The default
+                          is the Rollout's.
+                        maxLength: 63
+                        pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  observedEpoch:
+                    description: ObservedEpoch is the epoch of the order that the
+                      rest of the status describes.
+                    format: int64
+                    type: integer
+                  order:
+                    description: Order is the hub's last order.
+                    properties:
+                      action:
+                        description: Action is Hold, Release, Halt, AwaitRevert or
+                          Revert.
+                        type: string
+                      cause:
+                        description: Cause says why the release was halted or reverted.
+                        type: string
+                      epoch:
+                        description: Epoch rises with each order of the hub.
+                        format: int64
+                        type: integer
+                      pause:
+                        description: Pause keeps the canary at its weight.
+                        type: boolean
+                      previous:
+                        description: Previous is the Fleet's stable version from before
+                          that release.
+                        type: string
+                      promoteStep:
+                        description: PromoteStep ends the wait for promotion at the
+                          step with this number.
+                        format: int32
+                        type: integer
+                      release:
+                        description: Release is the number of the Fleet's release,
+                          or 0 before the first.
+                        format: int64
+                        type: integer
+                      version:
+                        description: Version is the version of that release.
+                        type: string
+                    required:
+                    - action
+                    - epoch
+                    type: object
+                  problem:
+                    description: Problem is the hub's answer if the Fleet does not
+                      exist, or does not list this Rollout.
+                    type: string
+                  promotedAt:
+                    description: PromotedAt is when the release of the order's version
+                      succeeded.
+                    format: date-time
+                    type: string
+                  replaced:
+                    description: Replaced is the revision to which a revert goes back.
+                      It is set while the order's version is stable in its place.
+                    type: string
+                  result:
+                    description: Result is Unchanged, Promoted, Failed or Stopped,
+                      once the order's version has had its turn.
+                    type: string
+                  unavailableSince:
+                    description: UnavailableSince is set while that version has been
+                      promoted and has no ready pod.
+                    format: date-time
+                    type: string
+                  unavailableTooLong:
+                    description: UnavailableTooLong is true once that has lasted for
+                      the workload's progress deadline.
+                    type: boolean
+                  version:
+                    description: Version is the value of the workload's label sluice.dev/version.
+                    type: string
+                  versions:
+                    description: Versions lists the last values of that label in the
+                      order of their first arrival, each with its revision.
+                    items:
+                      description: VersionRevision ties a version to the revision
+                        that arrived with it.
+                      properties:
+                        revision:
+                          description: Revision is empty until the rest of the change
+                            has had time to arrive.
+                          type: string
+                        since:
+                          description: Since is when the version arrived.
+                          format: date-time
+                          type: string
+                        version:
+                          description: Version is the label's value.
+                          type: string
+                      required:
+                      - since
+                      - version
+                      type: object
+                    maxItems: 12
+                    type: array
+                    x-kubernetes-list-type: atomic
+                required:
+                - fleet
+                type: object
               hold:
                 description: Hold says how the Deployment is kept from rolling a new
                   template by itself.
@@ -3446,9 +5915,16 @@ spec:
                       - Cancel
                       - Retry
                       - Undo
+                      - Override
+                      - Approve
+                      - EndBake
+                      - Skip
+                      - Revert
                       - Succeeded
                       - Aborted
                       - Superseded
+                      - Reverted
+                      - Halted
                       type: string
                     at:
                       description: At is when it happened, in UTC and with six decimal
@@ -3466,6 +5942,11 @@ spec:
                       description: Check is the name of the check that was waived.
                       maxLength: 40
                       type: string
+                    member:
+                      description: Member is the cluster or the member of a Fleet
+                        that was skipped.
+                      maxLength: 350
+                      type: string
                     reason:
                       description: Reason is the text that was given with --reason,
                         or the cause of a rollback.
@@ -3478,12 +5959,13 @@ spec:
                       type: string
                     revision:
                       description: Revision is the revision that was being released.
-                        For an undo it is the revision to go back to.
+                        For an undo it is the revision to go back to, and for a Fleet
+                        it is the version.
                       maxLength: 253
                       type: string
                     step:
                       description: Step is the step that was promoted, or at which
-                        a check was waived.
+                        a check was waived. For a Fleet it is the wave.
                       format: int32
                       type: integer
                     unverified:
@@ -3513,8 +5995,9 @@ spec:
                       for proxies that do not answer.
                     type: boolean
                   log:
-                    description: Log says who made the last of these requests, when
-                      and why. The worker copies it to status.log.
+                    description: |-
+                      Log says who made the last of these requests, when and why. The worker copies it to status.log.
+                      An entry with the action Override is itself the request to release its revision despite the ReleasePolicies.
                     items:
                       description: LogEntry says who did what to a release, when and
                         why.
@@ -3533,9 +6016,16 @@ spec:
                           - Cancel
                           - Retry
                           - Undo
+                          - Override
+                          - Approve
+                          - EndBake
+                          - Skip
+                          - Revert
                           - Succeeded
                           - Aborted
                           - Superseded
+                          - Reverted
+                          - Halted
                           type: string
                         at:
                           description: At is when it happened, in UTC and with six
@@ -3553,6 +6043,11 @@ spec:
                           description: Check is the name of the check that was waived.
                           maxLength: 40
                           type: string
+                        member:
+                          description: Member is the cluster or the member of a Fleet
+                            that was skipped.
+                          maxLength: 350
+                          type: string
                         reason:
                           description: Reason is the text that was given with --reason,
                             or the cause of a rollback.
@@ -3565,12 +6060,13 @@ spec:
                           type: string
                         revision:
                           description: Revision is the revision that was being released.
-                            For an undo it is the revision to go back to.
+                            For an undo it is the revision to go back to, and for
+                            a Fleet it is the version.
                           maxLength: 253
                           type: string
                         step:
                           description: Step is the step that was promoted, or at which
-                            a check was waived.
+                            a check was waived. For a Fleet it is the wave.
                           format: int32
                           type: integer
                         unverified:
@@ -3686,9 +6182,16 @@ spec:
                           - Cancel
                           - Retry
                           - Undo
+                          - Override
+                          - Approve
+                          - EndBake
+                          - Skip
+                          - Revert
                           - Succeeded
                           - Aborted
                           - Superseded
+                          - Reverted
+                          - Halted
                           type: string
                         at:
                           description: At is when it happened.
@@ -3924,6 +6427,11 @@ spec:
                     description: Committed is true once the canary has all the traffic,
                       and the release can no longer be aborted.
                     type: boolean
+                  fleetRelease:
+                    description: FleetRelease is the number of the Fleet's release
+                      that has ordered this one, if one has.
+                    format: int64
+                    type: integer
                   from:
                     description: From is the revision that was stable when the release
                       began.
@@ -4476,7 +6984,7 @@ spec:
                       reason:
                         description: |-
                           Reason is AbortRequested, ConfirmTimeout, RouteRejected, AnalysisFailed, Tripwire, JudgedWorse, JudgeUndecided, PodFailed,
-                          ProgressDeadlineExceeded, StalledTooLong, TemplateChanged, RolloutRemoved, WorkloadDeleted, HoldBypassed or Restored.
+                          ProgressDeadlineExceeded, StalledTooLong, TemplateChanged, RolloutRemoved, WorkloadDeleted, HoldBypassed, Restored, FleetAborted or JoinedFleet.
                         type: string
                     required:
                     - message
@@ -4513,6 +7021,10 @@ spec:
                     maxItems: 16
                     type: array
                     x-kubernetes-list-type: atomic
+                  version:
+                    description: Version is the version that it has granted or, for
+                      a revert, that it takes back.
+                    type: string
                   waived:
                     description: Waived names the checks that a person has waived.
                     items:
@@ -4589,6 +7101,35 @@ spec:
                 description: TemporalUI is the page of the current or last release
                   in Temporal's UI. It is set if the worker knows the UI's address.
                 type: string
+              waiting:
+                description: Waiting is set while a ReleasePolicy keeps a release
+                  from starting.
+                properties:
+                  policy:
+                    description: Policy names the ReleasePolicy.
+                    type: string
+                  queuedAt:
+                    description: QueuedAt is set while only a cap is in the way.
+                    format: date-time
+                    type: string
+                  revision:
+                    description: Revision is the one that is to be released.
+                    type: string
+                  since:
+                    description: Since is when the wait began, which decides the Rollout's
+                      place in the queue.
+                    format: date-time
+                    type: string
+                  until:
+                    description: Until is the next time at which all windows and freezes
+                      allow a start, while they do not.
+                    format: date-time
+                    type: string
+                required:
+                - policy
+                - revision
+                - since
+                type: object
               warnings:
                 description: Warnings are risks that do not stop a release.
                 items:
@@ -5984,7 +8525,7 @@ metadata:
     app.kubernetes.io/instance: "sluice"
 rules:
   - apiGroups: [sluice.dev]
-    resources: [rollouts, trafficroutings, gatewayproxies, components, analysistemplates, dataplanes, zoneingresses, zoneegresses]
+    resources: [rollouts, fleets, trafficroutings, gatewayproxies, components, analysistemplates, dataplanes, zoneingresses, zoneegresses]
     verbs: [get, list, watch]
   - {apiGroups: [apps], resources: [deployments, replicasets, controllerrevisions], verbs: [get, list]}
   - {apiGroups: [""], resources: [services], verbs: [get, list]}
@@ -5996,6 +8537,7 @@ rules:
   - {apiGroups: [networking.istio.io], resources: [virtualservices, gateways], verbs: [get, list]}
   - {apiGroups: [""], resources: [namespaces], verbs: [get]}
   # These take a ClusterRoleBinding. Without one, `sluice doctor` skips some checks.
+  - {apiGroups: [sluice.dev], resources: [releasepolicies], verbs: [get, list, watch]}
   - {apiGroups: [networking.k8s.io], resources: [ingressclasses], verbs: [get, list]}
   - {apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses], verbs: [get]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get]}
@@ -6035,7 +8577,7 @@ metadata:
     app.kubernetes.io/instance: "sluice"
 rules:
   - apiGroups: [sluice.dev]
-    resources: [rollouts, trafficroutings, gatewayproxies, components, analysistemplates, dataplanes, zoneingresses, zoneegresses]
+    resources: [rollouts, fleets, trafficroutings, gatewayproxies, components, analysistemplates, dataplanes, zoneingresses, zoneegresses]
     verbs: [get, list, watch]
   - {apiGroups: [apps], resources: [deployments, replicasets, controllerrevisions], verbs: [get, list]}
   - {apiGroups: [""], resources: [services], verbs: [get, list]}
@@ -6047,6 +8589,7 @@ rules:
   - {apiGroups: [networking.istio.io], resources: [virtualservices, gateways], verbs: [get, list]}
   - {apiGroups: [""], resources: [namespaces], verbs: [get]}
   # These take a ClusterRoleBinding. Without one, `sluice doctor` skips some checks.
+  - {apiGroups: [sluice.dev], resources: [releasepolicies], verbs: [get, list, watch]}
   - {apiGroups: [networking.k8s.io], resources: [ingressclasses], verbs: [get, list]}
   - {apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses], verbs: [get]}
   - {apiGroups: [apiextensions.k8s.io], resources: [customresourcedefinitions], verbs: [get]}
@@ -6075,9 +8618,21 @@ rules:
       - sluice-check-scale-up
       - sluice-check-deleted-always
     verbs: [get]
-  # Not GatewayProxies, which say what counts as proof.
-  - {apiGroups: [sluice.dev], resources: [rollouts, trafficroutings, analysistemplates, components], verbs: [create, update, patch, delete]}
+  # Not GatewayProxies, which say what counts as proof, and not ReleasePolicies, which limit what an operator may do.
+  - {apiGroups: [sluice.dev], resources: [rollouts, fleets, trafficroutings, analysistemplates, components], verbs: [create, update, patch, delete]}
   - {apiGroups: [apps], resources: [deployments], verbs: [patch]}
+---
+# Source: sluice/templates/people.yaml
+# With a ClusterRoleBinding, this lets an operator start a release that a ReleasePolicy holds back.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: "sluice-overrider"
+  labels:
+    app.kubernetes.io/name: sluice
+    app.kubernetes.io/instance: "sluice"
+rules:
+  - {apiGroups: [sluice.dev], resources: [releasepolicies], verbs: [override]}
 
 ---
 # Source: sluice/templates/rbac.yaml
@@ -6090,6 +8645,8 @@ metadata:
     app.kubernetes.io/instance: "sluice"
 rules:
   - {apiGroups: [""], resources: [namespaces], verbs: [get, list, watch]}
+  - {apiGroups: [sluice.dev], resources: [releasepolicies], verbs: [list, watch]}
+  - {apiGroups: [sluice.dev], resources: [releasepolicies/status], verbs: [update]}
   - {apiGroups: [""], resources: [nodes], verbs: [list, watch]}
   - {apiGroups: [networking.k8s.io], resources: [ingressclasses, servicecidrs], verbs: [list, watch]}
   - {apiGroups: [gateway.networking.k8s.io], resources: [gatewayclasses], verbs: [list, watch]}
@@ -6104,7 +8661,9 @@ rules:
       - analysistemplates.sluice.dev
       - components.sluice.dev
       - dataplanes.sluice.dev
+      - fleets.sluice.dev
       - gatewayproxies.sluice.dev
+      - releasepolicies.sluice.dev
       - rollouts.sluice.dev
       - trafficroutings.sluice.dev
       - zoneegresses.sluice.dev
@@ -6120,11 +8679,11 @@ metadata:
     app.kubernetes.io/instance: "sluice"
 rules:
   - apiGroups: [sluice.dev]
-    resources: [rollouts, trafficroutings, gatewayproxies, components, analysistemplates, dataplanes, zoneingresses, zoneegresses]
+    resources: [rollouts, fleets, trafficroutings, gatewayproxies, components, analysistemplates, dataplanes, zoneingresses, zoneegresses]
     verbs: [get, list, watch]
-  - {apiGroups: [sluice.dev], resources: [rollouts, components], verbs: [patch]}
+  - {apiGroups: [sluice.dev], resources: [rollouts, components, fleets], verbs: [patch]}
   - {apiGroups: [sluice.dev], resources: [trafficroutings, dataplanes, zoneingresses, zoneegresses], verbs: [create, patch, delete]}
-  - {apiGroups: [sluice.dev], resources: [rollouts/status, gatewayproxies/status, components/status], verbs: [update]}
+  - {apiGroups: [sluice.dev], resources: [rollouts/status, gatewayproxies/status, components/status, fleets/status], verbs: [update]}
   - {apiGroups: [sluice.dev], resources: [trafficroutings/status], verbs: [update, patch]}
   - {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, patch]}
   - {apiGroups: [apps], resources: [replicasets, controllerrevisions], verbs: [get, list, watch, create, patch, delete]}
@@ -6660,6 +9219,7 @@ spec:
 ---
 # Source: sluice/templates/hold.yaml
 # The log of requests says who paused, promoted or aborted a release. Nobody may add an entry under another user's name.
+# An entry that overrides a ReleasePolicy also takes a right of its own, and a reason.
 # Entries that come with a new object, as in a restore, are not checked. The worker ignores those.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -6670,21 +9230,33 @@ spec:
   failurePolicy: Fail
   matchConstraints:
     resourceRules:
-      - {apiGroups: [sluice.dev], apiVersions: [v1alpha1], operations: [UPDATE], resources: [rollouts, components]}
+      - {apiGroups: [sluice.dev], apiVersions: [v1alpha1], operations: [UPDATE], resources: [rollouts, components, fleets]}
   variables:
     - {name: log, expression: 'dyn(object.spec).?control.orValue(dyn(object.spec)).?log.orValue([])'}
     - {name: oldLog, expression: 'dyn(oldObject.spec).?control.orValue(dyn(oldObject.spec)).?log.orValue([])'}
-  validations:
     # A client leaves empty fields out when it writes the log back, so an absent field equals an empty one.
-    - expression: >-
-        variables.log.all(e, e.?by.orValue('') in ['', request.userInfo.username] || variables.oldLog.exists(old,
+    - name: added
+      expression: >-
+        variables.log.filter(e, !variables.oldLog.exists(old,
           old.at == e.at && old.action == e.action && old.release == e.release && old.?step.orValue(0) == e.?step.orValue(0) &&
-          old.?by.orValue('') == e.by && old.?reason.orValue('') == e.?reason.orValue('') &&
-          old.?revision.orValue('') == e.?revision.orValue('') && old.?check.orValue('') == e.?check.orValue('')))
+          old.?by.orValue('') == e.?by.orValue('') && old.?reason.orValue('') == e.?reason.orValue('') &&
+          old.?revision.orValue('') == e.?revision.orValue('') && old.?check.orValue('') == e.?check.orValue('') &&
+          old.?member.orValue('') == e.?member.orValue('')))
+    - {name: overrides, expression: "variables.added.filter(e, e.action == 'Override')"}
+  validations:
+    - expression: variables.added.all(e, e.?by.orValue('') in ['', request.userInfo.username])
       reason: Forbidden
       messageExpression: >-
         'You are ' + request.userInfo.username + ', and a new entry in the log of ' + object.kind + ' ' + object.metadata.name +
         ' names somebody else in its field by. Use the sluice CLI to make requests, and leave spec.control and spec.log out of your manifests.'
+    - expression: size(variables.overrides) == 0 || authorizer.group('sluice.dev').resource('releasepolicies').check('override').allowed()
+      reason: Forbidden
+      messageExpression: >-
+        request.userInfo.username + ' may not override a ReleasePolicy. That takes the verb override on releasepolicies.sluice.dev, ' +
+        'which a ClusterRoleBinding to the role sluice-overrider gives.'
+    - expression: variables.overrides.all(e, e.?by.orValue('') != '' && e.?reason.orValue('').trim() != '')
+      reason: Forbidden
+      message: An override of a ReleasePolicy must say who makes it, and why. Run `sluice promote ROLLOUT --override --reason WHY`.
 ---
 # Source: sluice/templates/hold.yaml
 # An apply would succeed on a Rollout that is about to disappear, as after `helm uninstall` with no --wait,

@@ -87,8 +87,8 @@ func TestAWatchOutlastsAPassingStall(t *testing.T) {
 func TestALaterRowOfAListLinesUpWithTheWidestBeforeIt(t *testing.T) {
 	list := &liveList{rollouts: map[string]*v1alpha1.Rollout{}}
 	list.widest = list.header()
-	wide := list.apply(change{rollout: withStatus(t, "phase: Progressing, message: why")}, time.Now())
-	narrow := list.apply(change{rollout: withStatus(t, "phase: Paused, message: why")}, time.Now())
+	wide := list.apply(change[v1alpha1.Rollout]{object: withStatus(t, "phase: Progressing, message: why")}, time.Now())
+	narrow := list.apply(change[v1alpha1.Rollout]{object: withStatus(t, "phase: Paused, message: why")}, time.Now())
 	require.Contains(t, wide, "why")
 	assert.Equal(t, strings.Index(wide, "why"), strings.Index(narrow, "why"))
 }

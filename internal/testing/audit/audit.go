@@ -139,7 +139,7 @@ func (j *Judge) checkPosition(rollout types.UID, release *v1alpha1.Release) {
 
 // checkPause holds a weight that a release rests at against the pods that it counts.
 func (j *Judge) checkPause(status v1alpha1.RolloutStatus, canaryUnlisted bool) {
-	if status.Phase != v1alpha1.PhasePaused || status.Confirmation == nil || status.Confirmation.Result != v1alpha1.ResultConfirmed || status.RequestedWeight == 0 {
+	if status.Phase != v1alpha1.PhasePaused || !status.Release.Active() || status.Confirmation == nil || status.Confirmation.Result != v1alpha1.ResultConfirmed || status.RequestedWeight == 0 {
 		return
 	}
 	ready := sides{status.Pods.StableReady, status.Pods.CanaryReady}

@@ -25,6 +25,7 @@ const Namespace = "shop"
 var kinds = []write.Kind{
 	write.Rollout, write.TrafficRouting, write.GatewayProxy, write.AnalysisTemplate, write.Deployment, write.ReplicaSet, write.Revision, write.Pod,
 	write.Service, write.EndpointSlice, write.Autoscaler, write.Budget, write.Gateway, write.HTTPRoute, write.ConfigMap, write.Secret,
+	write.Fleet, write.ReleasePolicy,
 }
 
 type fields = map[string]any
@@ -217,6 +218,15 @@ func (a *apiServer) remove(by writer, was *object) {
 func (a *apiServer) publish(c change) {
 	a.live.apply(c)
 	a.stored(c)
+}
+
+// watch calls a function after each write from now on.
+func (a *apiServer) watch(see func(change)) {
+	stored := a.stored
+	a.stored = func(changed change) {
+		stored(changed)
+		see(changed)
+	}
 }
 
 func (a *apiServer) timestamp(in time.Duration) string { return a.now.Add(in).Format(time.RFC3339) }

@@ -80,15 +80,22 @@ type Cluster struct {
 	workers     []*worker
 	workflows   map[string][]*workflow
 	outageUntil time.Time
+	// down is true while no worker runs.
+	down bool
 
 	checks
 }
 
 // New returns a cluster in which image web:v1 serves behind a gateway. It has no Rollout yet.
 func New(config Config) *Cluster {
+	return newOn(&scheduler{random: newRandom(config.Seed, 0), now: epoch}, config)
+}
+
+// newOn is New on a clock that other clusters may share.
+func newOn(clock *scheduler, config Config) *Cluster {
 	config.Replicas, config.Proxies, config.Policies = cmp.Or(config.Replicas, 4), cmp.Or(config.Proxies, 2), cmp.Or(config.Policies, OnChange)
 	c := &Cluster{
-		scheduler: &scheduler{random: newRandom(config.Seed, 0), now: epoch},
+		scheduler: clock,
 		config:    config, scaledBy: map[types.UID]writer{}, stopped: map[string]writer{}, workflows: map[string][]*workflow{}, podConfig: map[string]string{},
 		checks: checks{judge: audit.NewJudge(config.Policies != NoPolicies), excused: map[string]bool{}, deleted: map[string]writer{}, stampConfig: map[string]string{}},
 	}
@@ -137,17 +144,7 @@ func (c *Cluster) faults() Faults {
 
 // Await runs the cluster until a condition holds, for at most a time on the fake clock. It reports whether the condition has come true.
 func (c *Cluster) Await(limit time.Duration, condition func() bool) bool {
-	end := c.now.Add(limit)
-	for !condition() {
-		if len(c.events) == 0 || c.events[0].at.After(end) {
-			c.checkQuietUntil(end)
-			c.now = end
-			return false
-		}
-		c.checkQuietUntil(c.events[0].at)
-		c.runNext()
-	}
-	return true
+	return c.await(limit, condition, c.checkQuietUntil)
 }
 
 // Run runs the cluster for a time.

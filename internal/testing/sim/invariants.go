@@ -174,7 +174,7 @@ func (c *Cluster) checkStatus(was, is *v1alpha1.Rollout) {
 // checkQuietUntil is called before the clock jumps. No work may be waiting then, or come due before the next timer.
 func (c *Cluster) checkQuietUntil(next time.Time) {
 	now := c.now
-	if next.Sub(now) < time.Second || c.workers[0].behind > 0 || now.Before(c.outageUntil) {
+	if next.Sub(now) < time.Second || c.workers[0].behind > 0 || now.Before(c.outageUntil) || c.down {
 		return
 	}
 	defer func() { c.now = now }()

@@ -127,13 +127,7 @@ func (s *scenario) setReady(ready bool, pods ...string) {
 }
 
 // watch calls a function after each write from now on. The function must not write.
-func (s *scenario) watch(see func(change)) {
-	stored := s.api.stored
-	s.api.stored = func(changed change) {
-		stored(changed)
-		see(changed)
-	}
-}
+func (s *scenario) watch(see func(change)) { s.api.watch(see) }
 
 // betweenWrites runs the cluster until a condition holds, and calls a function after each of Sluice's writes, before the next.
 func (s *scenario) betweenWrites(act func(), done func() bool) {

@@ -68,6 +68,21 @@ func (s *scheduler) runNext() {
 	next.run()
 }
 
+// await runs events until a condition holds, for at most a time. It calls a function with each moment that the clock is about to move to.
+func (s *scheduler) await(limit time.Duration, condition func() bool, beforeMove func(time.Time)) bool {
+	end := s.now.Add(limit)
+	for !condition() {
+		if len(s.events) == 0 || s.events[0].at.After(end) {
+			beforeMove(end)
+			s.now = end
+			return false
+		}
+		beforeMove(s.events[0].at)
+		s.runNext()
+	}
+	return true
+}
+
 // upTo returns a random time of at most a limit, in whole microseconds as status stores them.
 func (s *scheduler) upTo(limit time.Duration) time.Duration {
 	return time.Duration(s.random.Int64N(limit.Microseconds()+1)) * time.Microsecond

@@ -47,6 +47,22 @@ func TestRandomRunsKeepTheInvariants(t *testing.T) {
 	t.Logf("%d releases, %.0f a minute", releases, float64(releases)/time.Since(began).Minutes())
 }
 
+func TestRandomRunsOfFleetsKeepTheInvariants(t *testing.T) {
+	var log func(string)
+	if *logRuns {
+		log = func(line string) { fmt.Println(line) }
+	}
+	// A run has six applications.
+	for seed := *firstSeed; seed < *firstSeed+max(*runs/5, 1); seed++ {
+		for _, violation := range RandomFleetRun(seed, log).Violations() {
+			t.Errorf("Seed %d, %s", seed, violation)
+		}
+	}
+	if t.Failed() {
+		t.Log("To see a run: make sim SEED=N RUNS=1 LOG=true")
+	}
+}
+
 func TestASeedReplaysARunExactly(t *testing.T) {
 	for seed := range uint64(5) {
 		var first, second []string

@@ -158,7 +158,7 @@ func (c *Cluster) addWorkflow(kind write.Kind, name string) {
 }
 
 func (c *Cluster) dispatch(f *workflow) {
-	if f.running != nil {
+	if f.running != nil || c.down {
 		return
 	}
 	due, err := f.due(c.workers[0], context.Background(), f.key)
@@ -198,6 +198,9 @@ func (c *Cluster) dispatch(f *workflow) {
 
 // runBesideWorkflows does the safe part of every workflow's work at once, as the dispatcher does for an abort or an overdue task.
 func (c *Cluster) runBesideWorkflows() {
+	if c.down {
+		return
+	}
 	for _, f := range slices.Concat(c.workflows[write.Rollout.Name], c.workflows[write.TrafficRouting.Name], c.workflows[write.ConfigMap.Name]) {
 		w, t := c.workers[0], &task{onTimeout: func() {}}
 		w.tasks = append(w.tasks, t)
@@ -217,6 +220,28 @@ func (c *Cluster) StopTemporal(d time.Duration) {
 			c.dispatch(f)
 		}
 	})
+}
+
+// StopWorkers kills every worker. None runs until StartWorkers.
+func (c *Cluster) StopWorkers() {
+	c.logf("The workers go down")
+	c.down = true
+	for _, w := range c.workers {
+		for _, t := range w.tasks {
+			t.stop()
+			t.onTimeout()
+		}
+		w.tasks = nil
+	}
+}
+
+// StartWorkers ends what StopWorkers has begun.
+func (c *Cluster) StartWorkers() {
+	c.logf("The workers are back")
+	c.down = false
+	for _, f := range c.allWorkflows() {
+		c.dispatch(f)
+	}
 }
 
 func (c *Cluster) allWorkflows() []*workflow {
