@@ -12,7 +12,7 @@ FLUX    := internal/testing/e2e/flux
 UPGRADE := internal/testing/e2e/upgrade
 HELM    := $(TOOLS)/helm/bin/helm
 
-.PHONY: build install dist manifest demo sandbox test test-e2e test-faults test-install test-upgrade test-unit sim soak bench lint generate check-generated histories released-source tools clean
+.PHONY: build install dist manifest demo demo-fleet sandbox sandbox-fleet test test-e2e test-faults test-fleet test-install test-upgrade test-unit sim soak bench lint generate check-generated histories released-source tools clean
 
 build: ## Build bin/sluice and bin/sluice-worker
 	go build -ldflags '$(LDFLAGS)' -o bin/sluice ./starter
@@ -42,6 +42,14 @@ demo: tools ## Release a good version and abort a bad one, under load
 	@go build -o $(TOOLS)/sandbox ./internal/testing/sandbox/cmd
 	@exec $(TOOLS)/sandbox demo
 
+demo-fleet: tools ## Release two services over three clusters, and revert all three when the next version fails in the last
+	@go build -o $(TOOLS)/sandbox ./internal/testing/sandbox/cmd
+	@exec $(TOOLS)/sandbox demo-fleet
+
+sandbox-fleet: tools ## Keep those three clusters up to play with
+	@go build -o $(TOOLS)/sandbox ./internal/testing/sandbox/cmd
+	@exec $(TOOLS)/sandbox up-fleet
+
 sandbox: tools ## Keep a cluster up to play with
 	@go build -o $(TOOLS)/sandbox ./internal/testing/sandbox/cmd
 	@exec $(TOOLS)/sandbox up
@@ -49,7 +57,7 @@ sandbox: tools ## Keep a cluster up to play with
 # test-e2e goes last: it alone can keep two cores busy.
 test: tools ## Run the tests, end-to-end ones included
 	go test -count=1 $$(go list ./... | grep -v /e2e)
-	@$(MAKE) --no-print-directory -j2 test-faults test-install test-upgrade test-e2e
+	@$(MAKE) --no-print-directory -j2 test-faults test-fleet test-install test-upgrade test-e2e
 
 test-e2e: ## Run the end-to-end tests but for those of faults
 	go test -count=1 -timeout 60m -skip '^TestSurvives' ./internal/testing/e2e
@@ -57,6 +65,9 @@ test-e2e: ## Run the end-to-end tests but for those of faults
 # These take turns to break what all tests share, and mostly wait, so they get a sandbox of their own.
 test-faults: ## Run the tests of crashes and outages, and a short soak
 	go test -count=1 -timeout 60m -run '^TestSurvives' ./internal/testing/e2e
+
+test-fleet: ## Run the tests of Fleets and ReleasePolicies, on three clusters
+	go test -count=1 -timeout 30m ./internal/testing/e2e/fleet
 
 test-install: ## Install into an empty cluster, follow the manual, and uninstall
 	go test -count=1 -timeout 30m ./internal/testing/e2e/manual

@@ -122,6 +122,8 @@ func (s *screen) gridCell(release *v1alpha1.FleetRelease, c *v1alpha1.ClusterSta
 	switch {
 	case release.Skips(c.Name, name):
 		return gridCell{sign: "-", words: "Skipped", style: s.faint}
+	case member.State == v1alpha1.MemberOtherVersion && member.Arriving:
+		return gridCell{sign: "·", words: "Arriving", style: s.faint}
 	case member.State == v1alpha1.MemberOtherVersion:
 		return gridCell{sign: "?", words: "Has " + shows, style: s.busy, busy: true}
 	case member.State == v1alpha1.MemberStalled || member.State == v1alpha1.MemberMissing || member.State == v1alpha1.MemberNotAgreed:

@@ -275,6 +275,9 @@ type MemberStatus struct {
 	// Version is the one that it shows, if the cluster's members do not agree.
 	// +optional
 	Version string `json:"version,omitempty"`
+	// Arriving is true until that version has its revision.
+	// +optional
+	Arriving bool `json:"arriving,omitempty"`
 	// Weight is the confirmed weight of its release under way.
 	// +optional
 	Weight int32 `json:"weight,omitempty"`

@@ -427,6 +427,10 @@ spec:
                         description: MemberStatus is what a cluster has reported about
                           one Rollout.
                         properties:
+                          arriving:
+                            description: Arriving is true until that version has its
+                              revision.
+                            type: boolean
                           gate:
                             description: Gate is the number of the step at which it
                               waits for promotion, if it does.

@@ -8,11 +8,13 @@ package reconcile
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"go.uber.org/zap"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -56,8 +58,12 @@ type Kube struct {
 	Runtime
 }
 
-// NamespaceLabels returns a namespace's labels. It asks the API server about one that is too new for the cache, which would otherwise seem to have none.
-func (k Kube) NamespaceLabels(ctx context.Context, name string) (labels.Set, error) {
+// NamespaceLabels returns a namespace's labels, if any of some policies selects by them.
+// It asks the API server about a namespace that is too new for the cache, which would otherwise seem to have none.
+func (k Kube) NamespaceLabels(ctx context.Context, name string, policies []*v1alpha1.ReleasePolicy) (labels.Set, error) {
+	if !slices.ContainsFunc(policies, func(policy *v1alpha1.ReleasePolicy) bool { return policy.Spec.NamespaceSelector != nil }) {
+		return nil, nil
+	}
 	namespace, err := k.Cache.Namespaces.Get(ctx, "", name)
 	if namespace == nil && err == nil {
 		namespace, err = k.Client.Live.Namespaces.Get(ctx, "", name)

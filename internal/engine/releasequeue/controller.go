@@ -80,7 +80,7 @@ func (c *Controller) snapshot(ctx context.Context, view *kube.View) (q releasepo
 		})...)
 	}
 	for _, rollout := range q.Rollouts {
-		if q.Namespaces[rollout.Namespace], err = c.NamespaceLabels(ctx, rollout.Namespace); err != nil {
+		if q.Namespaces[rollout.Namespace], err = c.NamespaceLabels(ctx, rollout.Namespace, q.Policies); err != nil {
 			return q, err
 		}
 	}

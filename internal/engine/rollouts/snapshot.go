@@ -216,7 +216,7 @@ func (c *Controller) releasePolicies(ctx context.Context, rollout *v1alpha1.Roll
 	if len(policies) == 0 {
 		return nil, err
 	}
-	namespace, err := c.NamespaceLabels(ctx, rollout.Namespace)
+	namespace, err := c.NamespaceLabels(ctx, rollout.Namespace, policies)
 	return releasepolicy.Covering(policies, rollout, namespace), err
 }
 

@@ -20,8 +20,16 @@ type cell struct {
 
 func (c cell) is(states ...v1alpha1.MemberState) bool { return slices.Contains(states, c.State) }
 
-// shows returns the version that the member's workload has.
-func (c cell) shows() string { return cmp.Or(c.Version, c.cluster.Version) }
+// label returns the version that the member's workload has.
+func (c cell) label() string { return cmp.Or(c.Version, c.cluster.Version) }
+
+// shows returns that version once it has its revision.
+func (c cell) shows() string {
+	if c.Arriving {
+		return ""
+	}
+	return c.label()
+}
 
 func (c cell) done() bool {
 	return c.is(v1alpha1.MemberReleased, v1alpha1.MemberAnalysing, v1alpha1.MemberUnchanged)

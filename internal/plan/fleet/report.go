@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/control"
 	"sluice.dev/sluice/internal/plan/release"
@@ -72,9 +74,9 @@ func (r Request) memberStatus(rollout *v1alpha1.Rollout) v1alpha1.MemberStatus {
 	member := Standing(rollout)
 	switch {
 	case r.behind(rollout) && member.State != v1alpha1.MemberStalled:
-		return v1alpha1.MemberStatus{State: v1alpha1.MemberReverting, Version: member.Version}
+		return v1alpha1.MemberStatus{State: v1alpha1.MemberReverting, Version: member.Version, Arriving: member.Arriving}
 	case !r.behind(rollout) && !r.follows(rollout):
-		return v1alpha1.MemberStatus{State: v1alpha1.MemberUnknown, Version: member.Version}
+		return v1alpha1.MemberStatus{State: v1alpha1.MemberUnknown, Version: member.Version, Arriving: member.Arriving}
 	default:
 		return member
 	}
@@ -91,8 +93,10 @@ func Standing(rollout *v1alpha1.Rollout) (member v1alpha1.MemberStatus) {
 	default:
 		member = standingOnTheWayForward(rollout, m)
 	}
-	if m.RevisionOf(m.Version) != "" {
-		member.Version = m.Version
+	member.Version, member.Arriving = m.Version, m.Version != "" && m.RevisionOf(m.Version) == ""
+	if member.Arriving && rollout.Status.Phase == v1alpha1.PhaseStalled && !rollout.Status.Release.Active() {
+		// This is what keeps the version from getting its revision.
+		member.Message = cmp.Or(member.Message, rollout.Status.Message)
 	}
 	member.Message = text.Line(member.Message, maxMessage)
 	return member
@@ -110,9 +114,6 @@ func standingOnTheWayForward(rollout *v1alpha1.Rollout, m *v1alpha1.Membership) 
 		return afterPromotion(status, m)
 	case m.Result == v1alpha1.ResultUnchanged:
 		return v1alpha1.MemberStatus{State: v1alpha1.MemberUnchanged}
-	case m.Offered() == "" && status.Phase == v1alpha1.PhaseStalled && m.RevisionOf(m.Version) == "" && m.Version != "":
-		// The version has arrived, and something keeps it from getting its revision.
-		return v1alpha1.MemberStatus{State: v1alpha1.MemberOtherVersion, Message: status.Message}
 	case m.Offered() == "":
 		return v1alpha1.MemberStatus{State: v1alpha1.MemberOtherVersion}
 	case status.Stable != nil && status.Stable.Revision == m.Offered() && !status.Release.Active():
@@ -158,18 +159,18 @@ func standingOnTheWayBack(rollout *v1alpha1.Rollout, m *v1alpha1.Membership) v1a
 	}
 }
 
-// atWork returns a state, unless the Rollout is paused or stalled. Its phase counts only once that describes the present order.
+// atWork returns a state, unless the Rollout is stalled, or paused for more than a timed step. Its phase counts only once that describes the present order.
 func atWork(rollout *v1alpha1.Rollout, moving v1alpha1.MemberState) v1alpha1.MemberStatus {
 	status, m := &rollout.Status, rollout.Membership()
 	member := v1alpha1.MemberStatus{State: moving}
 	if current := status.Release; current.Active() && moving == v1alpha1.MemberReleasing {
 		member.Weight = status.ConfirmedWeight
 	}
-	switch {
+	switch ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); {
 	case m.ObservedEpoch != m.Order.Epoch:
 	case status.Phase == v1alpha1.PhaseStalled:
 		member.State, member.Message = v1alpha1.MemberStalled, status.Message
-	case status.Phase == v1alpha1.PhasePaused:
+	case status.Phase == v1alpha1.PhasePaused && ready != nil && ready.Reason != release.ReasonPausedForDuration:
 		member.State, member.Message = v1alpha1.MemberPaused, status.Message
 		if m.Grants(status.Release) && !m.Order.Pause && m.Order.PromoteStep != status.Release.Step {
 			member.Gate = control.GateStep(rollout)

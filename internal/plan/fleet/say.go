@@ -18,10 +18,9 @@ import (
 
 const (
 	reasonAwaitingApproval = "AwaitingApproval"
-	// ReasonAwaitingVersion is the reason of a Fleet that waits for a member to show a version.
-	ReasonAwaitingVersion = "AwaitingVersion"
-	// ReasonAsking is the reason of a Fleet that waits for an answer that is not overdue.
-	ReasonAsking = "Asking"
+	reasonAwaitingVersion  = "AwaitingVersion"
+	// reasonAsking is the reason of a Fleet that waits for an answer that is not overdue.
+	reasonAsking = "Asking"
 )
 
 func (p *planner) report() state.Report {
@@ -71,19 +70,23 @@ func (p *planner) mostUrgent(clusters []*v1alpha1.ClusterStatus, waitsFor func(*
 		switch member := waitsFor(c); {
 		case c.Silent:
 			reports = append(reports, state.Reportf(v1alpha1.PhaseStalled, "ClusterSilent", "%s%s", Silence(c), p.orSkip(string(c.Name))))
+		case member != nil && member.is(v1alpha1.MemberWaiting) && member.group < c.Granted:
+			// Its grant is on the way.
+			member.State = v1alpha1.MemberReleasing
+			reports = append(reports, p.reportMember(*member))
 		case member == nil || (!c.Answered() && !member.is(v1alpha1.MemberReleasing, v1alpha1.MemberReverting)):
-			reports = append(reports, state.Reportf(v1alpha1.PhaseProgressing, ReasonAsking, "%s", p.title()))
+			reports = append(reports, state.Reportf(v1alpha1.PhaseProgressing, reasonAsking, "%s", p.title()))
 		default:
 			reports = append(reports, p.reportMember(*member))
 		}
 	}
 	if len(reports) == 0 {
-		return state.Reportf(v1alpha1.PhaseProgressing, ReasonAsking, "%s", p.title())
+		return state.Reportf(v1alpha1.PhaseProgressing, reasonAsking, "%s", p.title())
 	}
 	urgency := func(r state.Report) int {
 		return slices.Index([]bool{
-			r.Phase == v1alpha1.PhaseStalled, r.Reason == release.ReasonAwaitingPromotion, r.Reason == ReasonAwaitingVersion, r.Reason == string(v1alpha1.MemberReleasing),
-			r.Phase == v1alpha1.PhasePaused, r.Reason != ReasonAsking, true,
+			r.Phase == v1alpha1.PhaseStalled, r.Reason == release.ReasonAwaitingPromotion, r.Reason == reasonAwaitingVersion, r.Reason == string(v1alpha1.MemberReleasing),
+			r.Phase == v1alpha1.PhasePaused, r.Reason != reasonAsking, true,
 		}, true)
 	}
 	return slices.MinFunc(reports, func(a, b state.Report) int { return cmp.Compare(urgency(a), urgency(b)) })
@@ -118,8 +121,10 @@ func (p *planner) reportMember(member cell) state.Report {
 			title, member.Gate, member.Weight, p.command("promote"))
 	case member.is(v1alpha1.MemberPaused):
 		return state.Reportf(v1alpha1.PhasePaused, "MemberPaused", "%s is paused: %s", title, detail)
+	case member.is(v1alpha1.MemberOtherVersion) && member.Arriving && member.Message == "":
+		return state.Reportf(v1alpha1.PhaseProgressing, reasonAwaitingVersion, "%s", p.lacking(member, p.status.Release.Version))
 	case member.is(v1alpha1.MemberOtherVersion):
-		return state.Reportf(v1alpha1.PhaseProgressing, ReasonAwaitingVersion, "%s; apply its manifests%s", p.lacking(member, p.status.Release.Version), skip)
+		return state.Reportf(v1alpha1.PhaseProgressing, reasonAwaitingVersion, "%s; apply its manifests%s", p.lacking(member, p.status.Release.Version), skip)
 	case !p.status.Release.Forward():
 		return state.Reportf(v1alpha1.PhaseProgressing, string(v1alpha1.MemberReverting), "Taking %s back", title)
 	case member.is(v1alpha1.MemberReverting):
@@ -127,7 +132,7 @@ func (p *planner) reportMember(member cell) state.Report {
 	case member.is(v1alpha1.MemberReleasing):
 		return state.Reportf(v1alpha1.PhaseProgressing, string(v1alpha1.MemberReleasing), "Releasing version %s of %s", p.status.Release.Version, title)
 	default:
-		return state.Reportf(v1alpha1.PhaseProgressing, ReasonAsking, "%s", p.title())
+		return state.Reportf(v1alpha1.PhaseProgressing, reasonAsking, "%s", p.title())
 	}
 }
 
@@ -144,11 +149,14 @@ func (p *planner) agreement(member cell) string {
 }
 
 func (p *planner) lacking(member cell, version string) string {
-	shows := "it shows version " + member.shows()
-	if member.shows() == "" {
-		shows = cmp.Or(member.Message, "its workload has no label "+v1alpha1.LabelVersion+" yet")
+	switch title := p.memberTitle(member); {
+	case member.label() == "":
+		return fmt.Sprintf("Waiting for %s to get version %s, because its workload has no label %s", title, version, v1alpha1.LabelVersion)
+	case member.Arriving:
+		return strings.TrimSuffix(fmt.Sprintf("Waiting for the rest of version %s of %s to arrive: %s", member.label(), title, member.Message), ": ")
+	default:
+		return fmt.Sprintf("Waiting for %s to get version %s, because it has version %s", title, version, member.label())
 	}
-	return fmt.Sprintf("Waiting for %s to get version %s, because %s", p.memberTitle(member), version, shows)
 }
 
 // orSkip ends a sentence that says how to fix something. Only a release under way can skip it.
@@ -212,9 +220,11 @@ func (p *planner) reportAtRest() state.Report {
 	isNew := shown != "" && (last == nil || (shown != last.Previous && (shown != last.Version || last.Withdrawn || p.requests().Retry)))
 	switch lagging := p.laggard(); {
 	case unheard || isNew:
-		return state.Reportf(v1alpha1.PhaseProgressing, ReasonAsking, "Asking the clusters for their members")
+		return state.Reportf(v1alpha1.PhaseProgressing, reasonAsking, "Asking the clusters for their members")
+	case lagging != nil && lagging.Arriving:
+		return state.Reportf(v1alpha1.PhaseProgressing, reasonAwaitingVersion, "%s", p.lacking(*lagging, p.arriving()))
 	case lagging != nil:
-		return state.Reportf(v1alpha1.PhaseProgressing, ReasonAwaitingVersion, "%s. A release begins when every member of the first wave has the version", p.lacking(*lagging, p.arriving()))
+		return state.Reportf(v1alpha1.PhaseProgressing, reasonAwaitingVersion, "%s. A release begins when every member of the first wave has the version", p.lacking(*lagging, p.arriving()))
 	case last == nil:
 		return state.Reportf(v1alpha1.PhaseHealthy, "NoVersion", "No version has been released yet; a release begins when every member of the first wave has the label %s", v1alpha1.LabelVersion)
 	case last.Outcome == v1alpha1.OutcomeSucceeded && shown == last.Previous && shown != "":
@@ -237,8 +247,8 @@ func (p *planner) reportAtRest() state.Report {
 // arriving returns a version that some member of the first wave shows, and that the Fleet has no release of.
 func (p *planner) arriving() string {
 	last := cmp.Or(p.status.Release, &v1alpha1.FleetRelease{})
-	if member := p.find(func(m cell) bool { return !slices.Contains([]string{"", last.Version, last.Previous}, m.shows()) }, p.firstWave()...); member != nil {
-		return member.shows()
+	if member := p.find(func(m cell) bool { return !slices.Contains([]string{"", last.Version, last.Previous}, m.label()) }, p.firstWave()...); member != nil {
+		return member.label()
 	}
 	return ""
 }

@@ -14,7 +14,8 @@ import (
 // ReasonAwaitingPromotion is the reason of a Rollout that waits for `sluice promote`.
 const ReasonAwaitingPromotion = "AwaitingPromotion"
 
-const reasonPausedForDuration = "PausedForDuration"
+// ReasonPausedForDuration is that of one in a pause step that ends by itself.
+const ReasonPausedForDuration = "PausedForDuration"
 
 func inPause(r run) bool      { return stepIsPause(r) && !r.At().Restarting() }
 func inTimedPause(r run) bool { return inPause(r) && currentStep(r).Pause.Duration != "" }
@@ -61,11 +62,11 @@ func pauseOver(r run) verdict {
 	case duration == "":
 		return paused(ReasonAwaitingPromotion, " until `sluice promote %s`", r.Rollout.Name)
 	case release.StoppedAt != nil && r.Workload.Replicas == 0:
-		return paused(reasonPausedForDuration, "; %s is scaled to zero, and the pause's timer runs only while %s has its traffic", r.WorkloadTitle(), release.To.Revision)
+		return paused(ReasonPausedForDuration, "; %s is scaled to zero, and the pause's timer runs only while %s has its traffic", r.WorkloadTitle(), release.To.Revision)
 	case release.StoppedAt != nil && end.After(release.StoppedAt.Time):
-		return paused(reasonPausedForDuration, "; the pause has %s left, and its timer is stopped until %s has its pods and its traffic again", end.Sub(release.StoppedAt.Time).Round(time.Second), release.To.Revision)
+		return paused(ReasonPausedForDuration, "; the pause has %s left, and its timer is stopped until %s has its pods and its traffic again", end.Sub(release.StoppedAt.Time).Round(time.Second), release.To.Revision)
 	default:
-		return paused(reasonPausedForDuration, " until %s", end.UTC().Format(time.RFC3339)).upTo(r, end)
+		return paused(ReasonPausedForDuration, " until %s", end.UTC().Format(time.RFC3339)).upTo(r, end)
 	}
 }
 

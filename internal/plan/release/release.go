@@ -180,7 +180,7 @@ func mayMove(r run) bool { return r.Mode.MayAdvance() && !held(r) && !heldByFlee
 func reportOf(r run, report state.Report) state.Report {
 	// A pause step would say what ends it, which is not enough while a person has paused the release.
 	paused := held(r) || (heldByFleet(r) && r.Status.Fleet.Order.Pause)
-	if report.Phase != "" && (!paused || (report.Reason != reasonPausedForDuration && report.Reason != ReasonAwaitingPromotion)) {
+	if report.Phase != "" && (!paused || (report.Reason != ReasonPausedForDuration && report.Reason != ReasonAwaitingPromotion)) {
 		return report
 	}
 	message, unwind := cmp.Or(report.Message, r.stage.title(&r.Status)), r.Release.Unwind

@@ -31,7 +31,11 @@ func (s *Sandbox) Serve(ctx context.Context, gateways TraefikOptions) (urls []st
 		}
 		addresses, urls = append(addresses, traefik.Address), append(urls, traefik.URL)
 	}
-	if err := s.installTrial(ctx); err != nil {
+	options, err := s.installTrial(ctx, "sandbox")
+	if err != nil {
+		return nil, err
+	}
+	if _, err := s.StartWorker(ctx, "worker", options); err != nil {
 		return nil, err
 	}
 	for _, url := range urls {
@@ -43,22 +47,18 @@ func (s *Sandbox) Serve(ctx context.Context, gateways TraefikOptions) (urls []st
 	return urls, s.ListTraefiks(ctx, "default", addresses...)
 }
 
-func (s *Sandbox) installTrial(ctx context.Context) error {
+// installTrial installs Sluice under a cluster name, and returns the options of its worker.
+func (s *Sandbox) installTrial(ctx context.Context, cluster string) (WorkerOptions, error) {
 	if _, err := output(s.Command(ctx, "sluice", "install", "--image=sluice-worker")); err != nil {
-		return err
+		return WorkerOptions{}, err
 	}
 	// The CLI reads the worker's settings from its Deployment, so they go there.
 	const addFlag = `{"op":"add","path":"/spec/template/spec/containers/0/args/-","value":%q}`
-	patch := fmt.Sprintf("["+addFlag+","+addFlag+"]", "--cluster-name=sandbox", "--outbound-extra-hosts="+s.Sources())
+	patch := fmt.Sprintf("["+addFlag+","+addFlag+"]", "--cluster-name="+cluster, "--outbound-extra-hosts="+s.Sources())
 	if _, err := s.Kubectl(ctx, "", "patch", "deployment/sluice", "--namespace=sluice-system", "--type=json", "--patch", patch); err != nil {
-		return err
+		return WorkerOptions{}, err
 	}
-	options, err := s.Deployed(ctx, "sluice-system", "sluice")
-	if err != nil {
-		return err
-	}
-	_, err = s.StartWorker(ctx, "worker", options)
-	return err
+	return s.Deployed(ctx, "sluice-system", "sluice")
 }
 
 // Sources returns where the servers that checks and notifications call listen, for --outbound-extra-hosts.

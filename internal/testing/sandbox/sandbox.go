@@ -36,6 +36,8 @@ type Sandbox struct {
 	TemporalAddress, TemporalUI string
 	Temporal, APIServer         *Process
 
+	// programs is the folder of Sluice's own two programs.
+	programs string
 	network  *network
 	bare     bool
 	apiArgs  []string
@@ -71,12 +73,10 @@ func start(ctx context.Context, progress io.Writer, bare bool) (*Sandbox, error)
 	if err := s.install(ctx, "cluster"); err != nil {
 		return s, err
 	}
-	if s.Dir, err = os.MkdirTemp("", "sluice-sandbox-"); err != nil {
-		return s, fmt.Errorf("make the sandbox's folder: %w", err)
-	}
-	if s.network, err = claimNetwork(ctx); err != nil {
+	if err := s.claim(ctx, ""); err != nil {
 		return s, err
 	}
+	s.programs = filepath.Join(s.Dir, "bin")
 	s.TemporalAddress, s.TemporalUI = local(s.network.temporal), "http://"+local(s.network.ui)
 	if err := s.build(ctx); err != nil {
 		return s, err
@@ -93,6 +93,29 @@ func start(ctx context.Context, progress io.Writer, bare bool) (*Sandbox, error)
 		return s, err
 	}
 	return s, s.startKubelet(running)
+}
+
+// startPeer starts another cluster, which shares this sandbox's Temporal and programs, and has its folder inside this one's. Stop it even if that fails.
+func (s *Sandbox) startPeer(ctx context.Context) (*Sandbox, error) {
+	peer := &Sandbox{Root: s.Root, TemporalAddress: s.TemporalAddress, TemporalUI: s.TemporalUI, programs: s.programs, progress: s.progress}
+	running, stop := context.WithCancel(context.WithoutCancel(ctx))
+	peer.stop = stop
+	if err := peer.claim(ctx, s.Dir); err != nil {
+		return peer, err
+	}
+	if err := peer.startKubernetes(ctx); err != nil {
+		return peer, err
+	}
+	return peer, peer.startKubelet(running)
+}
+
+// claim gives the sandbox its addresses, and a folder inside another or, with none, among the temporary ones.
+func (s *Sandbox) claim(ctx context.Context, parent string) (err error) {
+	if s.Dir, err = os.MkdirTemp(parent, "sluice-sandbox-"); err != nil {
+		return fmt.Errorf("make the sandbox's folder: %w", err)
+	}
+	s.network, err = claimNetwork(ctx)
+	return err
 }
 
 func (s *Sandbox) build(ctx context.Context) error {
@@ -139,7 +162,7 @@ func (s *Sandbox) install(ctx context.Context, set string) error {
 // Program returns the path of a tool, or of one of Sluice's own two programs.
 func (s *Sandbox) Program(name string) string {
 	if strings.HasPrefix(name, "sluice") {
-		return filepath.Join(s.Dir, "bin", name)
+		return filepath.Join(s.programs, name)
 	}
 	tools := os.Getenv("SLUICE_TOOLS")
 	if tools == "" {

@@ -18,8 +18,17 @@ func (c *Cluster) describe(o *object) string {
 	switch view := o.view.(type) {
 	case *v1alpha1.Rollout:
 		release := ptr.Deref(view.Status.Release, v1alpha1.Release{})
-		return fmt.Sprintf("%s %s step %d, asks %d%%, carries %+v, control %+v: %s",
-			view.Status.Phase, release.Stage, release.Step, view.Status.RequestedWeight, release.Carried, at(o.fields, "spec", "control"), view.Status.Message)
+		return fmt.Sprintf("%s %s step %d, asks %d%%, carries %+v, control %+v%s: %s",
+			view.Status.Phase, release.Stage, release.Step, view.Status.RequestedWeight, release.Carried, at(o.fields, "spec", "control"), describeOrder(view.Status.Fleet), view.Status.Message)
+	case *v1alpha1.Fleet:
+		release, clusters := ptr.Deref(view.Status.Release, v1alpha1.FleetRelease{}), ""
+		for _, c := range view.Status.Clusters {
+			clusters += fmt.Sprintf(" | %s granted %d, epoch %d of %d, silent %t, shows %q", c.Name, c.Granted, c.Acknowledged, c.Epoch, c.Silent, c.Version)
+			for _, member := range c.Members {
+				clusters += " " + string(member.State)
+			}
+		}
+		return fmt.Sprintf("%s, release %d of %q %s wave %d%s: %s", view.Status.Phase, release.Number, release.Version, release.Stage, release.Wave, clusters, view.Status.Message)
 	case *v1alpha1.TrafficRouting:
 		claims := ""
 		for _, claim := range view.Spec.Claims {
@@ -43,4 +52,11 @@ func (c *Cluster) describe(o *object) string {
 	default:
 		return fmt.Sprint(view.GetAnnotations(), view.GetFinalizers())
 	}
+}
+
+func describeOrder(m *v1alpha1.Membership) string {
+	if m == nil {
+		return ""
+	}
+	return fmt.Sprintf(", shows %q, order %d %s %q in release %d, result %q", m.Version, m.Order.Epoch, m.Order.Action, m.Order.Version, m.Order.Release, m.Result)
 }

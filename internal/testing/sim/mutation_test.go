@@ -20,12 +20,13 @@ type cut struct{ file, rule, without string }
 // Each case builds the product without one of its safety rules, and expects the random runs to say what that breaks.
 func TestTheSimulatorCatchesAMissingRule(t *testing.T) {
 	if testing.Short() {
-		t.Skip("it compiles the product three times")
+		t.Skip("it compiles the product four times")
 	}
 	for name, c := range map[string]struct {
 		cuts   []cut
 		breaks string
 	}{
+		"the order of waves":    {[]cut{{"fleet/advance.go", "return !heard(c) || int(c.Granted) < len(p.status.Rollouts) || !p.released(c)", "return !heard(c) || c.Granted == 0"}}, NoWaveStartsEarly},
 		"the fence":             {[]cut{{"write/write.go", `fenced["resourceVersion"] = version`, ""}}, audit.NoWriteUndoesANewer},
 		"the confirmation gate": {[]cut{{"release/confirm.go", "case !hasRoute(r) || a.confirmed ||", "case !hasRoute(r) || a.tally != nil ||"}}, StepsAreConfirmed},
 		"the capacity rule": {[]cut{
@@ -34,7 +35,11 @@ func TestTheSimulatorCatchesAMissingRule(t *testing.T) {
 		}, audit.WeightHasCapacity},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay(t, c.cuts), "-run", "^TestRandomRuns", ".", "-args", "-sim.until="+c.breaks)
+			runs := "^TestRandomRunsKeep"
+			if c.breaks == NoWaveStartsEarly {
+				runs = "^TestRandomRunsOfFleets"
+			}
+			run := exec.CommandContext(t.Context(), "go", "test", "-vet=off", "-overlay", overlay(t, c.cuts), "-run", runs, ".", "-args", "-sim.until="+c.breaks)
 			printed, err := run.CombinedOutput()
 			require.Error(t, err, "the runs have passed without %s", name)
 			require.Contains(t, string(printed), "not true that "+c.breaks)

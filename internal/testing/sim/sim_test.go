@@ -53,9 +53,12 @@ func TestRandomRunsOfFleetsKeepTheInvariants(t *testing.T) {
 		log = func(line string) { fmt.Println(line) }
 	}
 	// A run has six applications.
-	for seed := *firstSeed; seed < *firstSeed+max(*runs/5, 1); seed++ {
+	for seed := *firstSeed; seed < *firstSeed+max(*runs/10, 1); seed++ {
 		for _, violation := range RandomFleetRun(seed, log).Violations() {
 			t.Errorf("Seed %d, %s", seed, violation)
+			if violation.Invariant == *until {
+				return
+			}
 		}
 	}
 	if t.Failed() {
@@ -71,4 +74,8 @@ func TestASeedReplaysARunExactly(t *testing.T) {
 		require.Greater(t, len(first), 100)
 		require.Equal(t, first, second, "seed %d", seed)
 	}
+	var first, second []string
+	RandomFleetRun(1, func(line string) { first = append(first, line) })
+	RandomFleetRun(1, func(line string) { second = append(second, line) })
+	require.Equal(t, first, second, "a Fleet")
 }

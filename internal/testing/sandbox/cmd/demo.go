@@ -50,7 +50,7 @@ func demo(ctx context.Context, s *stage) error {
 	if err := s.releaseBadVersion(ctx); err != nil {
 		return err
 	}
-	return report(load.Stop())
+	return report(load.Stop(), "`make sandbox` leaves a cluster like this one up to play with.")
 }
 
 func (s *stage) sluice(ctx context.Context, args ...string) *exec.Cmd {
@@ -70,7 +70,7 @@ func (s *stage) releaseBadVersion(ctx context.Context) error {
 	return err
 }
 
-func report(responses []sandbox.Response) error {
+func report(responses []sandbox.Response, farewell string) error {
 	answered, failing := map[string]int{}, map[string]int{}
 	var lost []sandbox.Response
 	for _, response := range responses {
@@ -91,7 +91,7 @@ func report(responses []sandbox.Response) error {
 		}
 		fmt.Println()
 	}
-	fmt.Printf("%6d failed because of Sluice\n\n`make sandbox` leaves a cluster like this one up to play with.\n", len(lost))
+	fmt.Printf("%6d failed because of Sluice\n\n%s\n", len(lost), farewell)
 	if len(lost) > 0 {
 		return fmt.Errorf("%d requests failed; the first: %+v", len(lost), lost[0])
 	}

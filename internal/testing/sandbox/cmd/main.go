@@ -1,4 +1,4 @@
-// Command cmd runs the sandbox: `up` to play with, or `demo` to watch.
+// Command cmd runs the sandbox: `up` to play with, or `demo` to watch. `up-fleet` and `demo-fleet` do the same with three clusters.
 package main
 
 import (
@@ -15,13 +15,13 @@ import (
 )
 
 func main() {
-	scenes := map[string]func(context.Context, *stage) error{"up": up, "demo": demo}
+	scenes := map[string]func(context.Context) error{"up": onStage(up), "demo": onStage(demo), "up-fleet": onFleet(upFleet), "demo-fleet": onFleet(demoFleet)}
 	if len(os.Args) != 2 || scenes[os.Args[1]] == nil {
-		fmt.Fprintln(os.Stderr, "usage: sandbox up|demo")
+		fmt.Fprintln(os.Stderr, "usage: sandbox up|demo|up-fleet|demo-fleet")
 		os.Exit(2)
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	err := run(ctx, scenes[os.Args[1]])
+	err := scenes[os.Args[1]](ctx)
 	interrupted := ctx.Err() != nil
 	stop()
 	switch {
@@ -39,25 +39,32 @@ type stage struct {
 	urls []string
 }
 
-func run(ctx context.Context, scene func(context.Context, *stage) error) (err error) {
-	fmt.Println("Starting etcd, the API server, the controller manager, Temporal, two Traefik instances and the worker…")
-	box, err := sandbox.Start(ctx, os.Stderr)
-	defer func() {
-		box.Stop()
-		if err != nil && ctx.Err() == nil && box.Dir != "" {
-			err = fmt.Errorf("%w\nThe logs are in %s", err, box.Dir)
-			return
+// onStage returns a function that plays a scene in a sandbox of its own.
+func onStage(scene func(context.Context, *stage) error) func(context.Context) error {
+	return func(ctx context.Context) (err error) {
+		fmt.Println("Starting etcd, the API server, the controller manager, Temporal, two Traefik instances and the worker…")
+		box, err := sandbox.Start(ctx, os.Stderr)
+		defer func() {
+			box.Stop()
+			err = cleanUp(ctx, box, err)
+		}()
+		if err != nil {
+			return err
 		}
-		err = errors.Join(err, box.Remove())
-	}()
-	if err != nil {
-		return err
+		urls, err := box.Serve(ctx, sandbox.TraefikOptions{Counters: true})
+		if err != nil {
+			return err
+		}
+		return scene(ctx, &stage{box, urls})
 	}
-	urls, err := box.Serve(ctx, sandbox.TraefikOptions{Counters: true})
-	if err != nil {
-		return err
+}
+
+// cleanUp deletes a stopped sandbox, unless its logs may explain a failure.
+func cleanUp(ctx context.Context, box *sandbox.Sandbox, err error) error {
+	if err != nil && ctx.Err() == nil && box.Dir != "" {
+		return fmt.Errorf("%w\nThe logs are in %s", err, box.Dir)
 	}
-	return scene(ctx, &stage{box, urls})
+	return errors.Join(err, box.Remove())
 }
 
 func (s *stage) adopt(ctx context.Context, manifests string) error {
@@ -77,17 +84,8 @@ func up(ctx context.Context, s *stage) error {
 		return err
 	}
 	fmt.Print("\nThe sandbox is up, with Deployment web adopted. In another shell:\n\n")
-	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
-	for _, variable := range s.Env() {
-		name, value, _ := strings.Cut(variable, "=")
-		fmt.Printf("  export %s=%s\n", name, quote(value))
-	}
-	var path []string
-	for _, program := range []string{"sluice", "kubectl", "helm"} {
-		path = append(path, filepath.Dir(s.Program(program)))
-	}
-	fmt.Printf(`  export PATH=%s:"$PATH"
-
+	printExports(s.Sandbox)
+	fmt.Printf(`
   sluice start web --image web:v2 --watch
   curl %s
 
@@ -99,7 +97,21 @@ Temporal's UI: %s
 Logs:          %s
 
 Ctrl-C, or kill %d, stops the sandbox and deletes it.
-`, quote(strings.Join(path, ":")), s.urls[0], strings.Join(s.urls, " "), s.TemporalUI, s.Dir, os.Getpid())
+`, s.urls[0], strings.Join(s.urls, " "), s.TemporalUI, s.Dir, os.Getpid())
 	<-ctx.Done()
 	return nil
+}
+
+// printExports prints the commands that point a shell at a sandbox.
+func printExports(box *sandbox.Sandbox) {
+	quote := func(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
+	for _, variable := range box.Env() {
+		name, value, _ := strings.Cut(variable, "=")
+		fmt.Printf("  export %s=%s\n", name, quote(value))
+	}
+	var path []string
+	for _, program := range []string{"sluice", "kubectl", "helm"} {
+		path = append(path, filepath.Dir(box.Program(program)))
+	}
+	fmt.Printf("  export PATH=%s:\"$PATH\"\n", quote(strings.Join(path, ":")))
 }
