@@ -25,8 +25,11 @@ func main() {
 
 var benchmarks = map[string]func(context.Context, *sandbox.Sandbox, *table) error{
 	"release": benchRelease, "steps": benchSteps, "crowd": benchCrowd, "unrouted": benchUnrouted, "scale": benchScale, "dataplanes": benchDataplanes, "lint": benchLint,
-	"tripwire": benchTripwire, "configmaps": benchConfigMaps,
+	"tripwire": benchTripwire, "configmaps": benchConfigMaps, "fleet": benchFleet,
 }
+
+// ownSandboxes are the benchmarks that start more than one cluster.
+var ownSandboxes = map[string]func(context.Context, *table) error{"fleet-abort": benchFleetAbort}
 
 // simulations are the benchmarks that need no sandbox.
 var simulations = map[string]func(*table){"judge": benchJudge}
@@ -35,12 +38,12 @@ func run(ctx context.Context, names []string) error {
 	if kubeconfig := os.Getenv(watchOnly); kubeconfig != "" {
 		return watchAll(ctx, kubeconfig)
 	}
-	all := []string{"release", "steps", "crowd", "unrouted", "scale", "dataplanes", "configmaps", "lint", "tripwire", "judge"}
+	all := []string{"release", "steps", "crowd", "unrouted", "scale", "dataplanes", "configmaps", "lint", "tripwire", "judge", "fleet", "fleet-abort"}
 	if len(names) == 0 {
 		names = all
 	}
 	for _, name := range names {
-		if benchmarks[name] == nil && simulations[name] == nil {
+		if benchmarks[name] == nil && simulations[name] == nil && ownSandboxes[name] == nil {
 			return fmt.Errorf("there is no benchmark %q; choose from %v", name, all)
 		}
 	}
@@ -58,6 +61,10 @@ func run(ctx context.Context, names []string) error {
 
 func inSandbox(ctx context.Context, name string, results *table) error {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Minute)
+	defer cancel()
+	if measure := ownSandboxes[name]; measure != nil {
+		return measure(ctx, results)
+	}
 	box, err := sandbox.Start(ctx, os.Stderr)
 	if err == nil {
 		err = benchmarks[name](ctx, box, results)

@@ -15,6 +15,8 @@ type unit func(float64) string
 
 func seconds(v float64) string   { return fmt.Sprintf("%.1f s", v) }
 func megabytes(v float64) string { return fmt.Sprintf("%.0f MB", v/1e6) }
+func kilobytes(v float64) string { return fmt.Sprintf("%.0f KB", v/1e3) }
+func tenths(v float64) string    { return fmt.Sprintf("%.1f", v) }
 func percent(v float64) string   { return fmt.Sprintf("%.2f%%", v*100) }
 func pieces(v float64) string    { return fmt.Sprintf("%.0f", v) }
 
@@ -48,6 +50,11 @@ func (t *table) within(work string, in unit, sluice, baseline, factor float64) {
 // note adds a figure that has no target.
 func (t *table) note(work string, in unit, sluice, baseline float64) {
 	t.lines = append(t.lines, strings.Join([]string{work, in(sluice), in(baseline), "", ""}, "\t"))
+}
+
+// noteAlone adds a figure with neither a target nor a baseline.
+func (t *table) noteAlone(work string, in unit, sluice float64) {
+	t.lines = append(t.lines, strings.Join([]string{work, in(sluice), "", "", ""}, "\t"))
 }
 
 func (t *table) add(work, sluice, baseline, target string, met bool) {
