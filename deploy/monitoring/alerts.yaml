@@ -43,6 +43,20 @@ groups:
         annotations:
           summary: The Deployment of Rollout {{ $labels.namespace }}/{{ $labels.rollout }} still has a template that was aborted.
           description: Change or revert the template, or run `sluice retry {{ $labels.rollout }} -n {{ $labels.namespace }}`.
+      - alert: SluiceFleetStalled
+        expr: max by (namespace, fleet) (sluice_fleet_phase{phase="Stalled"}) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Fleet {{ $labels.namespace }}/{{ $labels.fleet }} is stalled, so its release or its revert cannot finish.
+          description: Run `sluice status fleet/{{ $labels.fleet }} -n {{ $labels.namespace }}`.
+      - alert: SluiceFleetClusterSilent
+        expr: max by (namespace, fleet, member_cluster) (sluice_fleet_cluster_silent) == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Cluster {{ $labels.member_cluster }} does not answer Fleet {{ $labels.namespace }}/{{ $labels.fleet }}.
+          description: Run `sluice doctor` in that cluster.
       - alert: SluiceProxiesLag
         expr: max by (namespace, rollout) (sluice_rollout_lagging_proxies) > 0
         for: 5m

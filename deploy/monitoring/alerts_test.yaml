@@ -9,6 +9,8 @@ tests:
       - {series: 'sluice_temporal_undelivered{pod="a"}', values: 0x30 3 0x39}
       - {series: 'sluice_dispatch_backlog{pod="a"}', values: 500x5 0x65}
       - {series: 'sluice_rollout_phase{namespace="shop",rollout="web",phase="Paused"}', values: 1x70}
+      - {series: 'sluice_fleet_phase{namespace="shop",fleet="shop",phase="Paused"}', values: 1x70}
+      - {series: 'sluice_fleet_cluster_silent{namespace="shop",fleet="shop",member_cluster="us"}', values: 1x3}
       - {series: 'sluice_rollout_lagging_proxies{namespace="shop",rollout="web"}', values: 0x66 2x3}
       - {series: 'sluice_gateway_available{namespace="shop",gatewayproxy="edge"}', values: 1x70}
     promql_expr_test:
@@ -24,6 +26,8 @@ tests:
       - {series: 'sluice_rollout_phase{pod="a",namespace="shop",rollout="web",phase="Stalled"}', values: 1x70}
       - {series: 'sluice_rollout_phase{pod="b",namespace="shop",rollout="web",phase="Stalled"}', values: 1x70}
       - {series: 'sluice_rollout_phase{pod="a",namespace="shop",rollout="cart",phase="Aborted"}', values: 1x70}
+      - {series: 'sluice_fleet_phase{pod="a",namespace="shop",fleet="shop",phase="Stalled"}', values: 1x70}
+      - {series: 'sluice_fleet_cluster_silent{pod="a",namespace="shop",fleet="shop",member_cluster="us"}', values: 1x70}
       - {series: 'sluice_rollout_lagging_proxies{pod="a",namespace="shop",rollout="web"}', values: 2x70}
       - {series: 'sluice_rollout_lagging_proxies{pod="b",namespace="shop",rollout="web"}', values: 2x70}
       - {series: 'sluice_gateway_available{pod="a",namespace="shop",gatewayproxy="edge"}', values: 0x70}
@@ -37,6 +41,8 @@ tests:
           - {labels: '{alertname="SluiceIsBehind"}', value: 1}
           - {labels: '{alertname="SluiceRolloutStalled"}', value: 1}
           - {labels: '{alertname="SluiceReleaseAborted"}', value: 1}
+          - {labels: '{alertname="SluiceFleetStalled"}', value: 1}
+          - {labels: '{alertname="SluiceFleetClusterSilent"}', value: 1}
           - {labels: '{alertname="SluiceProxiesLag"}', value: 1}
           - {labels: '{alertname="SluiceGatewayUnavailable"}', value: 1}
     alert_rule_test:

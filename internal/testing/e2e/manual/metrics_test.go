@@ -67,7 +67,10 @@ func (u user) watchTheMetrics() {
 	}
 	// promtool tests the alerts on made-up series, and so cannot tell whether the worker has them.
 	for _, metric := range regexp.MustCompile(`sluice_\w+`).FindAllString(string(u.source("deploy/monitoring/alerts.yaml"))+string(u.source("docs/operations.md")), -1) {
-		u.awaitQuery(prometheus, `{__name__=~"`+metric+`(_count)?"}`)
+		// Package fleet checks those that exist only with a Fleet or a ReleasePolicy.
+		if !strings.HasPrefix(metric, "sluice_fleet_") && metric != "sluice_rollout_waiting" {
+			u.awaitQuery(prometheus, `{__name__=~"`+metric+`(_count)?"}`)
+		}
 	}
 
 	u.apply(sandbox.GatewayProxy(u.gateway.Address))
