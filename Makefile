@@ -123,6 +123,7 @@ check-generated: ## Fail if generated files or go.mod are out of date; the tests
 histories: tools ## Record workflow histories for the replay test, in place of the old ones
 	rm workflows/testdata/*.json
 	SLUICE_RECORD_HISTORIES=$(CURDIR)/workflows/testdata go test -count=1 -run 'TestHistoriesTellTheStory|TestTemporalShowsWhat|TestAFailingHookShows|TestADataplaneGoes|TestNoReportIsLost|TestEachWayThat|TestALongAnalysis|TestReceiversHear|TestHelmReleasesAConfigMap' ./internal/testing/e2e
+	SLUICE_RECORD_HISTORIES=$(CURDIR)/workflows/testdata go test -count=1 -run 'TestAFleetWithNoWaves|TestACapHolds' ./internal/testing/e2e/fleet
 
 # The archive has the packages that the worker imports, without their tests, and the chart. git archive takes its times from the commit.
 released-source: RELEASED ?= ea83368

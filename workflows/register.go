@@ -46,11 +46,7 @@ func RegisterActivities(registry worker.ActivityRegistry, all activities.Set) {
 	registry.RegisterActivity(all.ReleaseQueue.AdmitReleases)
 	registry.RegisterActivity(all.Members.VisitCluster)
 	registry.RegisterActivity(all.FleetNotifications.NotifyOfFleet)
-	RegisterHub(registry, all.Hub)
-}
-
-// RegisterHub registers the activities that the Fleet workflow runs in its own cluster.
-func RegisterHub(registry worker.ActivityRegistry, hub *activities.Hub) {
+	hub := all.Hub
 	registry.RegisterActivity(hub.AwaitVersion)
 	registry.RegisterActivity(hub.CheckMembers)
 	registry.RegisterActivity(hub.AwaitApproval)

@@ -13,7 +13,7 @@ import (
 
 // The histories come from `make histories`. A change that fails this test makes the runs under way fail and begin again, so it should be meant.
 func TestRecordedHistoriesReplay(t *testing.T) {
-	for _, workflow := range []string{"rollout", "release-promoted", "release-aborted", "release-cancelled", "trafficrouting", "revision", "component", "config", "dataplanesync", "distribution", "gatewaysync", "analysis", "notification"} {
+	for _, workflow := range []string{"rollout", "release-promoted", "release-aborted", "release-cancelled", "trafficrouting", "revision", "component", "config", "dataplanesync", "distribution", "gatewaysync", "analysis", "notification", "fleet", "releasequeue"} {
 		files, err := filepath.Glob(filepath.Join("testdata", workflow+"-*.json"))
 		require.NoError(t, err)
 		assert.NotEmpty(t, files, workflow)

@@ -117,8 +117,12 @@ const (
 	OnFailureHalt   FailureAction = "Halt"
 )
 
-// MaxSkips is the greatest number of clusters and members that one release can skip, and MaxGates that of the members that one request can promote.
-const MaxSkips, MaxGates = 64, 256
+const (
+	// MaxSkips is how many clusters and members one release can skip.
+	MaxSkips = 64
+	// MaxGates is how many members one request can promote.
+	MaxGates = 256
+)
 
 // FleetControl carries requests about one release of a Fleet. It has no effect on any other.
 type FleetControl struct {

@@ -84,6 +84,16 @@ func TestSlackShowsTextAsItIs(t *testing.T) {
 		{"type":"section","text":{"type":"mrkdwn","text":"<https://ui.test/w?a&amp;b|Open the workflow>"}}]}`, body)
 }
 
+func TestAMessageAboutAFleetNamesNoRollout(t *testing.T) {
+	about := message
+	about.Rollout, about.Fleet = "", "all"
+	for kind, want := range map[v1alpha1.ReceiverType]string{v1alpha1.ReceiverSlack: "Fleet shop/all: waiting", v1alpha1.ReceiverWebhook: `"fleet":"all"`} {
+		_, body := deliver(t, kind, secret, about)
+		assert.Contains(t, body, want)
+		assert.NotRegexp(t, "(?i)rollout", body)
+	}
+}
+
 func TestTeamsShowsTextAsItIs(t *testing.T) {
 	_, body := deliver(t, v1alpha1.ReceiverTeams, "", message)
 	assert.JSONEq(t, `{"type":"message","attachments":[{"contentType":"application/vnd.microsoft.card.adaptive","content":{"type":"AdaptiveCard","version":"1.4","body":[

@@ -13,6 +13,8 @@ import (
 const (
 	rollout  = "apiVersion: sluice.dev/v1alpha1\nkind: Rollout\nmetadata: {name: web}\nspec:\n  workloadRef: {name: web}\n"
 	template = "apiVersion: sluice.dev/v1alpha1\nkind: AnalysisTemplate\nmetadata: {name: t}\nspec:\n  args: [{name: host}]\n  checks:\n"
+	shop     = "apiVersion: sluice.dev/v1alpha1\nkind: Fleet\nmetadata: {name: shop, namespace: a}\nspec:\n"
+	office   = "apiVersion: sluice.dev/v1alpha1\nkind: ReleasePolicy\nmetadata: {name: office}\nspec:\n"
 )
 
 func TestFindings(t *testing.T) {
@@ -47,6 +49,14 @@ func TestFindings(t *testing.T) {
 		"judge settings": {rollout + "  steps: [{judge: {timeout: 1m}}, {judge: true}]", []string{"so put timeout under spec.judge", "write {} for one with no fields"}},
 		"judge timeout":  {rollout + "  judge: {timeout: 1d}", []string{"spec.judge.timeout: "}},
 		"judge warm-up":  {rollout + "  judge: {warmUp: 10m}", []string{"spec.judge: timeout (5m by default) must be longer than warmUp"}},
+		"good Fleet":     {shop + "  rollouts: [[web], [b/web]]", nil},
+		"flat list":      {shop + "  rollouts: [web]", []string{"f:5: Fleet/shop: spec.rollouts[0]: "}},
+		"Rollout twice":  {shop + "  rollouts: [[web], [a/web]]", []string{"f:5: Fleet/shop: spec.rollouts[1][0]: Rollout a/web is listed twice, first as spec.rollouts[0][0]"}},
+		"cluster twice":  {shop + "  rollouts: [[web]]\n  waves:\n  - clusters: [eu]\n  - clusters: [us, eu]", []string{"f:8: Fleet/shop: spec.waves[1].clusters[1]: cluster eu is listed twice, in waves 1 and 2"}},
+		"zone":           {office + "  windows: [{from: '09:00', to: '16:00', zone: CEST}]", []string{`f:5: ReleasePolicy/office: spec.windows[0].zone: "CEST" is not a time zone`}},
+		"time of day":    {office + "  windows: [{from: '9:00', to: '16:00'}]", []string{"with two digits for the hour"}},
+		"day":            {office + "  windows: [{days: [Monday], from: '09:00', to: '16:00'}]", []string{`spec.windows[0].days[0]: "Monday" is not allowed`}},
+		"freeze":         {office + "  freezes: [{from: '2027-02-01T00:00:00Z', to: '2027-01-01T00:00:00Z'}]", []string{"to must be later than from"}},
 		"good template":  {template + "  - {name: a, http: {url: 'http://{{args.host}}/{{canary.service}}'}}", nil},
 		"no scheme":      {template + "  - {name: a, http: {url: web/health}}", []string{"spec.checks[0].http.url: must be a URL that begins with http://"}},
 		"every check": {template + `  - {name: a, http: {url: "http://{{args.hots}}"}}

@@ -45,25 +45,24 @@ func (p *planner) advance() {
 	}
 }
 
-// beginIfDue begins a release of the version that the first wave shows, if that is new or is to be tried again. It reports whether it has.
-func (p *planner) beginIfDue() bool {
+// beginIfDue begins a release of the version that the first wave shows, if that is new or is to be tried again.
+func (p *planner) beginIfDue() {
 	last, shown := p.status.Release, p.shownBy(p.firstWave())
 	switch {
 	case shown == "" || p.problem != nil:
-		return false
+		return
 	case last == nil:
 		last = &v1alpha1.FleetRelease{}
 	case shown == last.Previous:
 		last.Withdrawn = last.Reverts()
-		return false
+		return
 	case shown == last.Version && !last.Withdrawn && !p.fleet.Requests().Retry:
-		return false
+		return
 	}
 	p.supersede(last, shown)
 	release := p.newRelease(last.Number+1, shown)
 	p.announce("ReleaseStarted", "Release %s: version %s", release.ID, release.Version)
 	p.followSpec()
-	return true
 }
 
 // firstWave returns the clusters of the first wave. Which version comes next does not depend on what the last release has skipped.

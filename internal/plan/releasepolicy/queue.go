@@ -53,7 +53,7 @@ func (q Queue) Decide(now time.Time) (changed []*v1alpha1.ReleasePolicy) {
 		policy := stored.DeepCopy()
 		policies[i], taken[policy.Name] = policy, map[types.UID]bool{}
 		summarise(policy, now)
-		policy.Status.Admitted = list.Filter(policy.Status.Admitted, func(place v1alpha1.Admission) bool { return q.inUse(place) })
+		policy.Status.Admitted = list.Filter(policy.Status.Admitted, q.inUse)
 		for _, place := range policy.Status.Admitted {
 			taken[policy.Name][place.UID] = true
 		}

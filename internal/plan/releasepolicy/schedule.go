@@ -4,6 +4,7 @@ import (
 	"slices"
 	"sync"
 	"time"
+
 	// The worker's image has no time zone database.
 	_ "time/tzdata"
 
@@ -17,7 +18,7 @@ const maxOpenings = 1000
 
 // Delay says why a release may not start now.
 type Delay struct {
-	// Policy is the first that is closed, and Freeze its freeze if that is why.
+	// Freeze is the last freeze that falls into the wait, and Policy the one that has it. With no freeze, Policy is the one that opens last.
 	Policy string
 	Freeze *v1alpha1.Freeze
 	// Until is when all policies are open. It is zero if their windows never overlap.
@@ -26,29 +27,55 @@ type Delay struct {
 
 // Delayed returns the delay that the windows and freezes of some valid policies put on a start, or nil.
 func Delayed(policies []*v1alpha1.ReleasePolicy, now time.Time) *Delay {
-	closed := slices.IndexFunc(policies, func(policy *v1alpha1.ReleasePolicy) bool { return closedUntil(policy, now).After(now) })
-	if closed < 0 {
+	until := firstOpening(policies, now)
+	if until.Equal(now) {
 		return nil
 	}
-	delay := &Delay{Policy: policies[closed].Name, Freeze: freezeAt(policies[closed], now)}
-	at := now
+	delay := &Delay{Until: until}
+	for _, policy := range policies {
+		before := until.Add(-time.Nanosecond)
+		if delay.Policy == "" && len(policy.Spec.Windows) > 0 && (until.IsZero() || closedUntil(policy, before).After(before)) {
+			delay.Policy = policy.Name
+		}
+		for i, freeze := range policy.Spec.Freezes {
+			if freeze.To.After(now) && freeze.From.Time.Before(until) && (delay.Freeze == nil || freeze.To.After(delay.Freeze.To.Time)) {
+				delay.Policy, delay.Freeze = policy.Name, &policy.Spec.Freezes[i]
+			}
+		}
+	}
+	return delay
+}
+
+// FreezeEnds returns the moments at which the cause of a delay may change.
+func FreezeEnds(policies []*v1alpha1.ReleasePolicy) (ends []time.Time) {
+	for _, policy := range policies {
+		for _, freeze := range policy.Spec.Freezes {
+			ends = append(ends, freeze.To.Time)
+		}
+	}
+	return ends
+}
+
+// firstOpening returns the first moment, from a given one on, at which all policies allow a start. It is zero if there is none.
+func firstOpening(policies []*v1alpha1.ReleasePolicy, at time.Time) time.Time {
 	for range maxOpenings {
 		from := at
 		for _, policy := range policies {
 			at = closedUntil(policy, at)
 		}
 		if at.Equal(from) {
-			delay.Until = at
-			break
+			return at
 		}
 	}
-	return delay
+	return time.Time{}
 }
 
 // closedUntil returns a moment before which a policy allows no start. That is the given one if it allows a start then.
 func closedUntil(policy *v1alpha1.ReleasePolicy, at time.Time) time.Time {
-	if freeze := freezeAt(policy, at); freeze != nil {
-		return freeze.To.Time
+	for _, freeze := range policy.Spec.Freezes {
+		if !at.Before(freeze.From.Time) && at.Before(freeze.To.Time) {
+			return freeze.To.Time
+		}
 	}
 	first := at
 	for i, window := range policy.Spec.Windows {
@@ -57,15 +84,6 @@ func closedUntil(policy *v1alpha1.ReleasePolicy, at time.Time) time.Time {
 		}
 	}
 	return first
-}
-
-func freezeAt(policy *v1alpha1.ReleasePolicy, at time.Time) *v1alpha1.Freeze {
-	for i, freeze := range policy.Spec.Freezes {
-		if !at.Before(freeze.From.Time) && at.Before(freeze.To.Time) {
-			return &policy.Spec.Freezes[i]
-		}
-	}
-	return nil
 }
 
 // nextOpening returns the first moment, from a given one on, at which a window is open.

@@ -65,7 +65,7 @@ func Decide(snapshot state.Snapshot, mode state.Mode, now time.Time) Plan {
 	}
 	limits := release.KeepAnalysisClocks(s)
 	member.Record(s)
-	d.WakeAt = s.Earliest(slices.Concat([]time.Time{d.WakeAt, keepWaiting(s, d.Report.Reason)}, limits,
+	d.WakeAt = s.Earliest(slices.Concat([]time.Time{d.WakeAt}, keepWaiting(s, d.Report.Reason), limits,
 		release.LeftoverDeadlines(s), neighbour.Deadlines(s), backend.Deadlines(s), member.Deadlines(s))...)
 	logOutcome(s)
 	d = summarise(s, d)

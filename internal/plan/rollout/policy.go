@@ -89,13 +89,14 @@ func defaultStepsProblem(spec v1alpha1.RolloutSpec) *stall.Problem {
 }
 
 // keepWaiting ends the wait for a ReleasePolicy, unless a release is still about to start. A new template keeps the place of the one before.
-func keepWaiting(s *state.State, reason string) (until time.Time) {
+// It returns when to look again.
+func keepWaiting(s *state.State, reason string) []time.Time {
 	aboutToStart := []string{reasonOutsideWindow, reasonFrozen, reasonQueued, reasonStarting, reasonAwaitingConfig, reasonAwaitingRevision, reasonAwaitingComponent, member.ReasonAwaitingVersion}
 	if s.At().Active() || !slices.Contains(aboutToStart, reason) {
 		s.Status.Waiting = nil
 	}
 	if waiting := s.Status.Waiting; waiting != nil && waiting.Until != nil {
-		until = waiting.Until.Time
+		return append(releasepolicy.FreezeEnds(s.ReleasePolicies), waiting.Until.Time)
 	}
-	return until
+	return nil
 }

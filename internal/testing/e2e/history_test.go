@@ -2,9 +2,6 @@ package e2e
 
 import (
 	"encoding/json"
-	"os"
-	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -14,11 +11,10 @@ import (
 	"github.com/stretchr/testify/require"
 	enumspb "go.temporal.io/api/enums/v1"
 	historypb "go.temporal.io/api/history/v1"
-	"go.temporal.io/api/temporalproto"
 	"go.temporal.io/sdk/client"
 
 	"sluice.dev/sluice/activities"
-	"sluice.dev/sluice/internal/plan/names"
+	"sluice.dev/sluice/internal/testing/sandbox"
 	"sluice.dev/sluice/workflows"
 )
 
@@ -117,15 +113,5 @@ func (w *world) story(history *historypb.History) []string {
 
 // record saves a history for the replay test, when `make histories` asks for it.
 func (w *world) record(name, id string, history *historypb.History) {
-	dir := os.Getenv("SLUICE_RECORD_HISTORIES")
-	if dir == "" {
-		return
-	}
-	encoded, err := temporalproto.CustomJSONMarshalOptions{}.Marshal(history)
-	require.NoError(w, err)
-	host, err := os.Hostname()
-	require.NoError(w, err)
-	encoded = regexp.MustCompile(`(@|")`+regexp.QuoteMeta(host)+`\b`).ReplaceAll(encoded, []byte("${1}worker"))
-	file := filepath.Join(dir, name+"-"+names.Digest(6, id, string(encoded))+".json")
-	require.NoError(w, os.WriteFile(file, append(encoded, '\n'), 0o600))
+	require.NoError(w, sandbox.RecordHistory(name, id, history))
 }

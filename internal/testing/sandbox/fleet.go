@@ -111,7 +111,7 @@ func (f *Fleet) Stop() {
 			c.Uplink.close()
 		}
 		if c.Sandbox != nil {
-			c.Sandbox.Stop()
+			c.Stop()
 		}
 	}
 }
