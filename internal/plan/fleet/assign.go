@@ -79,7 +79,9 @@ func (r Request) follows(rollout *v1alpha1.Rollout) bool {
 // behind reports whether a member must finish the revert of an earlier release before it takes the request's order.
 func (r Request) behind(rollout *v1alpha1.Rollout) bool {
 	order := rollout.Membership().Order
-	reverted := slices.Contains(r.Unreverted, order.Release) || order.Action.Rank() >= v1alpha1.OrderAwaitRevert.Rank()
+	// If a later release starts from the same version as the member's did, the member's has been reverted. A hub that has lost its status knows no more than that.
+	passedOver := order.Release < r.Release && order.Version != r.Version && order.Previous == r.Previous && r.Previous != ""
+	reverted := passedOver || slices.Contains(r.Unreverted, order.Release) || order.Action.Rank() >= v1alpha1.OrderAwaitRevert.Rank()
 	return reverted && order.Release <= r.Release && !r.follows(rollout) && !isBack(rollout) && !control.KeepsVersion(rollout)
 }
 

@@ -149,6 +149,7 @@ func (x *Exchange) Answer(report Report, now time.Time) {
 	}
 	same := p.report
 	same.PromotedFor = report.PromotedFor
+	//workflowcheck:ignore // A report holds no map.
 	if p.silent || !reflect.DeepEqual(same, report) {
 		p.report, p.fresh, p.silent, p.recheckEvery = report, true, false, min(p.recheckEvery, x.answerTimeout)
 		x.owed = true

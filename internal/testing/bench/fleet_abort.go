@@ -27,6 +27,9 @@ func benchFleetAbort(ctx context.Context, results *table) (err error) {
 	if err != nil {
 		return err
 	}
+	// The watches must end before their API servers do.
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	hub, views := clusters.Hub().Sandbox, make([]*view, len(clusters.Clusters))
 	commit := func(version int) error {
 		return clusters.Each(func(c *sandbox.Cluster) error {

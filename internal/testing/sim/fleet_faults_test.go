@@ -60,28 +60,34 @@ func TestARevertIsIncompleteUntilTheClusterIsBack(t *testing.T) {
 }
 
 func TestAClusterThatMissedARevertMakesItUpBeforeTheNextVersion(t *testing.T) {
-	playFleet(t, fleetSetup{fleet: "waves: [{clusters: [staging]}, {clusters: [eu], approve: true}, {clusters: [us], approve: true}]"}, func(s *fleetScenario) {
-		s.commit("2")
-		s.awaitMessage(v1alpha1.PhasePaused, "approval before wave 2")
-		s.ask(fleet.Promote{})
-		s.awaitMessage(v1alpha1.PhasePaused, "approval before wave 3")
-		s.Site("eu").Stop()
-		s.ask(fleet.Abort{})
-		s.awaitMessage(v1alpha1.PhaseStalled, "incomplete")
+	for _, hubForgets := range []bool{false, true} {
+		playFleet(t, fleetSetup{fleet: "waves: [{clusters: [staging]}, {clusters: [eu], approve: true}, {clusters: [us], approve: true}]"}, func(s *fleetScenario) {
+			s.commit("2")
+			s.awaitMessage(v1alpha1.PhasePaused, "approval before wave 2")
+			s.ask(fleet.Promote{})
+			s.awaitMessage(v1alpha1.PhasePaused, "approval before wave 3")
+			s.Site("eu").Stop()
+			s.ask(fleet.Abort{})
+			s.awaitMessage(v1alpha1.PhaseStalled, "incomplete")
 
-		// The fix does not wait for a cluster that is down.
-		s.commit("3")
-		s.awaitMessage(v1alpha1.PhasePaused, "Version 3 waits for approval before wave 2")
-		assert.Contains(t, strings.Join(s.Status().Warnings, "\n"), "The revert of an earlier version is incomplete in cluster eu")
-		undone := s.recordStarts(true)
-		s.Site("eu").Start()
-		s.Run(10 * time.Minute)
-		s.assertRuns("3 3 | 1 1 | 1 1")
-		assert.Equal(t, []string{"eu/web", "eu/payments"}, *undone)
-		assert.Empty(t, s.Status().Warnings)
-		s.ask(fleet.PromoteFull{})
-		s.awaitEnd("3", v1alpha1.OutcomeSucceeded)
-	})
+			// The fix does not wait for a cluster that is down.
+			s.commit("3")
+			s.awaitMessage(v1alpha1.PhasePaused, "Version 3 waits for approval before wave 2")
+			assert.Contains(t, strings.Join(s.Status().Warnings, "\n"), "The revert of an earlier version is incomplete in cluster eu")
+			if hubForgets {
+				s.Remake()
+				s.Run(2 * time.Minute)
+			}
+			undone := s.recordStarts(true)
+			s.Site("eu").Start()
+			s.Run(10 * time.Minute)
+			s.assertRuns("3 3 | 1 1 | 1 1")
+			assert.Equal(t, []string{"eu/web", "eu/payments"}, *undone)
+			assert.Empty(t, s.Status().Warnings)
+			s.ask(fleet.PromoteFull{})
+			s.awaitEnd("3", v1alpha1.OutcomeSucceeded)
+		})
+	}
 }
 
 func TestAClusterThatWasAwayTakesTheLatestOrderBeforeItMoves(t *testing.T) {
