@@ -24,7 +24,7 @@ func (p *planner) summarise(said state.Report) {
 	status := &p.status
 	status.ObservedGeneration, status.Phase, status.Message, status.Wave = p.fleet.Generation, said.Phase, text.Line(said.Message, 1024), ""
 	if current := status.Release; current.Active() {
-		status.Wave = fmt.Sprintf("%d/%d", min(current.Wave, p.lastWave()), p.lastWave())
+		status.Wave = fmt.Sprintf("%d/%d", min(max(current.Wave, 1), p.lastWave()), p.lastWave())
 	}
 	if was := meta.FindStatusCondition(p.fleet.Status.Conditions, v1alpha1.ConditionStalled); said.Phase == v1alpha1.PhaseStalled && (was == nil || was.Reason != said.Reason) {
 		p.warn(said.Reason, "%s", status.Message)
