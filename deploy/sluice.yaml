@@ -1501,6 +1501,10 @@ spec:
                             description: Arriving is true until that version has its
                               revision.
                             type: boolean
+                          edited:
+                            description: Edited is true if its pod template has changed
+                              since that version arrived.
+                            type: boolean
                           gate:
                             description: Gate is the number of the step at which it
                               waits for promotion, if it does.
@@ -1514,7 +1518,8 @@ spec:
                           state:
                             description: State is Unknown, Missing, NotAgreed, Idle,
                               OtherVersion, Waiting, Unchanged, Releasing, Paused,
-                              Stalled, Analysing, Released, Failed, Reverting or Reverted.
+                              Stalled, Analysing, Released, Failed, Reverting, Reverted,
+                              Aborted or NotStarted.
                             type: string
                           version:
                             description: Version is the one that it shows, if the
@@ -5400,6 +5405,10 @@ spec:
                   cutOff:
                     description: CutOff is true from when the worker may have missed
                       an order until the hub has been heard again.
+                    type: boolean
+                  edited:
+                    description: Edited is true while the workload's pod template
+                      is not the one that its version has arrived with.
                     type: boolean
                   fleet:
                     description: Fleet is the one that this record is about.

@@ -28,6 +28,7 @@ back, in the reverse order of waves and groups, unless it has onFailure: Halt.`,
   sluice abort fleet/shop --reason "orders are dropping"`,
 	}
 	releaseFlag(command, &releaseID, actOnRelease)
+	c.versionFlag(command, actOnVersion)
 	c.reasonFlag(command)
 	command.Flags().BoolVar(&force, "force", false, "delete the canary's pods without waiting for the proxies; requests may fail")
 	command.Flags().BoolVar(&revert, "revert", false, "take a Fleet's promoted members back even with onFailure: Halt, or after its release has finished")
@@ -35,7 +36,7 @@ back, in the reverse order of waves and groups, unless it has onFailure: Halt.`,
 		request := control.Abort{Force: force, Template: c.controller().TemplateDigest(ctx, rollout)}
 		return c.ask(ctx, rollout, releaseID, request, &watchOptions{})
 	})
-	return c.orFleet(command, fleetCommand{rolloutFlags: []string{"force"}, fleetFlags: []string{"revert"}, run: func(ctx context.Context, seen *v1alpha1.Fleet) error {
+	return c.orFleet(command, fleetCommand{rolloutFlags: []string{"force"}, fleetFlags: []string{"revert", "version"}, run: func(ctx context.Context, seen *v1alpha1.Fleet) error {
 		return c.askFleet(ctx, seen, releaseID, fleet.Abort{Revert: revert}, &watchOptions{})
 	}})
 }

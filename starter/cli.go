@@ -25,6 +25,8 @@ type cli struct {
 	flags  *genericclioptions.ConfigFlags
 	output string
 	reason string
+	// fleetVersion is the only version that a command on a Fleet is meant for, if it names one.
+	fleetVersion string
 	// started is set once the command line has been parsed.
 	started bool
 

@@ -2,11 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"k8s.io/apimachinery/pkg/util/wait"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/control"
@@ -70,11 +72,43 @@ func (c *cli) orFleet(command *cobra.Command, how fleetCommand) *cobra.Command {
 	return command
 }
 
+const actOnVersion = "act only if a Fleet's current release is of this `version`"
+
+func (c *cli) versionFlag(command *cobra.Command, usage string) {
+	command.Flags().Func("version", usage, func(value string) error {
+		// An unset variable in a script must not turn the guard off.
+		if c.fleetVersion = strings.TrimSpace(value); c.fleetVersion == "" {
+			return errors.New("the version is empty; give the value of the label " + v1alpha1.LabelVersion)
+		}
+		return nil
+	})
+}
+
+// checkVersion refuses a Fleet whose current release is not of the version that the command names.
+func (c *cli) checkVersion(shown *v1alpha1.Fleet) error {
+	if release := shown.Status.Release; c.fleetVersion != "" && (release == nil || release.Version != c.fleetVersion) {
+		return fmt.Errorf("the current release of fleet/%s is not of version %s; see `sluice status fleet/%[1]s` and `sluice history fleet/%[1]s`", shown.Name, c.fleetVersion)
+	}
+	return nil
+}
+
+// hubGrace is how long a command waits for the hub's worker to act on its request, before it warns that nothing has happened.
+const hubGrace = 5 * time.Second
+
 // askFleet makes a request about a Fleet's release, and follows that release if asked to.
 func (c *cli) askFleet(ctx context.Context, seen *v1alpha1.Fleet, releaseID string, command fleet.Command, watch *watchOptions) error {
+	if err := c.checkVersion(seen); err != nil {
+		return err
+	}
 	current, message, err := c.controller().AskFleet(ctx, seen, releaseID, command)
 	if err != nil {
 		return err
+	}
+	if !watch.enabled && wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, hubGrace, false, func(ctx context.Context) (bool, error) {
+		latest, err := c.controller().Fleet(ctx, seen.Name)
+		return err == nil && latest.Status.ObservedGeneration >= current.Generation, nil
+	}) != nil {
+		message += ". " + unseenByHub
 	}
 	if err := c.printFleet(current, plain(message)); err != nil || !watch.enabled {
 		return err
@@ -91,15 +125,14 @@ func (c *cli) printFleet(shown *v1alpha1.Fleet, text string) error {
 	return c.print(shown, text)
 }
 
-func (c *cli) fleetStatus(ctx context.Context, shown *v1alpha1.Fleet, version string, watch *watchOptions) error {
-	release := shown.Status.Release
+func (c *cli) fleetStatus(ctx context.Context, shown *v1alpha1.Fleet, watch *watchOptions) error {
 	switch {
 	case watch.enabled:
-		return c.watchFleet(ctx, shown, fleetFollower{release: watch.release, version: version, goal: watch.goal}, watch)
+		return c.watchFleet(ctx, shown, fleetFollower{release: watch.release, version: c.fleetVersion, goal: watch.goal}, watch)
 	case watch.release != "" && watch.release != shown.Requests().Release:
 		return fmt.Errorf("the current release of fleet/%s is not %s; see `sluice history fleet/%[1]s`", shown.Name, watch.release)
-	case version != "" && (release == nil || release.Version != version):
-		return fmt.Errorf("the current release of fleet/%s is not of version %s; see `sluice history fleet/%[1]s`, or wait for it with --watch", shown.Name, version)
+	case c.checkVersion(shown) != nil:
+		return c.checkVersion(shown)
 	default:
 		return c.printFleet(shown, newScreen(c.out).fleetPage(shown, time.Now()))
 	}

@@ -16,6 +16,8 @@ import (
 // maxColumns is how many Rollouts get a column each. A larger Fleet's grid has one sign for each.
 const maxColumns = 6
 
+const unseenByHub = "The hub's worker has not acted on the last request or edit yet. If that lasts, run `sluice doctor`; `sluice abort ROLLOUT` still works in every other cluster"
+
 func fleetMessage(shown *v1alpha1.Fleet) string {
 	return cmp.Or(plain(shown.Status.Message), "No worker has reconciled this Fleet yet; if that lasts, run `sluice doctor`")
 }
@@ -39,6 +41,9 @@ func (s *screen) fleetPage(shown *v1alpha1.Fleet, now time.Time) string {
 				label = ""
 			}
 		}
+	}
+	if status.Phase != "" && status.ObservedGeneration < shown.Generation {
+		p.add("Warning", s.busy.Render(unseenByHub))
 	}
 	for _, warning := range status.Warnings {
 		p.add("Warning", s.busy.Render(plain(warning)))
@@ -110,7 +115,7 @@ func (s *screen) gridCell(release *v1alpha1.FleetRelease, c *v1alpha1.ClusterSta
 	switch member.State {
 	case v1alpha1.MemberReleased, v1alpha1.MemberAnalysing:
 		return gridCell{sign: "✓", words: words, style: s.good}
-	case v1alpha1.MemberReverted:
+	case v1alpha1.MemberReverted, v1alpha1.MemberAborted:
 		return gridCell{sign: "↶", words: words, style: s.good}
 	case v1alpha1.MemberFailed:
 		return gridCell{sign: "✗", words: words, style: s.bad, busy: true}

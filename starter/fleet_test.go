@@ -49,6 +49,7 @@ func TestWhenAWatchOfAFleetEnds(t *testing.T) {
 		waits     = -1
 		approving = `phase: Paused, release: {id: r-2, version: "2", stage: Approving, wave: 2}`
 		ended     = `release: {id: r-2, version: "2", stage: Finished}, log: [{release: r-2, action: `
+		shows     = ", rollouts: [[web]], clusters: [{name: eu, wave: 1, members: [{state: Waiting}], version: "
 		later     = `phase: Progressing, release: {id: r-3, version: "3", stage: Checking}, log: [{release: r-2, action: `
 	)
 	for _, c := range []struct {
@@ -65,6 +66,12 @@ func TestWhenAWatchOfAFleetEnds(t *testing.T) {
 		{"phase: Healthy, observedGeneration: -1", fleetFollower{}, waits, waits},
 		{later + "Succeeded}]", fleetFollower{release: "r-2"}, 0, 0},
 		{later + "Reverted}]", fleetFollower{release: "r-2"}, exitFailed, exitFailed},
+		// Git has been reverted to version 1.
+		{`phase: Healthy, stableVersion: "1", ` + ended + "Reverted}]" + shows + `"1"}]`, fleetFollower{version: "1"}, 0, 0},
+		{`phase: Aborting, stableVersion: "1", release: {version: "2", stage: Reverting}` + shows + `"1"}]`, fleetFollower{version: "1"}, waits, waits},
+		{later + `Reverted, revision: "2"}]` + shows + `"3"}]`, fleetFollower{version: "2"}, waits, exitFailed},
+		{approving + shows + `"4"}]`, fleetFollower{version: "3", arrived: true}, waits, exitSuperseded},
+		{approving + shows + `"2"}]`, fleetFollower{version: "3"}, waits, waits},
 		{approving, fleetFollower{version: "2"}, waits, waits},
 		{approving, fleetFollower{version: "2", goal: untilGate}, 0, 0},
 		{approving, fleetFollower{version: "3", goal: untilGate}, waits, waits},

@@ -22,7 +22,10 @@ type fleetFollower struct {
 	release, version string
 	goal             goal
 
-	restingSince, stalledSince time.Time
+	// arrived is true once the first wave has been seen to have the version.
+	arrived bool
+	// goneSince is from when the version has had no release, and the first wave has had another.
+	goneSince, restingSince, stalledSince time.Time
 }
 
 func (f *fleetFollower) verdict(shown *v1alpha1.Fleet, now time.Time) (over bool, _ error) {
@@ -36,6 +39,11 @@ func (f *fleetFollower) verdict(shown *v1alpha1.Fleet, now time.Time) (over bool
 	}
 	f.stalledSince = since(f.stalledSince, status.Phase == v1alpha1.PhaseStalled, now)
 	f.restingSince = since(f.restingSince, status.Phase == v1alpha1.PhaseHealthy || status.Phase == v1alpha1.PhaseAborted, now)
+	if f.release == "" && f.version != "" {
+		if over, err := f.withoutRelease(shown, now); over {
+			return true, err
+		}
+	}
 	switch {
 	case f.release != "" && (!release.Active() || release.ID != f.release):
 		return true, fleetEnding(shown, f.release)
@@ -50,6 +58,33 @@ func (f *fleetFollower) verdict(shown *v1alpha1.Fleet, now time.Time) (over bool
 	default:
 		return true, nil
 	}
+}
+
+// withoutRelease ends the watch of a version that the Fleet is not going to release: one that Git has been reverted to, one that has failed, or one that a newer one has replaced.
+func (f *fleetFollower) withoutRelease(shown *v1alpha1.Fleet, now time.Time) (over bool, _ error) {
+	status, first := &shown.Status, fleet.FirstWaveVersion(shown)
+	if first == f.version {
+		f.arrived, f.goneSince = true, time.Time{}
+		return status.StableVersion == f.version && status.Phase == v1alpha1.PhaseHealthy && !status.Release.Active() && !shown.Requests().Retry, nil
+	}
+	f.goneSince = since(f.goneSince, first != "", now)
+	if f.goneSince.IsZero() || now.Sub(f.goneSince) < arrivalGrace {
+		return false, nil
+	}
+	for _, entry := range slices.Backward(status.Log) {
+		if !entry.Action.IsOutcome() || entry.Revision != f.version {
+			continue
+		}
+		if err := fleetEnding(shown, entry.Release); err != nil {
+			return true, err
+		}
+		// A version that has succeeded may be on its way back from Git, so that success does not count.
+		break
+	}
+	if f.arrived {
+		return true, exitWith(exitSuperseded, "version %s was superseded by version %s before its release began", f.version, first)
+	}
+	return false, nil
 }
 
 // since returns from when a condition has held without a break, or zero.

@@ -20,11 +20,12 @@ func (c *cli) pause() *cobra.Command {
   sluice pause fleet/shop`,
 	}
 	releaseFlag(command, &releaseID, actOnRelease)
+	c.versionFlag(command, actOnVersion)
 	c.reasonFlag(command)
 	c.onRollout(command, func(ctx context.Context, rollout *v1alpha1.Rollout) error {
 		return c.ask(ctx, rollout, releaseID, control.Pause{}, &watchOptions{})
 	})
-	return c.orFleet(command, fleetCommand{run: func(ctx context.Context, seen *v1alpha1.Fleet) error {
+	return c.orFleet(command, fleetCommand{fleetFlags: []string{"version"}, run: func(ctx context.Context, seen *v1alpha1.Fleet) error {
 		return c.askFleet(ctx, seen, releaseID, fleet.Pause{}, &watchOptions{})
 	}})
 }

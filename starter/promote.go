@@ -39,10 +39,11 @@ pause steps of its members. With --wave, it only approves that wave.`,
   sluice promote web --step 3 --check errors
   sluice promote web --full
   sluice promote web --override --reason "security fix"
-  sluice promote fleet/shop --wave 2
+  sluice promote fleet/shop --version 2026.52 --wave 2
   sluice promote fleet/shop --skip us-1 --reason "the region is down"`,
 	}
 	releaseFlag(command, &releaseID, actOnRelease)
+	c.versionFlag(command, actOnVersion)
 	c.reasonFlag(command)
 	watch := watchFlags(command)
 	command.Flags().BoolVar(&full, "full", false, "skip all remaining steps, or a Fleet's bakes and approvals; the release still waits for ready pods and for the proxies")
@@ -74,7 +75,7 @@ pause steps of its members. With --wave, it only approves that wave.`,
 		return c.ask(ctx, rollout, releaseID, control.Promote{Step: step, Check: check}, watch)
 	})
 	return c.orFleet(command, fleetCommand{
-		rolloutFlags: []string{"step", "check", "override"}, fleetFlags: []string{"wave", "skip"},
+		rolloutFlags: []string{"step", "check", "override"}, fleetFlags: []string{"wave", "skip", "version"},
 		run: func(ctx context.Context, seen *v1alpha1.Fleet) error {
 			switch skips, approves := command.Flags().Changed("skip"), command.Flags().Changed("wave"); {
 			case (skips && (approves || full)) || (approves && full):

@@ -23,6 +23,7 @@ have it already count as done.`,
   sluice retry fleet/shop --watch`,
 	}
 	releaseFlag(command, &releaseID, actOnRelease)
+	c.versionFlag(command, actOnVersion)
 	c.reasonFlag(command)
 	watch := watchFlags(command)
 	c.onRollout(command, func(ctx context.Context, rollout *v1alpha1.Rollout) error {
@@ -32,7 +33,7 @@ have it already count as done.`,
 		}
 		return c.printStarted(ctx, result.Rollout, result.Message, watch)
 	})
-	return c.orFleet(command, fleetCommand{run: func(ctx context.Context, seen *v1alpha1.Fleet) error {
+	return c.orFleet(command, fleetCommand{fleetFlags: []string{"version"}, run: func(ctx context.Context, seen *v1alpha1.Fleet) error {
 		return c.askFleet(ctx, seen, releaseID, fleet.Retry{}, watch)
 	}})
 }

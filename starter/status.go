@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -29,8 +28,7 @@ pipeline, give --watch a --version, so that it cannot report on the one before.`
 	}
 	watch := watchFlags(command)
 	releaseFlag(command, &watch.release, "the `ID` of the release to watch; without --watch, fail if it is not the current one")
-	var version string
-	command.Flags().StringVar(&version, "version", "", "the version of a Fleet to watch; without --watch, fail if it is not the current one")
+	c.versionFlag(command, "the `version` of a Fleet to watch; without --watch, fail if it is not the current one")
 	c.onRollout(command, func(ctx context.Context, rollout *v1alpha1.Rollout) error {
 		if watch.enabled {
 			return c.watch(ctx, rollout, watch)
@@ -45,10 +43,6 @@ pipeline, give --watch a --version, so that it cannot report on the one before.`
 		return c.print(nil, newScreen(c.out).page(rollout, c.newDetails().of(ctx, rollout)))
 	})
 	return c.orFleet(command, fleetCommand{fleetFlags: []string{"version"}, run: func(ctx context.Context, shown *v1alpha1.Fleet) error {
-		if version = strings.TrimSpace(version); version == "" && command.Flags().Changed("version") {
-			// An unset variable in a script must not turn the guard off.
-			return usageError("--version is empty; give the value of the label " + v1alpha1.LabelVersion)
-		}
-		return c.fleetStatus(ctx, shown, version, watch)
+		return c.fleetStatus(ctx, shown, watch)
 	}})
 }

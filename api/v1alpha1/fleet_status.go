@@ -266,11 +266,14 @@ const (
 	MemberFailed    MemberState = "Failed"
 	MemberReverting MemberState = "Reverting"
 	MemberReverted  MemberState = "Reverted"
+	// MemberAborted had a canary when the release was halted or reverted, and MemberNotStarted was still waiting then.
+	MemberAborted    MemberState = "Aborted"
+	MemberNotStarted MemberState = "NotStarted"
 )
 
 // MemberStatus is what a cluster has reported about one Rollout.
 type MemberStatus struct {
-	// State is Unknown, Missing, NotAgreed, Idle, OtherVersion, Waiting, Unchanged, Releasing, Paused, Stalled, Analysing, Released, Failed, Reverting or Reverted.
+	// State is Unknown, Missing, NotAgreed, Idle, OtherVersion, Waiting, Unchanged, Releasing, Paused, Stalled, Analysing, Released, Failed, Reverting, Reverted, Aborted or NotStarted.
 	State MemberState `json:"state"`
 	// Version is the one that it shows, if the cluster's members do not agree.
 	// +optional
@@ -278,6 +281,9 @@ type MemberStatus struct {
 	// Arriving is true until that version has its revision.
 	// +optional
 	Arriving bool `json:"arriving,omitempty"`
+	// Edited is true if its pod template has changed since that version arrived.
+	// +optional
+	Edited bool `json:"edited,omitempty"`
 	// Weight is the confirmed weight of its release under way.
 	// +optional
 	Weight int32 `json:"weight,omitempty"`

@@ -104,6 +104,9 @@ type Membership struct {
 	// +listType=atomic
 	// +optional
 	Versions []VersionRevision `json:"versions,omitempty"`
+	// Edited is true while the workload's pod template is not the one that its version has arrived with.
+	// +optional
+	Edited bool `json:"edited,omitempty"`
 	// Order is the hub's last order.
 	// +optional
 	Order Order `json:"order,omitzero"`

@@ -431,6 +431,10 @@ spec:
                             description: Arriving is true until that version has its
                               revision.
                             type: boolean
+                          edited:
+                            description: Edited is true if its pod template has changed
+                              since that version arrived.
+                            type: boolean
                           gate:
                             description: Gate is the number of the step at which it
                               waits for promotion, if it does.
@@ -444,7 +448,8 @@ spec:
                           state:
                             description: State is Unknown, Missing, NotAgreed, Idle,
                               OtherVersion, Waiting, Unchanged, Releasing, Paused,
-                              Stalled, Analysing, Released, Failed, Reverting or Reverted.
+                              Stalled, Analysing, Released, Failed, Reverting, Reverted,
+                              Aborted or NotStarted.
                             type: string
                           version:
                             description: Version is the one that it shows, if the

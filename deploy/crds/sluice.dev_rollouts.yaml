@@ -1696,6 +1696,10 @@ spec:
                     description: CutOff is true from when the worker may have missed
                       an order until the hub has been heard again.
                     type: boolean
+                  edited:
+                    description: Edited is true while the workload's pod template
+                      is not the one that its version has arrived with.
+                    type: boolean
                   fleet:
                     description: Fleet is the one that this record is about.
                     properties:

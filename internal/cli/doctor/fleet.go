@@ -113,7 +113,9 @@ func (d *Doctor) membership(rollout *v1alpha1.Rollout) {
 	case m.Order.Epoch == 0:
 		named := rollout.Spec.Fleet.From(rollout.Namespace, v1alpha1.ClusterName(rollout.Status.Cluster))
 		d.find(Failed, "%s has never been heard from; check that cluster %s is its hub, and that the worker there uses this Temporal namespace", control.FleetTitle(rollout), named.Cluster)
+	case m.Version == "":
+		d.find(Warning, "%s releases by the label %s, and the Deployment has none; add it to the Deployment's own labels, and not to those of its pod template", control.FleetTitle(rollout), v1alpha1.LabelVersion)
 	default:
-		d.find(OK, "%s knows this Rollout, which is %s in its last release; see %s", control.FleetTitle(rollout), fleet.Standing(rollout).State, control.FleetCommand(rollout, "status"))
+		d.find(OK, "%s knows this Rollout, which has version %s; see %s", control.FleetTitle(rollout), m.Version, control.FleetCommand(rollout, "status"))
 	}
 }

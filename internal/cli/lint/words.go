@@ -42,6 +42,12 @@ func describe(o manifest.Object, err *field.Error) manifest.Remark {
 		message = "must be a number; write it with no quotes and no unit"
 	case strings.HasSuffix(message, `of type object: "boolean"`):
 		message = "must be an object; write {} for one with no fields"
+	case strings.HasPrefix(path, "spec.rollouts") && strings.Contains(message, "must be of type array"):
+		message = "must be a list; write spec.rollouts as a list of groups, such as [[payments], [cart, web]]"
+	case strings.HasPrefix(path, "spec.waves") && strings.Contains(message, "must be of type object"):
+		message = "must be an object; write each wave as {clusters: [NAME]}"
+	case strings.Contains(message, "must be of type date-time"):
+		message = `must be a date with a time and an offset, such as "2030-12-20T00:00:00Z" or "2030-12-20T00:00:00+01:00"`
 	case strings.HasPrefix(message, "should match '^https?://"):
 		message = "must be a URL that begins with http:// or https://, and has no user name or password in it"
 	case message == "":

@@ -46,7 +46,7 @@ type Result struct {
 func (c Controller) Rollout(ctx context.Context, name string) (*v1alpha1.Rollout, error) {
 	rollout, err := c.Client.Live.Rollouts.Get(ctx, c.Namespace, name)
 	if err == nil && rollout == nil {
-		return nil, control.Refusal(fmt.Sprintf("there is no Rollout %s in namespace %s; `sluice list -A` shows them all", name, c.Namespace))
+		return nil, control.Refusal(fmt.Sprintf("there is no Rollout %s in namespace %s; `sluice list -A` shows them all, and a Fleet is named as fleet/NAME", name, c.Namespace))
 	}
 	return rollout, err
 }

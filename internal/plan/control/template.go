@@ -32,6 +32,10 @@ func Restart(rollout *v1alpha1.Rollout, d *workload.Deployment, now time.Time) (
 		return TemplateChange{}, refuse("a restart would release %s, which was aborted; run `sluice undo %s` first, or use `sluice retry %[2]s`",
 			status.AbortedRevision, rollout.Name)
 	}
+	if m := rollout.Membership(); m != nil && m.Version != "" && !m.Edited && status.Stable != nil && m.RevisionOf(m.Version) != status.Stable.Revision {
+		return TemplateChange{}, refuse("a restart would change only the template of version %s, whose release is up to %s and replaces all pods anyway; see %s, or delete the pods that must restart now",
+			m.Version, FleetTitle(rollout), FleetCommand(rollout, "status"))
+	}
 	at := now.UTC().Format(time.RFC3339Nano)
 	return TemplateChange{
 		Patch: write.Fields{"metadata": write.Fields{"annotations": write.Fields{workload.RestartedAt: at}}},

@@ -237,7 +237,8 @@ func (p *planner) finish(outcome v1alpha1.Outcome) {
 func (p *planner) awaits(c *v1alpha1.ClusterStatus) bool {
 	switch release := p.status.Release; {
 	case !release.Active():
-		return c.Wave == 1 && p.laggard() != nil
+		// A Rollout that names another Fleet, or none, does not wake this one.
+		return (c.Wave == 1 && p.laggard() != nil) || p.find(cell.mistaken, c) != nil
 	case !release.Forward():
 		return !p.confirmedBack(c)
 	case p.skips(c, ""):

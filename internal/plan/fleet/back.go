@@ -120,7 +120,7 @@ func (p *planner) goBack() {
 
 // isBack reports whether a member has done all that the halt or the revert asks of it.
 func (p *planner) isBack(member cell) bool {
-	return member.mistaken() || member.is(v1alpha1.MemberReverted, v1alpha1.MemberFailed, v1alpha1.MemberUnchanged) ||
+	return member.mistaken() || member.is(v1alpha1.MemberReverted, v1alpha1.MemberAborted, v1alpha1.MemberFailed, v1alpha1.MemberUnchanged, v1alpha1.MemberNotStarted) ||
 		(p.status.Release.Halts() && member.is(v1alpha1.MemberReleased))
 }
 

@@ -93,7 +93,7 @@ func Standing(rollout *v1alpha1.Rollout) (member v1alpha1.MemberStatus) {
 	default:
 		member = standingOnTheWayForward(rollout, m)
 	}
-	member.Version, member.Arriving = m.Version, m.Version != "" && m.RevisionOf(m.Version) == ""
+	member.Version, member.Arriving, member.Edited = m.Version, m.Version != "" && m.RevisionOf(m.Version) == "", m.Edited
 	if member.Arriving && rollout.Status.Phase == v1alpha1.PhaseStalled && !rollout.Status.Release.Active() {
 		// This is what keeps the version from getting its revision.
 		member.Message = cmp.Or(member.Message, rollout.Status.Message)
@@ -152,10 +152,14 @@ func standingOnTheWayBack(rollout *v1alpha1.Rollout, m *v1alpha1.Membership) v1a
 		return v1alpha1.MemberStatus{State: v1alpha1.MemberReleased}
 	case m.Result == v1alpha1.ResultFailed:
 		return v1alpha1.MemberStatus{State: v1alpha1.MemberFailed}
-	case m.Result == v1alpha1.ResultPromoted || m.Result == v1alpha1.ResultStopped:
+	case m.Result == v1alpha1.ResultPromoted:
 		return v1alpha1.MemberStatus{State: v1alpha1.MemberReverted}
-	default:
+	case m.Result == v1alpha1.ResultStopped:
+		return v1alpha1.MemberStatus{State: v1alpha1.MemberAborted}
+	case m.Result == v1alpha1.ResultUnchanged || (rollout.Status.Stable != nil && rollout.Status.Stable.Revision == m.RevisionOf(m.Order.Version)):
 		return v1alpha1.MemberStatus{State: v1alpha1.MemberUnchanged}
+	default:
+		return v1alpha1.MemberStatus{State: v1alpha1.MemberNotStarted}
 	}
 }
 

@@ -112,6 +112,9 @@ func (p Promote) apply(s CommandSnapshot, asked *v1alpha1.FleetControl) (string,
 		return "Resumed " + s.version(), nil
 	case seen.Stage == v1alpha1.FleetApproving && cmp.Or(p.Wave, seen.Wave) == seen.Wave:
 		asked.ApproveWave = seen.Wave
+		if paused(s.Fleet) {
+			return fmt.Sprintf("Approved %s for wave %d. It stays paused until you run `sluice promote` without --wave", s.version(), seen.Wave), nil
+		}
 		return fmt.Sprintf("Approved %s for wave %d", s.version(), seen.Wave), nil
 	case p.Wave != 0:
 		return "", s.refuse("is not yet waiting for the approval of wave %d", p.Wave)
@@ -139,6 +142,12 @@ func Gates(fleet *v1alpha1.Fleet) (gates []v1alpha1.Gate) {
 	return gates
 }
 
+// FirstWaveVersion returns the version that every member of the first wave has, or nothing.
+func FirstWaveVersion(fleet *v1alpha1.Fleet) string {
+	grid := &planner{fleet: fleet, status: fleet.Status}
+	return grid.shownBy(grid.firstWave())
+}
+
 // AtGate reports whether a release waits for an approval or a promotion that nobody has given yet. One that a person has paused does not.
 func AtGate(fleet *v1alpha1.Fleet) bool {
 	release, asked := fleet.Status.Release, fleet.Requests()
@@ -153,10 +162,12 @@ func AtGate(fleet *v1alpha1.Fleet) bool {
 type PromoteFull struct{}
 
 func (PromoteFull) apply(s CommandSnapshot, asked *v1alpha1.FleetControl) (string, error) {
-	if asked.PromoteFull = true; paused(s.Fleet) {
-		asked.Pause = new(false)
+	message := "Skipping the bakes and approvals of " + s.version()
+	asked.PromoteFull = true
+	if paused(s.Fleet) {
+		asked.Pause, message = new(false), message+", and ending its pause"
 	}
-	return "Skipping the bakes and approvals of " + s.version(), s.checkForward(asked)
+	return message, s.checkForward(asked)
 }
 
 // Skip lets a release go on without some clusters or members.
@@ -219,11 +230,16 @@ func (a Abort) apply(s CommandSnapshot, asked *v1alpha1.FleetControl) (string, e
 type Retry struct{}
 
 func (Retry) apply(s CommandSnapshot, asked *v1alpha1.FleetControl) (string, error) {
+	grid := &planner{fleet: s.Fleet, status: s.Fleet.Status}
 	switch release := s.Fleet.Status.Release; {
 	case release.Withdrawn:
 		return "", s.refuse("cannot release version %s again, because the workloads have gone back to %s; apply its manifests again", release.Version, release.Previous)
-	case (release.Forward() && !asked.Abort && !asked.Revert) || (release.Outcome == v1alpha1.OutcomeSucceeded && len(release.Skipped) == 0):
+	case (release.Forward() && !asked.Abort && !asked.Revert) || (release.Outcome == v1alpha1.OutcomeSucceeded && len(release.Skipped) == 0 && grid.leftBehind() == nil):
 		return "", s.refuse("has no failed or skipped release to retry")
+	case grid.edited() != nil:
+		// A retry would release the template that has failed, and not the one that the user sees.
+		return "", s.refuse("cannot release version %s again, because the pod template of %s has changed since it arrived; give every member a new version, or apply the manifests of %[1]s again",
+			release.Version, grid.memberTitle(*grid.edited()))
 	default:
 		asked.Retry = true
 		return "Releasing " + s.version() + " again", nil

@@ -153,7 +153,7 @@ func (p *planner) lacking(member cell, version string) string {
 	case member.label() == "":
 		return fmt.Sprintf("Waiting for %s to get version %s, because its workload has no label %s", title, version, v1alpha1.LabelVersion)
 	case member.Arriving:
-		return strings.TrimSuffix(fmt.Sprintf("Waiting for the rest of version %s of %s to arrive: %s", member.label(), title, member.Message), ": ")
+		return strings.TrimSuffix(fmt.Sprintf("Waiting for the manifests of %s to finish changing to version %s: %s", title, member.label(), member.Message), ": ")
 	default:
 		return fmt.Sprintf("Waiting for %s to get version %s, because it has version %s", title, version, member.label())
 	}
@@ -232,6 +232,8 @@ func (p *planner) reportAtRest() state.Report {
 			shown, last.Version, p.command("abort", "--revert"))
 	case last.Outcome == v1alpha1.OutcomeSucceeded && len(last.Skipped) > 0:
 		return state.Reportf(v1alpha1.PhaseHealthy, "Released", "Version %s is stable, but %s was skipped; release it there with %s", last.Version, text.List(last.Skipped), p.command("retry"))
+	case last.Outcome == v1alpha1.OutcomeSucceeded && p.leftBehind() != nil:
+		return state.Reportf(v1alpha1.PhaseHealthy, "Released", "Version %s is stable, but %s does not run it; release it there with %s", last.Version, p.memberTitle(*p.leftBehind()), p.command("retry"))
 	case last.Outcome == v1alpha1.OutcomeSucceeded:
 		return state.Reportf(v1alpha1.PhaseHealthy, "Released", "Version %s is stable", last.Version)
 	case last.Reverts() && shown == last.Previous && shown != "":

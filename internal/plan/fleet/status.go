@@ -40,6 +40,18 @@ func (p *planner) warnings() []string {
 	if p.problem != nil {
 		warnings = append(warnings, p.problem.Message)
 	}
+	if current := p.status.Release; current != nil {
+		if next := p.shownBy(p.firstWave()); current.Forward() && !slices.Contains([]string{"", current.Version, current.Previous}, next) {
+			warnings = append(warnings, fmt.Sprintf("Version %s is next, once the release of version %s has ended. To get there sooner, run %s or %s",
+				next, current.Version, p.command("promote", "--full"), p.command("abort")))
+		}
+		if member := p.edited(); member != nil {
+			warnings = append(warnings, fmt.Sprintf("The pod template of %s has changed since version %s arrived. To release that change, give every member a new version", p.memberTitle(*member), current.Version))
+		}
+	}
+	if member := p.find(func(m cell) bool { return m.label() == "" && !m.mistaken() && p.status.Release != nil }, p.everywhere()...); member != nil {
+		warnings = append(warnings, fmt.Sprintf("The Deployment of %s has no label %s. Add it to the Deployment's own labels, and not to those of its pod template", p.memberTitle(*member), v1alpha1.LabelVersion))
+	}
 	for i := range p.status.Clusters {
 		c := &p.status.Clusters[i]
 		if c.Silent {

@@ -31,6 +31,7 @@ func Observe(s *state.State) (versionsChanged bool) {
 	}
 	shown, versions := m.Version, slices.Clone(m.Versions)
 	followLabel(s, m)
+	m.Edited = s.Named(m.RevisionOf(m.Version)) != nil && !hasItsTemplate(s)
 	recallPromotion(s, m)
 	return shown != m.Version || !state.Equal(versions, m.Versions)
 }

@@ -97,10 +97,10 @@ func (f *Fleet) checkFleet(changed change) {
 	}
 }
 
-// hasHad reports whether a version has been stable on a member, or the member has been skipped.
+// hasHad reports whether a version has been stable on a member, or the member has been skipped or is in no wave.
 func (f *Fleet) hasHad(m *Member, version string) bool {
 	image, deployed := f.images[deployment{m, version}]
-	return f.isSkipped(m, version) || version == "1" || (deployed && !f.stableAt[m][image].IsZero())
+	return f.isSkipped(m, version) || f.waveOf(m) < 0 || version == "1" || (deployed && !f.stableAt[m][image].IsZero())
 }
 
 func (f *Fleet) isSkipped(m *Member, version string) bool {

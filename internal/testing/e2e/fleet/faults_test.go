@@ -80,6 +80,7 @@ func TestAHubThatWasDownReadsFailuresFirstAndARestoredOneHonoursTheRevert(t *tes
 	w.awaitGate("eu", "payments")
 	w.awaitGate("us", "payments")
 	start := w.stopWorker("staging")
+	assert.Contains(t, w.sluice("promote", "fleet/shop", "--full"), "The hub's worker has not acted on the last request")
 	w.sluiceIn("eu", "promote", "payments")
 	w.sluiceIn("us", "abort", "payments")
 	w.awaitMember("eu", "payments", v1alpha1.PhaseHealthy, "payments-v2 is stable")

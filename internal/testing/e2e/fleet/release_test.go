@@ -89,7 +89,11 @@ WAVE   CLUSTER   payments     → web
 3      us        · Waiting    · Waiting
 `)
 	w.sluice("status", "fleet/shop", "--version", "2", "--until", "Paused")
-	w.sluice("promote", "fleet/shop", "--wave", "2", "--reason", "staging looks fine")
+	refusal, _ := w.trySluice("staging", "promote", "fleet/shop", "--version", "1", "--wave", "2")
+	assert.Contains(t, refusal, "is not of version 1")
+	refusal, _ = w.trySluice("eu", "restart", "web")
+	assert.Contains(t, refusal, "a restart would change only the template of version 2")
+	w.sluice("promote", "fleet/shop", "--version", "2", "--wave", "2", "--reason", "staging looks fine")
 
 	w.awaitEnd("2", v1alpha1.OutcomeReverted)
 	w.assertServing("1 1 | 1 1 | 1 1")
@@ -168,7 +172,7 @@ func TestANewerVersionAHotfixAndARevertInGit(t *testing.T) {
 	assert.Nil(t, w.member("eu", "payments").Release, "a member with nothing new restarts no pod")
 
 	w.commit("2", "staging/payments", "1", "eu/payments", "1", "us/payments", "1")
-	w.awaitMessage(v1alpha1.PhaseHealthy, "Version 2 is stable, and version 3 has been reverted")
+	assert.Contains(t, w.sluice("status", "fleet/shop", "--version", "2", "--watch"), "Version 2 is stable, and version 3 has been reverted")
 	w.assertServing("1 2 | 1 2 | 1 2")
 	w.awaitMember("staging", "web", v1alpha1.PhaseHealthy, "is stable")
 }

@@ -119,7 +119,7 @@ func (s *fleetStage) follow(ctx context.Context, version string) error {
 	if err := s.hub.sluice(ctx, "status", "fleet/shop", "--version", version, "--until", "Paused", "--timeout=5m").Run(); err != nil {
 		return err
 	}
-	watch := s.hub.sluice(ctx, "promote", "fleet/shop", "--wave", "2", "--watch", "--timeout=5m")
+	watch := s.hub.sluice(ctx, "promote", "fleet/shop", "--version", version, "--wave", "2", "--watch", "--timeout=5m")
 	watch.Stderr = nil
 	return watch.Run()
 }
