@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -96,7 +95,8 @@ func TestAHubThatWasDownReadsFailuresFirstAndARestoredOneHonoursTheRevert(t *tes
 	w.awaitEnd("2", v1alpha1.OutcomeReverted)
 	assert.Equal(t, before.Release.Cause, w.status().Release.Cause)
 	assert.Greater(t, w.status().Epoch, w.member("eu", "payments").Fleet.Order.Epoch-1)
-	time.Sleep(quiet)
+	w.awaitMessage(v1alpha1.PhaseAborted, "Version 2 was reverted")
+	assert.Equal(t, before.Release.Number, w.status().Release.Number, "no new release has begun")
 	w.assertServing("1 1 | 1 1 | 1 1")
 }
 

@@ -25,8 +25,6 @@ const (
 	// patience is how long anything may take on a busy machine. No test depends on speed.
 	patience = 4 * time.Minute
 	tick     = 250 * time.Millisecond
-	// quiet is how long something must not happen for a test to believe that it will not.
-	quiet = 2 * time.Second
 	// gated keeps each canary at 50% until it is promoted.
 	gated = "{weight: 50}, {pause: {}}"
 )
