@@ -14,6 +14,7 @@ import (
 )
 
 func TestAClusterThatIsDownStallsItsWaveUntilItIsSkipped(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{}, func(s *fleetScenario) {
 		s.Site("eu").Stop()
 		s.commit("2")
@@ -34,6 +35,7 @@ func TestAClusterThatIsDownStallsItsWaveUntilItIsSkipped(t *testing.T) {
 }
 
 func TestAClusterThatGoesDownAfterItsGrantIsNoticed(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{rollout: timedSteps}, func(s *fleetScenario) {
 		s.commit("2")
 		s.awaitCanary("eu", "payments")
@@ -46,6 +48,7 @@ func TestAClusterThatGoesDownAfterItsGrantIsNoticed(t *testing.T) {
 }
 
 func TestARevertIsIncompleteUntilTheClusterIsBack(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{rollout: timedSteps}, func(s *fleetScenario) {
 		s.commit("2")
 		s.awaitCanary("us", "web")
@@ -60,6 +63,7 @@ func TestARevertIsIncompleteUntilTheClusterIsBack(t *testing.T) {
 }
 
 func TestAClusterThatMissedARevertMakesItUpBeforeTheNextVersion(t *testing.T) {
+	sideBySide(t)
 	for _, hubForgets := range []bool{false, true} {
 		playFleet(t, fleetSetup{fleet: "waves: [{clusters: [staging]}, {clusters: [eu], approve: true}, {clusters: [us], approve: true}]"}, func(s *fleetScenario) {
 			s.commit("2")
@@ -91,6 +95,7 @@ func TestAClusterThatMissedARevertMakesItUpBeforeTheNextVersion(t *testing.T) {
 }
 
 func TestAClusterThatWasAwayTakesTheLatestOrderBeforeItMoves(t *testing.T) {
+	sideBySide(t)
 	for name, away := range map[string]func(*Site) (back func()){
 		"cut off": func(site *Site) func() { site.CutOff(10 * time.Minute); return func() {} },
 		"down":    func(site *Site) func() { site.Stop(); return site.Start },
@@ -113,6 +118,7 @@ func TestAClusterThatWasAwayTakesTheLatestOrderBeforeItMoves(t *testing.T) {
 }
 
 func TestAClusterThatIsCutOffCanAbortByItself(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{rollout: timedSteps}, func(s *fleetScenario) {
 		s.commit("2")
 		m := s.awaitCanary("eu", "payments")
@@ -125,6 +131,7 @@ func TestAClusterThatIsCutOffCanAbortByItself(t *testing.T) {
 }
 
 func TestALateGrantDoesNotUndoARevert(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{rollout: timedSteps}, func(s *fleetScenario) {
 		s.commit("2")
 		s.awaitCanary("staging", "web")
@@ -145,6 +152,7 @@ func TestALateGrantDoesNotUndoARevert(t *testing.T) {
 }
 
 func TestWhileTheHubIsDownGrantedMembersGoOnAndTheirFailuresAreReadFirst(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{fleet: "waves: [{clusters: [staging, eu]}, {clusters: [us]}]", rollout: timedSteps}, func(s *fleetScenario) {
 		s.commit("2")
 		s.awaitCanary("staging", "payments")
@@ -165,6 +173,7 @@ func TestWhileTheHubIsDownGrantedMembersGoOnAndTheirFailuresAreReadFirst(t *test
 }
 
 func TestAHubThatHasLostItsStatusHonoursARevert(t *testing.T) {
+	sideBySide(t)
 	for name, lose := range map[string]func(*fleetScenario) func(){
 		"restored":   func(s *fleetScenario) func() { return s.Backup() },
 		"made again": func(s *fleetScenario) func() { return s.Remake },
@@ -191,6 +200,7 @@ func TestAHubThatHasLostItsStatusHonoursARevert(t *testing.T) {
 }
 
 func TestAFleetThatIsMadeAgainGoesOnWithTheReleaseAndItsPause(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{fleet: "waves: [{clusters: [staging], bake: 10m}, {clusters: [eu], approve: true}, {clusters: [us]}]", rollout: timedSteps}, func(s *fleetScenario) {
 		s.commit("2")
 		s.awaitMessage(v1alpha1.PhasePaused, "approval")
@@ -208,6 +218,7 @@ func TestAFleetThatIsMadeAgainGoesOnWithTheReleaseAndItsPause(t *testing.T) {
 }
 
 func TestAFleetGoesOnWhenTemporalLosesItsDatabase(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{fleet: "waves: [{clusters: [staging], bake: 5m}, {clusters: [eu, us]}]", rollout: timedSteps}, func(s *fleetScenario) {
 		s.commit("2")
 		s.awaitMessage(v1alpha1.PhaseProgressing, "bakes")
@@ -221,6 +232,7 @@ func TestAFleetGoesOnWhenTemporalLosesItsDatabase(t *testing.T) {
 }
 
 func TestTheMembersOfADeletedFleetStayHeldUntilTheyLeave(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{fleet: "waves: [{clusters: [staging]}, {clusters: [eu, us], approve: true}]"}, func(s *fleetScenario) {
 		s.commit("2")
 		s.awaitMessage(v1alpha1.PhasePaused, "approval")
@@ -237,6 +249,7 @@ func TestTheMembersOfADeletedFleetStayHeldUntilTheyLeave(t *testing.T) {
 }
 
 func TestAMemberThatLeavesDoesNotShipARevertedVersion(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{}, func(s *fleetScenario) {
 		s.commit("2", "staging/web", "web:v2"+Crashing)
 		s.awaitEnd("2", v1alpha1.OutcomeReverted)
@@ -250,6 +263,7 @@ func TestAMemberThatLeavesDoesNotShipARevertedVersion(t *testing.T) {
 }
 
 func TestARevertThatAPersonAbortsInOneClusterSaysSoAndCanBeRetried(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{}, func(s *fleetScenario) {
 		s.commit("2")
 		s.awaitEnd("2", v1alpha1.OutcomeSucceeded)
@@ -269,6 +283,7 @@ func TestARevertThatAPersonAbortsInOneClusterSaysSoAndCanBeRetried(t *testing.T)
 }
 
 func TestAMemberWhoseRolloutWasMadeAgainStillGoesBack(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{fleet: "waves: [{clusters: [staging]}, {clusters: [eu, us], approve: true}]"}, func(s *fleetScenario) {
 		s.commit("2")
 		s.awaitMessage(v1alpha1.PhasePaused, "approval")

@@ -29,6 +29,7 @@ func (s *fleetScenario) assertStates(want string) {
 }
 
 func TestARetryIsRefusedWhileAMemberHasAnotherTemplateUnderThatVersion(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{fleet: approveUS}, func(s *fleetScenario) {
 		s.commit("2", "staging/payments", "web:v1")
 		s.awaitMessage(v1alpha1.PhasePaused, "approval")
@@ -55,6 +56,7 @@ func TestARetryIsRefusedWhileAMemberHasAnotherTemplateUnderThatVersion(t *testin
 }
 
 func TestARetryBringsTheStableVersionToAClusterThatHasJoinedSince(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{fleet: "waves: [{clusters: [staging]}, {clusters: [eu]}]"}, func(s *fleetScenario) {
 		s.commit("2")
 		s.awaitEnd("2", v1alpha1.OutcomeSucceeded)
@@ -79,6 +81,7 @@ func TestARetryBringsTheStableVersionToAClusterThatHasJoinedSince(t *testing.T) 
 }
 
 func TestTheGridTellsAnAbortedCanaryFromARevertedMember(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{fleet: threeWaves + ", onFailure: Halt", rollout: timedSteps}, func(s *fleetScenario) {
 		s.commit("2", "staging/payments", "web:v1")
 		s.awaitCanary("eu", "web")

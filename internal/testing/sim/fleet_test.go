@@ -14,6 +14,7 @@ import (
 )
 
 func TestAFleetReleasesInOrderWithItsBakesAndApprovals(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{fleet: "waves: [{clusters: [staging], bake: 10m}, {clusters: [eu, us], approve: true, parallel: 1}]", rollout: timedSteps}, func(s *fleetScenario) {
 		started := s.recordStarts(false)
 		s.commit("2")
@@ -33,6 +34,7 @@ func TestAFleetReleasesInOrderWithItsBakesAndApprovals(t *testing.T) {
 }
 
 func TestAFailureInTheLastWaveRevertsAllInReverseOrder(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{rollout: "revisionHistoryLimit: 0"}, func(s *fleetScenario) {
 		undone := s.recordStarts(true)
 		s.commit("2", "us/web", "web:v2"+Crashing)
@@ -56,6 +58,7 @@ func TestAFailureInTheLastWaveRevertsAllInReverseOrder(t *testing.T) {
 }
 
 func TestAMemberWithNothingNewCountsAsDoneAndIsLeftAlone(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{}, func(s *fleetScenario) {
 		m := s.Member("staging", "payments")
 		pods := m.Pods()
@@ -69,6 +72,7 @@ func TestAMemberWithNothingNewCountsAsDoneAndIsLeftAlone(t *testing.T) {
 }
 
 func TestVersionedConfigGoesOutAndBackWithTheFleet(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{rollout: VersionedConfig}, func(s *fleetScenario) {
 		content := func(m *Member) (all []string) {
 			for _, pod := range m.Pods() {
@@ -100,6 +104,7 @@ func TestVersionedConfigGoesOutAndBackWithTheFleet(t *testing.T) {
 }
 
 func TestAWaveWaitsForAMemberOnAnotherVersionAndNamesIt(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{}, func(s *fleetScenario) {
 		s.Member("staging", "web").Deploy("2", "web:v2")
 		s.awaitMessage(v1alpha1.PhaseProgressing, "Waiting for payments in staging to get version 2, because it has version 1")
@@ -119,6 +124,7 @@ func TestAWaveWaitsForAMemberOnAnotherVersionAndNamesIt(t *testing.T) {
 }
 
 func TestANewTemplateUnderAnOldLabelIsHeldButARestartIsNot(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{}, func(s *fleetScenario) {
 		web, payments := s.Member("eu", "web"), s.Member("eu", "payments")
 		require.NoError(t, web.SetImage("web:v2"))
@@ -137,6 +143,7 @@ func TestANewTemplateUnderAnOldLabelIsHeldButARestartIsNot(t *testing.T) {
 }
 
 func TestABakeWaitsForTheAnalysisAfterPromotion(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{rollout: "standby: {duration: 5m, replicas: 1}, analysis: {afterPromotion: {template: errors}}"}, func(s *fleetScenario) {
 		s.commit("2", "eu/web", "web:v2"+Faulty)
 		s.awaitEnd("2", v1alpha1.OutcomeReverted)
@@ -147,6 +154,7 @@ func TestABakeWaitsForTheAnalysisAfterPromotion(t *testing.T) {
 }
 
 func TestAVersionThatLosesAllItsPodsInABakeIsReverted(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{fleet: "waves: [{clusters: [staging], bake: 2m}, {clusters: [eu, us]}]"}, func(s *fleetScenario) {
 		s.commit("2")
 		s.awaitMessage(v1alpha1.PhaseProgressing, "bakes in wave 1")
@@ -162,6 +170,7 @@ func TestAVersionThatLosesAllItsPodsInABakeIsReverted(t *testing.T) {
 }
 
 func TestHaltLeavesWhatHasBeenPromoted(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{fleet: threeWaves + ", onFailure: Halt", rollout: timedSteps}, func(s *fleetScenario) {
 		s.commit("2")
 		s.awaitCanary("eu", "web")
@@ -183,6 +192,7 @@ func TestHaltLeavesWhatHasBeenPromoted(t *testing.T) {
 }
 
 func TestOnePauseAndOnePromoteActOnEveryCanary(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{fleet: "waves: [{clusters: [staging, eu, us]}]", rollout: "steps: [{weight: 50}, {pause: {}}, {pause: {duration: 1m}}]"}, func(s *fleetScenario) {
 		s.commit("2")
 		s.eventually("three gates", func() bool { return len(fleet.Gates(s.Object())) == 3 })
@@ -202,6 +212,7 @@ func TestOnePauseAndOnePromoteActOnEveryCanary(t *testing.T) {
 }
 
 func TestANewerVersionWaitsForTheRunningOneAndTheNewestGoesNext(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{rollout: timedSteps + ", revisionHistoryLimit: 1"}, func(s *fleetScenario) {
 		s.commit("2")
 		s.awaitCanary("staging", "payments")
@@ -219,6 +230,7 @@ func TestANewerVersionWaitsForTheRunningOneAndTheNewestGoesNext(t *testing.T) {
 }
 
 func TestARevertInGitIsARevertAndNoNewRelease(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{rollout: timedSteps}, func(s *fleetScenario) {
 		s.commit("2")
 		s.awaitCanary("eu", "web")
@@ -250,6 +262,7 @@ func TestARevertInGitIsARevertAndNoNewRelease(t *testing.T) {
 }
 
 func TestAHotfixSkipsBakesAndApprovalsButKeepsTheOrder(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{fleet: "waves: [{clusters: [staging], bake: 24h}, {clusters: [eu], approve: true, bake: 24h}, {clusters: [us], approve: true}]", rollout: "steps: [{weight: 50}]"}, func(s *fleetScenario) {
 		started := s.recordStarts(false)
 		s.commit("2")
@@ -261,6 +274,7 @@ func TestAHotfixSkipsBakesAndApprovalsButKeepsTheOrder(t *testing.T) {
 }
 
 func TestAMistakeIsNamedBeforeAnythingMoves(t *testing.T) {
+	sideBySide(t)
 	for name, c := range map[string]struct {
 		make func(*fleetScenario)
 		want string
@@ -310,6 +324,7 @@ func TestAMistakeIsNamedBeforeAnythingMoves(t *testing.T) {
 }
 
 func TestATemplateThatComesWithSpecFleetWaitsForTheFleet(t *testing.T) {
+	sideBySide(t)
 	play(t, Config{}, func(s *scenario) {
 		s.adopt(halfway)
 		s.GateReadiness = true

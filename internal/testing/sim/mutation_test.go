@@ -19,6 +19,7 @@ type cut struct{ file, rule, without string }
 
 // Each case builds the product without one of its safety rules, and expects the random runs to say what that breaks.
 func TestTheSimulatorCatchesAMissingRule(t *testing.T) {
+	sideBySide(t)
 	if testing.Short() {
 		t.Skip("it compiles the product four times")
 	}

@@ -24,6 +24,7 @@ func (s *scenario) awaitMessage(phase v1alpha1.Phase, part string) {
 }
 
 func TestAReleaseWaitsUntilEveryPolicyAllowsItsStart(t *testing.T) {
+	sideBySide(t)
 	play(t, Config{}, func(s *scenario) {
 		s.adopt("steps: [{weight: 50}, {pause: {duration: 2h}}]")
 		s.Apply(frozen + "\n---\n" + `{kind: ReleasePolicy, metadata: {name: office}, spec: {windows: [{days: [Mon, Thu], from: "09:00", to: "10:00", zone: Europe/Berlin}]}}`)
@@ -41,6 +42,7 @@ func TestAReleaseWaitsUntilEveryPolicyAllowsItsStart(t *testing.T) {
 }
 
 func TestAFreezeDelaysNeitherAnAbortNorAnUndo(t *testing.T) {
+	sideBySide(t)
 	play(t, Config{}, func(s *scenario) {
 		s.adopt(halfway)
 		s.releaseFully("web:v2", "web-v2")
@@ -57,6 +59,7 @@ func TestAFreezeDelaysNeitherAnAbortNorAnUndo(t *testing.T) {
 }
 
 func TestDefaultsFillInOnlyWhatARolloutLeavesOut(t *testing.T) {
+	sideBySide(t)
 	play(t, Config{}, func(s *scenario) {
 		s.Apply("{kind: ReleasePolicy, metadata: {name: shared}, spec: {defaults: {steps: [{weight: 25}, {pause: {}}], standby: {duration: 1h, replicas: 1}}}}")
 		s.adopt("")
@@ -78,6 +81,7 @@ func TestDefaultsFillInOnlyWhatARolloutLeavesOut(t *testing.T) {
 }
 
 func TestEachClusterOfAFleetHasItsOwnPoliciesWhichNeverDelayARevert(t *testing.T) {
+	sideBySide(t)
 	playFleet(t, fleetSetup{}, func(s *fleetScenario) {
 		s.Member("us", "web").Apply(frozen)
 		s.commit("2")

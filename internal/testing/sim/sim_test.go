@@ -18,6 +18,13 @@ var (
 	until     = flag.String("sim.until", "", "stop once this invariant has been broken")
 )
 
+// sideBySide lets the longer tests use every core, since a run uses only one. It does not if their logs would be mixed up.
+func sideBySide(t *testing.T) {
+	if !*logRuns {
+		t.Parallel()
+	}
+}
+
 func TestMain(m *testing.M) {
 	// A run makes much garbage, and keeps little.
 	debug.SetGCPercent(1000)
@@ -25,6 +32,7 @@ func TestMain(m *testing.M) {
 }
 
 func TestRandomRunsKeepTheInvariants(t *testing.T) {
+	sideBySide(t)
 	var log func(string)
 	if *logRuns {
 		log = func(line string) { fmt.Println(line) }
@@ -48,6 +56,7 @@ func TestRandomRunsKeepTheInvariants(t *testing.T) {
 }
 
 func TestRandomRunsOfFleetsKeepTheInvariants(t *testing.T) {
+	sideBySide(t)
 	var log func(string)
 	if *logRuns {
 		log = func(line string) { fmt.Println(line) }
@@ -67,6 +76,7 @@ func TestRandomRunsOfFleetsKeepTheInvariants(t *testing.T) {
 }
 
 func TestASeedReplaysARunExactly(t *testing.T) {
+	sideBySide(t)
 	for seed := range uint64(5) {
 		var first, second []string
 		RandomRun(seed, func(line string) { first = append(first, line) })
