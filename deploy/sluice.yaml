@@ -3303,7 +3303,7 @@ spec:
                           - type: string
                           description: |-
                             Replicas scales the canary before it gets traffic. It is a count, or a percentage of
-                            the Deployment's replicas. The canary never has more pods than the Deployment.
+                            the workload's replicas. The canary never has more pods than that, or than fit beside the stable pods.
                           maxLength: 16
                           pattern: ^(0|[1-9][0-9]*)%$
                           x-kubernetes-int-or-string: true
@@ -3757,7 +3757,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Rollout says how one Deployment is released. Any change to the Deployment's
+          Rollout says how one Deployment or StatefulSet is released. Any change to its
           pod template starts a release, which moves traffic to the new pods step by
           step and goes on only when every proxy has confirmed the step.
         properties:
@@ -4735,7 +4735,7 @@ spec:
                       - type: string
                       description: |-
                         Replicas scales the canary before it gets traffic. It is a count, or a percentage of
-                        the Deployment's replicas. The canary never has more pods than the Deployment.
+                        the workload's replicas. The canary never has more pods than that, or than fit beside the stable pods.
                       maxLength: 16
                       pattern: ^(0|[1-9][0-9]*)%$
                       x-kubernetes-int-or-string: true
@@ -4834,6 +4834,22 @@ spec:
                 maxItems: 100
                 type: array
                 x-kubernetes-list-type: atomic
+              surge:
+                anyOf:
+                - type: integer
+                - type: string
+                description: |-
+                  Surge is the most pods that a release may run above the Deployment's replicas: a count, or a percentage of the replicas,
+                  rounded up. The stable side shrinks to stay within it, so an abort takes longer. Without it, the stable side keeps all its pods.
+                  A change applies at once.
+                maxLength: 16
+                pattern: ^(0|[1-9][0-9]*)%$
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: must be a count from 1 to 1000000, or a percentage from
+                    1% to 100%
+                  rule: 'type(self) in [int] ? (self >= 1 && self <= 1000000) : (self
+                    != ''0%'' && (self == ''100%'' || (size(self) <= 3 && self.endsWith(''%''))))'
               traffic:
                 description: |-
                   Traffic names the Service to split and the routes that lead to it. Without
@@ -4928,13 +4944,15 @@ spec:
                 type: array
                 x-kubernetes-list-type: set
               workloadRef:
-                description: WorkloadRef names the Deployment to adopt, in this namespace.
+                description: WorkloadRef names the Deployment or the StatefulSet to
+                  adopt, in this namespace.
                 properties:
                   kind:
                     default: Deployment
                     description: Kind is the workload's kind.
                     enum:
                     - Deployment
+                    - StatefulSet
                     type: string
                   name:
                     description: Name is the workload's name.
@@ -4980,6 +4998,10 @@ spec:
                 pins
               rule: '!has(self.unpinnedServices) || !has(self.traffic) || !(self.traffic.service
                 in self.unpinnedServices)'
+            - fieldPath: .surge
+              message: a StatefulSet's pods are replaced in place, so it has no surge;
+                remove the field
+              rule: '!has(self.surge) || self.workloadRef.kind != ''StatefulSet'''
           status:
             default:
               observedGeneration: -1
@@ -5368,7 +5390,7 @@ spec:
                   properties:
                     podTemplateHash:
                       description: PodTemplateHash is the pod-template-hash label
-                        of its ReplicaSet and pods.
+                        of its pods or, for a StatefulSet, their controller-revision-hash.
                       type: string
                     revision:
                       description: Revision is the name of the ControllerRevision.
@@ -5537,7 +5559,7 @@ spec:
                 - fleet
                 type: object
               hold:
-                description: Hold says how the Deployment is kept from rolling a new
+                description: Hold says how the workload is kept from rolling a new
                   template by itself.
                 properties:
                   enforced:
@@ -6326,7 +6348,8 @@ spec:
                     format: int32
                     type: integer
                   canaryWanted:
-                    description: CanaryWanted is the size of the canary's ReplicaSet.
+                    description: CanaryWanted is how many pods the canary is to have
+                      now.
                     format: int32
                     type: integer
                   pullFailingSince:
@@ -6343,6 +6366,11 @@ spec:
                   stableReady:
                     description: StableReady is the number of available pods of the
                       revision being replaced.
+                    format: int32
+                    type: integer
+                  stableWanted:
+                    description: StableWanted is how many pods that revision is to
+                      have now.
                     format: int32
                     type: integer
                 required:
@@ -6451,7 +6479,7 @@ spec:
                     properties:
                       podTemplateHash:
                         description: PodTemplateHash is the pod-template-hash label
-                          of its ReplicaSet and pods.
+                          of its pods or, for a StatefulSet, their controller-revision-hash.
                         type: string
                       revision:
                         description: Revision is the name of the ControllerRevision.
@@ -6474,6 +6502,65 @@ spec:
                     description: Joined is true once the shared TrafficRouting's strategy
                       has been asked for.
                     type: boolean
+                  move:
+                    description: Move is set while some pods of one side make room
+                      for the other side's.
+                    properties:
+                      from:
+                        description: From is the side that loses the pods.
+                        properties:
+                          podTemplateHash:
+                            description: PodTemplateHash is the pod-template-hash
+                              label of its pods or, for a StatefulSet, their controller-revision-hash.
+                            type: string
+                          revision:
+                            description: Revision is the name of the ControllerRevision.
+                            type: string
+                        required:
+                        - podTemplateHash
+                        - revision
+                        type: object
+                      phase:
+                        description: Phase is Shifting, Unlisting, Witnessing, Confirming,
+                          Draining or Deleting, in that order.
+                        type: string
+                      pods:
+                        description: Pods are the ones that go.
+                        items:
+                          description: PodRef names a pod.
+                          properties:
+                            name:
+                              description: Name is the pod's name.
+                              type: string
+                            uid:
+                              description: UID distinguishes it from a later pod of
+                                the same name.
+                              type: string
+                          required:
+                          - name
+                          - uid
+                          type: object
+                        maxItems: 250
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      replicas:
+                        description: Replicas is how many pods the side has afterwards.
+                        format: int32
+                        type: integer
+                      since:
+                        description: Since is when the phase began.
+                        format: date-time
+                        type: string
+                    required:
+                    - from
+                    - phase
+                    - replicas
+                    - since
+                    type: object
+                  moves:
+                    description: Moves counts the moves that have begun.
+                    format: int32
+                    type: integer
                   number:
                     description: Number counts this Rollout's releases from 1.
                     format: int64
@@ -6486,6 +6573,10 @@ spec:
                     description: Overlapped is true once a Service may have selected
                       the old and the new pods together, for such a load balancer.
                     type: boolean
+                  pinLabel:
+                    description: PinLabel is the pod label that the Services are pinned
+                      by, while that is not the usual one for the kind of workload.
+                    type: string
                   preflight:
                     description: Preflight is the result of trying the release's queries,
                       which happens before any pod starts.
@@ -6519,7 +6610,7 @@ spec:
                     format: date-time
                     type: string
                   replicas:
-                    description: Replicas is the Deployment's replica count when the
+                    description: Replicas is the workload's replica count when the
                       release began.
                     format: int32
                     type: integer
@@ -6537,7 +6628,7 @@ spec:
                     type: object
                   reverses:
                     description: |-
-                      Reverses is set on an undo that Sluice has started by itself, and says why. The Deployment keeps
+                      Reverses is set on an undo that Sluice has started by itself, and says why. The workload keeps
                       its template, which then counts as aborted.
                     type: string
                   routed:
@@ -6549,6 +6640,10 @@ spec:
                       asked for.
                     format: int32
                     type: integer
+                  shrunk:
+                    description: Shrunk is true once the stable side has had to give
+                      up pods, to make room for the canary's.
+                    type: boolean
                   since:
                     description: Since is when the stage's clock started.
                     format: date-time
@@ -6557,7 +6652,7 @@ spec:
                     description: |-
                       Stage is where the release stands: Preparing, Connecting, Joining, Scaling,
                       Shifting, Judging, Analysing, Pausing, Suspending, Stopping, Restarting, Reconnecting, Resuming, Rejudging,
-                      Registering, Switching, HandingOver, Withdrawing, Draining, Retiring,
+                      Registering, Switching, HandingOver, Withdrawing, Draining, Retiring, Refilling,
                       Returning, Restoring, CleaningUp or Finished.
                     type: string
                   startedAt:
@@ -6779,7 +6874,7 @@ spec:
                           - type: string
                           description: |-
                             Replicas scales the canary before it gets traffic. It is a count, or a percentage of
-                            the Deployment's replicas. The canary never has more pods than the Deployment.
+                            the workload's replicas. The canary never has more pods than that, or than fit beside the stable pods.
                           maxLength: 16
                           pattern: ^(0|[1-9][0-9]*)%$
                           x-kubernetes-int-or-string: true
@@ -6899,7 +6994,7 @@ spec:
                     properties:
                       podTemplateHash:
                         description: PodTemplateHash is the pod-template-hash label
-                          of its ReplicaSet and pods.
+                          of its pods or, for a StatefulSet, their controller-revision-hash.
                         type: string
                       revision:
                         description: Revision is the name of the ControllerRevision.
@@ -7068,12 +7163,12 @@ spec:
                 format: int32
                 type: integer
               stable:
-                description: Stable is the revision whose ReplicaSet the Deployment
-                  owns.
+                description: Stable is the revision that the workload runs between
+                  releases.
                 properties:
                   podTemplateHash:
                     description: PodTemplateHash is the pod-template-hash label of
-                      its ReplicaSet and pods.
+                      its pods or, for a StatefulSet, their controller-revision-hash.
                     type: string
                   revision:
                     description: Revision is the name of the ControllerRevision.
@@ -7088,7 +7183,7 @@ spec:
                 properties:
                   podTemplateHash:
                     description: PodTemplateHash is the pod-template-hash label of
-                      its ReplicaSet and pods.
+                      its pods or, for a StatefulSet, their controller-revision-hash.
                     type: string
                   replicas:
                     description: Replicas is how many there are.
@@ -7151,17 +7246,21 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               workload:
-                description: Workload is the adopted Deployment.
+                description: Workload is the adopted Deployment or StatefulSet.
                 properties:
                   componentUID:
                     description: ComponentUID is the Component that applies it and
                       owns its revisions, if one does.
                     type: string
+                  kind:
+                    description: Kind is the workload's kind. If it is absent, the
+                      workload is a Deployment.
+                    type: string
                   name:
-                    description: Name is the Deployment's name.
+                    description: Name is the workload's name.
                     type: string
                   uid:
-                    description: UID distinguishes it from a later Deployment of the
+                    description: UID distinguishes it from a later workload of the
                       same name.
                     type: string
                 required:
@@ -7261,6 +7360,11 @@ spec:
                 items:
                   description: Claim is one release's request for traffic.
                   properties:
+                    canaryEmpty:
+                      description: CanaryEmpty is true while the canary has no pod
+                        for the proxies to reach. When it changes, they must confirm
+                        again.
+                      type: boolean
                     canaryService:
                       description: CanaryService is the name of the Service that selects
                         only the canary's pods.
@@ -7566,6 +7670,11 @@ spec:
                       - message: 'must be an object''s name: lower-case letters, digits,
                           ''-'' and ''.'', with no namespace'
                         rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                    stableShrunk:
+                      description: StableShrunk is true if the Service has too few
+                        pods for all requests. The admission policies then refuse
+                        a route without the split.
+                      type: boolean
                     state:
                       description: |-
                         State says what the proxies must confirm. Splitting: they use the weight, and can reach the canary Service.
@@ -7595,9 +7704,8 @@ spec:
                       type: integer
                     witnessService:
                       description: |-
-                        WitnessService is a temporary Service that the proxies must reach in the state Returning, in place of the
-                        original Service. It is created after the original's endpoints have changed, so a proxy that reaches it has
-                        seen that change.
+                        WitnessService is a temporary Service that the proxies must reach, in place of the one that the state names.
+                        It is created after another Service's endpoints have changed, so a proxy that reaches it has seen that change.
                       maxLength: 253
                       type: string
                       x-kubernetes-validations:

@@ -12,7 +12,7 @@ const ReasonInstanceUnavailable = "DataPlaneInstanceUnavailable"
 
 // Labels that Sluice reads and writes.
 const (
-	// LabelRolloutUID marks an adopted Deployment, and a Rollout's own
+	// LabelRolloutUID marks an adopted workload, and a Rollout's own
 	// TrafficRouting, with the Rollout's UID. It is a label because the Deployment
 	// controller copies annotations to ReplicaSets, and `kubectl rollout undo`
 	// copies them back.
@@ -22,10 +22,14 @@ const (
 	LabelWorkloadUID = "sluice.dev/workload-uid"
 	// LabelGuarded is "true" on the Services, routes, HPAs and budgets that the admission policies look after.
 	LabelGuarded = "sluice.dev/guarded"
-	// LabelHold, set to HoldLifted by a person, exempts a Deployment, a Service or a route from the admission policies.
+	// LabelHold, set to HoldLifted by a person, exempts a workload, a Service or a route from the admission policies.
 	LabelHold = "sluice.dev/hold"
 	// LabelProgressDeadline holds a Deployment's progressDeadlineSeconds while Sluice has switched that off.
+	// A StatefulSet has no such field, and its user may set the label instead.
 	LabelProgressDeadline = "sluice.dev/progress-deadline"
+	// LabelServing repeats a pod's pod-template-hash in a release with a surge limit. Services select it, and
+	// ReplicaSets do not, so Sluice can take a pod out of a Service by changing it.
+	LabelServing = "sluice.dev/serving"
 	// LabelCheckOf ties the pods of a check's Job to their Deployment's UID, and LabelAnalysisRun to the run that they are for.
 	LabelCheckOf     = "sluice.dev/check-of"
 	LabelAnalysisRun = "sluice.dev/analysis-run"
@@ -89,6 +93,10 @@ const (
 	AnnotationReplaces = "sluice.dev/replaces"
 	// AnnotationAsk, on a Fleet, makes the hub ask every cluster for a report whenever its value changes.
 	AnnotationAsk = "sluice.dev/ask"
+	// AnnotationMove names, on a StatefulSet, the move that replaces one of its pods. The partition is Sluice's for as long as it is there.
+	AnnotationMove = "sluice.dev/move"
+	// AnnotationLeftRevision holds the controller-revision-hash of a StatefulSet's pod, while that label is changed to keep requests from it.
+	AnnotationLeftRevision = "sluice.dev/left-revision"
 	// AnnotationUndo records, on a Rollout, an undo that has yet to make its last write.
 	AnnotationUndo = "sluice.dev/undo"
 )
@@ -114,6 +122,8 @@ const (
 	AnnotationSubsets = "sluice.dev/subsets"
 	// AnnotationCanaries lists the canary Services that a route may get, as "TRAFFICROUTING:SERVICE=CANARY,...".
 	AnnotationCanaries = "sluice.dev/canaries"
+	// AnnotationShrunk is "true" on a route whose split must stay, because the stable pods alone are too few.
+	AnnotationShrunk = "sluice.dev/shrunk"
 	// AnnotationWeights holds the weights that an edited route's owner wrote, rule by rule, as "[1][4,1][]".
 	AnnotationWeights = "sluice.dev/weights"
 )

@@ -49,6 +49,8 @@ const (
 	StageReturning Stage = "Returning"
 	// StageRestoring takes the canary Service out of the routes.
 	StageRestoring Stage = "Restoring"
+	// StageRefilling waits for a stable side that has shrunk to have all its pods again, after an abort.
+	StageRefilling Stage = "Refilling"
 	// StageCleaningUp removes what is left of the release.
 	StageCleaningUp Stage = "CleaningUp"
 	// StageFinished is the end, whatever the outcome.
@@ -129,11 +131,11 @@ type Release struct {
 	// TrafficRouting is the shared TrafficRouting that Traffic came from, if one did.
 	// +optional
 	TrafficRouting ObjectName `json:"trafficRouting,omitempty"`
-	// Replicas is the Deployment's replica count when the release began.
+	// Replicas is the workload's replica count when the release began.
 	Replicas int32 `json:"replicas"`
 	// Stage is where the release stands: Preparing, Connecting, Joining, Scaling,
 	// Shifting, Judging, Analysing, Pausing, Suspending, Stopping, Restarting, Reconnecting, Resuming, Rejudging,
-	// Registering, Switching, HandingOver, Withdrawing, Draining, Retiring,
+	// Registering, Switching, HandingOver, Withdrawing, Draining, Retiring, Refilling,
 	// Returning, Restoring, CleaningUp or Finished.
 	Stage Stage `json:"stage"`
 	// Step is the current step, counted from 1. It is 0 before the first, and one
@@ -162,6 +164,18 @@ type Release struct {
 	// Carried is the traffic that the canary really gets. It is set while either side has too few ready pods for the step's weight.
 	// +optional
 	Carried *Carried `json:"carried,omitempty"`
+	// Shrunk is true once the stable side has had to give up pods, to make room for the canary's.
+	// +optional
+	Shrunk bool `json:"shrunk,omitempty"`
+	// PinLabel is the pod label that the Services are pinned by, while that is not the usual one for the kind of workload.
+	// +optional
+	PinLabel string `json:"pinLabel,omitempty"`
+	// Move is set while some pods of one side make room for the other side's.
+	// +optional
+	Move *Move `json:"move,omitempty"`
+	// Moves counts the moves that have begun.
+	// +optional
+	Moves int32 `json:"moves,omitempty"`
 	// Preflight is the result of trying the release's queries, which happens before any pod starts.
 	// +optional
 	Preflight *Preflight `json:"preflight,omitempty"`
@@ -187,7 +201,7 @@ type Release struct {
 	// Install is true for the release that gives the pods of a new workload their copies of the configuration. It runs no steps.
 	// +optional
 	Install bool `json:"install,omitempty"`
-	// Reverses is set on an undo that Sluice has started by itself, and says why. The Deployment keeps
+	// Reverses is set on an undo that Sluice has started by itself, and says why. The workload keeps
 	// its template, which then counts as aborted.
 	// +optional
 	Reverses string `json:"reverses,omitempty"`

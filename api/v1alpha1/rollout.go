@@ -5,7 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// Rollout says how one Deployment is released. Any change to the Deployment's
+// Rollout says how one Deployment or StatefulSet is released. Any change to its
 // pod template starts a release, which moves traffic to the new pods step by
 // step and goes on only when every proxy has confirmed the step.
 //
@@ -44,9 +44,19 @@ const MaxSteps = 100
 // +kubebuilder:validation:XValidation:rule="!has(self.trafficRoutingRef) || self.?confirm.?evidence.orValue('Strongest') == 'Strongest'",message="with trafficRoutingRef, set that TrafficRouting's spec.evidence instead",fieldPath=".confirm.evidence"
 // +kubebuilder:validation:XValidation:rule="!self.?analysis.?afterPromotion.hasValue() || has(self.standby)",message="needs spec.standby, whose duration is how long it may run",fieldPath=".analysis.afterPromotion"
 // +kubebuilder:validation:XValidation:rule="!has(self.unpinnedServices) || !has(self.traffic) || !(self.traffic.service in self.unpinnedServices)",message="must not name spec.traffic.service, which a release always pins",fieldPath=".unpinnedServices"
+// +kubebuilder:validation:XValidation:rule="!has(self.surge) || self.workloadRef.kind != 'StatefulSet'",message="a StatefulSet's pods are replaced in place, so it has no surge; remove the field",fieldPath=".surge"
 type RolloutSpec struct {
-	// WorkloadRef names the Deployment to adopt, in this namespace.
+	// WorkloadRef names the Deployment or the StatefulSet to adopt, in this namespace.
 	WorkloadRef WorkloadRef `json:"workloadRef"`
+	// Surge is the most pods that a release may run above the Deployment's replicas: a count, or a percentage of the replicas,
+	// rounded up. The stable side shrinks to stay within it, so an abort takes longer. Without it, the stable side keeps all its pods.
+	// A change applies at once.
+	// +kubebuilder:validation:XIntOrString
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? (self >= 1 && self <= 1000000) : (self != '0%' && (self == '100%' || (size(self) <= 3 && self.endsWith('%'))))",message="must be a count from 1 to 1000000, or a percentage from 1% to 100%"
+	// +kubebuilder:validation:Pattern=`^(0|[1-9][0-9]*)%$`
+	// +kubebuilder:validation:MaxLength=16
+	// +optional
+	Surge *intstr.IntOrString `json:"surge,omitempty"`
 	// Traffic names the Service to split and the routes that lead to it. Without
 	// it, pod counts set the canary's share. A change applies from the next release.
 	// +optional
@@ -128,7 +138,7 @@ func (r *Rollout) Normalize() {
 // WorkloadRef names a workload in the Rollout's namespace.
 type WorkloadRef struct {
 	// Kind is the workload's kind.
-	// +kubebuilder:validation:Enum=Deployment
+	// +kubebuilder:validation:Enum=Deployment;StatefulSet
 	// +kubebuilder:default=Deployment
 	// +optional
 	Kind string `json:"kind,omitempty"`
@@ -165,7 +175,7 @@ type Step struct {
 	// +optional
 	Mirror *Mirror `json:"mirror,omitempty"`
 	// Replicas scales the canary before it gets traffic. It is a count, or a percentage of
-	// the Deployment's replicas. The canary never has more pods than the Deployment.
+	// the workload's replicas. The canary never has more pods than that, or than fit beside the stable pods.
 	// +kubebuilder:validation:XIntOrString
 	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? (self >= 0 && self <= 1000000) : (self == '100%' || (size(self) <= 3 && self.endsWith('%')))",message="must be a count from 0 to 1000000, or a percentage from 0% to 100%"
 	// +kubebuilder:validation:Pattern=`^(0|[1-9][0-9]*)%$`

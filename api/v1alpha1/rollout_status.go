@@ -58,10 +58,10 @@ type RolloutStatus struct {
 	// TemporalUI is the page of the current or last release in Temporal's UI. It is set if the worker knows the UI's address.
 	// +optional
 	TemporalUI string `json:"temporalUI,omitempty"`
-	// Workload is the adopted Deployment.
+	// Workload is the adopted Deployment or StatefulSet.
 	// +optional
 	Workload *AdoptedWorkload `json:"workload,omitempty"`
-	// Hold says how the Deployment is kept from rolling a new template by itself.
+	// Hold says how the workload is kept from rolling a new template by itself.
 	// +optional
 	Hold *Hold `json:"hold,omitempty"`
 	// Config describes the objects in spec.config, and their copies.
@@ -79,7 +79,7 @@ type RolloutStatus struct {
 	// Waiting is set while a ReleasePolicy keeps a release from starting.
 	// +optional
 	Waiting *Waiting `json:"waiting,omitempty"`
-	// Stable is the revision whose ReplicaSet the Deployment owns.
+	// Stable is the revision that the workload runs between releases.
 	// +optional
 	Stable *RevisionRef `json:"stable,omitempty"`
 	// PreviousRevision is the revision that was stable before, to which `sluice undo` goes back. It is empty after an undo.
@@ -138,11 +138,14 @@ type RolloutStatus struct {
 	Conditions []metav1.Condition `json:"conditions,omitempty"`
 }
 
-// AdoptedWorkload identifies the adopted Deployment.
+// AdoptedWorkload identifies the adopted workload.
 type AdoptedWorkload struct {
-	// Name is the Deployment's name.
+	// Kind is the workload's kind. If it is absent, the workload is a Deployment.
+	// +optional
+	Kind string `json:"kind,omitempty"`
+	// Name is the workload's name.
 	Name string `json:"name"`
-	// UID distinguishes it from a later Deployment of the same name.
+	// UID distinguishes it from a later workload of the same name.
 	UID types.UID `json:"uid"`
 	// ComponentUID is the Component that applies it and owns its revisions, if one does.
 	// +optional
@@ -222,7 +225,7 @@ type Hold struct {
 type RevisionRef struct {
 	// Revision is the name of the ControllerRevision.
 	Revision string `json:"revision"`
-	// PodTemplateHash is the pod-template-hash label of its ReplicaSet and pods.
+	// PodTemplateHash is the pod-template-hash label of its pods or, for a StatefulSet, their controller-revision-hash.
 	PodTemplateHash string `json:"podTemplateHash"`
 }
 
@@ -230,9 +233,12 @@ type RevisionRef struct {
 type PodCounts struct {
 	// StableReady is the number of available pods of the revision being replaced.
 	StableReady int32 `json:"stableReady"`
+	// StableWanted is how many pods that revision is to have now.
+	// +optional
+	StableWanted int32 `json:"stableWanted,omitempty"`
 	// CanaryReady is the number of available canary pods.
 	CanaryReady int32 `json:"canaryReady"`
-	// CanaryWanted is the size of the canary's ReplicaSet.
+	// CanaryWanted is how many pods the canary is to have now.
 	CanaryWanted int32 `json:"canaryWanted"`
 	// CanaryHigh is the highest number of available pods that the canary has had since it began to lack pods.
 	// +optional

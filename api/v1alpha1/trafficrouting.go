@@ -106,9 +106,8 @@ type Claim struct {
 	// Returning: they use the weight, and can reach the pods of the original Service. Withdrawn: they use the routes
 	// as you wrote them.
 	State ClaimState `json:"state"`
-	// WitnessService is a temporary Service that the proxies must reach in the state Returning, in place of the
-	// original Service. It is created after the original's endpoints have changed, so a proxy that reaches it has
-	// seen that change.
+	// WitnessService is a temporary Service that the proxies must reach, in place of the one that the state names.
+	// It is created after another Service's endpoints have changed, so a proxy that reaches it has seen that change.
 	// +optional
 	WitnessService ObjectName `json:"witnessService,omitempty"`
 	// Rollout is the name of the Rollout that made the claim.
@@ -125,6 +124,12 @@ type Claim struct {
 	// Restarted is true for the claim of a canary whose pods the judge has had replaced. The claim of its first pods stays withdrawn.
 	// +optional
 	Restarted bool `json:"restarted,omitempty"`
+	// StableShrunk is true if the Service has too few pods for all requests. The admission policies then refuse a route without the split.
+	// +optional
+	StableShrunk bool `json:"stableShrunk,omitempty"`
+	// CanaryEmpty is true while the canary has no pod for the proxies to reach. When it changes, they must confirm again.
+	// +optional
+	CanaryEmpty bool `json:"canaryEmpty,omitempty"`
 }
 
 // RoutingPhase sums up a TrafficRouting in one word.

@@ -722,7 +722,7 @@ spec:
                           - type: string
                           description: |-
                             Replicas scales the canary before it gets traffic. It is a count, or a percentage of
-                            the Deployment's replicas. The canary never has more pods than the Deployment.
+                            the workload's replicas. The canary never has more pods than that, or than fit beside the stable pods.
                           maxLength: 16
                           pattern: ^(0|[1-9][0-9]*)%$
                           x-kubernetes-int-or-string: true

@@ -47,7 +47,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          Rollout says how one Deployment is released. Any change to the Deployment's
+          Rollout says how one Deployment or StatefulSet is released. Any change to its
           pod template starts a release, which moves traffic to the new pods step by
           step and goes on only when every proxy has confirmed the step.
         properties:
@@ -1025,7 +1025,7 @@ spec:
                       - type: string
                       description: |-
                         Replicas scales the canary before it gets traffic. It is a count, or a percentage of
-                        the Deployment's replicas. The canary never has more pods than the Deployment.
+                        the workload's replicas. The canary never has more pods than that, or than fit beside the stable pods.
                       maxLength: 16
                       pattern: ^(0|[1-9][0-9]*)%$
                       x-kubernetes-int-or-string: true
@@ -1124,6 +1124,22 @@ spec:
                 maxItems: 100
                 type: array
                 x-kubernetes-list-type: atomic
+              surge:
+                anyOf:
+                - type: integer
+                - type: string
+                description: |-
+                  Surge is the most pods that a release may run above the Deployment's replicas: a count, or a percentage of the replicas,
+                  rounded up. The stable side shrinks to stay within it, so an abort takes longer. Without it, the stable side keeps all its pods.
+                  A change applies at once.
+                maxLength: 16
+                pattern: ^(0|[1-9][0-9]*)%$
+                x-kubernetes-int-or-string: true
+                x-kubernetes-validations:
+                - message: must be a count from 1 to 1000000, or a percentage from
+                    1% to 100%
+                  rule: 'type(self) in [int] ? (self >= 1 && self <= 1000000) : (self
+                    != ''0%'' && (self == ''100%'' || (size(self) <= 3 && self.endsWith(''%''))))'
               traffic:
                 description: |-
                   Traffic names the Service to split and the routes that lead to it. Without
@@ -1218,13 +1234,15 @@ spec:
                 type: array
                 x-kubernetes-list-type: set
               workloadRef:
-                description: WorkloadRef names the Deployment to adopt, in this namespace.
+                description: WorkloadRef names the Deployment or the StatefulSet to
+                  adopt, in this namespace.
                 properties:
                   kind:
                     default: Deployment
                     description: Kind is the workload's kind.
                     enum:
                     - Deployment
+                    - StatefulSet
                     type: string
                   name:
                     description: Name is the workload's name.
@@ -1270,6 +1288,10 @@ spec:
                 pins
               rule: '!has(self.unpinnedServices) || !has(self.traffic) || !(self.traffic.service
                 in self.unpinnedServices)'
+            - fieldPath: .surge
+              message: a StatefulSet's pods are replaced in place, so it has no surge;
+                remove the field
+              rule: '!has(self.surge) || self.workloadRef.kind != ''StatefulSet'''
           status:
             default:
               observedGeneration: -1
@@ -1658,7 +1680,7 @@ spec:
                   properties:
                     podTemplateHash:
                       description: PodTemplateHash is the pod-template-hash label
-                        of its ReplicaSet and pods.
+                        of its pods or, for a StatefulSet, their controller-revision-hash.
                       type: string
                     revision:
                       description: Revision is the name of the ControllerRevision.
@@ -1827,7 +1849,7 @@ spec:
                 - fleet
                 type: object
               hold:
-                description: Hold says how the Deployment is kept from rolling a new
+                description: Hold says how the workload is kept from rolling a new
                   template by itself.
                 properties:
                   enforced:
@@ -2616,7 +2638,8 @@ spec:
                     format: int32
                     type: integer
                   canaryWanted:
-                    description: CanaryWanted is the size of the canary's ReplicaSet.
+                    description: CanaryWanted is how many pods the canary is to have
+                      now.
                     format: int32
                     type: integer
                   pullFailingSince:
@@ -2633,6 +2656,11 @@ spec:
                   stableReady:
                     description: StableReady is the number of available pods of the
                       revision being replaced.
+                    format: int32
+                    type: integer
+                  stableWanted:
+                    description: StableWanted is how many pods that revision is to
+                      have now.
                     format: int32
                     type: integer
                 required:
@@ -2741,7 +2769,7 @@ spec:
                     properties:
                       podTemplateHash:
                         description: PodTemplateHash is the pod-template-hash label
-                          of its ReplicaSet and pods.
+                          of its pods or, for a StatefulSet, their controller-revision-hash.
                         type: string
                       revision:
                         description: Revision is the name of the ControllerRevision.
@@ -2764,6 +2792,65 @@ spec:
                     description: Joined is true once the shared TrafficRouting's strategy
                       has been asked for.
                     type: boolean
+                  move:
+                    description: Move is set while some pods of one side make room
+                      for the other side's.
+                    properties:
+                      from:
+                        description: From is the side that loses the pods.
+                        properties:
+                          podTemplateHash:
+                            description: PodTemplateHash is the pod-template-hash
+                              label of its pods or, for a StatefulSet, their controller-revision-hash.
+                            type: string
+                          revision:
+                            description: Revision is the name of the ControllerRevision.
+                            type: string
+                        required:
+                        - podTemplateHash
+                        - revision
+                        type: object
+                      phase:
+                        description: Phase is Shifting, Unlisting, Witnessing, Confirming,
+                          Draining or Deleting, in that order.
+                        type: string
+                      pods:
+                        description: Pods are the ones that go.
+                        items:
+                          description: PodRef names a pod.
+                          properties:
+                            name:
+                              description: Name is the pod's name.
+                              type: string
+                            uid:
+                              description: UID distinguishes it from a later pod of
+                                the same name.
+                              type: string
+                          required:
+                          - name
+                          - uid
+                          type: object
+                        maxItems: 250
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      replicas:
+                        description: Replicas is how many pods the side has afterwards.
+                        format: int32
+                        type: integer
+                      since:
+                        description: Since is when the phase began.
+                        format: date-time
+                        type: string
+                    required:
+                    - from
+                    - phase
+                    - replicas
+                    - since
+                    type: object
+                  moves:
+                    description: Moves counts the moves that have begun.
+                    format: int32
+                    type: integer
                   number:
                     description: Number counts this Rollout's releases from 1.
                     format: int64
@@ -2776,6 +2863,10 @@ spec:
                     description: Overlapped is true once a Service may have selected
                       the old and the new pods together, for such a load balancer.
                     type: boolean
+                  pinLabel:
+                    description: PinLabel is the pod label that the Services are pinned
+                      by, while that is not the usual one for the kind of workload.
+                    type: string
                   preflight:
                     description: Preflight is the result of trying the release's queries,
                       which happens before any pod starts.
@@ -2809,7 +2900,7 @@ spec:
                     format: date-time
                     type: string
                   replicas:
-                    description: Replicas is the Deployment's replica count when the
+                    description: Replicas is the workload's replica count when the
                       release began.
                     format: int32
                     type: integer
@@ -2827,7 +2918,7 @@ spec:
                     type: object
                   reverses:
                     description: |-
-                      Reverses is set on an undo that Sluice has started by itself, and says why. The Deployment keeps
+                      Reverses is set on an undo that Sluice has started by itself, and says why. The workload keeps
                       its template, which then counts as aborted.
                     type: string
                   routed:
@@ -2839,6 +2930,10 @@ spec:
                       asked for.
                     format: int32
                     type: integer
+                  shrunk:
+                    description: Shrunk is true once the stable side has had to give
+                      up pods, to make room for the canary's.
+                    type: boolean
                   since:
                     description: Since is when the stage's clock started.
                     format: date-time
@@ -2847,7 +2942,7 @@ spec:
                     description: |-
                       Stage is where the release stands: Preparing, Connecting, Joining, Scaling,
                       Shifting, Judging, Analysing, Pausing, Suspending, Stopping, Restarting, Reconnecting, Resuming, Rejudging,
-                      Registering, Switching, HandingOver, Withdrawing, Draining, Retiring,
+                      Registering, Switching, HandingOver, Withdrawing, Draining, Retiring, Refilling,
                       Returning, Restoring, CleaningUp or Finished.
                     type: string
                   startedAt:
@@ -3069,7 +3164,7 @@ spec:
                           - type: string
                           description: |-
                             Replicas scales the canary before it gets traffic. It is a count, or a percentage of
-                            the Deployment's replicas. The canary never has more pods than the Deployment.
+                            the workload's replicas. The canary never has more pods than that, or than fit beside the stable pods.
                           maxLength: 16
                           pattern: ^(0|[1-9][0-9]*)%$
                           x-kubernetes-int-or-string: true
@@ -3189,7 +3284,7 @@ spec:
                     properties:
                       podTemplateHash:
                         description: PodTemplateHash is the pod-template-hash label
-                          of its ReplicaSet and pods.
+                          of its pods or, for a StatefulSet, their controller-revision-hash.
                         type: string
                       revision:
                         description: Revision is the name of the ControllerRevision.
@@ -3358,12 +3453,12 @@ spec:
                 format: int32
                 type: integer
               stable:
-                description: Stable is the revision whose ReplicaSet the Deployment
-                  owns.
+                description: Stable is the revision that the workload runs between
+                  releases.
                 properties:
                   podTemplateHash:
                     description: PodTemplateHash is the pod-template-hash label of
-                      its ReplicaSet and pods.
+                      its pods or, for a StatefulSet, their controller-revision-hash.
                     type: string
                   revision:
                     description: Revision is the name of the ControllerRevision.
@@ -3378,7 +3473,7 @@ spec:
                 properties:
                   podTemplateHash:
                     description: PodTemplateHash is the pod-template-hash label of
-                      its ReplicaSet and pods.
+                      its pods or, for a StatefulSet, their controller-revision-hash.
                     type: string
                   replicas:
                     description: Replicas is how many there are.
@@ -3441,17 +3536,21 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               workload:
-                description: Workload is the adopted Deployment.
+                description: Workload is the adopted Deployment or StatefulSet.
                 properties:
                   componentUID:
                     description: ComponentUID is the Component that applies it and
                       owns its revisions, if one does.
                     type: string
+                  kind:
+                    description: Kind is the workload's kind. If it is absent, the
+                      workload is a Deployment.
+                    type: string
                   name:
-                    description: Name is the Deployment's name.
+                    description: Name is the workload's name.
                     type: string
                   uid:
-                    description: UID distinguishes it from a later Deployment of the
+                    description: UID distinguishes it from a later workload of the
                       same name.
                     type: string
                 required:

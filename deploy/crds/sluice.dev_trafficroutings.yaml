@@ -73,6 +73,11 @@ spec:
                 items:
                   description: Claim is one release's request for traffic.
                   properties:
+                    canaryEmpty:
+                      description: CanaryEmpty is true while the canary has no pod
+                        for the proxies to reach. When it changes, they must confirm
+                        again.
+                      type: boolean
                     canaryService:
                       description: CanaryService is the name of the Service that selects
                         only the canary's pods.
@@ -378,6 +383,11 @@ spec:
                       - message: 'must be an object''s name: lower-case letters, digits,
                           ''-'' and ''.'', with no namespace'
                         rule: self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')
+                    stableShrunk:
+                      description: StableShrunk is true if the Service has too few
+                        pods for all requests. The admission policies then refuse
+                        a route without the split.
+                      type: boolean
                     state:
                       description: |-
                         State says what the proxies must confirm. Splitting: they use the weight, and can reach the canary Service.
@@ -407,9 +417,8 @@ spec:
                       type: integer
                     witnessService:
                       description: |-
-                        WitnessService is a temporary Service that the proxies must reach in the state Returning, in place of the
-                        original Service. It is created after the original's endpoints have changed, so a proxy that reaches it has
-                        seen that change.
+                        WitnessService is a temporary Service that the proxies must reach, in place of the one that the state names.
+                        It is created after another Service's endpoints have changed, so a proxy that reaches it has seen that change.
                       maxLength: 253
                       type: string
                       x-kubernetes-validations:
