@@ -6,14 +6,23 @@ import (
 	"sluice.dev/sluice/internal/engine/revisions"
 )
 
-// Revisions holds the Revision workflow's activity for adopted Deployments.
-type Revisions struct{ *revisions.Deployments }
+// Revisions holds the Revision workflow's activities for adopted workloads.
+type Revisions struct{ Deployments, StatefulSets *revisions.Workloads }
 
 // SyncRevisions gives each template of an adopted Deployment a revision, and collects garbage.
 func (r *Revisions) SyncRevisions(ctx context.Context, key Key) (revisions.Result, error) {
-	_, done := watch(ctx, &r.Waiters, key)
+	return syncHistory(ctx, r.Deployments, key)
+}
+
+// SyncStatefulSetRevisions does the same for an adopted StatefulSet.
+func (r *Revisions) SyncStatefulSetRevisions(ctx context.Context, key Key) (revisions.Result, error) {
+	return syncHistory(ctx, r.StatefulSets, key)
+}
+
+func syncHistory(ctx context.Context, histories *revisions.Workloads, key Key) (revisions.Result, error) {
+	_, done := watch(ctx, &histories.Waiters, key)
 	defer done(false)
-	return r.Sync(ctx, key)
+	return histories.Sync(ctx, key)
 }
 
 // Components holds its activity for Components.

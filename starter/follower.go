@@ -40,7 +40,7 @@ type follower struct {
 	stalledSince time.Time
 }
 
-// verdict takes the Rollout, and the digest of the Deployment's template if that is known.
+// verdict takes the Rollout, and the digest of the workload's template if that is known.
 func (f *follower) verdict(rollout *v1alpha1.Rollout, live string, now time.Time) (over bool, _ error) {
 	status, release := &rollout.Status, rollout.Status.Release
 	switch {

@@ -26,6 +26,7 @@ import (
 	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/internal/plan/traffic/ingress"
 	"sluice.dev/sluice/internal/plan/traffic/route"
+	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
@@ -34,12 +35,13 @@ func (c *cli) init() *cobra.Command {
 	var service string
 	var options convert.Options
 	command := &cobra.Command{
-		Use:   "init (DEPLOYMENT | --from FILE|DIR|-)",
-		Short: "Print a Rollout for a Deployment, or convert one from Argo Rollouts or Flagger",
+		Use:   "init (WORKLOAD | --from FILE|DIR|-)",
+		Short: "Print a Rollout for a Deployment or a StatefulSet, or convert one from Argo Rollouts or Flagger",
 		Long: `Print a Rollout on standard output, and notes about it on standard error.
 Nothing is applied to the cluster.
 
-Given a Deployment, the command looks for the Services that select its pods, and
+Name a Deployment or a StatefulSet, as statefulset/NAME if both have that name.
+The command looks for the Services that select its pods, and
 for the HTTPRoutes, GRPCRoutes, VirtualServices and Ingresses that lead to them.
 It searches every namespace that you may read, and lists up to 16 routes. It
 proposes a judge step if the gateway has request counters that Sluice can read.
@@ -57,20 +59,21 @@ it with --prometheus. An address that is in the input is never replaced.
 
 ` + fileLimits,
 		Example: `  sluice init web | kubectl apply -f -
+  sluice init statefulset/db > rollout.yaml
   sluice init web --service web-public > rollout.yaml
   sluice init --from argo-rollout.yaml --from analysis-templates.yaml > sluice.yaml
   kubectl get canary web -o yaml | sluice init --from - --prometheus http://prometheus.monitoring:9090`,
-		ValidArgsFunction: c.complete(write.Deployment),
+		ValidArgsFunction: c.complete(workload.Kinds...),
 		Args: func(command *cobra.Command, args []string) error {
 			switch {
 			case len(from) > 0 && (len(args) > 0 || service != ""):
 				return usageError("with --from, the Deployment and the Service come from the input, so leave out the name and --service; to convert more files, repeat --from")
 			case slices.Contains(from, ""), len(from) == 0 && (len(args) != 1 || args[0] == ""):
-				return usageError("name one Deployment, or a file to convert with --from")
+				return usageError("name one Deployment or StatefulSet, or a file to convert with --from")
 			case !command.Flags().Changed("prometheus"):
 				return nil
 			case len(from) == 0:
-				return usageError("--prometheus is for the metrics that --from converts; leave it out for a Deployment")
+				return usageError("--prometheus is for the metrics that --from converts; leave it out for a workload")
 			}
 			if err := convert.CheckPrometheus(options.Prometheus); err != nil {
 				return usageError("--prometheus: " + err.Error())
@@ -81,7 +84,7 @@ it with --prometheus. An address that is in the input is never replaced.
 			if len(from) > 0 {
 				return c.initFrom(command, from, options)
 			}
-			return c.initDeployment(command, args[0], service)
+			return c.initWorkload(command, args[0], service)
 		},
 	}
 	command.Flags().StringArrayVar(&from, "from", nil, "convert a file, a directory, or - for standard input; may be repeated")
@@ -90,17 +93,25 @@ it with --prometheus. An address that is in the input is never replaced.
 	return command
 }
 
-func (c *cli) initDeployment(command *cobra.Command, name, service string) error {
-	if kind, rest, typed := strings.Cut(name, "/"); typed {
-		if !slices.Contains([]string{"deploy", "deployment", "deployments", "deployment.apps"}, strings.ToLower(kind)) || rest == "" {
-			return usageError(fmt.Sprintf("%q: name a Deployment, with -n for its namespace, or a file with --from", name))
+// workloadSpellings are those that kubectl takes for the kinds of workload.
+var workloadSpellings = map[string]write.Kind{
+	"deploy": write.Deployment, "deployment": write.Deployment, "deployments": write.Deployment,
+	"sts": write.StatefulSet, "statefulset": write.StatefulSet, "statefulsets": write.StatefulSet,
+}
+
+func (c *cli) initWorkload(command *cobra.Command, name, service string) error {
+	kinds := workload.Kinds
+	if typed, rest, isTyped := strings.Cut(name, "/"); isTyped {
+		kind, known := workloadSpellings[strings.TrimSuffix(strings.ToLower(typed), ".apps")]
+		if !known || rest == "" {
+			return usageError(fmt.Sprintf("%q: name a Deployment or a StatefulSet, with -n for its namespace, or a file with --from", name))
 		}
-		name = rest
+		kinds, name = []write.Kind{kind}, rest
 	}
 	if err := c.connect(); err != nil {
 		return err
 	}
-	snapshot, gaps, err := c.survey(command.Context(), name)
+	snapshot, gaps, err := c.survey(command.Context(), kinds, name)
 	if err != nil {
 		return err
 	}
@@ -111,7 +122,7 @@ func (c *cli) initDeployment(command *cobra.Command, name, service string) error
 	if t := proposal.Rollout.Spec.Traffic; t != nil {
 		proposal.AddJudge(c.doubtCounters(command.Context(), t))
 	}
-	if template := snapshot.Deployment.Template; len(template.ConfigUses) > 0 {
+	if template := snapshot.Workload.Template; len(template.ConfigUses) > 0 {
 		proposal.AddConfig(template, install.SupportsConfig(command.Context(), c.client))
 	}
 	if err := c.printDocuments(command.ErrOrStderr(), manifest.Document{Object: proposal.Rollout}); err != nil {
@@ -133,14 +144,21 @@ func (c *cli) doubtCounters(ctx context.Context, t *v1alpha1.Traffic) string {
 	return plan.Doubt(scrape.Once(ctx, plan.Endpoints))
 }
 
-// survey reads what surrounds a Deployment, and says what it could not see.
-func (c *cli) survey(ctx context.Context, name string) (s scaffold.Snapshot, gaps []string, err error) {
+// survey reads what surrounds the first workload of some kinds that has a name, and says what it could not see.
+func (c *cli) survey(ctx context.Context, kinds []write.Kind, name string) (s scaffold.Snapshot, gaps []string, err error) {
 	live := c.client.Live
-	if s.Deployment, err = live.Deployments.Get(ctx, c.namespace, name); err != nil {
-		return s, nil, err
+	var tried []string
+	for _, kind := range kinds {
+		if s.Workload, err = live.Workloads(kind).Get(ctx, c.namespace, name); err != nil {
+			return s, nil, err
+		}
+		if s.Workload != nil {
+			break
+		}
+		tried = append(tried, kind.Name)
 	}
-	if s.Deployment == nil {
-		return s, nil, fmt.Errorf("there is no Deployment %s in namespace %s; `kubectl get deployments -A` shows them all, and --from converts a file", name, c.namespace)
+	if s.Workload == nil {
+		return s, nil, fmt.Errorf("there is no %s %s in namespace %s; `kubectl get deployments,statefulsets -A` shows them all, and --from converts a file", strings.Join(tried, " or "), name, c.namespace)
 	}
 	if s.Services, err = live.Services.List(ctx, c.namespace, nil); err != nil {
 		return s, nil, err
@@ -150,14 +168,14 @@ func (c *cli) survey(ctx context.Context, name string) (s scaffold.Snapshot, gap
 	} else if err != nil {
 		return s, nil, err
 	}
-	if s.History, err = live.History(ctx, c.namespace, s.Deployment.Identity(), s.Deployment); err != nil && !apierrors.IsForbidden(err) {
+	if s.History, err = live.History(ctx, c.namespace, s.Workload.Identity(), s.Workload); err != nil && !apierrors.IsForbidden(err) {
 		return s, nil, err
 	}
 	switch s.Rollouts, err = live.Rollouts.List(ctx, c.namespace, nil); {
 	case apierrors.IsNotFound(err):
 		gaps = append(gaps, "The cluster has no Rollout CRD. Install Sluice before you apply this.")
 	case apierrors.IsForbidden(err):
-		gaps = append(gaps, "You may not list Rollouts here. Check that the Deployment does not have one already.")
+		gaps = append(gaps, "You may not list Rollouts here. Check that the workload does not have one already.")
 	case err != nil:
 		return s, nil, err
 	}

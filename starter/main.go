@@ -50,8 +50,8 @@ func main() {
 func (c *cli) root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "sluice",
-		Short: "Release Deployments step by step, confirmed by every proxy",
-		Long: `Release Deployments step by step, confirmed by every proxy.
+		Short: "Release Deployments and StatefulSets step by step, confirmed by every proxy",
+		Long: `Release Deployments and StatefulSets step by step, confirmed by every proxy.
 
 The exit code is 0 on success, 1 on failure and 2 for a mistake in the command
 line. With --watch it is 1 if the release is aborted, 3 if it is superseded by a

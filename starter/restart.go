@@ -22,7 +22,7 @@ It annotates the template as ` + "`kubectl rollout restart`" + ` does, and works
 	}
 	watch := watchFlags(command)
 	return c.onRollout(command, func(ctx context.Context, rollout *v1alpha1.Rollout) error {
-		return c.changeAndWatch(ctx, rollout, watch, func(adopted *v1alpha1.Rollout, d *workload.Deployment) (control.TemplateChange, error) {
+		return c.changeAndWatch(ctx, rollout, watch, func(adopted *v1alpha1.Rollout, d *workload.Workload) (control.TemplateChange, error) {
 			return control.Restart(adopted, d, time.Now())
 		})
 	})

@@ -23,7 +23,7 @@ func (c *cli) start() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "start ROLLOUT --image [CONTAINER=]IMAGE",
 		Short: "Start a release by changing an image",
-		Long: `Start a release by changing an image of the Rollout's Deployment.
+		Long: `Start a release by changing an image of the Rollout's Deployment or StatefulSet.
 
 Any other change to its pod template, by kubectl, Helm or GitOps, starts one too.
 
@@ -46,7 +46,7 @@ or as long as --timeout says.`,
 	}
 	return c.onRollout(command, func(ctx context.Context, rollout *v1alpha1.Rollout) error {
 		cause = cmp.Or(cause, "sluice start --image "+strings.Join(images, " --image "))
-		return c.changeAndWatch(ctx, rollout, watch, func(_ *v1alpha1.Rollout, d *workload.Deployment) (control.TemplateChange, error) {
+		return c.changeAndWatch(ctx, rollout, watch, func(_ *v1alpha1.Rollout, d *workload.Workload) (control.TemplateChange, error) {
 			patch, err := setImages(d, images)
 			return control.TemplateChange{Patch: patch, Cause: cause}, err
 		})
@@ -54,13 +54,13 @@ or as long as --timeout says.`,
 }
 
 // setImages returns a strategic merge patch of the pod template.
-func setImages(d *workload.Deployment, images []string) (write.Fields, error) {
+func setImages(d *workload.Workload, images []string) (write.Fields, error) {
 	if component := d.Component(); component != nil {
-		return nil, fmt.Errorf("change the image in Component %s, which applies Deployment %s", component.Name, d.Name)
+		return nil, fmt.Errorf("change the image in Component %s, which applies %s", component.Name, d.Ref())
 	}
 	template, err := kube.Decode[corev1.PodTemplateSpec](d.Template.Fields())
 	if err != nil {
-		return nil, fmt.Errorf("read the template of Deployment %s: %w", d.Name, err)
+		return nil, fmt.Errorf("read the template of %s: %w", d.Ref(), err)
 	}
 	var names []string
 	for _, container := range slices.Concat(template.Spec.Containers, template.Spec.InitContainers) {
@@ -76,7 +76,7 @@ func setImages(d *workload.Deployment, images []string) (write.Fields, error) {
 		at := slices.Index(names, name)
 		switch {
 		case at < 0:
-			return nil, usageError(fmt.Sprintf("--image %q: write CONTAINER=IMAGE, with a container of Deployment %s: %s", flag, d.Name, strings.Join(names, ", ")))
+			return nil, usageError(fmt.Sprintf("--image %q: write CONTAINER=IMAGE, with a container of %s: %s", flag, d.Ref(), strings.Join(names, ", ")))
 		case !isImage(image):
 			return nil, usageError(fmt.Sprintf("--image %q: an image is not empty and has no spaces", flag))
 		case given[name]:

@@ -16,7 +16,7 @@ func (c *cli) status() *cobra.Command {
 		Long: `Show a release's images, steps, weights and proxies, the commands that move it
 on, and its link in Temporal's UI.
 
-With --watch, follow the release of the Deployment's current pod template until
+With --watch, follow the release of the workload's current pod template until
 that is stable. With --release too, follow that release and no other.
 
 For a Fleet, show a grid of its clusters and Rollouts, and what it waits for. In a

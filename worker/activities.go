@@ -77,7 +77,7 @@ func (p *process) newActivities() (activities.Set, error) {
 	index := dataplane.NewIndex(o.mesh.dataplanes)
 	return activities.Set{
 		Rollouts:      &activities.Rollouts{Controller: p.newRollouts(p.access)},
-		Revisions:     &activities.Revisions{Deployments: &revisions.Deployments{Store: store}},
+		Revisions:     &activities.Revisions{Deployments: &revisions.Workloads{Store: store, Kind: write.Deployment}, StatefulSets: &revisions.Workloads{Store: store, Kind: write.StatefulSet}},
 		Components:    &activities.Components{Components: &revisions.Components{Store: store, Kinds: kinds}},
 		Configs:       &activities.Configs{Controller: &configs.Controller{Kube: p.access, PolicyInstalled: p.policies.PointPodsAtCopies}},
 		Analyses:      &activities.Analyses{Controller: &analyses.Controller{Kube: p.access, Egress: o.outbound, JobsAllowed: o.analysisJobs}},

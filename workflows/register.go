@@ -36,6 +36,7 @@ func RegisterActivities(registry worker.ActivityRegistry, all activities.Set) {
 	registry.RegisterActivity(rollouts.RequestAbort)
 	registry.RegisterActivity(all.Routings.SyncRoutes)
 	registry.RegisterActivity(all.Revisions.SyncRevisions)
+	registry.RegisterActivity(all.Revisions.SyncStatefulSetRevisions)
 	registry.RegisterActivity(all.Components.SyncComponent)
 	registry.RegisterActivity(all.Configs.SyncConfig)
 	registry.RegisterActivity(all.Dataplanes.SyncDataplanes)

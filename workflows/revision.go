@@ -11,14 +11,15 @@ import (
 )
 
 var (
-	deployments *activities.Revisions
-	components  *activities.Components
+	workloads  *activities.Revisions
+	components *activities.Components
 )
 
 // The kinds of object that own a history.
 const (
-	OwnerDeployment = "deployment"
-	OwnerComponent  = "component"
+	OwnerDeployment  = "deployment"
+	OwnerStatefulSet = "statefulset"
+	OwnerComponent   = "component"
 )
 
 // HistoryKey names the owner of a history.
@@ -27,11 +28,14 @@ type HistoryKey struct {
 	activities.Key
 }
 
-// Revision keeps the history of an adopted Deployment or a Component: it calls the
+// Revision keeps the history of an adopted workload or a Component: it calls the
 // hook, creates and records revisions, and collects garbage.
 func Revision(ctx workflow.Context, key HistoryKey) error {
-	var keep any = deployments.SyncRevisions
-	if key.Kind == OwnerComponent {
+	var keep any = workloads.SyncRevisions
+	switch key.Kind {
+	case OwnerStatefulSet:
+		keep = workloads.SyncStatefulSetRevisions
+	case OwnerComponent:
 		keep = components.SyncComponent
 	}
 	return serve(ctx, key, func() (next, error) {

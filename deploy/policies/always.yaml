@@ -2,7 +2,7 @@
 # They must work on Kubernetes 1.31, whose CEL has no comprehensions with two variables.
 # They refuse a write that would ship a template past its steps, or send traffic to the wrong pods.
 #
-# To exempt one Deployment, Service or route:
+# To exempt one workload, Service or route:
 #   kubectl label KIND NAME sluice.dev/hold=lifted
 
 # Keeps an adopted Deployment paused and marked, at rest too.
@@ -71,7 +71,7 @@ spec:
       - {apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [deployments]}
   matchConditions:
     - name: named
-      expression: params.spec.workloadRef.name == object.metadata.name && !has(params.metadata.deletionTimestamp)
+      expression: params.spec.workloadRef.name == object.metadata.name && params.spec.workloadRef.kind == 'Deployment' && !has(params.metadata.deletionTimestamp)
     - name: not-marked
       expression: "!oldObject.metadata.?labels[?'sluice.dev/rollout-uid'].hasValue()"
     - name: not-lifted
@@ -95,6 +95,163 @@ metadata:
 spec:
   policyName: sluice-hold-named-always
   paramRef: {selector: {}, parameterNotFoundAction: Allow}
+  validationActions: [Deny]
+---
+# Keeps an adopted StatefulSet marked, and at a partition that no ordinal reaches.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: sluice-hold-partition
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: sluice.dev/rollout-uid, operator: Exists}]
+    resourceRules:
+      - {apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [statefulsets]}
+  matchConditions:
+    - name: adopted
+      expression: has(oldObject.metadata.labels) && 'sluice.dev/rollout-uid' in oldObject.metadata.labels
+    - name: not-lifted
+      expression: object.metadata.?labels[?'sluice.dev/hold'].orValue('') != 'lifted'
+    - name: not-sluice
+      expression: "!has(request.options.fieldManager) || request.options.fieldManager != 'sluice'"
+  variables:
+    # The strategy, as it was and as it is written.
+    - name: strategies
+      expression: "[oldObject, object].map(o, o.spec.updateStrategy)"
+    - name: partitions
+      expression: variables.strategies.map(s, s.?rollingUpdate.?partition.orValue(0))
+    - name: heldOrUnholdable
+      expression: variables.partitions[1] == 2147483647 || variables.strategies.all(s, s.type == 'OnDelete')
+    # Sluice lowers the partition for as long as it takes to replace one pod, and notes that in an annotation.
+    - name: replacing
+      expression: >-
+        variables.partitions[0] != 2147483647 &&
+        oldObject.metadata.?annotations[?'sluice.dev/move'].orValue('').endsWith('/' + string(variables.partitions[0]))
+  validations:
+    - expression: >-
+        variables.heldOrUnholdable || (variables.partitions[0] != 2147483647 && !variables.replacing) ||
+        (variables.partitions[1] == variables.partitions[0] && variables.strategies[1].type != 'OnDelete')
+      reason: Forbidden
+      message: >-
+        Sluice holds this StatefulSet, so spec.updateStrategy must keep its type and its partition. Leave the partition out of your manifest,
+        change the StatefulSet with apply or patch, and move a release on with `sluice promote`. To take over, label it sluice.dev/hold=lifted.
+    - expression: variables.heldOrUnholdable || !variables.replacing || object.spec.template == oldObject.spec.template
+      reason: Forbidden
+      message: >-
+        Sluice holds this StatefulSet, and is replacing one of its pods, which would get the new template without the steps.
+        Try again when that pod has been created, or run `sluice abort` first. To take over, label it sluice.dev/hold=lifted.
+    - expression: variables.heldOrUnholdable || object.spec.template == oldObject.spec.template
+      reason: Forbidden
+      messageExpression: >-
+        'Sluice holds this StatefulSet, which has no partition yet, so a new template would be rolled out without the steps. ' +
+        'Run `kubectl patch statefulset/' + object.metadata.name + ' -p \'{"spec":{"updateStrategy":{"rollingUpdate":{"partition":2147483647}}}}\'` and try again. ' +
+        'To take over, label it sluice.dev/hold=lifted.'
+    - expression: >-
+        object.metadata.?labels[?'sluice.dev/rollout-uid'].orValue('') ==
+        oldObject.metadata.labels['sluice.dev/rollout-uid']
+      reason: Forbidden
+      message: >-
+        Sluice holds this StatefulSet, so the label sluice.dev/rollout-uid must stay. Delete its
+        Rollout to stop using Sluice for it, or label it sluice.dev/hold=lifted to take over.
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: sluice-hold-partition
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-hold-partition
+  validationActions: [Deny]
+---
+# Holds a StatefulSet from the moment that a Rollout names it, until a worker has marked it.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: sluice-hold-named-partition
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  # Without the Rollout's CRD this policy cannot work, and must not block the cluster's StatefulSets.
+  failurePolicy: Ignore
+  paramKind: {apiVersion: sluice.dev/v1alpha1, kind: Rollout}
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: sluice.dev/rollout-uid, operator: DoesNotExist}]
+    resourceRules:
+      - {apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [statefulsets]}
+  matchConditions:
+    - name: named
+      expression: params.spec.workloadRef.name == object.metadata.name && params.spec.workloadRef.kind == 'StatefulSet' && !has(params.metadata.deletionTimestamp)
+    - name: not-marked
+      expression: "!oldObject.metadata.?labels[?'sluice.dev/rollout-uid'].hasValue()"
+    - name: not-lifted
+      expression: object.metadata.?labels[?'sluice.dev/hold'].orValue('') != 'lifted'
+    - name: not-sluice
+      expression: "!has(request.options.fieldManager) || request.options.fieldManager != 'sluice'"
+  variables:
+    # The strategy, as it was and as it is written.
+    - name: strategies
+      expression: "[oldObject, object].map(o, o.spec.updateStrategy)"
+    - name: partitions
+      expression: variables.strategies.map(s, s.?rollingUpdate.?partition.orValue(0))
+    - name: heldOrUnholdable
+      expression: variables.partitions[1] == 2147483647 || variables.strategies.all(s, s.type == 'OnDelete')
+  validations:
+    - expression: variables.heldOrUnholdable || (variables.partitions[0] != 2147483647 && object.spec.template == oldObject.spec.template)
+      reason: Forbidden
+      messageExpression: >-
+        'Rollout ' + params.metadata.name + ' names this StatefulSet, so it must be held for a new template and stay held. ' +
+        'Run `kubectl patch statefulset/' + object.metadata.name + ' -p \'{"spec":{"updateStrategy":{"rollingUpdate":{"partition":2147483647}}}}\'` and try again. ' +
+        'To take over, label it sluice.dev/hold=lifted.'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: sluice-hold-named-partition
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-hold-named-partition
+  paramRef: {selector: {}, parameterNotFoundAction: Allow}
+  validationActions: [Deny]
+---
+# With no replicas, the StatefulSet controller takes an update for complete, and would make the next pods
+# from a template that has not passed. This keeps the revision that a held StatefulSet makes its pods from.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: sluice-check-revision
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: sluice.dev/rollout-uid, operator: Exists}]
+    resourceRules:
+      - {apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [statefulsets/status]}
+  matchConditions:
+    - name: held
+      expression: oldObject.spec.updateStrategy.?rollingUpdate.?partition.orValue(0) == 2147483647
+    - name: completes-an-update-of-no-pod
+      expression: >-
+        !(oldObject.status.?currentRevision.orValue('') in ['', object.status.?currentRevision.orValue('')]) && object.status.?updatedReplicas.orValue(0) == 0
+    - name: not-lifted
+      expression: object.metadata.?labels[?'sluice.dev/hold'].orValue('') != 'lifted'
+    - name: not-sluice
+      expression: "!has(request.options.fieldManager) || request.options.fieldManager != 'sluice'"
+  validations:
+    - expression: "false"
+      reason: Forbidden
+      message: Sluice holds this StatefulSet, and its template has not passed a release, so status.currentRevision must stay as it is.
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: sluice-check-revision
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-check-revision
   validationActions: [Deny]
 ---
 # Keeps a Service on the pods that serve.
@@ -129,28 +286,32 @@ spec:
       expression: oldObject.metadata.annotations
     - name: podLabels
       expression: variables.marks['sluice.dev/pod-labels'].split(',')
+    # The labels that a pin may use.
+    - name: pinLabels
+      expression: "['pod-template-hash', 'controller-revision-hash', 'sluice.dev/serving']"
     # The selector's labels without the pin, as they were and as they are written.
     - name: selectors
       expression: >-
-        [oldObject, object].map(o, o.spec.?selector.orValue({}).filter(k, k != 'pod-template-hash').map(k, k + '=' + o.spec.selector[k]))
+        [oldObject, object].map(o, o.spec.?selector.orValue({}).filter(k, !(k in variables.pinLabels)).map(k, k + '=' + o.spec.selector[k]))
     - name: rollout
       expression: variables.marks[?'sluice.dev/rollout'].orValue('')
     - name: release
       expression: "'release ' + variables.marks[?'sluice.dev/release'].orValue('') + ' of Rollout ' + variables.rollout"
     - name: pins
-      expression: "[oldObject, object].map(o, o.spec.?selector[?'pod-template-hash'].orValue(''))"
+      expression: >-
+        [oldObject, object].map(o, o.spec.?selector.orValue({}).filter(k, k in variables.pinLabels).map(k, k + '=' + o.spec.selector[k]))
   validations:
-    - expression: "!('sluice.dev/release' in variables.marks) || variables.pins[1] != '' || variables.pins[0] == ''"
+    - expression: "!('sluice.dev/release' in variables.marks) || size(variables.pins[1]) > 0 || size(variables.pins[0]) == 0"
       reason: Forbidden
       messageExpression: >-
         'This write would remove the pin of ' + variables.release + ', and send requests to pods that must get none. ' +
         'Apply it when the release and any standby have ended; `sluice abort ' + variables.rollout + '` ends a release. ' +
         'Or keep the pin: use `kubectl apply` without --server-side, Helm with --server-side=false, or ignore rules in Flux and Argo CD. ' +
         'To take over, label the Service sluice.dev/hold=lifted.'
-    - expression: variables.pins[1] == '' || 'pod-template-hash=' + variables.pins[1] in variables.podLabels
+    - expression: sets.contains(variables.podLabels, variables.pins[1])
       reason: Forbidden
       messageExpression: >-
-        'This selector has a pod-template-hash from an earlier moment of a release of Rollout ' + variables.rollout + '. ' +
+        'This selector has a ' + variables.pins[1].filter(pin, !(pin in variables.podLabels))[0].split('=')[0] + ' from an earlier moment of a release of Rollout ' + variables.rollout + '. ' +
         'Read the Service again, or take that label out of your manifest.'
     - expression: >-
         sets.equivalent(variables.selectors[1], variables.selectors[0]) || sets.contains(variables.podLabels, variables.selectors[1])
@@ -211,21 +372,24 @@ spec:
       expression: variables.marks['sluice.dev/pod-labels'].split(',')
     - name: rollout
       expression: variables.marks[?'sluice.dev/rollout'].orValue('')
+    # The labels that a pin may use.
+    - name: pinLabels
+      expression: "['pod-template-hash', 'controller-revision-hash', 'sluice.dev/serving']"
     # The guarded subsets, as they are written.
     - name: subsets
       expression: object.spec.?subsets.orValue([]).filter(s, s.name in variables.marks['sluice.dev/subsets'].split(','))
     - name: missing
       expression: >-
-        variables.subsets.filter(s, s.?labels.orValue({}).exists(k, k != 'pod-template-hash' && !(k + '=' + s.labels[k] in variables.podLabels)))
+        variables.subsets.filter(s, s.?labels.orValue({}).exists(k, !(k in variables.pinLabels) && !(k + '=' + s.labels[k] in variables.podLabels)))
     - name: pins
-      expression: variables.subsets.map(s, s.?labels[?'pod-template-hash'].orValue(''))
+      expression: variables.subsets.map(s, s.?labels.orValue({}).filter(k, k in variables.pinLabels).map(k, k + '=' + s.labels[k]))
   validations:
     - expression: size(variables.missing) == 0
       reason: Forbidden
       messageExpression: >-
         'Subset ' + variables.missing[0].name + ' would miss the pods that serve Rollout ' + variables.rollout + ', and its requests would fail. ' +
         'Select only labels that the old and the new pods share. To point the subset elsewhere, label the DestinationRule sluice.dev/hold=lifted.'
-    - expression: "!('sluice.dev/pinned-for' in variables.marks) || !('' in variables.pins)"
+    - expression: "!('sluice.dev/pinned-for' in variables.marks) || variables.pins.all(pins, size(pins) > 0)"
       reason: Forbidden
       messageExpression: >-
         'This write would remove the pin of release ' + variables.marks[?'sluice.dev/release'].orValue('') + ' of Rollout ' + variables.rollout +
@@ -233,10 +397,10 @@ spec:
         'Apply it when the release and any standby have ended; `sluice abort ' + variables.rollout + '` ends a release. ' +
         'Or keep the pin: use `kubectl edit`, Helm with --server-side=false, or ignore rules in Flux and Argo CD. ' +
         'To take over, label the DestinationRule sluice.dev/hold=lifted.'
-    - expression: variables.pins.all(pin, pin == '' || 'pod-template-hash=' + pin in variables.podLabels)
+    - expression: variables.pins.all(pins, sets.contains(variables.podLabels, pins))
       reason: Forbidden
       messageExpression: >-
-        'A subset has a pod-template-hash from an earlier moment of a release of Rollout ' + variables.rollout + '. ' +
+        'A subset has a pin from an earlier moment of a release of Rollout ' + variables.rollout + '. ' +
         'Read the DestinationRule again, or take that label out of your manifest.'
 ---
 apiVersion: admissionregistration.k8s.io/v1

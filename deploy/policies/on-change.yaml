@@ -6,11 +6,12 @@
 #   --runtime-config admissionregistration.k8s.io/v1beta1=true
 # Where the cluster lacks it, apply always.yaml instead.
 #
-# To exempt one Deployment, Service, route or DestinationRule:
+# To exempt one workload, Service, route or DestinationRule:
 #   kubectl label KIND NAME sluice.dev/hold=lifted
 
 # Pauses an adopted Deployment in the very write that changes its pod template, and keeps
 # it paused and marked until Sluice lets go. At rest it is an ordinary Deployment.
+# A StatefulSet gets a partition that no ordinal reaches, in place of the pause.
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicy
 metadata:
@@ -23,7 +24,7 @@ spec:
     objectSelector:
       matchExpressions: [{key: sluice.dev/rollout-uid, operator: Exists}]
     resourceRules:
-      - {apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [deployments]}
+      - {apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [deployments, statefulsets]}
   matchConditions:
     - name: adopted
       expression: has(oldObject.metadata.labels) && 'sluice.dev/rollout-uid' in oldObject.metadata.labels
@@ -34,10 +35,21 @@ spec:
   variables:
     - name: manager
       expression: dyn(request.options).?fieldManager.orValue('')
-    # The keys that say which copies of its configuration the pods get, where this write would change them. Only an undo may.
+    - name: stateful
+      expression: request.kind.kind == 'StatefulSet'
+    # A StatefulSet's strategy, as it was and as it is written.
+    - name: strategies
+      expression: "[oldObject, object].map(o, dyn(o.spec).updateStrategy)"
+    - name: partition
+      expression: variables.strategies[0].?rollingUpdate.?partition.orValue(0)
+    # Sluice lowers the partition for as long as it takes to replace one pod, and notes that in an annotation.
+    - name: partitionHolds
+      expression: variables.partition == 2147483647 || oldObject.metadata.?annotations[?'sluice.dev/move'].orValue('').endsWith('/' + string(variables.partition))
+    # Sluice's keys, where this write would change them. Most say which copies of its configuration the pods get, which only an undo may change.
     - name: configKeys
       expression: >-
-        ([['/metadata/annotations', 'sluice.dev/config-seen'].map(text, dyn(text)) + [oldObject, object].map(o, dyn(o.metadata.?annotations.orValue({})))] +
+        (['sluice.dev/config-seen', 'sluice.dev/move'].map(key,
+            ['/metadata/annotations', key].map(text, dyn(text)) + [oldObject, object].map(o, dyn(o.metadata.?annotations.orValue({})))) +
           (variables.manager == 'sluice-cli' ? [] : [
             ['/spec/template/metadata/labels', 'sluice.dev/config'].map(text, dyn(text)) + [oldObject, object].map(o, dyn(o.spec.template.?metadata.?labels.orValue({}))),
             ['/spec/template/metadata/annotations', 'sluice.dev/config-copies'].map(text, dyn(text)) + [oldObject, object].map(o, dyn(o.spec.template.?metadata.?annotations.orValue({})))]))
@@ -76,8 +88,14 @@ spec:
     - patchType: JSONPatch
       jsonPatch:
         expression: >-
-          (oldObject.spec.?paused.orValue(false) || object.spec.template != oldObject.spec.template || variables.helmMayHaveChangedConfig
+          (!variables.stateful && (dyn(oldObject.spec).?paused.orValue(false) || object.spec.template != oldObject.spec.template || variables.helmMayHaveChangedConfig)
             ? [JSONPatch{op: 'add', path: '/spec/paused', value: true}] : []) +
+          (variables.stateful && variables.strategies.exists(s, s.type != 'OnDelete') &&
+              (variables.partitionHolds || object.spec.template != oldObject.spec.template || variables.strategies[0].type == 'OnDelete')
+            ? (has(variables.strategies[1].rollingUpdate) ? [] : [JSONPatch{op: 'add', path: '/spec/updateStrategy/rollingUpdate', value: {}}]) + [
+              JSONPatch{op: 'add', path: '/spec/updateStrategy/type', value: 'RollingUpdate'},
+              JSONPatch{op: 'add', path: '/spec/updateStrategy/rollingUpdate/partition',
+                value: variables.partitionHolds && object.spec.template == oldObject.spec.template ? int(variables.partition) : 2147483647}] : []) +
           (variables.endsUndoOfConfig && object.spec.template != oldObject.spec.template
             ? [JSONPatch{op: 'remove', path: '/metadata/annotations/sluice.dev~1config-seen'}] : [])
 ---
@@ -89,7 +107,7 @@ metadata:
 spec:
   policyName: sluice-hold-on-change
 ---
-# Holds a Deployment from the moment that a Rollout names it, until a worker has marked it.
+# Holds a workload from the moment that a Rollout names it, until a worker has marked it.
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicy
 metadata:
@@ -104,23 +122,30 @@ spec:
     objectSelector:
       matchExpressions: [{key: sluice.dev/rollout-uid, operator: DoesNotExist}]
     resourceRules:
-      - {apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [deployments]}
+      - {apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [deployments, statefulsets]}
   matchConditions:
     - name: named
-      expression: params.spec.workloadRef.name == object.metadata.name && !has(params.metadata.deletionTimestamp)
+      expression: params.spec.workloadRef.name == object.metadata.name && params.spec.workloadRef.kind == request.kind.kind && !has(params.metadata.deletionTimestamp)
     - name: not-marked
       expression: "!oldObject.metadata.?labels[?'sluice.dev/rollout-uid'].hasValue()"
     - name: not-lifted
       expression: object.metadata.?labels[?'sluice.dev/hold'].orValue('') != 'lifted'
     - name: not-sluice
       expression: "!has(request.options.fieldManager) || request.options.fieldManager != 'sluice'"
+  variables:
+    - name: strategies
+      expression: "[oldObject, object].map(o, dyn(o.spec).updateStrategy)"
   mutations:
     - patchType: JSONPatch
       jsonPatch:
         expression: >-
-          oldObject.spec.?paused.orValue(false) || object.spec.template != oldObject.spec.template
-            ? [JSONPatch{op: 'add', path: '/spec/paused', value: true}]
-            : []
+          request.kind.kind == 'Deployment'
+            ? (dyn(oldObject.spec).?paused.orValue(false) || object.spec.template != oldObject.spec.template
+              ? [JSONPatch{op: 'add', path: '/spec/paused', value: true}] : [])
+            : (variables.strategies[1].type != 'OnDelete' &&
+                (variables.strategies[0].?rollingUpdate.?partition.orValue(0) == 2147483647 || object.spec.template != oldObject.spec.template)
+              ? (has(variables.strategies[1].rollingUpdate) ? [] : [JSONPatch{op: 'add', path: '/spec/updateStrategy/rollingUpdate', value: {}}]) +
+                [JSONPatch{op: 'add', path: '/spec/updateStrategy/rollingUpdate/partition', value: 2147483647}] : [])
 ---
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicyBinding
@@ -130,6 +155,44 @@ metadata:
 spec:
   policyName: sluice-hold-named-on-change
   paramRef: {selector: {}, parameterNotFoundAction: Allow}
+---
+# With no replicas, the StatefulSet controller takes an update for complete, and would make the next pods
+# from a template that has not passed. This keeps the revision that a held StatefulSet makes its pods from.
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicy
+metadata:
+  name: sluice-keep-revision
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  failurePolicy: Fail
+  reinvocationPolicy: Never
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: sluice.dev/rollout-uid, operator: Exists}]
+    resourceRules:
+      - {apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [statefulsets/status]}
+  matchConditions:
+    - name: held
+      expression: oldObject.spec.updateStrategy.?rollingUpdate.?partition.orValue(0) == 2147483647
+    - name: completes-an-update-of-no-pod
+      expression: >-
+        !(oldObject.status.?currentRevision.orValue('') in ['', object.status.?currentRevision.orValue('')]) && object.status.?updatedReplicas.orValue(0) == 0
+    - name: not-lifted
+      expression: object.metadata.?labels[?'sluice.dev/hold'].orValue('') != 'lifted'
+    - name: not-sluice
+      expression: "!has(request.options.fieldManager) || request.options.fieldManager != 'sluice'"
+  mutations:
+    - patchType: JSONPatch
+      jsonPatch:
+        expression: "[JSONPatch{op: 'add', path: '/status/currentRevision', value: oldObject.status.currentRevision}]"
+---
+apiVersion: admissionregistration.k8s.io/v1beta1
+kind: MutatingAdmissionPolicyBinding
+metadata:
+  name: sluice-keep-revision
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-keep-revision
 ---
 # Keeps Sluice's label and annotations on a Service, a route or a DestinationRule, which `kubectl replace` would drop.
 apiVersion: admissionregistration.k8s.io/v1beta1
@@ -159,7 +222,7 @@ spec:
     - name: lost
       expression: >-
         ['intent', 'pinned-for', 'guarded-for', 'pod-labels', 'pod-ports', 'deferred-until', 'subsets',
-          'edits', 'canaries', 'weights', 'rollout', 'release', 'repairs'].map(name, 'sluice.dev/' + name).filter(key,
+          'edits', 'canaries', 'weights', 'rollout', 'release', 'repairs', 'shrunk'].map(name, 'sluice.dev/' + name).filter(key,
           oldObject.metadata.?annotations[?key].hasValue() && oldObject.metadata.?annotations[?key] != object.metadata.?annotations[?key])
   mutations:
     - patchType: JSONPatch
@@ -212,17 +275,21 @@ spec:
       expression: oldObject.metadata.annotations
     - name: podLabels
       expression: variables.marks['sluice.dev/pod-labels'].split(',')
+    # The labels that a pin may use.
+    - name: pinLabels
+      expression: "['pod-template-hash', 'controller-revision-hash', 'sluice.dev/serving']"
     # The selector without the pin, as it was and as it is written.
     - name: selectors
-      expression: "[oldObject, object].map(o, o.spec.?selector.orValue({}).transformMap(k, v, k != 'pod-template-hash', v))"
+      expression: "[oldObject, object].map(o, o.spec.?selector.orValue({}).transformMap(k, v, !(k in variables.pinLabels), v))"
     # For each port, what it was before: by its number, or else by its name.
     - name: formerPorts
       expression: >-
         object.spec.?ports.orValue([]).map(p,
           oldObject.spec.?ports.orValue([]).filter(o, o.port == p.port && o.protocol == p.protocol) +
           oldObject.spec.?ports.orValue([]).filter(o, o.?name == p.?name))
-    - name: hash
-      expression: variables.podLabels.filter(label, label.startsWith('pod-template-hash='))[0].split('=')[1]
+    # The pin's label and its value.
+    - name: pin
+      expression: variables.podLabels.map(label, label.split('=')).filter(pair, pair[0] in variables.pinLabels)[0]
     - name: stored
       expression: >-
         ['selector', 'ports'].map(part, variables.marks[?'sluice.dev/deferred-' + part].orValue('').split(',').filter(item, item != ''))
@@ -265,7 +332,7 @@ spec:
           [JSONPatch{op: 'add', path: '/spec/selector', value: variables.defers ? dyn({}) : dyn(variables.selector)}] +
           (has(object.metadata.annotations) ? [] : [JSONPatch{op: 'add', path: '/metadata/annotations', value: {}}]) +
           (variables.pinned ? [
-            JSONPatch{op: 'add', path: '/spec/selector/pod-template-hash', value: variables.hash},
+            JSONPatch{op: 'add', path: '/spec/selector/' + jsonpatch.escapeKey(string(variables.pin[0])), value: variables.pin[1]},
             JSONPatch{op: 'add', path: '/metadata/annotations/sluice.dev~1pinned-for', value: variables.marks['sluice.dev/guarded-for']}] : []) +
           variables.held.map(i,
             JSONPatch{op: 'add', path: '/spec/ports/' + string(i) + '/targetPort', value: variables.formerPorts[i][0].targetPort}) +
@@ -281,7 +348,7 @@ spec:
     - patchType: JSONPatch
       jsonPatch:
         expression: >-
-          !('pod-template-hash' in object.spec.selector) || object.spec.selector != oldObject.spec.?selector.orValue({}) ? [] :
+          !(variables.pin[0] in object.spec.selector) || object.spec.selector != oldObject.spec.?selector.orValue({}) ? [] :
           (dyn(oldObject.metadata).?managedFields.hasValue() && !dyn(object.metadata).?managedFields.orValue([]).exists(e,
               e.operation == 'Apply' && e.manager == dyn(request.options).?fieldManager.orValue(''))
             ? [JSONPatch{op: 'add', path: '/metadata/managedFields', value: dyn(oldObject.metadata).managedFields}] : [])
@@ -322,8 +389,12 @@ spec:
       expression: oldObject.metadata.annotations
     - name: podLabels
       expression: variables.marks['sluice.dev/pod-labels'].split(',')
-    - name: hash
-      expression: variables.podLabels.filter(label, label.startsWith('pod-template-hash='))[0].split('=')[1]
+    # The labels that a pin may use.
+    - name: pinLabels
+      expression: "['pod-template-hash', 'controller-revision-hash', 'sluice.dev/serving']"
+    # The pin's label and its value.
+    - name: pin
+      expression: variables.podLabels.map(label, label.split('=')).filter(pair, pair[0] in variables.pinLabels)[0]
     # The positions of the guarded subsets.
     - name: guarded
       expression: object.spec.?subsets.orValue([]).transformList(i, s, s.name in variables.marks['sluice.dev/subsets'].split(','), i)
@@ -331,13 +402,11 @@ spec:
     - patchType: JSONPatch
       jsonPatch:
         expression: >-
-          'sluice.dev/pinned-for' in variables.marks
-            ? variables.guarded.filter(i, !has(object.spec.subsets[i].labels)).map(i,
-                JSONPatch{op: 'add', path: '/spec/subsets/' + string(i) + '/labels', value: {}}) +
-              variables.guarded.map(i,
-                JSONPatch{op: 'add', path: '/spec/subsets/' + string(i) + '/labels/pod-template-hash', value: variables.hash})
-            : variables.guarded.filter(i, object.spec.subsets[i].?labels[?'pod-template-hash'].hasValue()).map(i,
-                JSONPatch{op: 'remove', path: '/spec/subsets/' + string(i) + '/labels/pod-template-hash'})
+          variables.guarded.filter(i, has(object.spec.subsets[i].labels) || 'sluice.dev/pinned-for' in variables.marks).map(i,
+            JSONPatch{op: 'add', path: '/spec/subsets/' + string(i) + '/labels',
+              value: object.spec.subsets[i].?labels.orValue({}).transformMap(k, v, !(k in variables.pinLabels), v)}) +
+          variables.guarded.filter(i, 'sluice.dev/pinned-for' in variables.marks).map(i,
+            JSONPatch{op: 'add', path: '/spec/subsets/' + string(i) + '/labels/' + jsonpatch.escapeKey(string(variables.pin[0])), value: variables.pin[1]})
     # A write that is no server-side apply has taken the subsets from their owner, for a change that is not made.
     - patchType: JSONPatch
       jsonPatch:
@@ -384,12 +453,15 @@ spec:
       expression: variables.marks['sluice.dev/pod-labels'].split(',')
     - name: rollout
       expression: variables.marks[?'sluice.dev/rollout'].orValue('')
+    # The labels that a pin may use.
+    - name: pinLabels
+      expression: "['pod-template-hash', 'controller-revision-hash', 'sluice.dev/serving']"
     # The guarded subsets, as they are written.
     - name: subsets
       expression: object.spec.?subsets.orValue([]).filter(s, s.name in variables.marks['sluice.dev/subsets'].split(','))
     - name: missing
       expression: >-
-        variables.subsets.filter(s, s.?labels.orValue({}).exists(k, k != 'pod-template-hash' && !(k + '=' + s.labels[k] in variables.podLabels)))
+        variables.subsets.filter(s, s.?labels.orValue({}).exists(k, !(k in variables.pinLabels) && !(k + '=' + s.labels[k] in variables.podLabels)))
   validations:
     - expression: size(variables.missing) == 0
       reason: Forbidden
@@ -505,6 +577,64 @@ metadata:
   labels: {app.kubernetes.io/name: sluice}
 spec:
   policyName: sluice-keep-split
+---
+# A real edit of a route takes the canary out of it until Sluice has split the new rules. A stable side that has shrunk cannot carry that.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: sluice-check-shrunk
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    objectSelector:
+      matchExpressions: [{key: sluice.dev/guarded, operator: Exists}]
+    resourceRules:
+      - {apiGroups: [gateway.networking.k8s.io], apiVersions: ["*"], operations: [UPDATE], resources: [httproutes, grpcroutes]}
+      - {apiGroups: [networking.istio.io], apiVersions: ["*"], operations: [UPDATE], resources: [virtualservices]}
+  matchConditions:
+    - name: stable-has-shrunk
+      expression: oldObject.metadata.?annotations[?'sluice.dev/shrunk'].hasValue()
+    - name: not-lifted
+      expression: object.metadata.?labels[?'sluice.dev/hold'].orValue('') != 'lifted'
+    - name: not-sluice
+      expression: "!has(request.options.fieldManager) || request.options.fieldManager != 'sluice'"
+    # Flux tries every manifest in a dry run first, and would then not apply the template that ends the release either.
+    - name: not-a-dry-run
+      expression: "!request.dryRun"
+  variables:
+    - name: marks
+      expression: oldObject.metadata.annotations
+    - name: backends
+      expression: "request.kind.kind == 'VirtualService' ? 'route' : 'backendRefs'"
+    - name: canaries
+      expression: >-
+        variables.marks[?'sluice.dev/canaries'].orValue('').split(',').filter(entry, entry.contains('='))
+          .map(entry, entry.find('[^=/]*$'))
+    # Whether a rule is split with a canary, in the route as it was and as it is written.
+    - name: split
+      expression: >-
+        [oldObject, object].map(o, (o.spec.?rules.orValue([]) + o.spec.?http.orValue([]) + o.spec.?tls.orValue([]) + o.spec.?tcp.orValue([]))
+          .map(r, r[?variables.backends].orValue([])).exists(backends, size(backends) > 1 &&
+            backends.exists(b, b.?name.orValue(b.?destination.?host.orValue('').split('.')[0]) in variables.canaries)))
+    - name: rollout
+      expression: variables.marks[?'sluice.dev/rollout'].orValue('')
+  validations:
+    - expression: variables.split[1] || !variables.split[0]
+      reason: Forbidden
+      messageExpression: >-
+        'This edit would remove the split of release ' + variables.marks[?'sluice.dev/release'].orValue('') + ' of Rollout ' + variables.rollout +
+        ', and send all requests to the few stable pods that are left. Apply it when the release has ended; `sluice abort ' + variables.rollout + '` ends it. ' +
+        'Or keep the split, with `kubectl edit`. To take over, label the route sluice.dev/hold=lifted.'
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: sluice-check-shrunk
+  labels: {app.kubernetes.io/name: sluice}
+spec:
+  policyName: sluice-check-shrunk
+  validationActions: [Deny]
 ---
 # Leaves a field with the manager that applies it when Sluice changes it, so that the next apply meets no conflict.
 # Sluice owns its own labels and annotations, and nothing of the spec. Argo CD never applies without force,

@@ -7,10 +7,12 @@
 - {apiGroups: [sluice.dev], resources: [trafficroutings, dataplanes, zoneingresses, zoneegresses], verbs: [create, patch, delete]}
 - {apiGroups: [sluice.dev], resources: [rollouts/status, gatewayproxies/status, components/status, fleets/status], verbs: [update]}
 - {apiGroups: [sluice.dev], resources: [trafficroutings/status], verbs: [update, patch]}
-- {apiGroups: [apps], resources: [deployments], verbs: [get, list, watch, patch]}
+- {apiGroups: [apps], resources: [deployments, statefulsets], verbs: [get, list, watch, patch]}
+- {apiGroups: [apps], resources: [statefulsets/status], verbs: [patch]}
 - {apiGroups: [apps], resources: [replicasets, controllerrevisions], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, patch, delete]}
-- {apiGroups: [""], resources: [pods], verbs: [get, list, watch]}
+# It takes a pod out of its Services by a label, and deletes the pods of a StatefulSet to replace them.
+- {apiGroups: [""], resources: [pods], verbs: [get, list, watch, patch, delete]}
 # The objects of spec.config, and their copies, whose names are not known in advance.
 - {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch, delete]}
 {{- if (.Values.config | default dict).secrets }}
@@ -46,7 +48,7 @@
 - {apiGroups: [monitoring.coreos.com], resources: [servicemonitors], verbs: [list, watch]}
 # Some clusters ask for these of whoever makes an object the owner of another.
 - {apiGroups: [sluice.dev], resources: [rollouts/finalizers, components/finalizers, gatewayproxies/finalizers], verbs: [update]}
-- {apiGroups: [apps], resources: [deployments/finalizers, controllerrevisions/finalizers], verbs: [update]}
+- {apiGroups: [apps], resources: [deployments/finalizers, statefulsets/finalizers, controllerrevisions/finalizers], verbs: [update]}
 {{- if or .Values.secrets.all .Values.secrets.names }}
 - apiGroups: [""]
   resources: [secrets]
@@ -57,7 +59,6 @@
 {{- end }}
 {{- if .Values.analysis.jobs }}
 - {apiGroups: [batch], resources: [jobs], verbs: [get, create, patch]}
-- {apiGroups: [""], resources: [pods], verbs: [patch]}
 {{- end }}
 {{- if .Values.apisix.enabled }}
 - {apiGroups: [""], resources: [configmaps], verbs: [update]}
@@ -123,7 +124,7 @@
 - apiGroups: [sluice.dev]
   resources: [rollouts, fleets, trafficroutings, gatewayproxies, components, analysistemplates, dataplanes, zoneingresses, zoneegresses]
   verbs: [get, list, watch]
-- {apiGroups: [apps], resources: [deployments, replicasets, controllerrevisions], verbs: [get, list]}
+- {apiGroups: [apps], resources: [deployments, statefulsets, replicasets, controllerrevisions], verbs: [get, list]}
 - {apiGroups: [""], resources: [services], verbs: [get, list]}
 - {apiGroups: [""], resources: [configmaps], verbs: [get]}
 - {apiGroups: [""], resources: [resourcequotas], verbs: [list]}
@@ -141,10 +142,10 @@
 - apiGroups: [admissionregistration.k8s.io]
   resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings, validatingadmissionpolicies, validatingadmissionpolicybindings]
   resourceNames:
-    {{- range list "hold-on-change" "hold-named-on-change" "keep-marks" "keep-pin" "keep-split" "keep-subset-pin" "check-subsets-on-change" "keep-owners" "keep-requests" "keep-budget" "limit-scale-up" "use-config-copies" "check-deleted-on-change" }}
+    {{- range list "hold-on-change" "hold-named-on-change" "keep-marks" "keep-pin" "keep-split" "keep-subset-pin" "check-subsets-on-change" "keep-owners" "keep-requests" "keep-budget" "limit-scale-up" "use-config-copies" "check-deleted-on-change" "keep-revision" "check-shrunk" }}
     - sluice-{{ . }}
     {{- end }}
-    {{- range list "hold-always" "hold-named-always" "check-pin" "check-split" "check-subsets-always" "check-scale-up" "check-deleted-always" }}
+    {{- range list "hold-always" "hold-named-always" "check-pin" "check-split" "check-subsets-always" "check-scale-up" "check-deleted-always" "hold-partition" "hold-named-partition" "check-revision" }}
     - sluice-{{ . }}
     {{- end }}
   verbs: [get]

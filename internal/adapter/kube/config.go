@@ -30,8 +30,8 @@ func (v *View) ConfigObjects(ctx context.Context, namespace string, refs []v1alp
 }
 
 // ConfigCopies returns a workload's copies, of the kinds that a worker may read.
-func (v *View) ConfigCopies(ctx context.Context, scope Scope, namespace, name string) ([]*config.Object, error) {
-	ours := labels.Set{v1alpha1.LabelConfig: workload.ConfigLabel(name)}
+func (v *View) ConfigCopies(ctx context.Context, scope Scope, namespace string, of workload.Ref) ([]*config.Object, error) {
+	ours := labels.Set{v1alpha1.LabelConfig: workload.ConfigLabel(of)}
 	copies, err := v.Config[v1alpha1.KindConfigMap].List(ctx, namespace, ours)
 	if err != nil || !scope.Secrets {
 		return copies, err

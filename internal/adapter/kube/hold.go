@@ -10,7 +10,6 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic/dynamicinformer"
@@ -21,24 +20,29 @@ import (
 	"sluice.dev/sluice/internal/plan/config"
 	"sluice.dev/sluice/internal/plan/list"
 	"sluice.dev/sluice/internal/plan/names"
+	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
-// CheckHold finds out how an adopted Deployment is held, by trying in a dry run
-// what the hold exists to prevent: somebody else's unpaused template change.
-func (c *Client) CheckHold(ctx context.Context, namespace, name string) (v1alpha1.Hold, error) {
-	const attempt = `{"spec":{"paused":false,"template":{"metadata":{"annotations":{"sluice.dev/hold-check":"dry-run"}}}}}`
-	result, err := c.Dynamic.Resource(write.Deployment.GroupVersionResource).Namespace(namespace).Patch(ctx, name, types.MergePatchType,
+// CheckHold finds out how an adopted workload is held, by trying in a dry run
+// what the hold exists to prevent: somebody else's template change that would roll out.
+func (c *Client) CheckHold(ctx context.Context, namespace string, ref workload.Ref) (v1alpha1.Hold, error) {
+	resume := `"paused":false`
+	if ref.Kind == write.StatefulSet {
+		resume = `"updateStrategy":{"type":"RollingUpdate","rollingUpdate":{"partition":0}}`
+	}
+	attempt := `{"spec":{` + resume + `,"template":{"metadata":{"annotations":{"sluice.dev/hold-check":"dry-run"}}}}}`
+	result, err := c.Dynamic.Resource(ref.Kind.GroupVersionResource).Namespace(namespace).Patch(ctx, ref.Name, types.MergePatchType,
 		[]byte(attempt), metav1.PatchOptions{DryRun: []string{metav1.DryRunAll}, FieldManager: "sluice-hold-check"})
 	if Refused(err) {
 		// A refusal by anything but Sluice's policy proves no hold, and staying paused is safe either way.
 		// The API server gives every policy's refusal the same form, so only the message tells whose it is.
-		return v1alpha1.Hold{Mode: v1alpha1.HoldAlways, Enforced: strings.Contains(err.Error(), "Sluice holds this Deployment")}, nil
+		return v1alpha1.Hold{Mode: v1alpha1.HoldAlways, Enforced: strings.Contains(err.Error(), "Sluice holds this "+ref.Kind.Name)}, nil
 	}
 	if err != nil {
-		return v1alpha1.Hold{}, fmt.Errorf("check the hold on Deployment %s/%s: %w", namespace, name, redact.APIError(err, write.Deployment))
+		return v1alpha1.Hold{}, fmt.Errorf("check the hold on %s %s/%s: %w", ref.Kind.Name, namespace, ref.Name, redact.APIError(err, ref.Kind))
 	}
-	if paused, _, _ := unstructured.NestedBool(result.Object, "spec", "paused"); paused {
+	if admitted, err := workload.Decode(ref.Kind, result.Object); err == nil && admitted.Paused {
 		return v1alpha1.Hold{Mode: v1alpha1.HoldOnChange, Enforced: true}, nil
 	}
 	return v1alpha1.Hold{Mode: v1alpha1.HoldAlways}, nil

@@ -60,6 +60,11 @@ func Naming[Name ~string](kind write.Kind, namespace string, name Name) IndexKey
 	return IndexKey(kind.Name + " " + namespace + "/" + string(name))
 }
 
+// NamingWorkload finds the Rollouts and the HPAs that name a workload.
+func NamingWorkload(namespace string, ref workload.Ref) IndexKey {
+	return Naming(ref.Kind, namespace, ref.Name)
+}
+
 // NamingRoute finds the Rollouts and TrafficRoutings that name a route.
 func NamingRoute(namespace string, ref v1alpha1.RouteRef) IndexKey {
 	return Naming(write.Kind{Name: string(ref.Kind)}, cmp.Or(ref.Namespace, namespace), ref.Name)
@@ -74,7 +79,7 @@ func Copying(namespace, label string) IndexKey { return IndexKey("copies " + nam
 // Monitoring finds the ServiceMonitors that name a namespace or, with none, those that look in all.
 func Monitoring(namespace string) IndexKey { return IndexKey("monitors " + namespace) }
 
-// For finds a ReplicaSet's Pods, and the Rollouts, Services and copies of policies of a Deployment or a Component.
+// For finds the Pods of a ReplicaSet or a StatefulSet, and the Rollouts, Services and copies of policies of a workload or a Component.
 func For(uid types.UID) IndexKey { return IndexKey(uid) }
 
 // Selecting finds the Services that may select pods with some labels.
@@ -82,7 +87,7 @@ func Selecting(namespace string, podLabels labels.Set) []IndexKey {
 	return labelKeys("selects ", namespace, podLabels)
 }
 
-// SelectedBy finds the Deployments whose pods a Service may select.
+// SelectedBy finds the workloads whose pods a Service may select.
 func SelectedBy(service *corev1.Service) []IndexKey {
 	// A pod must have every label of the selector, so one is enough to look for.
 	keys := Selecting(service.Namespace, backend.UsersSelector(service))
@@ -156,7 +161,7 @@ func keysOf(item any) (keys []IndexKey) {
 		return rolloutKeys(o)
 	case *v1alpha1.TrafficRouting:
 		return routingKeys(o)
-	case *workload.Deployment:
+	case *workload.Workload:
 		return Selecting(o.Namespace, o.Template.Labels)
 	case *workload.ReplicaSet:
 		return append(labelKeys("", o.Namespace, o.Labels), orphanKey(o.Namespace, revision.OrphanOf(o)))
@@ -219,7 +224,7 @@ func keysOf(item any) (keys []IndexKey) {
 func rolloutKeys(rollout *v1alpha1.Rollout) []IndexKey {
 	namespace := rollout.Namespace
 	keys := append(trafficKeys(namespace, rollout.Spec.Traffic), trafficKeys(namespace, state.Traffic(rollout))...)
-	keys = append(keys, Naming(write.Deployment, namespace, state.WorkloadName(rollout)))
+	keys = append(keys, NamingWorkload(namespace, state.WorkloadOf(rollout)))
 	for _, name := range state.RoutingNames(rollout) {
 		keys = append(keys, Naming(write.TrafficRouting, namespace, name))
 	}
@@ -227,7 +232,7 @@ func rolloutKeys(rollout *v1alpha1.Rollout) []IndexKey {
 		keys = append(keys, Naming(config.Kinds[ref.Kind], namespace, ref.Name))
 	}
 	if rollout.Status.Config != nil {
-		keys = append(keys, Copying(namespace, workload.ConfigLabel(state.WorkloadName(rollout))))
+		keys = append(keys, Copying(namespace, workload.ConfigLabel(state.WorkloadOf(rollout))))
 	}
 	if rollout.Status.AbortedRevision != "" {
 		keys = append(keys, Aborted.In(namespace))

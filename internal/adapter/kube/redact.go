@@ -13,7 +13,7 @@ import (
 // holdsTemplate reports whether admission sees a pod template in any write of a kind, whatever the write carries.
 // The errors of such writes must be redacted.
 func holdsTemplate(kind write.Kind) bool {
-	return slices.Contains([]write.Kind{write.Deployment, write.ReplicaSet, write.Revision, write.Pod, write.Job, write.Component}, kind)
+	return slices.Contains([]write.Kind{write.Deployment, write.StatefulSet, write.ReplicaSet, write.Revision, write.Pod, write.Job, write.Component}, kind)
 }
 
 // WarningLogger logs the API server's warnings in place of client-go, which would log what admission says of a template.

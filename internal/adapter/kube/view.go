@@ -40,7 +40,8 @@ type View struct {
 	Templates       Reader[*analysis.Template]
 	Fleets          Reader[*v1alpha1.Fleet]
 	ReleasePolicies Reader[*v1alpha1.ReleasePolicy]
-	Deployments     Reader[*workload.Deployment]
+	Deployments     Reader[*workload.Workload]
+	StatefulSets    Reader[*workload.Workload]
 	ReplicaSets     Reader[*workload.ReplicaSet]
 	Revisions       Reader[*revision.Revision]
 	Pods            Reader[*workload.Pod]
@@ -95,6 +96,7 @@ func newView(open func(write.Kind, decoder) store) *View {
 		Fleets:          newReader(open, write.Fleet, Decode[v1alpha1.Fleet]),
 		ReleasePolicies: newReader(open, write.ReleasePolicy, Decode[v1alpha1.ReleasePolicy]),
 		Deployments:     newReader(open, write.Deployment, workload.DecodeDeployment),
+		StatefulSets:    newReader(open, write.StatefulSet, workload.DecodeStatefulSet),
 		ReplicaSets:     newReader(open, write.ReplicaSet, workload.DecodeReplicaSet),
 		Revisions:       newReader(open, write.Revision, revision.Decode),
 		Pods:            newReader(open, write.Pod, workload.DecodePod),

@@ -48,7 +48,7 @@ type Runner struct {
 func (r *Runner) Run(ctx context.Context, rollout *v1alpha1.Rollout, selection Selection) (Report, error) {
 	report := Report{Namespace: rollout.Namespace, Rollout: rollout.Name}
 	if rollout.Status.Stable == nil {
-		return report, fmt.Errorf("there is no stable revision to measure, because Rollout %s has not adopted its Deployment; `sluice status %[1]s` says why", rollout.Name)
+		return report, fmt.Errorf("there is no stable revision to measure, because Rollout %s has not adopted its workload; `sluice status %[1]s` says why", rollout.Name)
 	}
 	uses, err := r.load(ctx, rollout, selection)
 	if err != nil {

@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 
-	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/analysis"
 	"sluice.dev/sluice/internal/plan/release"
 	"sluice.dev/sluice/internal/plan/state"
+	"sluice.dev/sluice/internal/plan/workload"
 )
 
 // variables are the built-in variables of one analysis.
@@ -65,9 +64,9 @@ func (r *Runner) traffic(ctx context.Context, rollout *v1alpha1.Rollout) (*v1alp
 	if routing == nil {
 		return nil, fmt.Errorf("TrafficRouting %s does not exist; create it, or correct the Rollout's spec.trafficRoutingRef", shared)
 	}
-	deployment, err := r.Client.Live.Deployments.Get(ctx, rollout.Namespace, state.WorkloadName(rollout))
-	if deployment == nil {
-		return nil, cmp.Or(err, fmt.Errorf("there is no Deployment %s; create it, or correct the Rollout's spec.workloadRef", state.WorkloadName(rollout)))
+	w, err := r.Client.Live.Workload(ctx, rollout.Namespace, state.WorkloadOf(rollout))
+	if w == nil {
+		return nil, cmp.Or(err, fmt.Errorf("there is no %s; create it, or correct the Rollout's spec.workloadRef", state.WorkloadOf(rollout)))
 	}
 	for _, traffic := range routing.Spec.Traffic {
 		service, err := r.Client.Live.Services.Get(ctx, rollout.Namespace, string(traffic.Service))
@@ -78,9 +77,8 @@ func (r *Runner) traffic(ctx context.Context, rollout *v1alpha1.Rollout) (*v1alp
 			continue
 		}
 		// Sluice may have pinned the Service to a revision, with a label that no pod template has.
-		selector := maps.Clone(service.Spec.Selector)
-		delete(selector, appsv1.DefaultDeploymentUniqueLabelKey)
-		if labels.SelectorFromSet(selector).Matches(labels.Set(deployment.Template.Labels)) {
+		selector := workload.WithoutPin(service.Spec.Selector)
+		if labels.SelectorFromSet(selector).Matches(labels.Set(w.Template.Labels)) {
 			return &traffic, nil
 		}
 	}

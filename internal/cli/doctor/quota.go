@@ -25,7 +25,7 @@ func (d *Doctor) quota(ctx context.Context, rollout *v1alpha1.Rollout) error {
 	if err != nil {
 		return fmt.Errorf("list the ResourceQuotas: %w", err)
 	}
-	deployment, err := d.Client.Live.Deployments.Get(ctx, d.Namespace, state.WorkloadName(rollout))
+	deployment, err := d.Client.Live.Workload(ctx, d.Namespace, state.WorkloadOf(rollout))
 	if deployment == nil || len(quotas.Items) == 0 {
 		return err
 	}
@@ -51,7 +51,7 @@ func (d *Doctor) quota(ctx context.Context, rollout *v1alpha1.Rollout) error {
 }
 
 // newPod returns a pod like those of the next release, and how many need no new room: the canary has them already, or pods that drain will make way for them.
-func (d *Doctor) newPod(ctx context.Context, rollout *v1alpha1.Rollout, deployment *workload.Deployment) (_ *corev1.Pod, started int32, _ error) {
+func (d *Doctor) newPod(ctx context.Context, rollout *v1alpha1.Rollout, deployment *workload.Workload) (_ *corev1.Pod, started int32, _ error) {
 	pod, err := kube.Decode[corev1.Pod](deployment.Template.Fields())
 	if err != nil {
 		return nil, 0, fmt.Errorf("read the pod template: %w", err)

@@ -119,15 +119,15 @@ func (d *Doctor) routing(ctx context.Context, rollout *v1alpha1.Rollout) (*v1alp
 		return nil, nil
 	}
 	routing, routingErr := d.Client.Live.Routings.Get(ctx, d.Namespace, string(rollout.Spec.TrafficRoutingRef))
-	deployment, err := d.Client.Live.Deployments.Get(ctx, d.Namespace, state.WorkloadName(rollout))
-	if routing == nil || deployment == nil {
+	w, err := d.Client.Live.Workload(ctx, d.Namespace, state.WorkloadOf(rollout))
+	if routing == nil || w == nil {
 		// The Rollout has stalled on that.
 		return nil, cmp.Or(routingErr, err)
 	}
 	routing.Spec.Traffic = slices.DeleteFunc(routing.Spec.Traffic, func(t v1alpha1.Traffic) bool {
 		service, serviceErr := d.Client.Live.Services.Get(ctx, d.Namespace, string(t.Service))
 		err = cmp.Or(err, serviceErr)
-		return service == nil || !backend.Concerns(service, "", &deployment.Workload)
+		return service == nil || !backend.Concerns(service, "", w)
 	})
 	return routing, err
 }

@@ -1,4 +1,4 @@
-// Package scaffold proposes a first Rollout for a Deployment. It does no I/O.
+// Package scaffold proposes a first Rollout for a workload. It does no I/O.
 package scaffold
 
 import (
@@ -15,21 +15,24 @@ import (
 	"sluice.dev/sluice/internal/plan/list"
 	"sluice.dev/sluice/internal/plan/names"
 	"sluice.dev/sluice/internal/plan/revision"
+	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/internal/plan/traffic"
 	"sluice.dev/sluice/internal/plan/traffic/route"
 	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/workload/drivers"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // maxRoutes is how many routes a Rollout may name.
 const maxRoutes = 16
 
-// Snapshot is a Deployment, and what is around it as far as that could be read.
+// Snapshot is a workload, and what is around it as far as that could be read.
 type Snapshot struct {
-	Deployment *workload.Deployment
-	History    revision.History
-	Services   []*corev1.Service
-	Pods       []*workload.Pod
+	Workload *workload.Workload
+	History  revision.History
+	Services []*corev1.Service
+	Pods     []*workload.Pod
 	// Routes are of any namespace, and have the classes that are known.
 	Routes   []*route.Route
 	Rollouts []*v1alpha1.Rollout
@@ -47,12 +50,12 @@ func (p *Proposal) notef(format string, args ...any) {
 
 // Propose returns a Rollout that splits a Service or, given none, the only one that has routes.
 func Propose(s Snapshot, service string) (Proposal, error) {
-	d := s.Deployment
+	d := s.Workload
 	p := Proposal{Rollout: v1alpha1.Rollout{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: "Rollout"},
 		ObjectMeta: metav1.ObjectMeta{Namespace: d.Namespace, Name: d.Name},
 		Spec: v1alpha1.RolloutSpec{
-			WorkloadRef: v1alpha1.WorkloadRef{Kind: "Deployment", Name: v1alpha1.ObjectName(d.Name)},
+			WorkloadRef: v1alpha1.WorkloadRef{Kind: d.Kind.Name, Name: v1alpha1.ObjectName(d.Name)},
 			Steps: []v1alpha1.Step{
 				{Weight: new(int32(10))}, {Pause: &v1alpha1.Pause{Duration: "5m"}}, {Weight: new(int32(50))}, {Pause: &v1alpha1.Pause{}},
 			},
@@ -61,39 +64,46 @@ func Propose(s Snapshot, service string) (Proposal, error) {
 	if err := s.name(&p); err != nil {
 		return p, err
 	}
+	if problem := drivers.For(&p.Rollout, drivers.Objects{Workload: d}).Problem(); problem != nil {
+		p.notef("The Rollout will stall. %s.", problem.Message)
+	}
 	services := s.exposing()
 	service, err := s.choose(services, service)
 	switch {
 	case err != nil:
 		return p, err
+	case len(services) == 0 && slices.ContainsFunc(s.Services, func(service *corev1.Service) bool { return backend.Governs(service, d) }):
+		p.notef("Only its governing Service selects the pods of %s, and Sluice never splits that, so the Rollout has no spec.traffic. Its steps count pods.", d.Ref())
 	case len(services) == 0:
-		p.notef("No Service selects the pods of Deployment %s, so the Rollout has no spec.traffic. The canary's share of requests will depend on its number of pods.", d.Name)
+		p.notef("No Service selects the pods of %s, so the Rollout has no spec.traffic. The canary's share of requests will depend on its number of pods.", d.Ref())
 	case len(s.routesTo(service)) == 0:
 		p.notef("No route leads to Service %s, so the canary's share of requests will depend on its number of pods. "+
 			"For exact weights, add an HTTPRoute, a GRPCRoute, a VirtualService or an nginx Ingress, and run this again. Sluice cannot split other kinds of route.",
 			cmp.Or(service, text.List(services)))
+	case d.Kind == write.StatefulSet && d.Replicas == 1:
+		p.notef("%s has one replica, so it cannot run a stable pod and a canary at once, and the Rollout has no spec.traffic. For exact weights, scale it up and run this again.", d.Ref())
 	default:
 		s.split(&p, service, services)
 	}
 	return p, nil
 }
 
-// name keeps the Rollout from replacing another Deployment's, and from competing with this one's.
+// name keeps the Rollout from replacing another workload's, and from competing with this one's.
 func (s Snapshot) name(p *Proposal) error {
-	d := s.Deployment
+	d := s.Workload
 	for _, rollout := range s.Rollouts {
-		if string(rollout.Spec.WorkloadRef.Name) == d.Name {
-			return fmt.Errorf("there is a Rollout for Deployment %s already; see it with `kubectl get rollouts.sluice.dev %s -n %s -o yaml`", d.Name, rollout.Name, d.Namespace)
+		if state.WorkloadIn(rollout.Spec) == d.Ref() {
+			return fmt.Errorf("there is a Rollout for %s already; see it with `kubectl get rollouts.sluice.dev %s -n %s -o yaml`", d.Ref(), rollout.Name, d.Namespace)
 		}
 	}
 	for n := 2; slices.ContainsFunc(s.Rollouts, func(r *v1alpha1.Rollout) bool { return r.Name == p.Rollout.Name }); n++ {
 		p.Rollout.Name = names.Join(d.Name, fmt.Sprint("-", n), 253)
 	}
 	if p.Rollout.Name != d.Name {
-		p.notef("Rollout %s releases another Deployment, so this one is named %s.", d.Name, p.Rollout.Name)
+		p.notef("Rollout %s releases another workload, so this one is named %s.", d.Name, p.Rollout.Name)
 	}
 	if d.Replicas == 0 {
-		p.notef("Deployment %s has no replicas. If Flagger or Argo Rollouts runs its pods, convert their object with `sluice init --from` instead.", d.Name)
+		p.notef("%s has no replicas. If Flagger or Argo Rollouts runs its pods, convert their object with `sluice init --from` instead.", d.Ref())
 	}
 	return nil
 }
@@ -101,7 +111,7 @@ func (s Snapshot) name(p *Proposal) error {
 // exposing names the user's Services that select the pods, whether Sluice has pinned them or not.
 func (s Snapshot) exposing() (names []string) {
 	for _, service := range s.Services {
-		if backend.MadeFor(service) == "" && backend.Concerns(service, "", &s.Deployment.Workload) {
+		if backend.MadeFor(service) == "" && !backend.Governs(service, s.Workload) && backend.Concerns(service, "", s.Workload) {
 			names = append(names, service.Name)
 		}
 	}
@@ -110,7 +120,7 @@ func (s Snapshot) exposing() (names []string) {
 }
 
 func (s Snapshot) routesTo(service string) []*route.Route {
-	routes := slices.DeleteFunc(slices.Clone(s.Routes), func(r *route.Route) bool { return !r.LeadsTo(s.Deployment.Namespace, service) })
+	routes := slices.DeleteFunc(slices.Clone(s.Routes), func(r *route.Route) bool { return !r.LeadsTo(s.Workload.Namespace, service) })
 	slices.SortFunc(routes, func(a, b *route.Route) int { return cmp.Compare(a.Ref().String(), b.Ref().String()) })
 	return routes
 }
@@ -119,11 +129,11 @@ func (s Snapshot) choose(services []string, asked string) (string, error) {
 	routed := slices.DeleteFunc(slices.Clone(services), func(name string) bool { return len(s.routesTo(name)) == 0 })
 	switch {
 	case asked != "" && len(services) == 0:
-		return "", fmt.Errorf("--service %s: no Service selects the pods of Deployment %s; correct its spec.selector, or leave the flag out", asked, s.Deployment.Name)
+		return "", fmt.Errorf("--service %s: no Service selects the pods of %s; correct its spec.selector, or leave the flag out", asked, s.Workload.Ref())
 	case asked != "" && !slices.Contains(services, asked):
-		return "", fmt.Errorf("--service %s: name a Service of yours that selects the pods of Deployment %s: %s", asked, s.Deployment.Name, strings.Join(services, ", "))
+		return "", fmt.Errorf("--service %s: name a Service of yours that selects the pods of %s: %s", asked, s.Workload.Ref(), strings.Join(services, ", "))
 	case asked == "" && len(routed) > 1:
-		return "", fmt.Errorf("routes lead to several Services of Deployment %s; choose one with --service: %s", s.Deployment.Name, strings.Join(routed, ", "))
+		return "", fmt.Errorf("routes lead to several Services of %s; choose one with --service: %s", s.Workload.Ref(), strings.Join(routed, ", "))
 	case asked == "" && len(routed) == 1:
 		return routed[0], nil
 	default:
@@ -170,10 +180,10 @@ func (s Snapshot) split(p *Proposal, service string, services []string) {
 // leaveSharedUnpinned finds the Services that a pin would cut another workload off from.
 func (s Snapshot) leaveSharedUnpinned(p *Proposal, split string, services []string) {
 	foreign := list.Filter(s.Pods, func(pod *workload.Pod) bool {
-		return !slices.ContainsFunc(s.History.ReplicaSets, func(rs *workload.ReplicaSet) bool { return rs.UID == workload.Owner(pod) })
+		return workload.Owner(pod) != s.Workload.UID && !slices.ContainsFunc(s.History.ReplicaSets, func(rs *workload.ReplicaSet) bool { return rs.UID == workload.Owner(pod) })
 	})
 	for _, service := range s.Services {
-		if !slices.Contains(services, service.Name) || len(s.History.ReplicaSets) == 0 {
+		if !slices.Contains(services, service.Name) || len(s.History.ReplicaSets)+len(s.History.Native) == 0 {
 			continue
 		}
 		switch pod := backend.ForeignPod(service, foreign); {

@@ -46,7 +46,7 @@ func TestPropose(t *testing.T) {
 		"name taken":        {rollouts: "{metadata: {name: web}, spec: {workloadRef: {name: cart}}}", note: "named web-2"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := Snapshot{Deployment: deployment, Services: parse[[]*corev1.Service](t, "[%s]", c.services), Rollouts: parse[[]*v1alpha1.Rollout](t, "[%s]", c.rollouts)}
+			s := Snapshot{Workload: deployment, Services: parse[[]*corev1.Service](t, "[%s]", c.services), Rollouts: parse[[]*v1alpha1.Rollout](t, "[%s]", c.rollouts)}
 			for service := range strings.FieldsSeq(c.routed) {
 				s.Routes = append(s.Routes, routeTo(t, service))
 			}

@@ -64,7 +64,7 @@ func (c *Controller) snapshot(ctx context.Context, key reconcile.Key) (*autoscal
 }
 
 // loads reads one metric of the ready pods. A metric that is not the pods' own has no loads.
-func (c *Controller) loads(ctx context.Context, d *workload.Deployment, metric autoscalingv2.MetricSpec, pods []corev1.Pod) (_ autoscale.Loads, err error) {
+func (c *Controller) loads(ctx context.Context, d *workload.Workload, metric autoscalingv2.MetricSpec, pods []corev1.Pod) (_ autoscale.Loads, err error) {
 	var values map[string]float64
 	source := autoscale.ResourceMetric(metric)
 	switch {

@@ -19,7 +19,7 @@ import (
 	"sluice.dev/sluice/internal/plan/revision"
 	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/workload"
-	"sluice.dev/sluice/internal/plan/workload/deployment"
+	"sluice.dev/sluice/internal/plan/workload/drivers"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
@@ -105,7 +105,7 @@ func (c *Controller) otherCopies(rollout *v1alpha1.Rollout) []*config.Object {
 	for _, name := range rollout.Spec.Config.ConfigMaps {
 		keys = append(keys, kube.Naming(write.ConfigMap, rollout.Namespace, name))
 	}
-	own := workload.ConfigLabel(state.WorkloadName(rollout))
+	own := workload.ConfigLabel(state.WorkloadOf(rollout))
 	return slices.DeleteFunc(kube.Find(c.Cache, c.Cache.Config[v1alpha1.KindConfigMap], keys...), func(o *config.Object) bool { return o.Labels[v1alpha1.LabelConfig] == own })
 }
 
@@ -148,7 +148,7 @@ func (c *Controller) refusal(ctx context.Context, made write.Request, failure er
 	}
 	// Another worker may have made the copy a moment ago.
 	holder, _ := c.Client.Live.Config[v1alpha1.ConfigKind(made.Kind.Name)].Get(ctx, made.Namespace, made.Name)
-	if holder == nil || holder.Labels[v1alpha1.LabelConfig] == workload.ConfigLabel(s.Driver.Workload().Name) {
+	if holder == nil || holder.Labels[v1alpha1.LabelConfig] == workload.ConfigLabel(s.Driver.Workload().Ref()) {
 		return nil
 	}
 	return fmt.Errorf("%s has the name that Sluice needs for a copy, but is not one of its copies; delete it", holder.Ref())
@@ -161,35 +161,35 @@ func (c *Controller) snapshot(ctx context.Context, view *kube.View, key reconcil
 	if err != nil || hint == nil {
 		return s, err
 	}
-	name, scope, driver := state.WorkloadName(hint), c.Cache.Scope, &deployment.Driver{}
-	copies, copiesErr := view.ConfigCopies(ctx, scope, key.Namespace, name)
-	driver.Deployment, err = view.Deployments.Get(ctx, key.Namespace, name)
+	ref, scope := state.WorkloadOf(hint), c.Cache.Scope
+	copies, copiesErr := view.ConfigCopies(ctx, scope, key.Namespace, ref)
+	w, err := view.Workload(ctx, key.Namespace, ref)
 	if err := errors.Join(copiesErr, err); err != nil {
 		return s, err
 	}
-	w := driver.Workload()
 	if hint.Status.Config == nil && (w == nil || (!config.Applies(hint, w) && len(copies) == 0)) {
 		return s, nil
 	}
-	s = config.Snapshot{
-		Driver: driver, Copies: copies, Contents: map[v1alpha1.ConfigRef]config.Content{}, PolicyInstalled: c.PolicyInstalled(), SecretsAllowed: scope.Secrets,
-	}
+	var history revision.History
 	if w != nil {
-		driver.UID = w.UID
-		if driver.History, err = view.History(ctx, key.Namespace, w.Identity(), driver.Deployment); err != nil {
-			return config.Snapshot{}, err
+		if history, err = view.History(ctx, key.Namespace, w.Identity(), w); err != nil {
+			return s, err
 		}
 	}
-	for _, r := range slices.Backward(slices.SortedFunc(slices.Values(driver.Revisions), revision.ByNumber)) {
+	s = config.Snapshot{
+		Driver: drivers.For(hint, drivers.Objects{Workload: w, History: history}),
+		Copies: copies, Contents: map[v1alpha1.ConfigRef]config.Content{}, PolicyInstalled: c.PolicyInstalled(), SecretsAllowed: scope.Secrets,
+	}
+	for _, r := range slices.Backward(slices.SortedFunc(slices.Values(history.Revisions), revision.ByNumber)) {
 		s.Revisions = append(s.Revisions, config.Revision{Template: r.Template, Passed: r.Annotations[v1alpha1.AnnotationPassed] != ""})
 	}
-	if s.Pods, err = c.Cache.Pods.List(ctx, key.Namespace, labels.Set{v1alpha1.LabelConfig: workload.ConfigLabel(name)}); err != nil {
+	if s.Pods, err = c.Cache.Pods.List(ctx, key.Namespace, labels.Set{v1alpha1.LabelConfig: workload.ConfigLabel(ref)}); err != nil {
 		return config.Snapshot{}, err
 	}
 	if s.Rollout, err = view.Rollouts.Get(ctx, key.Namespace, key.Name); err != nil || s.Rollout == nil {
 		return config.Snapshot{}, err
 	}
-	if state.WorkloadName(s.Rollout) != name {
+	if state.WorkloadOf(s.Rollout) != ref {
 		return config.Snapshot{}, reconcile.ErrAgain
 	}
 	s.Originals, err = view.ConfigObjects(ctx, key.Namespace, scope.ListedConfig(s.Rollout))

@@ -19,14 +19,14 @@ import (
 type ConfigState struct {
 	// Settling is true while the pod template may yet be stamped, and Blocked if a problem prevents that.
 	Settling, Blocked bool
-	// Template is the Deployment's. It is empty for someone who may not read that.
+	// Template is the workload's. It is empty for someone who may not read that.
 	Template workload.Template
 }
 
-// Config compares a Rollout's status with its Deployment and its listed objects. For what the caller may not read, it trusts the status.
+// Config compares a Rollout's status with its workload and its listed objects. For what the caller may not read, it trusts the status.
 func (c Controller) Config(ctx context.Context, rollout *v1alpha1.Rollout) (ConfigState, error) {
 	status := rollout.Status.Config
-	d, err := c.Client.Live.Deployments.Get(ctx, c.Namespace, state.WorkloadName(rollout))
+	d, err := c.Client.Live.Workload(ctx, c.Namespace, state.WorkloadOf(rollout))
 	if err != nil && !apierrors.IsForbidden(err) {
 		return ConfigState{}, err
 	}
@@ -45,7 +45,7 @@ func (c Controller) Config(ctx context.Context, rollout *v1alpha1.Rollout) (Conf
 			originals = append(originals, original)
 		}
 	}
-	settling, problem := config.Check(rollout, &d.Workload, originals)
+	settling, problem := config.Check(rollout, d, originals)
 	return ConfigState{Settling: settling, Blocked: problem != nil, Template: d.Template}, nil
 }
 

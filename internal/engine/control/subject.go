@@ -21,13 +21,13 @@ func (c Controller) Subject(ctx context.Context, name string) (control.Subject, 
 		return control.Subject{}, err
 	}
 	var identity v1alpha1.AdoptedWorkload
-	if objects.Deployment != nil {
-		identity = objects.Deployment.Identity()
+	if objects.Workload != nil {
+		identity = objects.Workload.Identity()
 	}
 	if objects.Component != nil {
 		identity.ComponentUID = objects.Component.UID
 	}
-	history, err := c.Client.Live.History(ctx, c.Namespace, identity, objects.Deployment)
+	history, err := c.Client.Live.History(ctx, c.Namespace, identity, objects.Workload)
 	slices.SortFunc(history.Revisions, revision.ByNumber)
 	return control.Subject{Name: name, Objects: objects, History: history}, err
 }
@@ -49,9 +49,9 @@ func (c Controller) find(ctx context.Context, name string) (control.Objects, err
 
 func (c Controller) findThroughRollout(ctx context.Context, rollout *v1alpha1.Rollout) (o control.Objects, err error) {
 	o.Rollout = rollout
-	o.Deployment, err = c.Client.Live.Deployments.Get(ctx, c.Namespace, state.WorkloadName(rollout))
-	if o.Deployment != nil && o.Deployment.Component() != nil {
-		o.Component, err = c.Client.Live.Components.Get(ctx, c.Namespace, o.Deployment.Component().Name)
+	o.Workload, err = c.Client.Live.Workload(ctx, c.Namespace, state.WorkloadOf(rollout))
+	if o.Workload != nil && o.Workload.Component() != nil {
+		o.Component, err = c.Client.Live.Components.Get(ctx, c.Namespace, o.Workload.Component().Name)
 	}
 	return o, err
 }
@@ -71,7 +71,7 @@ func (c Controller) findThroughComponent(ctx context.Context, name string) (o co
 	if d == nil || workload.Owner(d) != o.Component.UID {
 		return o, err
 	}
-	o.Deployment = d
+	o.Workload = d
 	rollouts, err := live.Rollouts.List(ctx, c.Namespace, nil)
 	for _, rollout := range rollouts {
 		if rollout.UID == d.AdoptedBy() {

@@ -16,6 +16,7 @@ import (
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/plan/control"
 	"sluice.dev/sluice/internal/plan/revision"
+	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
@@ -93,7 +94,7 @@ func (r *undoRun) prepare(ctx context.Context) error {
 		return err
 	}
 	// Nothing is stored, so the dry run needs no fence.
-	return r.replaceTemplate(ctx, d.Name, "", metav1.DryRunAll)
+	return r.replaceTemplate(ctx, d.Ref(), "", metav1.DryRunAll)
 }
 
 func (r *undoRun) step(ctx context.Context) error {
@@ -111,7 +112,7 @@ func (r *undoRun) step(ctx context.Context) error {
 	case control.ActionWrite:
 		err = r.Client.Do(ctx, step.Write)
 	case control.ActionReplaceTemplate:
-		err = r.replaceTemplate(ctx, objects.Deployment.Name, objects.Deployment.ResourceVersion)
+		err = r.replaceTemplate(ctx, objects.Workload.Ref(), objects.Workload.ResourceVersion)
 	case control.ActionAwaitComponent:
 		err = r.awaitComponent(ctx)
 	}
@@ -125,8 +126,8 @@ func (r *undoRun) step(ctx context.Context) error {
 // read returns the objects as they are now. It reads the Rollout last, because that holds the intent.
 func (r *undoRun) read(ctx context.Context) (now control.Objects, err error) {
 	live := r.Client.Live
-	if r.seen.Rollout != nil && r.seen.Deployment != nil {
-		now.Deployment, err = readAgain(ctx, live.Deployments, write.Deployment, r.seen.Deployment)
+	if r.seen.Rollout != nil && r.seen.Workload != nil {
+		now.Workload, err = readAgain(ctx, live.Workloads(r.seen.Workload.Kind), r.seen.Workload.Kind, r.seen.Workload)
 	}
 	if err == nil && r.seen.Component != nil {
 		now.Component, err = readAgain(ctx, live.Components, write.Component, r.seen.Component)
@@ -153,8 +154,8 @@ func readAgain[T storedObject](ctx context.Context, reader kube.Reader[T], kind 
 	return now, err
 }
 
-// replaceTemplate gives a Deployment the target's template, whole, and notes how the API server has stored that.
-func (r *undoRun) replaceTemplate(ctx context.Context, name, resourceVersion string, dryRun ...string) error {
+// replaceTemplate gives a workload the target's template, whole, and notes how the API server has stored that.
+func (r *undoRun) replaceTemplate(ctx context.Context, ref workload.Ref, resourceVersion string, dryRun ...string) error {
 	operations := []write.Fields{{"op": "add", "path": "/spec/template", "value": r.target.Template.Fields()}}
 	if resourceVersion != "" {
 		operations = append(operations, write.Fields{"op": "replace", "path": "/metadata/resourceVersion", "value": resourceVersion})
@@ -163,9 +164,9 @@ func (r *undoRun) replaceTemplate(ctx context.Context, name, resourceVersion str
 	if err != nil {
 		return fmt.Errorf("encode the template of %s: %w", r.target.Name, err)
 	}
-	stored, err := r.patchDeployment(ctx, name, types.JSONPatchType, patch, dryRun...)
+	stored, err := r.patchWorkload(ctx, ref, types.JSONPatchType, patch, dryRun...)
 	if err != nil {
-		return fmt.Errorf("change Deployment %s: %w", name, err)
+		return fmt.Errorf("change %s: %w", ref, err)
 	}
 	r.undo.Template = stored.Template
 	return nil
@@ -173,7 +174,7 @@ func (r *undoRun) replaceTemplate(ctx context.Context, name, resourceVersion str
 
 func (r *undoRun) awaitComponent(ctx context.Context) error {
 	err := wait.PollUntilContextTimeout(ctx, pollInterval, componentWait, true, func(ctx context.Context) (bool, error) {
-		d, err := r.Client.Live.Deployments.Get(ctx, r.Namespace, r.seen.Deployment.Name)
+		d, err := r.Client.Live.Deployments.Get(ctx, r.Namespace, r.seen.Workload.Name)
 		return d != nil && d.Annotations[v1alpha1.AnnotationApplied] == r.target.Name, err
 	})
 	if err != nil {

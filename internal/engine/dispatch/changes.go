@@ -46,7 +46,7 @@ func (m *mapper) releaseChanged(object metav1.Object) {
 		m.enqueue(m.rollouts, namespace, name)
 		m.enqueueRoutings(kube.Naming(write.Rollout, namespace, name))
 		m.enqueueRollouts(kube.Stalled.In(namespace))
-		m.enqueueHistory(get(m.log, m.cache.Deployments, namespace, state.WorkloadName(object)))
+		m.enqueueHistory(m.workload(namespace, state.WorkloadOf(object)))
 	case *v1alpha1.Fleet:
 		m.enqueue(m.fleetNotifications, namespace, name)
 	case *v1alpha1.Component:
@@ -54,9 +54,9 @@ func (m *mapper) releaseChanged(object metav1.Object) {
 		m.enqueueRollouts(kube.Naming(write.Deployment, namespace, revision.DeploymentName(object)))
 	case *v1alpha1.TrafficRouting:
 		m.routingChanged(object)
-	case *workload.Deployment:
+	case *workload.Workload:
 		m.enqueueHistory(object)
-		m.enqueueRollouts(kube.Naming(write.Deployment, namespace, name))
+		m.enqueueRollouts(kube.NamingWorkload(namespace, object.Ref()))
 	case *workload.ReplicaSet, *revision.Revision:
 		m.historyChanged(object)
 	case *workload.Pod:
@@ -136,7 +136,7 @@ func (m *mapper) budgetChanged(budget *policyv1.PodDisruptionBudget) {
 		m.enqueue(m.rollouts, budget.Namespace, owner.Name)
 		return
 	}
-	var deployments []*workload.Deployment
+	var deployments []*workload.Workload
 	if selector := budget.Spec.Selector; selector != nil && len(selector.MatchLabels) > 0 {
 		// A pod must have every label of the selector, so one is enough to look for.
 		deployments = kube.Find(m.cache, m.cache.Deployments, kube.Selecting(budget.Namespace, selector.MatchLabels)[0])
@@ -150,31 +150,35 @@ func (m *mapper) budgetChanged(budget *policyv1.PodDisruptionBudget) {
 
 // enqueueAutoscalers has the demand measured for a Rollout's guarded HPAs. An HPA's status changes whenever its metrics do.
 func (m *mapper) enqueueAutoscalers(rollout *v1alpha1.Rollout) {
-	for _, hpa := range kube.Find(m.cache, m.cache.Autoscalers, kube.Naming(write.Deployment, rollout.Namespace, state.WorkloadName(rollout))) {
+	for _, hpa := range kube.Find(m.cache, m.cache.Autoscalers, kube.NamingWorkload(rollout.Namespace, state.WorkloadOf(rollout))) {
 		if hpa.Labels[v1alpha1.LabelGuarded] != "" {
 			m.enqueueDemand(item{controller: m.autoscalers, key: reconcile.Key{Namespace: hpa.Namespace, Name: hpa.Name}})
 		}
 	}
 }
 
-// enqueueHistory enqueues the owner of a Deployment's history, if it has one.
-func (m *mapper) enqueueHistory(deployment *workload.Deployment) {
+func (m *mapper) workload(namespace string, ref workload.Ref) *workload.Workload {
+	return get(m.log, m.cache.Workloads(ref.Kind), namespace, ref.Name)
+}
+
+// enqueueHistory enqueues the owner of a workload's history, if it has one.
+func (m *mapper) enqueueHistory(w *workload.Workload) {
 	switch {
-	case deployment == nil:
-	case deployment.Component() != nil:
-		m.enqueue(m.components, deployment.Namespace, deployment.Component().Name)
-	case deployment.Annotations[v1alpha1.AnnotationApplied] != "" && workload.Owner(deployment) == "":
+	case w == nil:
+	case w.Component() != nil:
+		m.enqueue(m.components, w.Namespace, w.Component().Name)
+	case w.Annotations[v1alpha1.AnnotationApplied] != "" && workload.Owner(w) == "":
 		// After a restore it has yet to be taken back by its Component, if it still has one.
-		for _, component := range list(m.log, m.cache.Components, deployment.Namespace) {
+		for _, component := range list(m.log, m.cache.Components, w.Namespace) {
 			m.enqueue(m.components, component.Namespace, component.Name)
 		}
-		m.enqueue(m.revisions, deployment.Namespace, deployment.Name)
-	case deployment.AdoptedBy() != "":
-		m.enqueue(m.revisions, deployment.Namespace, deployment.Name)
+		m.enqueue(m.revisions[w.Kind], w.Namespace, w.Name)
+	case w.AdoptedBy() != "":
+		m.enqueue(m.revisions[w.Kind], w.Namespace, w.Name)
 	}
 }
 
-// historyChanged follows a ReplicaSet or a revision to its Deployment or Component.
+// historyChanged follows a ReplicaSet or a revision to its workload or Component.
 func (m *mapper) historyChanged(object metav1.Object) {
 	namespace := object.GetNamespace()
 	keys := []kube.IndexKey{kube.For(types.UID(object.GetLabels()[v1alpha1.LabelWorkloadUID]))}
@@ -182,16 +186,17 @@ func (m *mapper) historyChanged(object metav1.Object) {
 	case "":
 		if name := revision.OrphanOf(object); name != "" {
 			m.enqueue(m.components, namespace, name)
-			keys = append(keys, kube.Naming(write.Deployment, namespace, name))
+			keys = append(keys, kube.Naming(write.Deployment, namespace, name), kube.Naming(write.StatefulSet, namespace, name))
 		}
 	case write.Component.Name:
 		m.enqueue(m.components, namespace, owner.Name)
-	case write.Deployment.Name:
-		m.enqueueHistory(get(m.log, m.cache.Deployments, namespace, owner.Name))
-		keys = append(keys, kube.Naming(write.Deployment, namespace, owner.Name))
+	case write.Deployment.Name, write.StatefulSet.Name:
+		ref := workload.RefTo(owner.Kind, owner.Name)
+		m.enqueueHistory(m.workload(namespace, ref))
+		keys = append(keys, kube.NamingWorkload(namespace, ref))
 	}
 	for _, rollout := range m.enqueueRollouts(keys...) {
-		m.enqueueHistory(get(m.log, m.cache.Deployments, rollout.Namespace, state.WorkloadName(rollout)))
+		m.enqueueHistory(m.workload(rollout.Namespace, state.WorkloadOf(rollout)))
 	}
 }
 
@@ -201,6 +206,7 @@ func (m *mapper) podChanged(pod *workload.Pod) {
 		m.enqueueAnalysisAndNotices(rollout)
 	}
 	if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
+		m.enqueueRollouts(kube.For(owner.UID))
 		if rs := get(m.log, m.cache.ReplicaSets, pod.Namespace, owner.Name); rs != nil {
 			m.enqueueRollouts(kube.For(types.UID(rs.Labels[v1alpha1.LabelWorkloadUID])))
 		}
@@ -212,9 +218,11 @@ func (m *mapper) serviceChanged(service *corev1.Service) {
 	named := kube.Naming(write.Service, service.Namespace, service.Name)
 	m.enqueueRollouts(named, kube.For(backend.MarkedFor(service)), kube.For(backend.MadeFor(service)))
 	m.enqueueRollouts(kube.Stalled.In(service.Namespace))
-	for _, deployment := range kube.Find(m.cache, m.cache.Deployments, kube.SelectedBy(service)...) {
-		if backend.Concerns(service, "", &deployment.Workload) {
-			m.enqueueRollouts(kube.Naming(write.Deployment, deployment.Namespace, deployment.Name))
+	for _, kind := range workload.Kinds {
+		for _, w := range kube.Find(m.cache, m.cache.Workloads(kind), kube.SelectedBy(service)...) {
+			if backend.Concerns(service, "", w) {
+				m.enqueueRollouts(kube.NamingWorkload(w.Namespace, w.Ref()))
+			}
 		}
 	}
 	m.enqueueRoutings(named)

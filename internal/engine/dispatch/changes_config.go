@@ -7,7 +7,6 @@ import (
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/plan/config"
 	"sluice.dev/sluice/internal/plan/workload"
-	"sluice.dev/sluice/internal/plan/write"
 )
 
 // configChanged enqueues the Rollouts whose configuration or copies an object may matter to.
@@ -17,8 +16,8 @@ func (m *mapper) configChanged(object metav1.Object) {
 	switch object := object.(type) {
 	case *v1alpha1.Rollout:
 		m.enqueue(m.configs, namespace, object.Name)
-	case *workload.Deployment:
-		for _, rollout := range kube.Find(m.cache, m.cache.Rollouts, kube.Naming(write.Deployment, namespace, object.Name)) {
+	case *workload.Workload:
+		for _, rollout := range kube.Find(m.cache, m.cache.Rollouts, kube.NamingWorkload(namespace, object.Ref())) {
 			m.enqueue(m.configs, namespace, rollout.Name)
 		}
 	case *workload.Pod:

@@ -7,7 +7,9 @@ import (
 
 	"sluice.dev/sluice/activities"
 	"sluice.dev/sluice/internal/engine/reconcile"
+	"sluice.dev/sluice/internal/engine/revisions"
 	"sluice.dev/sluice/internal/panics"
+	"sluice.dev/sluice/internal/plan/write"
 	"sluice.dev/sluice/workflows"
 )
 
@@ -39,8 +41,10 @@ type workflowRef struct {
 
 // controllers holds them all.
 type controllers struct {
-	rollouts, routings, revisions, components, configs, dataplanes, distributions, gateways, analyses, notifications *controller
-	releaseQueue, fleetNotifications                                                                                 *controller
+	rollouts, routings, components, configs, dataplanes, distributions, gateways, analyses, notifications *controller
+	releaseQueue, fleetNotifications                                                                      *controller
+	// revisions holds the one that keeps the histories of each kind of workload.
+	revisions map[write.Kind]*controller
 	// hubs work on Fleets, whose workflows the fleetWaker signals.
 	hubs *controller
 	// aborts and withdrawals work on Rollouts and TrafficRoutings from the urgent queue. Like autoscalers and judges, they have no workflow.
@@ -48,14 +52,19 @@ type controllers struct {
 }
 
 func newControllers(c Config) *controllers {
+	histories := func(kind write.Kind, owner string, of *revisions.Workloads) *controller {
+		return &controller{
+			kind: kind.Name, taskQueue: workflows.ReleasesQueue, workflow: revisionWorkflow(c.Cluster, owner), waiters: &of.Waiters, due: of.Due, stall: of.Stall,
+		}
+	}
 	return &controllers{
 		rollouts: &controller{
 			kind: "Rollout", taskQueue: workflows.ReleasesQueue, workflow: rolloutWorkflow(c.Cluster),
 			waiters: &c.Rollouts.Waiters, due: c.Rollouts.Due, reconcileDirect: c.Rollouts.ReconcileDirect, stall: c.Rollouts.Stall,
 		},
-		revisions: &controller{
-			kind: "Deployment", taskQueue: workflows.ReleasesQueue, workflow: revisionWorkflow(c.Cluster, workflows.OwnerDeployment),
-			waiters: &c.Revisions.Waiters, due: c.Revisions.Due, stall: c.Revisions.Stall,
+		revisions: map[write.Kind]*controller{
+			write.Deployment:  histories(write.Deployment, workflows.OwnerDeployment, c.Revisions.Deployments),
+			write.StatefulSet: histories(write.StatefulSet, workflows.OwnerStatefulSet, c.Revisions.StatefulSets),
 		},
 		components: &controller{
 			kind: "Component", taskQueue: workflows.ReleasesQueue, workflow: revisionWorkflow(c.Cluster, workflows.OwnerComponent),
@@ -118,8 +127,8 @@ func newControllers(c Config) *controllers {
 // ofWorkflow returns the controller that a workflow works for.
 func (all *controllers) ofWorkflow(id string, key reconcile.Key) *controller {
 	for _, c := range []*controller{
-		all.routings, all.revisions, all.components, all.configs, all.dataplanes, all.distributions, all.gateways, all.analyses, all.notifications,
-		all.releaseQueue, all.hubs, all.fleetNotifications,
+		all.routings, all.components, all.configs, all.dataplanes, all.distributions, all.gateways, all.analyses, all.notifications,
+		all.releaseQueue, all.hubs, all.fleetNotifications, all.revisions[write.Deployment], all.revisions[write.StatefulSet],
 	} {
 		if c.workflow(key, reconcile.Due{}).id == id {
 			return c

@@ -132,7 +132,7 @@ func (t *deliveryTracker) dependencies(rollout *v1alpha1.Rollout) []item {
 		return item{controller: c, key: reconcile.Key{Namespace: rollout.Namespace, Name: name}}
 	}
 	if !rollout.Status.Release.Active() {
-		return []item{named(t.revisions, state.WorkloadName(rollout))}
+		return []item{named(t.revisions[state.WorkloadOf(rollout).Kind], state.WorkloadOf(rollout).Name)}
 	}
 	items := []item{named(t.analyses, rollout.Name)}
 	for _, name := range state.RoutingNames(rollout) {

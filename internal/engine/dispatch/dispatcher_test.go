@@ -36,6 +36,7 @@ import (
 	"sluice.dev/sluice/internal/engine/rollouts"
 	"sluice.dev/sluice/internal/engine/routes"
 	"sluice.dev/sluice/internal/panics"
+	"sluice.dev/sluice/internal/plan/write"
 	"sluice.dev/sluice/workflows"
 )
 
@@ -69,7 +70,7 @@ func newDispatcherOn(t *testing.T, temporal client.Client, cache *kube.Cache) *D
 	access := reconcile.Kube{Cache: cache, Log: zap.NewNop()}
 	d, err := New(Config{Temporal: temporal, Cluster: "test", Metrics: prometheus.NewRegistry(), Concurrency: 1, Cache: access.Cache, Log: access.Log, Set: activities.Set{
 		Rollouts: &activities.Rollouts{Controller: &rollouts.Controller{Kube: access}}, Routings: &activities.Routings{Controller: &routes.Controller{}},
-		Revisions: &activities.Revisions{Deployments: &revisions.Deployments{}}, Components: &activities.Components{Components: &revisions.Components{}},
+		Revisions: &activities.Revisions{Deployments: &revisions.Workloads{}, StatefulSets: &revisions.Workloads{}}, Components: &activities.Components{Components: &revisions.Components{}},
 		Dataplanes: &activities.Dataplanes{Controller: &dataplanes.Controller{}}, Distributions: &activities.Distributions{Controller: &distributions.Controller{}}, Analyses: &activities.Analyses{Controller: &analyses.Controller{}},
 		ReleaseQueue: &activities.ReleaseQueue{Controller: &releasequeue.Controller{}}, Hub: &activities.Hub{Hub: &fleets.Hub{}},
 		FleetNotifications: &activities.FleetNotifications{Notifications: activities.Notifications{Controller: &notifications.Controller{}}},
@@ -205,7 +206,7 @@ func TestAnActivitysPanicStallsItsObjectAndKeepsItsValueFromTemporal(t *testing.
 func TestEachWorkflowIsTracedToItsController(t *testing.T) {
 	d := newDispatcher(t, nil)
 	all := d.controllers
-	for _, c := range []*controller{all.rollouts, all.routings, all.revisions, all.components, all.dataplanes, all.distributions, all.gateways, all.analyses, all.notifications} {
+	for _, c := range []*controller{all.rollouts, all.routings, all.revisions[write.Deployment], all.revisions[write.StatefulSet], all.components, all.dataplanes, all.distributions, all.gateways, all.analyses, all.notifications} {
 		assert.Same(t, c, all.ofWorkflow(c.workflow(web, reconcile.Due{Release: "1"}).id, web), c.kind)
 	}
 }

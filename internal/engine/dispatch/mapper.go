@@ -41,7 +41,7 @@ func (m *mapper) resync() {
 		m.enqueue(m.rollouts, rollout.Namespace, rollout.Name)
 		m.enqueue(m.configs, rollout.Namespace, rollout.Name)
 		forEachHandler(m.cache.Panics, rollout, m.enqueueAbort, m.enqueueJudge, m.enqueueAnalysisAndNotices, func(rollout *v1alpha1.Rollout) {
-			m.enqueue(m.revisions, rollout.Namespace, state.WorkloadName(rollout))
+			m.enqueue(m.revisions[state.WorkloadOf(rollout).Kind], rollout.Namespace, state.WorkloadOf(rollout).Name)
 		})
 	}
 	for _, routing := range list(m.log, m.cache.Routings, metav1.NamespaceAll) {

@@ -79,21 +79,21 @@ func (c *Components) snapshot(ctx context.Context, view *kube.View, key reconcil
 	}
 	identity, name := v1alpha1.AdoptedWorkload{ComponentUID: hint.UID}, revision.DeploymentName(hint)
 	if name != "" {
-		if s.Deployment, err = view.Deployments.Get(ctx, key.Namespace, name); err != nil {
+		if s.Workload, err = view.Deployments.Get(ctx, key.Namespace, name); err != nil {
 			return s, err
 		}
-		if s.Deployment != nil && workload.Owner(s.Deployment) == hint.UID {
-			identity.UID = s.Deployment.UID
+		if s.Workload != nil && workload.Owner(s.Workload) == hint.UID {
+			identity.UID = s.Workload.UID
 		} else {
-			s.Deployment, s.DeploymentOrphaned = nil, s.Deployment != nil && workload.Owner(s.Deployment) == ""
+			s.Workload, s.DeploymentOrphaned = nil, s.Workload != nil && workload.Owner(s.Workload) == ""
 		}
 	}
 	s.Orphans = c.Cache.Orphans(key.Namespace, key.Name)
-	if s.History, err = view.History(ctx, key.Namespace, identity, s.Deployment); err != nil {
+	if s.History, err = view.History(ctx, key.Namespace, identity, s.Workload); err != nil {
 		return s, err
 	}
 	if name != "" {
-		if s.Consumers, err = c.consumers(ctx, view, reconcile.Key{Namespace: key.Namespace, Name: name}); err != nil {
+		if s.Consumers, err = c.consumers(ctx, view, key.Namespace, workload.Ref{Kind: write.Deployment, Name: name}); err != nil {
 			return s, err
 		}
 	}
@@ -311,7 +311,7 @@ func (c *Components) Due(ctx context.Context, key reconcile.Key) (reconcile.Due,
 	case applied == nil || applied.Revision != target.Name:
 		return reconcile.Due{Now: true}, nil
 	case revision.DeploymentName(s.Component) != "":
-		return reconcile.Due{Now: s.Deployment == nil || !s.Runs(s.Deployment, target)}, nil
+		return reconcile.Due{Now: s.Workload == nil || !s.Runs(s.Workload, target)}, nil
 	}
 	return reconcile.Due{Now: c.drifted.Get(key), Poll: true, At: c.Now().Add(unwatchedInterval)}, nil
 }

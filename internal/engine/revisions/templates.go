@@ -1,4 +1,4 @@
-// Package revisions holds the controllers that keep the histories of Deployments and Components.
+// Package revisions holds the controllers that keep the histories of workloads and Components.
 package revisions
 
 import (
@@ -35,9 +35,10 @@ type Store struct {
 	Limit int32
 }
 
-// Deployments keeps the histories of adopted Deployments.
-type Deployments struct {
+// Workloads keeps the histories of the adopted workloads of one kind.
+type Workloads struct {
 	Store
+	Kind    write.Kind
 	Waiters reconcile.Waiters
 }
 
@@ -64,35 +65,35 @@ func (a *Store) sync(ctx context.Context, pass func(*Result) error) (Result, err
 	return result, err
 }
 
-// Stall warns a Deployment of a panic.
-func (r *Deployments) Stall(ctx context.Context, key reconcile.Key, cause *panics.Error) error {
-	deployment, err := r.Cache.Deployments.Get(ctx, key.Namespace, key.Name)
-	if deployment != nil {
-		r.Events.Record(write.Warning(write.Deployment, deployment, panics.Reason, "Recording the revisions has run into %v", cause))
+// Stall warns a workload of a panic.
+func (r *Workloads) Stall(ctx context.Context, key reconcile.Key, cause *panics.Error) error {
+	w, err := r.Cache.Workloads(r.Kind).Get(ctx, key.Namespace, key.Name)
+	if w != nil {
+		r.Events.Record(write.Warning(r.Kind, w, panics.Reason, "Recording the revisions has run into %v", cause))
 	}
 	return err
 }
 
-// Sync gives each template of an adopted Deployment a revision, and collects garbage.
-func (r *Deployments) Sync(ctx context.Context, key reconcile.Key) (Result, error) {
+// Sync gives each template of an adopted workload a revision, and collects garbage.
+func (r *Workloads) Sync(ctx context.Context, key reconcile.Key) (Result, error) {
 	return r.sync(ctx, func(result *Result) error {
 		s, err := r.snapshot(ctx, r.Client.Live, key)
-		if err != nil || s.Deployment == nil {
+		if err != nil || s.Workload == nil {
 			return err
 		}
 		return r.keepTemplates(ctx, s, result)
 	})
 }
 
-// Due decides on the cache alone whether a Deployment's history needs work.
-func (r *Deployments) Due(ctx context.Context, key reconcile.Key) (reconcile.Due, error) {
+// Due decides on the cache alone whether a workload's history needs work.
+func (r *Workloads) Due(ctx context.Context, key reconcile.Key) (reconcile.Due, error) {
 	s, err := r.snapshot(ctx, r.Cache.View, key)
-	return reconcile.Due{Now: s.Deployment != nil && r.templatesDue(s)}, err
+	return reconcile.Due{Now: s.Workload != nil && r.templatesDue(s)}, err
 }
 
-// snapshot is empty unless the Deployment has been adopted and keeps its own history.
-func (r *Deployments) snapshot(ctx context.Context, view *kube.View, key reconcile.Key) (s revision.Snapshot, err error) {
-	d, err := view.Deployments.Get(ctx, key.Namespace, key.Name)
+// snapshot is empty unless the workload has been adopted and keeps its own history.
+func (r *Workloads) snapshot(ctx context.Context, view *kube.View, key reconcile.Key) (s revision.Snapshot, err error) {
+	d, err := view.Workloads(r.Kind).Get(ctx, key.Namespace, key.Name)
 	if err != nil || d == nil || d.AdoptedBy() == "" || d.Component() != nil {
 		return s, err
 	}
@@ -100,29 +101,29 @@ func (r *Deployments) snapshot(ctx context.Context, view *kube.View, key reconci
 		return s, err
 	}
 	// The revisions are the targets, and these say which of them are in use.
-	if s.Consumers, err = r.consumers(ctx, view, key); err != nil {
+	if s.Consumers, err = r.consumers(ctx, view, key.Namespace, d.Ref()); err != nil {
 		return s, err
 	}
-	if s.Deployment, err = view.Deployments.Get(ctx, key.Namespace, key.Name); s.Deployment != nil && s.Deployment.UID != d.UID {
+	if s.Workload, err = view.Workloads(r.Kind).Get(ctx, key.Namespace, key.Name); s.Workload != nil && s.Workload.UID != d.UID {
 		return revision.Snapshot{}, reconcile.ErrAgain
 	}
 	return s, err
 }
 
-// consumers returns the Rollouts that name a Deployment.
-func (a *Store) consumers(ctx context.Context, view *kube.View, deployment reconcile.Key) ([]*v1alpha1.Rollout, error) {
+// consumers returns the Rollouts that name a workload.
+func (a *Store) consumers(ctx context.Context, view *kube.View, namespace string, ref workload.Ref) ([]*v1alpha1.Rollout, error) {
 	var names []string
-	for _, rollout := range kube.Find(a.Cache, a.Cache.Rollouts, kube.Naming(write.Deployment, deployment.Namespace, deployment.Name)) {
+	for _, rollout := range kube.Find(a.Cache, a.Cache.Rollouts, kube.NamingWorkload(namespace, ref)) {
 		names = append(names, rollout.Name)
 	}
-	return view.Rollouts.GetAll(ctx, deployment.Namespace, names)
+	return view.Rollouts.GetAll(ctx, namespace, names)
 }
 
 func (a *Store) templatesDue(s revision.Snapshot) bool {
 	return s.NextTemplate() != nil || len(s.Garbage(a.Limit)) > 0
 }
 
-// keepTemplates cuts the next revision that the Deployment lacks, and collects garbage when it lacks none.
+// keepTemplates cuts the next revision that the workload lacks, and collects garbage when it lacks none.
 func (a *Store) keepTemplates(ctx context.Context, s revision.Snapshot, result *Result) error {
 	cut := s.NextTemplate()
 	if cut == nil {
@@ -130,8 +131,8 @@ func (a *Store) keepTemplates(ctx context.Context, s revision.Snapshot, result *
 	}
 	var err error
 	if !cut.Imported {
-		// The canary must equal the Deployment's template, so here the hook can refuse but not edit.
-		_, err = a.callHook(ctx, s, cut, asComponent(s.Deployment))
+		// The canary must equal the workload's template, so here the hook can refuse but not edit.
+		_, err = a.callHook(ctx, s, cut, asComponent(s.Workload))
 	}
 	if err == nil {
 		err = a.cut(ctx, s, cut, result)
@@ -142,10 +143,10 @@ func (a *Store) keepTemplates(ctx context.Context, s revision.Snapshot, result *
 	return err
 }
 
-func asComponent(d *workload.Deployment) *v1alpha1.Component {
+func asComponent(d *workload.Workload) *v1alpha1.Component {
 	// All of it has been decoded from JSON.
 	manifest, _ := json.Marshal(write.Fields{
-		"apiVersion": write.Deployment.GroupVersion().String(), "kind": write.Deployment.Name,
+		"apiVersion": d.Kind.GroupVersion().String(), "kind": d.Kind.Name,
 		"metadata": write.Fields{"name": d.Name}, "spec": write.Fields{"selector": d.Selector, "template": d.Template.Fields()},
 	})
 	return &v1alpha1.Component{

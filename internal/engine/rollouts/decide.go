@@ -64,7 +64,7 @@ func (l *loop) compare(guess, plan rollout.Plan) {
 // viewFor reads the workload and some other objects from the API server, and all else from the cache.
 func (c *Controller) viewFor(wanted state.Live, canary string) *kube.View {
 	view, live := *c.Cache.View, c.Client.Live
-	view.Deployments = live.Deployments
+	view.Deployments, view.StatefulSets = live.Deployments, live.StatefulSets
 	switch wanted {
 	case state.LiveCanary:
 		view.ReplicaSets = view.ReplicaSets.RefreshedBy(live.ReplicaSets, func(rs *workload.ReplicaSet) bool { return rs.Hash == canary })
@@ -94,7 +94,7 @@ func (l *loop) decideFrom(ctx context.Context, view *kube.View, hint *v1alpha1.R
 	if !plan.NeedsHoldCheck {
 		return s, plan, nil
 	}
-	hold, err := l.Client.CheckHold(ctx, l.key.Namespace, state.WorkloadName(s.Rollout))
+	hold, err := l.Client.CheckHold(ctx, l.key.Namespace, state.WorkloadOf(s.Rollout))
 	hold.Policies, s.Hold = s.Policies, &hold
 	return s, rollout.Decide(s, l.mode, l.Now()), err
 }
@@ -112,7 +112,7 @@ func (c *Controller) refreshEndpoints(ctx context.Context, s *state.Snapshot) (e
 		return endpoint.TargetRef != nil && !cached[endpoint.TargetRef.Name]
 	}
 	if slices.ContainsFunc(s.Slices, func(slice *discoveryv1.EndpointSlice) bool { return slices.ContainsFunc(slice.Endpoints, unknown) }) {
-		s.LiveCanaryPods, err = c.Client.Live.Pods.List(ctx, s.Rollout.Namespace, labels.Set{workload.HashLabel: s.Rollout.Status.Release.To.PodTemplateHash})
+		s.LiveCanaryPods, err = c.Client.Live.Pods.List(ctx, s.Rollout.Namespace, labels.Set{s.Driver.HashLabel(): s.Rollout.Status.Release.To.PodTemplateHash})
 	}
 	return err
 }

@@ -21,7 +21,7 @@ import (
 	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/traffic"
 	"sluice.dev/sluice/internal/plan/workload"
-	"sluice.dev/sluice/internal/plan/workload/deployment"
+	"sluice.dev/sluice/internal/plan/workload/drivers"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
@@ -56,48 +56,43 @@ func (c *Controller) observe(ctx context.Context, view *kube.View, key reconcile
 // snapshot reads what a Rollout writes from a view, and what it only looks at from the cache.
 func (c *Controller) snapshot(ctx context.Context, view *kube.View, rollout *v1alpha1.Rollout) (s state.Snapshot, err error) {
 	s = state.Snapshot{Rollout: rollout, Policies: c.Policies.Digest()}
-	namespace, name := rollout.Namespace, state.WorkloadName(rollout)
-	driver := &deployment.Driver{Orphans: c.Cache.Orphans(namespace, name)}
-	if driver.Deployment, err = c.Cache.Deployments.Get(ctx, namespace, name); err != nil {
+	namespace, ref := rollout.Namespace, state.WorkloadOf(rollout)
+	w, err := c.Cache.Workload(ctx, namespace, ref)
+	if err != nil {
 		return s, err
 	}
-	// The Deployment is intent too, so it is read after the targets. Until then the cached one says where to look.
+	// The workload is intent too, so it is read after the targets. Until then the cached one says where to look.
 	err = c.Retry(ctx, reconcile.MaxPasses, func() error {
-		guide := driver.Deployment
-		if err := c.readTargets(ctx, view, &s, driver); err != nil {
+		guide := w
+		if err := c.readTargets(ctx, view, &s, guide); err != nil {
 			return err
 		}
-		if driver.Deployment, err = view.Deployments.Get(ctx, namespace, name); err != nil {
+		if w, err = view.Workload(ctx, namespace, ref); w == nil || w.UID != state.Identity(rollout, w).UID {
 			return err
 		}
-		d := driver.Deployment
-		driver.UID = state.Identity(rollout, driver.Workload()).UID
-		if d == nil || d.UID != driver.UID {
-			return nil
-		}
-		if guide == nil || guide.UID != d.UID || !guide.Template.Equal(d.Template) || s.Applied != d.Annotations[v1alpha1.AnnotationApplied] {
+		if guide == nil || guide.UID != w.UID || !guide.Template.Equal(w.Template) || s.Applied != w.Annotations[v1alpha1.AnnotationApplied] {
 			return reconcile.ErrAgain
 		}
-		s.Rival, err = rival(ctx, view, rollout, d.AdoptedBy())
+		s.Rival, err = rival(ctx, view, rollout, w.AdoptedBy())
 		return err
 	})
 	if err == nil {
-		s.Pods, err = c.pods(ctx, s)
+		s.Pods, err = c.pods(ctx, s, state.Identity(rollout, w).UID)
 	}
 	if err == nil {
 		err = c.readConfig(ctx, view, &s)
 	}
-	driver.History, driver.Pods, s.Driver = s.History, s.Pods, driver
+	s.Driver = drivers.For(rollout, drivers.Objects{Workload: w, History: s.History, Orphans: c.Cache.Orphans(namespace, ref.Name), Pods: s.Pods})
 	return s, cmp.Or(err, c.readSurroundings(ctx, &s))
 }
 
-func (c *Controller) readTargets(ctx context.Context, view *kube.View, s *state.Snapshot, guide *deployment.Driver) error {
-	rollout, w := s.Rollout, guide.Workload()
+func (c *Controller) readTargets(ctx context.Context, view *kube.View, s *state.Snapshot, w *workload.Workload) error {
+	rollout := s.Rollout
 	identity := state.Identity(rollout, w)
 	services := c.serviceNames(ctx, rollout, identity.UID, w)
 	reads := []func() error{
 		func() (err error) {
-			s.History, err = view.History(ctx, rollout.Namespace, identity, guide.Deployment)
+			s.History, err = view.History(ctx, rollout.Namespace, identity, w)
 			return err
 		},
 		func() (err error) {
@@ -105,6 +100,13 @@ func (c *Controller) readTargets(ctx context.Context, view *kube.View, s *state.
 			return err
 		},
 		func() error { return c.readRoutes(ctx, view, s, services) },
+	}
+	if w != nil && w.Kind == write.StatefulSet {
+		// Its pods are targets of writes, and nothing else says how many of them each revision has.
+		reads = append(reads, func() (err error) {
+			s.Pods, err = kube.OwnedBy(ctx, view.Pods, w)
+			return err
+		})
 	}
 	if w != nil && w.Component() != nil {
 		// It is read before the Deployment, so a change that it has applied is there.
@@ -163,6 +165,9 @@ func (c *Controller) serviceNames(ctx context.Context, rollout *v1alpha1.Rollout
 		if current := rollout.Status.Release; witness != nil || (current.Active() && current.Witnessed) {
 			names = append(names, backend.Witness(t))
 		}
+		if current := rollout.Status.Release; current.Active() && current.Move != nil {
+			names = append(names, backend.MoveWitness(current))
+		}
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
@@ -205,7 +210,7 @@ func (c *Controller) readSurroundings(ctx context.Context, s *state.Snapshot) (e
 		return err
 	}
 	s.Monitors = kube.Find(c.Cache, c.Cache.Monitors, kube.Monitoring(namespace), kube.Monitoring(metav1.NamespaceAll))
-	s.Autoscalers = kube.Find(c.Cache, c.Cache.Autoscalers, kube.Naming(write.Deployment, namespace, state.WorkloadName(s.Rollout)))
+	s.Autoscalers = kube.Find(c.Cache, c.Cache.Autoscalers, kube.NamingWorkload(namespace, state.WorkloadOf(s.Rollout)))
 	s.Budgets, err = c.Cache.Budgets.List(ctx, namespace, nil)
 	return err
 }
@@ -237,9 +242,9 @@ func (c *Controller) readConfig(ctx context.Context, view *kube.View, s *state.S
 	return err
 }
 
-// pods returns those of the workload, and any others that its Services would select unpinned.
-func (c *Controller) pods(ctx context.Context, s state.Snapshot) ([]*workload.Pod, error) {
-	var pods []*workload.Pod
+// pods returns those of the workload, and any others that its Services would select unpinned. The snapshot has those that the workload owns itself.
+func (c *Controller) pods(ctx context.Context, s state.Snapshot, owner types.UID) ([]*workload.Pod, error) {
+	pods := s.Pods
 	for _, rs := range s.ReplicaSets {
 		pods = append(pods, kube.Find(c.Cache, c.Cache.Pods, kube.For(rs.UID))...)
 	}
@@ -249,10 +254,10 @@ func (c *Controller) pods(ctx context.Context, s state.Snapshot) ([]*workload.Po
 			if err != nil {
 				return nil, err
 			}
-			pods = append(pods, selected...)
+			pods = append(pods, slices.DeleteFunc(selected, func(pod *workload.Pod) bool { return owner != "" && workload.Owner(pod) == owner })...)
 		}
 	}
-	slices.SortFunc(pods, func(a, b *workload.Pod) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortStableFunc(pods, func(a, b *workload.Pod) int { return cmp.Compare(a.Name, b.Name) })
 	return slices.CompactFunc(pods, func(a, b *workload.Pod) bool { return a.Name == b.Name }), nil
 }
 

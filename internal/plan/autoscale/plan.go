@@ -18,7 +18,7 @@ type Loads map[string][]float64
 // Snapshot is a guarded HPA, its Deployment, and the status of the Rollout that has adopted that Deployment.
 type Snapshot struct {
 	Autoscaler *autoscalingv2.HorizontalPodAutoscaler
-	Deployment *workload.Deployment
+	Deployment *workload.Workload
 	Rollout    v1alpha1.RolloutStatus
 	// Metrics holds the loads of each of the HPA's metrics.
 	Metrics []Loads
@@ -52,6 +52,9 @@ func (s Snapshot) demand() (demand, overlooked int32) {
 	stable, canary := Side{Percent: 100, Size: replicas}, Side{}
 	if release := status.Release; release.Active() && release.To != *status.Stable && status.Pods != nil {
 		canaryHash, canary = release.To.PodTemplateHash, Side{Percent: status.ConfirmedWeight, Size: status.Pods.CanaryWanted}
+		if release.Shrunk {
+			stable.Size = status.Pods.StableWanted
+		}
 		stable.Percent -= canary.Percent
 	}
 	for _, loads := range s.Metrics {

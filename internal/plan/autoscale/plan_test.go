@@ -35,7 +35,7 @@ func TestWhatIsWrittenForADemand(t *testing.T) {
 		}
 		status := v1alpha1.RolloutStatus{Stable: &v1alpha1.RevisionRef{PodTemplateHash: "stable"}}
 		var bodies []write.Fields
-		for _, request := range Plan(Snapshot{Autoscaler: hpa, Deployment: &workload.Deployment{Workload: workload.Workload{Replicas: 2}}, Rollout: status, Metrics: []Loads{c.loads}}) {
+		for _, request := range Plan(Snapshot{Autoscaler: hpa, Deployment: &workload.Workload{Replicas: 2}, Rollout: status, Metrics: []Loads{c.loads}}) {
 			bodies = append(bodies, request.Body)
 		}
 		assert.Equal(t, c.want, bodies, name)

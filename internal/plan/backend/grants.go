@@ -46,6 +46,9 @@ func grantFor(s *state.State, t *v1alpha1.Traffic, users []*gatewayv1.ReferenceG
 		return spec
 	}
 	canaries := []string{traffic.CanaryService(t), Witness(t)}
+	if release := s.Status.Release; release.Active() && release.Traffic != nil && release.Moves > 0 {
+		canaries = append(canaries, MoveWitness(release))
+	}
 	for _, ref := range t.Routes {
 		from := gatewayv1.ReferenceGrantFrom{Group: gatewayv1.GroupName, Kind: gatewayv1.Kind(ref.Kind), Namespace: gatewayv1.Namespace(ref.Namespace)}
 		lacks := func(service string) bool { return !gatewayapi.Granted(users, from, s.Rollout.Namespace, service) }

@@ -27,6 +27,11 @@ type side struct {
 	workload.Template
 }
 
+// pinnedLabels returns the labels of its template, and the one that a pin selects its pods by.
+func (pods side) pinnedLabels(s *state.State) labels.Set {
+	return labels.Merge(pods.Labels, labels.Set{s.PinLabel(): pods.PodTemplateHash})
+}
+
 // sideOf returns nil when nothing is left to tell what a revision's pods are like.
 func sideOf(s *state.State, ref v1alpha1.RevisionRef) *side {
 	if set := s.PodSet(ref); set != nil {
@@ -158,7 +163,7 @@ func guarded(s *state.State, service *corev1.Service, serving *side, pin string,
 	notes := want.annotations
 	notes[v1alpha1.AnnotationRepairs] = service.Annotations[v1alpha1.AnnotationRepairs]
 	if pinned {
-		want.selector = labels.Merge(want.selector, labels.Set{workload.HashLabel: pin})
+		want.selector = labels.Merge(want.selector, labels.Set{s.PinLabel(): pin})
 		notes[v1alpha1.AnnotationPinnedFor], notes[v1alpha1.AnnotationIntent] = uid, s.Intent()
 		notes[v1alpha1.AnnotationRelease] = "none"
 		if release := s.Status.Release; release != nil {
@@ -169,14 +174,14 @@ func guarded(s *state.State, service *corev1.Service, serving *side, pin string,
 		return want
 	}
 	notes[v1alpha1.AnnotationGuardedFor], notes[v1alpha1.AnnotationRollout] = uid, s.Rollout.Name
-	notes[v1alpha1.AnnotationPodLabels] = labels.Set(serving.LabelsWith(serving.PodTemplateHash)).String()
+	notes[v1alpha1.AnnotationPodLabels] = serving.pinnedLabels(s).String()
 	notes[v1alpha1.AnnotationPodPorts] = strings.Join(serving.Ports, ",")
 
 	wanted := want.targets
 	var until string
 	want.targets, until = servingTargets(s, service, *serving)
 	if waiting := wanted.without(want.targets); len(waiting) > 0 || !selects(service, serving.Labels) {
-		want.selector = labels.Set{workload.HashLabel: serving.PodTemplateHash}
+		want.selector = labels.Set{s.PinLabel(): serving.PodTemplateHash}
 		notes[v1alpha1.AnnotationPinnedFor] = uid
 		notes[v1alpha1.AnnotationDeferredSelector] = samePairs(service.Annotations[v1alpha1.AnnotationDeferredSelector], UsersSelector(service))
 		if len(waiting) > 0 {
@@ -205,8 +210,7 @@ func releaseService(s *state.State, service *corev1.Service) (writes []write.Req
 		return nil
 	}
 	if stranded {
-		pods := parsePairs(service.Annotations[v1alpha1.AnnotationPodLabels])
-		delete(pods, workload.HashLabel)
+		pods := workload.WithoutPin(parsePairs(service.Annotations[v1alpha1.AnnotationPodLabels]))
 		if want.targets = targetsOf(service); !selects(service, pods) {
 			want.selector = sharedLabels(s, service, pods)
 		}

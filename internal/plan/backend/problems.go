@@ -28,6 +28,13 @@ func TrafficProblem(s *state.State, t *v1alpha1.Traffic) *stall.Problem {
 	if service == nil {
 		return stall.Problemf("ServiceNotFound", "Service %s does not exist; create it, or correct spec.traffic.service", t.Service)
 	}
+	if Governs(service, s.Workload) {
+		return stall.Problemf("GoverningService", "Service %s governs %s, whose pods find each other through it, so Sluice never pins it; "+
+			"create a second Service for the routes, and name that in spec.traffic.service", service.Name, s.WorkloadTitle())
+	}
+	if s.Driver.Replacement() == workload.ReplacesPods && s.Workload.Replicas == 1 {
+		return stall.Problemf("TooFewReplicas", "%s has one replica, so nothing could answer requests while its pod is replaced; scale it up, or remove spec.traffic to accept the downtime", s.WorkloadTitle())
+	}
 	if !slices.Contains(exposing(s), service) {
 		return selectorProblem(s, service)
 	}

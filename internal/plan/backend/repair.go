@@ -21,11 +21,13 @@ func Damaged(s *state.State, pin Pin) bool {
 
 // damaged reports whether a write that admission has let through makes a Service select the wrong pods.
 func damaged(s *state.State, service *corev1.Service, pin Pin) bool {
-	selected, recorded := service.Spec.Selector[workload.HashLabel], recordedHash(service)
+	label, selected := workload.PinOf(service.Spec.Selector)
+	pods := parsePairs(service.Annotations[v1alpha1.AnnotationPodLabels])
+	recorded := workload.HashIn(pods)
 	switch {
-	case recorded != "" && !deferred(service) && !selects(service, parsePairs(service.Annotations[v1alpha1.AnnotationPodLabels])):
+	case recorded != "" && !deferred(service) && !selects(service, pods):
 		return true
-	case recorded != "" && selected != "" && selected != recorded:
+	case recorded != "" && selected != "" && selected != pods[label]:
 		return true
 	default:
 		return selected == "" && wantsPin(s, service, pin) && !leavingOverlap(service, pin) && (PinnedFor(service) != "" || !awaitsFirstPin(s, service, pin.Hash))
@@ -51,7 +53,7 @@ func ListsOthers(s *state.State, pin string) bool {
 // Reclaim takes back the Services that a restore from a backup has left with old UIDs. It knows them by the pods that they are pinned to or guarded for.
 func Reclaim(s *state.State) (writes []write.Request) {
 	for _, service := range s.Services {
-		uid, hash := s.WorkloadUID, cmp.Or(service.Spec.Selector[workload.HashLabel], recordedHash(service))
+		uid, hash := s.WorkloadUID, cmp.Or(workload.HashIn(service.Spec.Selector), recordedHash(service))
 		ours := s.PodSet(v1alpha1.RevisionRef{PodTemplateHash: hash}) != nil
 		switch {
 		case MadeFor(service) != "":

@@ -48,24 +48,23 @@ func UsersSelector(service *corev1.Service) labels.Set {
 	if MarkedFor(service) == "" {
 		return selector
 	}
-	if len(selector) == 1 && selector[workload.HashLabel] != "" {
+	if len(selector) == 1 && workload.HashIn(selector) != "" {
 		// The record of a deferred edit has been lost. Without its pin, this selector would select nothing.
 		selector = parsePairs(service.Annotations[v1alpha1.AnnotationPodLabels])
 	}
-	delete(selector, workload.HashLabel)
-	return selector
+	return workload.WithoutPin(selector)
 }
 
 // deferred reports whether an edit of the user's is being kept from a Service. Its selector is then the pin alone,
 // which differs from every manifest. So a write with any other selector says what the user wants now.
 func deferred(service *corev1.Service) bool {
 	selector := service.Spec.Selector
-	return service.Annotations[v1alpha1.AnnotationDeferredSelector] != "" && len(selector) == 1 && selector[workload.HashLabel] != ""
+	return service.Annotations[v1alpha1.AnnotationDeferredSelector] != "" && len(selector) == 1 && workload.HashIn(selector) != ""
 }
 
 // recordedHash is the hash of the pods that a Service was last guarded for, if it is guarded.
 func recordedHash(service *corev1.Service) string {
-	return parsePairs(service.Annotations[v1alpha1.AnnotationPodLabels])[workload.HashLabel]
+	return workload.HashIn(parsePairs(service.Annotations[v1alpha1.AnnotationPodLabels]))
 }
 
 // parsePairs reads "a=b,c=d", which is what labels.Set writes.
@@ -111,9 +110,18 @@ func splits(s *state.State, service *corev1.Service) bool {
 	return routing != nil && slices.ContainsFunc(routing.Spec.Traffic, func(t v1alpha1.Traffic) bool { return string(t.Service) == service.Name })
 }
 
-// unpinned reports whether a Service is left alone, because the user says so or it only serves metrics. One that is split never is.
+// unpinned reports whether a Service is left alone, because it governs the workload, the user says so, or it only serves metrics.
+// Neither of the last two counts for one that is split.
 func unpinned(s *state.State, service *corev1.Service) bool {
+	if s.Workload != nil && Governs(service, s.Workload) {
+		return true
+	}
 	return (slices.Contains(s.Rollout.Spec.UnpinnedServices, v1alpha1.ObjectName(service.Name)) || onlyScraped(s, service)) && !splits(s, service)
+}
+
+// Governs reports whether a Service is the headless one through which a StatefulSet's pods find each other.
+func Governs(service *corev1.Service, w *workload.Workload) bool {
+	return service.Name == w.Stateful.GoverningService && service.Spec.ClusterIP == corev1.ClusterIPNone
 }
 
 // onlyScraped reports whether all of a Service's ports are named for metrics, and no route leads to it.

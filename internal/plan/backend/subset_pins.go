@@ -96,17 +96,17 @@ func wantedState(s *state.State, rule *policy.Policy, pin string) (want ruleStat
 	}
 	switch {
 	case serving == nil && want.pin != "":
-		want.podLabels = labels.Merge(recordedPods(rule), labels.Set{workload.HashLabel: pin})
+		want.podLabels = labels.Merge(workload.WithoutPin(recordedPods(rule)), labels.Set{s.PinLabel(): pin})
 	case serving == nil:
 		return ruleState{}
 	case want.pin == "" && (!routedBySubset(s, service) || (!marksRule(s, rule) && s.At().Unwinding())):
 		// An abort waits for no first guard.
 		return ruleState{}
 	default:
-		want.podLabels = serving.LabelsWith(serving.PodTemplateHash)
+		want.podLabels = serving.pinnedLabels(s)
 	}
 	for _, subset := range rule.Subsets() {
-		if !subset.Labels.Has(workload.HashLabel) && subset.Selects(want.podLabels) && (subset.Pin != "" || foreignPodIn(s, service, subset) == nil) {
+		if workload.HashIn(subset.Labels) == "" && subset.Selects(want.podLabels) && (subset.Pin != "" || foreignPodIn(s, service, subset) == nil) {
 			want.subsets = append(want.subsets, subset.Name)
 		}
 	}
@@ -120,7 +120,7 @@ func wantedState(s *state.State, rule *policy.Policy, pin string) (want ruleStat
 func keepSubsets(s *state.State, pin string) (writes []write.Request) {
 	for _, rule := range usersRules(s) {
 		want := wantedState(s, rule, pin)
-		metadata, spec := ruleMetadata(s, rule, want), rule.Pinned(want.subsets, want.pin)
+		metadata, spec := ruleMetadata(s, rule, want), rule.Pinned(want.subsets, s.PinLabel(), want.pin)
 		switch {
 		case spec != nil && want.pin == "":
 			writes = append(writes, write.PatchUsers(rule.Kind, rule, metadata, spec, "unpin the subsets"))
@@ -177,7 +177,7 @@ func ruleDamaged(s *state.State, rule *policy.Policy, pin string) bool {
 	return slices.ContainsFunc(rule.Subsets(), func(subset policy.Subset) bool {
 		// A subset that fits only the new pods gets its first pin at the switch.
 		known := len(recorded) == 0 || subset.Selects(recorded)
-		return slices.Contains(want.subsets, subset.Name) && known && (subset.Pin == "" || subset.Pin != recorded[workload.HashLabel])
+		return slices.Contains(want.subsets, subset.Name) && known && (subset.Pin == "" || subset.Pin != workload.HashIn(recorded))
 	})
 }
 

@@ -87,7 +87,7 @@ func selectsStable(s *state.State, subset policy.Subset) bool {
 	stable := sideOf(s, *s.Status.Stable)
 	subset.Labels = maps.Clone(subset.Labels)
 	maps.DeleteFunc(subset.Labels, func(key, _ string) bool { return strings.HasPrefix(key, "topology.") || key == corev1.LabelHostname })
-	return subset.Selects(stable.LabelsWith(stable.PodTemplateHash)) || slices.ContainsFunc(s.Pods, func(pod *workload.Pod) bool {
-		return pod.Labels[workload.HashLabel] == stable.PodTemplateHash && subset.Selects(labels.Set(pod.Labels))
+	return subset.Selects(stable.pinnedLabels(s)) || slices.ContainsFunc(s.Pods, func(pod *workload.Pod) bool {
+		return pod.Hash() == stable.PodTemplateHash && subset.Selects(labels.Set(pod.Labels))
 	})
 }

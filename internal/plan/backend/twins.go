@@ -8,11 +8,9 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/list"
-	"sluice.dev/sluice/internal/plan/names"
 	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/traffic"
 	"sluice.dev/sluice/internal/plan/traffic/profile"
@@ -25,10 +23,11 @@ import (
 // of these. The others are there so that whatever finds pods through a Service, as Prometheus does, finds these too.
 func KeepTwins(s *state.State) (writes []write.Request) {
 	t := s.Status.Release.Traffic
-	writes = append(writes, keepTwin(s, list.Named(s.Services, string(t.Service)), traffic.CanaryService(t))...)
+	to := s.Status.Release.To
+	writes = append(writes, keepTwin(s, list.Named(s.Services, string(t.Service)), traffic.CanaryService(t), to, to.PodTemplateHash)...)
 	for _, service := range exposing(s) {
 		if service.Name != string(t.Service) && !s.At().Committed() {
-			writes = append(writes, keepTwin(s, service, CanaryOf(service))...)
+			writes = append(writes, keepTwin(s, service, CanaryOf(service), to, to.PodTemplateHash)...)
 		}
 	}
 	return writes
@@ -39,27 +38,9 @@ func CanaryOf(service *corev1.Service) string {
 	return traffic.CanaryService(&v1alpha1.Traffic{Service: v1alpha1.ObjectName(service.Name)})
 }
 
-// Witness is the name of a Service that exists only at the end of a release
-// whose old pods drain in the background or stay on standby.
-//
-// A proxy that still has the old endpoints of the user's Service gives itself away
-// when those pods have gone, but those that stay would answer. So it is asked to reach a
-// Service made after the switch: it learns of endpoints in order, and cannot know
-// this one's without knowing the switch.
-func Witness(t *v1alpha1.Traffic) string {
-	return names.Join(string(t.Service), "-canary-witness", validation.DNS1035LabelMaxLength)
-}
-
-// KeepWitness keeps that Service.
-func KeepWitness(s *state.State) []write.Request {
-	t := s.Status.Release.Traffic
-	return keepTwin(s, list.Named(s.Services, string(t.Service)), Witness(t))
-}
-
-// keepTwin keeps a Service like one of the user's, for the canary's pods.
-func keepTwin(s *state.State, source *corev1.Service, name string) (writes []write.Request) {
-	release := s.Status.Release
-	rev := s.Named(release.To.Revision)
+// keepTwin keeps a Service like one of the user's, for those of a revision's pods that have a value of the pin's label.
+func keepTwin(s *state.State, source *corev1.Service, name string, pods v1alpha1.RevisionRef, pin string) (writes []write.Request) {
+	rev := s.Named(pods.Revision)
 	if source == nil || rev == nil {
 		return nil
 	}
@@ -68,9 +49,13 @@ func keepTwin(s *state.State, source *corev1.Service, name string) (writes []wri
 	maps.DeleteFunc(selector, func(key, value string) bool {
 		return !labels.Set(rev.Template.Labels).Has(key) || rev.Template.Labels[key] != value
 	})
-	selector = labels.Merge(selector, labels.Set{workload.HashLabel: release.To.PodTemplateHash})
+	selector = labels.Merge(selector, labels.Set{s.PinLabel(): pin})
 	twin, like := list.Named(s.Services, name), likenessFor(s, source)
-	ports := twinPorts(targetsFor(s, source, side{release.To, rev.Template}).applyTo(source.Spec.Ports), twin, like)
+	reach := targetsOf(source)
+	if pods == s.Status.Release.To {
+		reach = targetsFor(s, source, side{pods, rev.Template})
+	}
+	ports := twinPorts(reach.applyTo(source.Spec.Ports), twin, like)
 
 	switch {
 	case twin == nil:

@@ -23,6 +23,11 @@ func releaseWarnings(s *state.State) (warnings []string) {
 	if service := list.Find(usersServices(s), func(service *corev1.Service) bool { return pinsSubsets(s, service) }); service != nil {
 		warnings = append(warnings, fmt.Sprintf("Service %s also selects another workload's pods, so Sluice pins its subsets instead of the Service; requests that name no subset are spread over all its pods, including the canary's", service.Name))
 	}
+	for _, service := range Pinned(s) {
+		if s.Shrunk() && !s.At().Committed() && !splits(s, service) {
+			warnings = append(warnings, fmt.Sprintf("Service %s is not split, so all its requests go to the stable pods, of which there are fewer and fewer; to spread them over both sides, add it to spec.unpinnedServices", service.Name))
+		}
+	}
 	if routes := UnmanagedRoutes(s); len(routes) > 0 {
 		warnings = append(warnings, fmt.Sprintf("%s also sends requests to these pods, but is not split and cannot be confirmed; the old pods keep running for confirm.settle after the promotion", text.List(routes)))
 	}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -73,7 +74,7 @@ func (p *planner) usedVersions() (used []v1alpha1.ConfigVersion) {
 			stamps, last = append(stamps, workload.ParseVersions(stamp)), stamp
 		}
 	}
-	for _, set := range p.Driver.PodSets() {
+	for _, set := range p.Driver.PodSets(nil, time.Time{}) {
 		stamps = append(stamps, set.Template.Copies)
 	}
 	for _, revision := range p.Revisions {
@@ -123,7 +124,7 @@ func (p *planner) create(version v1alpha1.ConfigVersion, source *Object) write.R
 	}
 	return write.Create(Kinds[version.Kind], metav1.ObjectMeta{
 		Namespace: source.Namespace, Name: version.Copy().Name, OwnerReferences: p.owner(),
-		Labels:      map[string]string{v1alpha1.LabelConfig: workload.ConfigLabel(p.workload.Name)},
+		Labels:      map[string]string{v1alpha1.LabelConfig: workload.ConfigLabel(p.workload.Ref())},
 		Annotations: map[string]string{v1alpha1.AnnotationCopyOf: version.Name, v1alpha1.AnnotationIntent: source.ResourceVersion},
 	}, fields, "copy "+version.String())
 }

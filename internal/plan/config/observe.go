@@ -52,7 +52,7 @@ func (p *planner) observeObject(ref v1alpha1.ConfigRef) v1alpha1.ObservedConfig 
 
 // configMapVersion is a digest of the content. The workload's name keeps its copies apart from those of another workload that shares the ConfigMap.
 func (p *planner) configMapVersion(o *Object) string {
-	return names.Digest(versionDigits, p.workload.Name, p.content(o).encode())
+	return names.Digest(versionDigits, p.workload.Ref().UniqueName(), p.content(o).encode())
 }
 
 // secretVersion returns the version of the copy that has a Secret's content, or else a new version.
@@ -73,7 +73,7 @@ func (p *planner) secretVersion(original *Object) string {
 	if version != "" {
 		return version
 	}
-	return names.Digest(versionDigits, p.workload.Name, string(original.UID), original.ResourceVersion)
+	return names.Digest(versionDigits, p.workload.Ref().UniqueName(), string(original.UID), original.ResourceVersion)
 }
 
 // observed returns an object's entry in a status. It is empty if there is none.

@@ -153,8 +153,8 @@ func (p *planner) settle() {
 
 // mayStamp is false while the workload is not Sluice's to change. Before its adoption has ended, a pause could stop its own rolling update.
 func (p *planner) mayStamp() bool {
-	w, rollout := p.workload, p.Rollout
-	return rollout.DeletionTimestamp == nil && string(rollout.Spec.WorkloadRef.Name) == w.Name && !w.Lifted() && (rollout.Status.Stable != nil || w.Paused)
+	w, rollout, named := p.workload, p.Rollout, p.Rollout.Spec.WorkloadRef
+	return rollout.DeletionTimestamp == nil && workload.RefTo(named.Kind, named.Name) == w.Ref() && !w.Lifted() && p.Driver.Problem() == nil && (rollout.Status.Stable != nil || w.Paused)
 }
 
 // wantedStamp returns the copies that the template should name, and the present content of the listed objects.

@@ -9,11 +9,11 @@ import (
 	"sluice.dev/sluice/internal/plan/workload"
 )
 
-// Objects are what an undo may write. There is a Rollout, a Component or both, and the Deployment may be nil.
+// Objects are what an undo may write. There is a Rollout, a Component or both, and the workload may be nil.
 type Objects struct {
-	Rollout    *v1alpha1.Rollout
-	Component  *v1alpha1.Component
-	Deployment *workload.Deployment
+	Rollout   *v1alpha1.Rollout
+	Component *v1alpha1.Component
+	Workload  *workload.Workload
 }
 
 // Subject is a workload with its history.

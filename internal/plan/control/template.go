@@ -8,16 +8,16 @@ import (
 	"sluice.dev/sluice/internal/plan/write"
 )
 
-// CheckAdopted refuses a change to the template of a Deployment that its Rollout does not hold.
-// Such a change would roll out with no steps at all. The Deployment may be nil.
-func CheckAdopted(rollout *v1alpha1.Rollout, d *workload.Deployment) error {
+// CheckAdopted refuses a change to the template of a workload that its Rollout does not hold.
+// Such a change would roll out with no steps at all. The workload may be nil.
+func CheckAdopted(rollout *v1alpha1.Rollout, d *workload.Workload) error {
 	if rollout.Status.Stable == nil || rollout.DeletionTimestamp != nil || d == nil || d.AdoptedBy() != rollout.UID || d.Lifted() {
-		return refuse("nothing was changed, because %s has not adopted its Deployment: %s", rollout.Name, StatusMessage(rollout))
+		return refuse("nothing was changed, because %s has not adopted its %s: %s", rollout.Name, workload.RefTo(rollout.Spec.WorkloadRef.Kind, "").Kind.Name, StatusMessage(rollout))
 	}
 	return nil
 }
 
-// TemplateChange is a change to a Deployment's pod template, which starts a release.
+// TemplateChange is a change to a workload's pod template, which starts a release.
 type TemplateChange struct {
 	// Patch is a strategic merge patch of the template.
 	Patch write.Fields
@@ -26,7 +26,7 @@ type TemplateChange struct {
 }
 
 // Restart returns the change that replaces all pods. It marks the template as `kubectl rollout restart` does.
-func Restart(rollout *v1alpha1.Rollout, d *workload.Deployment, now time.Time) (TemplateChange, error) {
+func Restart(rollout *v1alpha1.Rollout, d *workload.Workload, now time.Time) (TemplateChange, error) {
 	status := rollout.Status
 	if status.AbortedRevision != "" && d.Template.Digest() == status.ObservedTemplate {
 		return TemplateChange{}, refuse("a restart would release %s, which was aborted; run `sluice undo %s` first, or use `sluice retry %[2]s`",

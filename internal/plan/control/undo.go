@@ -9,7 +9,7 @@ import (
 // Undo is a return to a revision. With a Rollout it takes these writes, in this order:
 //
 //  1. The Rollout gets the record of the undo, and the request that makes the next release an undo.
-//  2. The Deployment gets the revision's template.
+//  2. The workload gets the revision's template.
 //  3. The fields that this has changed go back to their managers.
 //  4. A Component is pinned to the revision, and the worker applies it.
 //  5. The record is removed.
@@ -32,7 +32,7 @@ type UndoAction string
 const (
 	// ActionWrite makes the step's write.
 	ActionWrite UndoAction = "Write"
-	// ActionReplaceTemplate gives the Deployment the revision's template, on condition that it is still as it was read.
+	// ActionReplaceTemplate gives the workload the revision's template, on condition that it is still as it was read.
 	ActionReplaceTemplate UndoAction = "ReplaceTemplate"
 	// ActionAwaitComponent waits until the worker has applied the pinned revision.
 	ActionAwaitComponent UndoAction = "AwaitComponent"
@@ -51,17 +51,17 @@ func (u Undo) Next(o Objects) (UndoStep, error) {
 	if o.Rollout == nil {
 		return UndoStep{ActionFinish, u.pinAndLog(o.Component)}, nil
 	}
-	if err := CheckAdopted(o.Rollout, o.Deployment); err != nil {
+	if err := CheckAdopted(o.Rollout, o.Workload); err != nil {
 		return UndoStep{}, err
 	}
 	// This comes first, because the record may be that of another undo, which this one is about to overwrite.
 	if stored := recordOf(o.Rollout); stored != nil {
-		if writes := write.HandBack(o.Deployment, stored.Owners, FieldManager, true); len(writes) > 0 {
+		if writes := write.HandBack(o.Workload.Kind, o.Workload, stored.Owners, FieldManager, true); len(writes) > 0 {
 			return UndoStep{ActionWrite, writes[0]}, nil
 		}
 	}
 	record := o.unfinishedUndo()
-	replaced := u.Template.Empty() || u.Template.Equal(o.Deployment.Template)
+	replaced := u.Template.Empty() || u.Template.Equal(o.Workload.Template)
 	switch {
 	case record == nil || record.To != u.To || record.Template != u.digest():
 		return UndoStep{ActionWrite, u.begin(o)}, nil
@@ -95,8 +95,8 @@ func (u Undo) begin(o Objects) write.Request {
 
 func (u Undo) record(o Objects) *undoRecord {
 	return &undoRecord{
-		To: u.To, Template: u.digest(), From: o.Deployment.Template.Digest(),
-		Release: releaseNumber(o.Rollout), Owners: write.TemplateAppliers(o.Deployment),
+		To: u.To, Template: u.digest(), From: o.Workload.Template.Digest(),
+		Release: releaseNumber(o.Rollout), Owners: write.TemplateAppliers(o.Workload),
 	}
 }
 
@@ -123,7 +123,7 @@ func (u Undo) requested(rollout *v1alpha1.Rollout) bool {
 func (u Undo) underWay(o Objects) bool {
 	release := o.Rollout.Status.Release
 	return release.Active() && release.Undo && release.Unwind == nil && release.To.Revision == u.To &&
-		(u.Template.Empty() || u.Template.Equal(o.Deployment.Template))
+		(u.Template.Empty() || u.Template.Equal(o.Workload.Template))
 }
 
 func (u Undo) pin(component *v1alpha1.Component) write.Request {
@@ -137,7 +137,7 @@ func (u Undo) pinAndLog(component *v1alpha1.Component) write.Request {
 	return write.Patch(write.Component, component, nil, spec, "pin it to "+u.To)
 }
 
-// applied reports whether a Component has last applied a revision to the Deployment.
+// applied reports whether a Component has last applied a revision to the workload.
 func (o Objects) applied(revision string) bool {
-	return o.Deployment.Annotations[v1alpha1.AnnotationApplied] == revision
+	return o.Workload.Annotations[v1alpha1.AnnotationApplied] == revision
 }

@@ -46,7 +46,7 @@ func (o Objects) unfinishedUndo() *undoRecord {
 	if record == nil {
 		return nil
 	}
-	template := o.Deployment.Template.Digest()
+	template := o.Workload.Template.Digest()
 	replaced := template == record.Template || (record.Template == "" && o.applied(record.To))
 	switch {
 	case replaced && releaseNumber(o.Rollout) <= record.Release+2:

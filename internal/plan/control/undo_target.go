@@ -36,7 +36,7 @@ func (s Subject) chooseTarget(to string) (*revision.Revision, error) {
 		return s.Find(to)
 	case s.Rollout == nil:
 		return s.previousApplied(), nil
-	case s.Deployment == nil:
+	case s.Workload == nil:
 		return nil, nil
 	}
 	if record := s.unfinishedUndo(); record != nil {
@@ -49,13 +49,13 @@ func (s Subject) chooseTarget(to string) (*revision.Revision, error) {
 	return s.previousStable(), nil
 }
 
-// lastUndoTarget returns the revision that the last undo went back to, for as long as the Deployment has its template.
+// lastUndoTarget returns the revision that the last undo went back to, for as long as the workload has its template.
 func (s Subject) lastUndoTarget() *revision.Revision {
 	target, release := s.Named(string(s.Rollout.Requests().UndoTo)), s.Rollout.Status.Release
 	if target == nil && release != nil && release.Undo && release.Unwind == nil {
 		target = s.Named(release.To.Revision)
 	}
-	if target == nil || !target.Template.Equal(s.Deployment.Template) {
+	if target == nil || !target.Template.Equal(s.Workload.Template) {
 		return nil
 	}
 	return target
@@ -70,7 +70,7 @@ func (s Subject) previousStable() *revision.Revision {
 	switch {
 	case stable == nil:
 		return nil
-	case s.Of(s.Deployment.Template) != stable && !stable.Template.Equal(s.Deployment.Template):
+	case s.Of(s.Workload.Template) != stable && !stable.Template.Equal(s.Workload.Template):
 		return stable
 	case status.Release.Active() && status.Release.Unwind != nil:
 		// The stable template is back already. A second undo must not go further by accident.

@@ -70,7 +70,7 @@ func assertUndoneTo(w *world, want string) {
 func TestAnUndoAsksAgainIfAReleaseBeginsJustBeforeItsTemplateIsStored(t *testing.T) {
 	w := newWorld(t)
 	w.applyRevision(4)
-	replaced := w.objects().Deployment.Template.Digest()
+	replaced := w.objects().Workload.Template.Digest()
 	require.False(t, w.undo("1", 2, w.idle))
 	w.begin("web-v4", replaced)
 	assert.Empty(t, w.rollout.Requests().UndoTo)

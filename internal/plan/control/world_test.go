@@ -45,7 +45,7 @@ func newWorld(t *testing.T) *world {
 	w.applyRevision(3)
 	w.rollout = parse[v1alpha1.Rollout](t, `metadata: {name: web, uid: r}, status: {stable: {revision: web-v3}, previousRevision: web-v2,
 		release: {id: r1, number: 1, stage: Finished, to: {revision: web-v3}}}`)
-	w.rollout.Status.Release.Template = w.objects().Deployment.Template.Digest()
+	w.rollout.Status.Release.Template = w.objects().Workload.Template.Digest()
 	return w
 }
 
@@ -68,7 +68,7 @@ func (w *world) objects() Objects {
 	w.Helper()
 	d, err := workload.DecodeDeployment(w.deployment.DeepCopy().Object)
 	require.NoError(w, err)
-	return Objects{Rollout: w.rollout, Component: w.component, Deployment: d}
+	return Objects{Rollout: w.rollout, Component: w.component, Workload: d}
 }
 
 func (w *world) subject() Subject {
@@ -76,7 +76,7 @@ func (w *world) subject() Subject {
 }
 
 // revision names the revision whose template the Deployment has.
-func (w *world) revision() string { return w.history.Of(w.objects().Deployment.Template).Name }
+func (w *world) revision() string { return w.history.Of(w.objects().Workload.Template).Name }
 
 // owners lists the managers of each of the template's annotations.
 func (w *world) owners() map[string][]string {
@@ -137,7 +137,7 @@ func (w *world) applyPin() {
 
 // beginRelease does what the worker does at a new template, short of finishing its release.
 func (w *world) beginRelease() {
-	status, to, template := &w.rollout.Status, w.revision(), w.objects().Deployment.Template.Digest()
+	status, to, template := &w.rollout.Status, w.revision(), w.objects().Workload.Template.Digest()
 	if status.Release.Template != template {
 		w.begin(to, template)
 	}

@@ -60,7 +60,7 @@ func covers(budget *policyv1.PodDisruptionBudget, podLabels labels.Set) bool {
 // keepExclusion has a budget leave out this workload's extra pods, and no others of its pods. It reports whether it leaves any out.
 func keepExclusion(s *state.State, budget *policyv1.PodDisruptionBudget) (_ []write.Request, excludes bool) {
 	// A budget may cover several workloads, so a requirement's second value says whose it is.
-	mine := "for-" + names.Digest(10, state.WorkloadName(s.Rollout))
+	mine := "for-" + names.Digest(10, state.WorkloadOf(s.Rollout).UniqueName())
 	isMine := func(r metav1.LabelSelectorRequirement) bool { return isExclusion(r) && slices.Contains(r.Values, mine) }
 	extra := list.Filter(extraHashes(s), func(hash string) bool {
 		if set := s.PodSet(v1alpha1.RevisionRef{PodTemplateHash: hash}); set != nil {

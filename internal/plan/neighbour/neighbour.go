@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"sluice.dev/sluice/internal/plan/state"
+	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
@@ -19,7 +20,7 @@ func Keep(s *state.State) []write.Request {
 
 // extraHashes returns the hashes of the pods that exist, or are about to, beside the stable ones.
 func extraHashes(s *state.State) (hashes []string) {
-	if !s.InControl() {
+	if !s.InControl() || s.Driver.Replacement() == workload.ReplacesPods {
 		return nil
 	}
 	for _, set := range s.PodSets {

@@ -37,7 +37,7 @@ func turnBack(r run) (d state.Decision, turned bool) {
 		strategy, _ := routed(r)
 		release.Carried = &v1alpha1.Carried{Weight: strategy.Weight}
 	}
-	release.Unwind, status.RequestedWeight = unwind, 0
+	release.Unwind, release.Move, status.RequestedWeight = unwind, nil, 0
 	switch unwind.Reason {
 	case v1alpha1.UnwindHoldBypassed:
 		status.Stable, status.Standby, status.Draining = nil, nil, nil
@@ -120,7 +120,7 @@ func Bypassed(s *state.State) *stall.Problem {
 // routingFailure counts only while the release needs its traffic to go on.
 func routingFailure(r run) *v1alpha1.Unwind {
 	measuring := slices.Contains([]v1alpha1.Stage{v1alpha1.StageAnalysing, v1alpha1.StageJudging, v1alpha1.StageRejudging}, r.stage.name)
-	if !r.stage.newRouting && !measuring && r.Release.StoppedAt == nil {
+	if !r.stage.newRouting && !measuring && r.Release.StoppedAt == nil && r.Release.Move == nil {
 		return nil
 	}
 	switch a, confirm := answerOf(r), r.Rollout.Spec.Confirm; {
@@ -161,7 +161,10 @@ func canaryFailure(r run) *v1alpha1.Unwind {
 	if canary == nil {
 		return nil
 	}
-	reason := canary.Failure
+	reason := obstacle(r, r.Release.To)
+	if inPhase(r, v1alpha1.MoveUnlisting, v1alpha1.MoveWitnessing, v1alpha1.MoveDeleting) {
+		reason = cmp.Or(reason, "the release is still "+describeMove(r))
+	}
 	for _, pod := range unreadyPods(canary) {
 		said := fmt.Sprintf("pod %s: %s", pod.Name, cmp.Or(pod.Trouble.Message, "it is not ready"))
 		if severity := pod.Trouble.Severity; severity == workload.Fatal || (severity == workload.CannotPull && r.Reached(pods.PullFailingSince.Add(pullGrace))) {
@@ -183,7 +186,7 @@ func abortDeadlines(r run) (moments []time.Time) {
 	}
 	pods, deadline := r.Status.Pods, r.Workload.ProgressDeadline
 	if r.At().Unwinding() {
-		if r.Release.Carried != nil {
+		if r.Release.Carried != nil || r.Release.Shrunk {
 			moments = append(moments, r.Release.Since.Add(deadline))
 		}
 		return moments
@@ -210,8 +213,15 @@ func unlessForced(gates ...gate) gate  { return unless(forced, gates...) }
 
 // workloadHasPods is open when a workload that rolls by itself has pods to take over from Sluice's.
 func workloadHasPods(r run) verdict {
-	return openIf(r.InControl() || r.WorkloadGone() || r.Workload.Replicas == 0 || !r.At().Committed() ||
-		slices.ContainsFunc(r.Managed(workload.ByWorkload), func(set *workload.PodSet) bool { return set.Available > 0 }))
+	if r.InControl() || r.WorkloadGone() || r.Workload.Replicas == 0 || (!r.At().Committed() && !r.Shrunk()) || !slices.ContainsFunc(r.Managed(workload.BySluice), workload.HasPods) {
+		return open
+	}
+	needed := int32(1)
+	if r.Shrunk() {
+		// It had none of its own.
+		needed = Capacity{Replicas: r.Workload.Replicas}.enoughStable()
+	}
+	return openIf(slices.ContainsFunc(r.Managed(workload.ByWorkload), func(set *workload.PodSet) bool { return set.Available >= needed }))
 }
 
 func fenceFirstPins(r run) state.Decision {

@@ -32,7 +32,7 @@ func Variables(rollout *v1alpha1.Rollout, release *v1alpha1.Release, role v1alph
 			canary.Service = stable.Service
 		}
 	}
-	return analysis.Builtin(rollout.Namespace, state.WorkloadName(rollout), stable, canary)
+	return analysis.Builtin(rollout.Namespace, state.WorkloadOf(rollout).Name, stable, canary)
 }
 
 // Use is one use of an AnalysisTemplate in a release.

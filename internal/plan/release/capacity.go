@@ -5,8 +5,11 @@ import (
 	"strings"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/list"
 	"sluice.dev/sluice/internal/plan/state"
+	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/internal/plan/traffic"
+	"sluice.dev/sluice/internal/plan/workload"
 )
 
 // Capacity counts the workload's replicas, and the ready pods of a release's two sides.
@@ -31,23 +34,36 @@ func (c Capacity) enoughStable() int32 { return max(c.Replicas-(c.Replicas+3)/4,
 
 func percentOf(part, whole int32) int32 { return int32(min(100*int64(part)/int64(whole), 100)) }
 
-// readyCanary counts the canary's pods that are available, and behind a route also listed in its Service's endpoints.
-func readyCanary(r run) int32 {
-	release := r.Release
-	canary := r.PodSet(release.To)
-	if canary == nil {
+func readyCanary(r run) int32 { return readyPods(r, r.Release.To) }
+
+// readyPods counts a side's pods that are available, and behind a route also listed in its Service's endpoints. Those that a move removes do not count.
+func readyPods(r run, ref v1alpha1.RevisionRef) int32 {
+	release, set := r.Release, r.PodSet(ref)
+	if set == nil {
 		return 0
 	}
-	ready := min(canary.Available, canary.Replicas)
-	if release.Traffic != nil {
-		listed, _ := r.Endpoints(traffic.CanaryService(release.Traffic), release.To.PodTemplateHash)
-		ready = min(ready, listed)
+	ready, going := min(set.Available, set.Replicas), []*workload.Pod(nil)
+	if move := release.Move; move != nil && move.From == ref {
+		ready, going = min(ready, move.Replicas), movedPods(r)
 	}
-	return ready
+	if release.Traffic == nil {
+		return ready
+	}
+	service := traffic.CanaryService(release.Traffic)
+	if ref != release.To {
+		service = string(release.Traffic.Service)
+	}
+	listed, _ := r.Endpoints(service, ref.PodTemplateHash)
+	unusable := len(unregistered(r, set)) + len(list.Filter(going, func(pod *workload.Pod) bool { return r.Lists(service, pod) }))
+	return max(min(ready, listed-int32(unusable)), 0) //nolint:gosec // A pod set's size is an int32.
 }
 
 func capacityOf(r run) Capacity {
-	return Capacity{Replicas: r.Workload.Replicas, Stable: r.Status.Pods.StableReady, Canary: readyCanary(r)}
+	capacity := Capacity{Replicas: r.Workload.Replicas, Stable: r.Status.Pods.StableReady, Canary: readyCanary(r)}
+	if r.Shrunk() {
+		capacity.Stable = readyPods(r, r.Release.From)
+	}
+	return capacity
 }
 
 // carried returns what the canary must get in place of what has been asked for, if the ready pods cannot carry that.
@@ -60,10 +76,10 @@ func carried(r run) *v1alpha1.Carried {
 	}
 	capacity := capacityOf(r)
 	strategy, mirror := asked(r)
-	carried := v1alpha1.Carried{NoCanaryPod: capacity.Canary == 0 && capacity.Stable > 0 && r.HadTraffic()}
+	carried := v1alpha1.Carried{NoCanaryPod: capacity.Canary == 0 && capacity.Stable > 0 && (r.HadTraffic() || roomOf(r.State).Surge == 0)}
 	// A version that no step has given a weight gets none, however few stable pods there are.
 	if strategy.Weight > 0 {
-		carried.Weight = capacity.Carry(strategy.Weight)
+		carried.Weight = weightOn(r, capacity, strategy.Weight)
 	}
 	carried.Mirror = max(min(mirror, percentOf(capacity.Canary, capacity.Replicas)-carried.Weight), 0)
 	if carried == (v1alpha1.Carried{Weight: strategy.Weight, Mirror: min(mirror, 100-strategy.Weight)}) {
@@ -72,15 +88,34 @@ func carried(r run) *v1alpha1.Carried {
 	return &carried
 }
 
-// carriedOnTheWayBack leaves a canary that has a weight what the stable pods cannot take yet. The
-// workload's progress deadline ends that, unless there is no stable pod to send a request to.
+// weightOn returns the weight that the canary gets of one that has been asked for.
+func weightOn(r run, capacity Capacity, asked int32) int32 {
+	switch last := r.Release.Carried; {
+	case !r.Limited():
+	case asked == 100 && capacity.Canary >= capacity.enoughStable() && lastPodsAreIn(r):
+		// The canary is about to be the stable side, and may lack as many pods as that.
+		return 100
+	case held(r) && last != nil && r.stage.newRouting:
+		// A pause stops a step that takes several moves where it is.
+		asked = min(asked, max(last.Weight, 1))
+	}
+	return capacity.Carry(asked)
+}
+
+// lastPodsAreIn reports whether the canary has all the pods that it can have beside the last stable one. At the end, stragglers do not count.
+func lastPodsAreIn(r run) bool {
+	return readyCanary(r) >= wantedCanary(r) || (closing(r) && canaryHasEnough(r))
+}
+
+// carriedOnTheWayBack leaves a canary that has a weight what the stable pods cannot take yet. The workload's
+// progress deadline ends that, unless there is no stable pod to send a request to, or Sluice has shrunk that side.
 func carriedOnTheWayBack(r run) *v1alpha1.Carried {
 	release, capacity := r.Release, capacityOf(r)
 	if release.Carried == nil || release.Carried.Weight == 0 || r.Rollout.Requests().Force {
 		return nil
 	}
 	weight := capacity.Carry(0)
-	if deadline := r.Workload.ProgressDeadline; weight == 0 || (capacity.Stable > 0 && deadline > 0 && r.Reached(release.Since.Add(deadline))) {
+	if deadline := r.Workload.ProgressDeadline; weight == 0 || (capacity.Stable > 0 && !release.Shrunk && deadline > 0 && r.Reached(release.Since.Add(deadline))) {
 		return nil
 	}
 	return &v1alpha1.Carried{Weight: weight}
@@ -122,8 +157,20 @@ func canaryHasTraffic(r run) bool {
 
 // Shortage says which side lacks the pods for what has been asked for, if one does.
 func Shortage(s *state.State) string {
-	r, release := run{State: s, Release: s.Status.Release}, s.Status.Release
-	if !s.At().Active() || release.Carried == nil || !s.InControl() {
+	r, release := runOf(s), s.Status.Release
+	if !s.At().Active() || !s.InControl() || r.stage == nil {
+		return ""
+	}
+	if s.Limited() && s.At().Course == v1alpha1.Stepping {
+		// While a step takes its moves, the weight is meant to be short of the step's.
+		if s.At().BeforeSteps() || !currentStep(r).Waits() {
+			return ""
+		}
+		if wish, fits := wishedCanary(r), wantedCanary(r); fits < wish && s.Status.ConfirmedWeight < 100 && readyCanary(r) >= fits {
+			return fmt.Sprintf("The steps ask for %s of %s, and only %d fit beside the stable pods, so it gets %d%% of the traffic", text.Count(wish, "pod"), release.To.Revision, fits, s.Status.ConfirmedWeight)
+		}
+	}
+	if release.Carried == nil {
 		return ""
 	}
 	capacity, weight, asked := capacityOf(r), release.Carried.Weight, r.Status.RequestedWeight
@@ -149,22 +196,33 @@ func canaryHasPods(r run) verdict {
 			return waiting("Waiting for Service %s to list only pods of %s", name, to.Revision)
 		}
 	}
-	if ready >= wanted {
+	if canaryHasEnough(r) && !movesLeft(r) {
 		return open
 	}
-	v := waiting("Waiting for the pods of %s: %d of %d ready", to.Revision, ready, wanted)
-	if canary := r.PodSet(to); canary != nil && canary.Failure != "" {
-		v.report.Message += "; " + canary.Failure
-		if canary.OverQuota && !strings.Contains(r.Rollout.Status.Message, canary.Failure) {
-			v.events = r.Warn("QuotaExceeded", "%s", v.report.Message)
-		}
+	v := waiting("Waiting for the pods of %s: %d of %d ready%s", to.Revision, ready, wanted, describeRoom(r, to))
+	if canary := r.PodSet(to); canary != nil && canary.OverQuota && !strings.Contains(r.Rollout.Status.Message, canary.Failure) {
+		v.events = r.Warn("QuotaExceeded", "%s", v.report.Message)
 	}
 	return v
+}
+
+// movesLeft reports whether a side has yet to lose pods, before the canary has the share of its step.
+func movesLeft(r run) bool {
+	if !sharesRoom(r) || r.Release.Move != nil {
+		return r.Release.Move != nil
+	}
+	from, excess := surplus(r)
+	if hasRoute(r) {
+		return from != nil && !r.IsStable(from) && r.At().Routed() && !r.At().Suspended()
+	}
+	return from != nil && excess > stragglers(r, r.Release.To)
 }
 
 // stableTakesAllTraffic is the capacity gate of the way back.
 func stableTakesAllTraffic(r run) verdict {
 	switch release := r.Release; {
+	case release.Shrunk:
+		return stableRegrown(r)
 	case release.Carried == nil:
 		return open
 	case r.Status.Pods.StableReady == 0:

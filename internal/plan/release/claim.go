@@ -35,7 +35,12 @@ func claimOf(r run) *v1alpha1.Claim {
 	if returning && release.Witnessed {
 		claim.WitnessService = v1alpha1.ObjectName(backend.Witness(t))
 	}
+	if inPhase(r, v1alpha1.MoveConfirming) {
+		claim.WitnessService = v1alpha1.ObjectName(backend.MoveWitness(release))
+	}
 	claim.Strategy, claim.Mirror = routed(r)
+	claim.StableShrunk = release.Shrunk && !returning && claim.Weight > 0
+	claim.CanaryEmpty = release.Carried != nil && release.Carried.NoCanaryPod && !r.HadTraffic()
 	// With no pods in the subset, a proxy could not reach a Service that still has those of other workloads.
 	if !returning || r.Workload == nil || r.Workload.Replicas > 0 {
 		claim.Subsets = backend.SplitSubsets(r.State, t)

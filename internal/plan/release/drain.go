@@ -44,8 +44,10 @@ func drainTime(s *state.State, ref v1alpha1.RevisionRef) time.Duration {
 func drained(r run) verdict {
 	ref := outgoing(r.Release)
 	since, wait := lastRouted(r), drainTime(r.State, ref)
-	byDefault, hideable := r.Rollout.Spec.Confirm.Drain == "", worthHiding(r, ref)
-	if byDefault && !hideable {
+	byDefault, busy := r.Rollout.Spec.Confirm.Drain == "", mayBeBusy(r, ref)
+	// After a release that has had to make room, there is none for pods to drain in the background.
+	hideable := busy && canHidePods(r.State) && !r.Shrunk()
+	if byDefault && !hideable && !(busy && r.Shrunk()) {
 		wait = shortDrain
 	}
 	room := len(r.Status.Draining) < v1alpha1.MaxDrains || state.Drain(&r.Status, ref.PodTemplateHash) != nil
@@ -85,12 +87,15 @@ func lastRouted(r run) time.Time {
 	return slices.MaxFunc(moments, time.Time.Compare)
 }
 
-// worthHiding reports whether some outgoing pods may have requests, and a pin can keep new ones from them.
-func worthHiding(r run, ref v1alpha1.RevisionRef) bool {
+// mayBeBusy reports whether some outgoing pods may have requests that a route has sent them.
+func mayBeBusy(r run, ref v1alpha1.RevisionRef) bool {
 	set, unwind := r.PodSet(ref), r.Release.Unwind
 	served := unwind == nil || unwind.Reason == v1alpha1.UnwindRestored || r.HadTraffic()
-	return served && r.At().Routed() && canHidePods(r.State) && set != nil &&
-		slices.ContainsFunc(set.Pods, func(pod *workload.Pod) bool { return pod.IP != "" && pod.Trouble.Severity == workload.MayMend })
+	return served && r.At().Routed() && set != nil && slices.ContainsFunc(set.Pods, mayHaveRequests)
+}
+
+func mayHaveRequests(pod *workload.Pod) bool {
+	return pod.IP != "" && pod.Trouble.Severity == workload.MayMend
 }
 
 // nextReleaseWaits reports whether another release will begin as soon as this one has ended.

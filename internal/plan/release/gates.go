@@ -11,6 +11,7 @@ import (
 	"sluice.dev/sluice/internal/plan/config"
 	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/state"
+	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
@@ -88,7 +89,7 @@ func blocker(r run) *stall.Problem {
 	if r.Workload.Lifted() {
 		return Lifted(r.State)
 	}
-	if problem := configProblem(r); problem != nil {
+	if problem := cmp.Or(r.Driver.Problem(), configProblem(r)); problem != nil {
 		return problem
 	}
 	t, steps := r.Release.Traffic, r.Release.Steps
@@ -101,11 +102,24 @@ func blocker(r run) *stall.Problem {
 	if problem := cmp.Or(backend.RoutingProblem(r.State, t), backend.TrafficProblem(r.State, t)); problem != nil {
 		return problem
 	}
-	problem := cmp.Or(StepsProblem(r.State, t, steps), backend.PinProblem(r.State, t), backend.OverlapProblem(r.State))
+	problem := cmp.Or(StepsProblem(r.State, t, steps), backend.PinProblem(r.State, t), backend.OverlapProblem(r.State), unsplitProblem(r))
 	if problem == nil && r.At().Routed() && !copiesHaveTime(r) {
 		problem = backend.RefusedCopy(r.State)
 	}
 	return cmp.Or(problem, judgeBlocker(r))
+}
+
+// unsplitProblem finds a route that would send all its requests to a stable side that is going to shrink.
+func unsplitProblem(r run) *stall.Problem {
+	room := roomOf(r.State)
+	if room.Surge >= room.Replicas {
+		return nil
+	}
+	if routes := backend.UnmanagedRoutes(r.State); len(routes) > 0 {
+		return stall.Problemf("RouteNotSplit", "%s sends requests to the stable pods alone, and this release removes those as it goes; "+
+			"add it to spec.traffic.routes or, if it leads to another Service, add that Service to spec.unpinnedServices", text.List(routes))
+	}
+	return nil
 }
 
 // configProblem lets an undo go on for as long as its own copies exist, because it needs none of the originals.

@@ -22,7 +22,11 @@ func NewStandby(s *state.State, ref v1alpha1.RevisionRef, pods int32) *v1alpha1.
 
 // canHidePods reports whether old pods can stay, with a pin to keep requests from them. Scaling to zero leaves no pod.
 func canHidePods(s *state.State) bool {
-	return s.InControl() && !s.Workload.Lifted() && s.Workload.Replicas > 0 && s.Driver.Replacement() == workload.AddsPods
+	return runsUnderHold(s) && s.Driver.Replacement() == workload.AddsPods
+}
+
+func runsUnderHold(s *state.State) bool {
+	return s.InControl() && !s.Workload.Lifted() && s.Workload.Replicas > 0
 }
 
 func hasHiddenPods(s *state.State) bool {
@@ -68,8 +72,10 @@ func Expire(s *state.State) {
 func expireStandby(s *state.State) {
 	status, spec, standby := &s.Status, s.Rollout.Spec, s.Status.Standby
 	over := spec.Standby == nil || !namesTraffic(spec) || s.Leaving() || s.Reached(standby.Until.Time)
+	// The canary needs the room.
+	over = over || (s.Limited() && s.At().Course == v1alpha1.Stepping)
 	switch {
-	case !canHidePods(s):
+	case !runsUnderHold(s):
 		status.Standby = nil
 	case over && mayBeRoutedTo(s, standby.RevisionRef):
 		// The pods go on as a drain, which waits for the repair. Until there is room for one, they stay on standby.
@@ -96,6 +102,7 @@ func LeftoverDeadlines(s *state.State) (moments []time.Time) {
 		moments = append(moments, drain.Until.Time)
 	}
 	for _, set := range s.PodSets {
+		moments = append(moments, set.NextAvailable)
 		for _, pod := range set.Pods {
 			if set.Emptied && pod.DeletionTimestamp != nil {
 				moments = append(moments, pod.DeletionTimestamp.Time)
@@ -109,11 +116,13 @@ func LeftoverDeadlines(s *state.State) (moments []time.Time) {
 func Retire(s *state.State) (writes []write.Request, gone bool) {
 	gone = true
 	for _, set := range s.Managed(workload.BySluice) {
-		if s.IsStable(set) && !s.WorkloadGone() {
+		// A workload that replaces pods gets them back as they are.
+		handedBack := s.Driver.Replacement() == workload.ReplacesPods && s.Leaving() && !s.At().Active()
+		if (s.IsStable(set) && !s.WorkloadGone()) || handedBack {
 			continue
 		}
 		kept := s.KeptPods(set)
-		if set.Replicas > kept {
+		if set.Replicas > kept && blockedBy(s, set) == "" {
 			writes = append(writes, scale(s, set, kept)...)
 		}
 		// Nothing waits for the end of a drain in the background.
@@ -131,10 +140,7 @@ func retired(s *state.State, set *workload.PodSet) bool {
 }
 
 func podsGone(s *state.State, set *workload.PodSet) bool {
-	return set.Emptied && !slices.ContainsFunc(set.Pods, func(pod *workload.Pod) bool {
-		// A pod on a lost node stays for ever, but serves no longer than its grace period.
-		return !pod.Ended && (pod.DeletionTimestamp == nil || !s.Reached(pod.DeletionTimestamp.Time))
-	})
+	return set.Emptied && !slices.ContainsFunc(set.Pods, (*workload.Pod).Live) && len(shuttingDown(s, set)) == 0
 }
 
 // Tidy removes what a release leaves, each thing only when nothing depends on it any more: the claim, the outgoing pods,

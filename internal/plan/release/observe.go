@@ -29,7 +29,10 @@ func observePods(r run) {
 	last, pods, now := ptr.Deref(r.Status.Pods, v1alpha1.PodCounts{}), &v1alpha1.PodCounts{}, new(metav1.NewTime(r.Now.Truncate(time.Second)))
 	r.Status.Pods = pods
 	if from := r.PodSet(r.Release.From); from != nil {
-		pods.StableReady = from.Available
+		pods.StableReady, pods.StableWanted = from.Available, from.Replicas
+		if wasShrunk(r) && !r.At().Committed() {
+			pods.StableReady = readyPods(r, r.Release.From)
+		}
 	}
 	canary := r.PodSet(r.Release.To)
 	if canary == nil {
@@ -37,10 +40,10 @@ func observePods(r run) {
 	}
 	pods.CanaryReady, pods.CanaryWanted = canary.Available, canary.Replicas
 	switch high := max(last.CanaryHigh, last.CanaryReady); {
-	case pods.CanaryReady >= pods.CanaryWanted:
+	case !lacksPods(r, canary):
 	case held(r) || (awaitsPerson(r) && pods.CanaryReady > 0):
 		// As for a Deployment, the deadline does not run while a person is waited for.
-	case canary.OverQuota && len(r.Status.Draining) > 0:
+	case (canary.OverQuota || r.Limited()) && len(r.Status.Draining) > 0:
 		// The pods that drain will make room.
 	case last.ShortSince != nil && high >= pods.CanaryReady:
 		pods.ShortSince, pods.CanaryHigh = last.ShortSince, high
@@ -50,6 +53,18 @@ func observePods(r run) {
 	if slices.ContainsFunc(unreadyPods(canary), func(pod *workload.Pod) bool { return pod.Trouble.Severity == workload.CannotPull }) {
 		pods.PullFailingSince = cmp.Or(last.PullFailingSince, now)
 	}
+}
+
+// lacksPods reports whether the canary's progress deadline runs. It does not while a move waits for the proxies or a drain, which have times of their own.
+func lacksPods(r run, canary *workload.PodSet) bool {
+	if !sharesRoom(r) || r.At().Course != v1alpha1.Stepping {
+		return canary.Available < canary.Replicas
+	}
+	waits := inPhase(r, v1alpha1.MoveShifting, v1alpha1.MoveConfirming, v1alpha1.MoveDraining) || r.At().Suspended() || (r.Release.Move == nil && !mayRemovePods(r))
+	if waits {
+		return canary.Available+stragglers(r, r.Release.To) < canary.Replicas
+	}
+	return !canaryHasEnough(r)
 }
 
 func unreadyPods(set *workload.PodSet) []*workload.Pod {

@@ -35,7 +35,7 @@ func keepPauseClock(r run) {
 	if !inTimedPause(r) || !r.InControl() {
 		return
 	}
-	hasPods := r.Workload.Replicas > 0 && readyCanary(r) >= wantedCanary(r)
+	hasPods := r.Workload.Replicas > 0 && canaryHasEnough(r)
 	switch {
 	case !hasPods && release.StoppedAt == nil:
 		release.StoppedAt = new(metav1.NewMicroTime(r.Now))
@@ -46,6 +46,10 @@ func keepPauseClock(r run) {
 
 // lacksTraffic reports whether the routes are to give the canary less than the step has asked for.
 func lacksTraffic(r run) bool {
+	if r.Limited() {
+		// With stragglers, or with too little room, the canary never gets all of that.
+		return !state.Equal(r.Release.Carried, carried(r))
+	}
 	carried := r.Release.Carried
 	return carried != nil && (carried.NoCanaryPod || carried.Weight < r.Status.RequestedWeight)
 }

@@ -15,7 +15,7 @@ import (
 // commit is the point after which the release only goes forward.
 func commit(r run) []write.Event {
 	at := r.At()
-	at.Course, r.Release.Carried = v1alpha1.Promoting, nil
+	at.Course, r.Release.Carried, r.Release.PinLabel = v1alpha1.Promoting, nil, ""
 	r.Release.MoveTo(at)
 	return append(WarnUnfinished(r.State, v1alpha1.RoleBackground, "the release was promoted with --full"),
 		r.Announce("Committed", "Promoting %s; the release can no longer be aborted", r.Release.To.Revision)...)
@@ -44,16 +44,29 @@ func makeStable(r run) state.Decision {
 	if release.Undo {
 		status.PreviousRevision = ""
 	}
-	if old := r.PodSet(release.From); spec != nil && hasRoute(r) && old != nil && release.Reverses == "" && r.Driver.Replacement() == workload.AddsPods {
-		if pods := workload.PodCount(old.Replicas, &spec.Replicas); pods > 0 {
-			status.Standby = NewStandby(r.State, release.From, pods)
+	switch old := r.PodSet(release.From); {
+	case spec == nil || !hasRoute(r) || old == nil || release.Reverses != "":
+	case r.Driver.Replacement() == workload.ReplacesPods:
+		// No old pod can stay, but the analysis after the promotion still gets its time.
+		if release.Analysis.AfterPromotion != nil {
+			status.Standby = NewStandby(r.State, release.From, 0)
+		}
+	default:
+		size := old.Replicas
+		if release.Shrunk {
+			size = r.Workload.Replicas
+		}
+		if pods := min(workload.PodCount(size, &spec.Replicas), old.Replicas); pods > 0 {
+			status.Standby, release.Witnessed = NewStandby(r.State, release.From, pods), true
 		}
 	}
-	release.Witnessed = status.Standby != nil
 	return state.Decision{}
 }
 
 func handedOver(r run) verdict {
+	if !r.InControl() {
+		return open
+	}
 	_, done := r.Driver.Promote(*r.Status.Stable)
 	return openIf(done)
 }

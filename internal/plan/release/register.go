@@ -46,8 +46,9 @@ func overlapOver(r run) verdict {
 }
 
 // canaryRegistered is open when the routes' load balancers have had their time with the pods that the canary has gained.
+// Once the stable side has shrunk, each pod has that time before it counts as ready.
 func canaryRegistered(r run) verdict {
-	if wait := backend.RegisterTime(r.State, r.Routes, 0); r.At().Routed() && wait > 0 && wantedCanary(r) > r.Release.RegisteredPods {
+	if wait := backend.RegisterTime(r.State, r.Routes, 0); r.At().Routed() && (!r.Shrunk() || r.At().BeforeSteps()) && wait > 0 && wantedCanary(r) > r.Release.RegisteredPods {
 		return registering(r, wait)
 	}
 	return open

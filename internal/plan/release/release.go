@@ -56,7 +56,7 @@ func decide(r run) state.Decision {
 	if d, struck := strike(r); struck {
 		return d
 	}
-	if followSpec(r) || withdrawAfterRepair(r) || followSharedWeight(r) || followCapacity(r) {
+	if followSpec(r) || withdrawAfterRepair(r) || followSharedWeight(r) || followCapacity(r) || followMove(r) {
 		return state.Decision{}
 	}
 	writes, was := reachTarget(r), r.At()
@@ -113,7 +113,7 @@ func pass(r run, v verdict) state.Decision {
 	}
 	d = combine(d, enterFrom(r, rowOf(r.At())+1))
 	// A move that commits the release, or that gives the canary traffic on other grounds than its own gates, rests on everything.
-	if !r.At().Committed() && state.Equal(carried, r.Release.Carried) && exposure == r.At().Exposure {
+	if !r.At().Committed() && !r.Limited() && state.Equal(carried, r.Release.Carried) && exposure == r.At().Exposure {
 		d.Live = r.stage.live
 	}
 	return d
@@ -203,5 +203,5 @@ func deadlines(r run) []time.Time {
 	if !r.At().Active() {
 		return nil
 	}
-	return slices.Concat(answerOf(r).deadlines(r.State), abortDeadlines(r), registerDeadline(r))
+	return slices.Concat(answerOf(r).deadlines(r.State), abortDeadlines(r), registerDeadline(r), moveDeadlines(r), podDeadlines(r))
 }

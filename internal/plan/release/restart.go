@@ -14,7 +14,7 @@ import (
 // canRestart reports whether the stable side can do without the canary for a while, and the two can be compared again afterwards.
 func canRestart(r run) bool {
 	weight := r.Status.RequestedWeight
-	return r.InControl() && r.Workload.Replicas > 0 && (!hasRoute(r) || (0 < weight && weight < 100 && capacityOf(r).Carry(0) == 0))
+	return r.InControl() && r.Workload.Replicas > 0 && !r.Shrunk() && (!hasRoute(r) || (0 < weight && weight < 100 && capacityOf(r).Carry(0) == 0))
 }
 
 // strike begins a restart if the judge has called for one, and reports whether it did. Like an abort, it does not wait for a pause to end.

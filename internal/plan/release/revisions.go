@@ -22,7 +22,9 @@ func KeepRevisions(s *state.State) (writes []write.Request) {
 	releasing := s.At().Active() && !s.At().CleaningUp()
 	for _, rev := range s.Revisions {
 		needed := (releasing && rev.Name == s.Status.Release.To.Revision) || slices.ContainsFunc(s.PodSets, func(set *workload.PodSet) bool {
-			return set.HasPods && set.Revision == rev.Name && (releasing || set.Manager == workload.BySluice || (s.InControl() && !s.IsStable(set)))
+			// Where pods are replaced, they are the workload's own, and outlast their revision.
+			ours := s.Driver.Replacement() == workload.AddsPods && (set.Manager == workload.BySluice || (s.InControl() && !s.IsStable(set)))
+			return set.HasPods && set.Revision == rev.Name && (releasing || ours)
 		})
 		metadata := write.Fields{}
 		if finalizers, changed := write.Finalizers(rev, v1alpha1.FinalizerPods, needed); changed && (!needed || rev.DeletionTimestamp == nil) {

@@ -1,6 +1,8 @@
 package release
 
 import (
+	"k8s.io/utils/ptr"
+
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/workload"
 )
@@ -36,25 +38,35 @@ func share(part, rest int32) int32 {
 	return min(max(int32((200*int64(part)+total)/(2*total)), 1), 99)
 }
 
+// wantedCanary is how many pods the canary must have at its position: those that its steps ask for, as far as there is room.
 func wantedCanary(r run) int32 {
+	wish := wishedCanary(r)
+	if r.Limited() && r.At().Course == v1alpha1.Stepping {
+		_, fits := sizesOf(r)
+		return min(wish, fits)
+	}
+	return wish
+}
+
+func wishedCanary(r run) int32 {
 	shared, _ := sharedWeight(r)
 	requested := r.Status.RequestedWeight
 	if r.At().Suspended() {
 		requested = r.Release.Restart.Weight
 	}
-	return canarySize(r.Release, max(requested, shared), r.Workload.Replicas, r.Driver.Replacement())
+	return canarySize(r.Release, max(requested, shared), r.Workload.Replicas, r.Limited())
 }
 
 // canarySize is how many pods the canary needs at its position. Before the first
 // step it is sized for that step, so that its pods start only once.
-func canarySize(release *v1alpha1.Release, requested, replicas int32, how workload.Replacement) int32 {
+func canarySize(release *v1alpha1.Release, requested, replicas int32, stableShrinks bool) int32 {
 	var weight, forWeight, forReplicas, latest int32
 	for number := int32(1); number <= max(release.Step, 1); number++ {
 		switch step := v1alpha1.StepAt(release.Steps, number); {
 		case step.Weight != nil:
 			weight = *step.Weight
 			forWeight, latest = podsForWeight(replicas, weight), podsForShare(replicas, weight)
-			if how == workload.ReplacesPods {
+			if stableShrinks {
 				latest = forWeight
 			}
 		case step.Mirror != nil:
@@ -69,6 +81,14 @@ func canarySize(release *v1alpha1.Release, requested, replicas int32, how worklo
 	}
 	// One pod at least, to prove that the proxies can reach the canary.
 	return max(forWeight, forReplicas, podsForWeight(replicas, requested), min(replicas, 1))
+}
+
+// weightSoFar is the weight of the latest step that has one. Before the first step, it is that step's.
+func weightSoFar(release *v1alpha1.Release) (weight int32) {
+	for number := int32(1); number <= max(release.Step, 1); number++ {
+		weight = ptr.Deref(v1alpha1.StepAt(release.Steps, number).Weight, weight)
+	}
+	return weight
 }
 
 // lastSizingStep is the latest step so far that does more than wait, or 0.

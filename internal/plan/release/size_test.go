@@ -11,7 +11,6 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/traffic"
-	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/testing/proptest"
 )
 
@@ -36,9 +35,9 @@ func TestCanarySize(t *testing.T) {
 	} {
 		release := &v1alpha1.Release{Step: c.step}
 		require.NoError(t, yaml.Unmarshal([]byte(c.steps), &release.Steps))
-		assert.Equal(t, c.withoutRoute, canarySize(release, c.requested, c.replicas, workload.AddsPods), "%+v", c)
+		assert.Equal(t, c.withoutRoute, canarySize(release, c.requested, c.replicas, false), "%+v", c)
 		release.Traffic = &v1alpha1.Traffic{}
-		assert.Equal(t, c.withRoute, canarySize(release, c.requested, c.replicas, workload.AddsPods), "%+v", c)
+		assert.Equal(t, c.withRoute, canarySize(release, c.requested, c.replicas, false), "%+v", c)
 	}
 }
 
@@ -79,6 +78,6 @@ func TestMatchesAndMarksLastAndAMirrorDoesNot(t *testing.T) {
 
 func TestPodsThatAreReplacedCanHaveAnyShare(t *testing.T) {
 	release := &v1alpha1.Release{Step: 1, Steps: []v1alpha1.Step{{Weight: new(int32(80))}}}
-	assert.EqualValues(t, 10, canarySize(release, 0, 10, workload.AddsPods))
-	assert.EqualValues(t, 8, canarySize(release, 0, 10, workload.ReplacesPods))
+	assert.EqualValues(t, 10, canarySize(release, 0, 10, false))
+	assert.EqualValues(t, 8, canarySize(release, 0, 10, true))
 }

@@ -93,7 +93,7 @@ var stages = []stage{
 		target: promoting(switchToNewPods, canaryTwins),
 		gates:  []gate{servicesSwitched},
 	}, {
-		name: v1alpha1.StageHandingOver, part: Promote, title: titleOfCanary("Move the pods of %s to the Deployment"),
+		name: v1alpha1.StageHandingOver, part: Promote, title: titleOfHandingOver,
 		target: promoting(newPods, canaryTwins), begin: makeStable,
 		gates: []gate{handedOver},
 	}, {
@@ -102,8 +102,8 @@ var stages = []stage{
 		gates: []gate{proxiesConfirm, drained},
 	}, {
 		name: v1alpha1.StageRetiring, part: Promote, title: titleOfRetiring,
-		target: promoting(newPods, withWitness), remove: Retire, removeWhen: []gate{unlessRetiring(proxiesConfirm, drained)},
-		gates: []gate{witnessListsPods},
+		target: promoting(newPods, withWitness), remove: Retire, removeWhen: []gate{unlessRetiring(proxiesConfirm, drained), nextPodMayGo},
+		gates: []gate{stableRefilled, witnessListsPods},
 	}, {
 		name: v1alpha1.StageReturning, part: Promote, title: titleOfReturning, applies: hasRoute,
 		target: target{claim: v1alpha1.ClaimReturning, pin: newPodsWhileOthersStay, canary: sizeCanary, twins: withWitness}, newRouting: true,
@@ -125,7 +125,11 @@ var stages = []stage{
 		gates: []gate{unlessForced(withdrawn, drained)},
 	}, {
 		name: v1alpha1.StageRetiring, part: Abort, title: titleOfRetiring,
-		target: withdrawing, remove: Retire, removeWhen: []gate{unlessForced(unlessRetiring(withdrawn, drained), workloadHasPods)}, end: fenceFirstPins,
+		target: withdrawing, remove: Retire, removeWhen: []gate{unlessForced(unlessRetiring(withdrawn, drained), workloadHasPods), nextPodMayGo}, end: fenceFirstPins,
+	}, {
+		name: v1alpha1.StageRefilling, part: Abort, title: titleOfRefilling, applies: wasShrunk,
+		target: target{claim: v1alpha1.ClaimWithdrawn, pin: oldPods, canary: leaveToWorkload}, begin: pinAsUsual,
+		gates: []gate{handedOver, stableRefilled},
 	},
 
 	{name: v1alpha1.StageCleaningUp, part: Finish, title: titleOfCleaningUp, remove: Tidy},

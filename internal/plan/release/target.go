@@ -1,6 +1,7 @@
 package release
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -35,7 +36,7 @@ const (
 	newPodsWhileOthersStay
 )
 
-// sizing is how many pods the canary has. The stable side keeps the workload's replicas until the hand-over.
+// sizing is how many pods the canary has. The stable side keeps the workload's replicas until the hand-over, if there is room.
 type sizing int
 
 const (
@@ -45,6 +46,8 @@ const (
 	sizeCanary
 	// freezeCanary is as many as it has.
 	freezeCanary
+	// leaveToWorkload is freezeCanary for one that has gone, so that the workload gets a stable side that has shrunk back.
+	leaveToWorkload
 )
 
 // twins is which Services of its own the canary has.
@@ -67,14 +70,18 @@ func reachTarget(r run) (writes []write.Request) {
 		return writes
 	}
 	writes = slices.Concat(writes, keepClaim(r), backend.Keep(s, pinOf(r)))
-	if want.twins != 0 && hasRoute(r) {
+	if (want.twins != 0 || r.Release.Move != nil) && hasRoute(r) {
 		writes = slices.Concat(writes, backend.KeepGrant(s, r.Release.Traffic), backend.KeepTwins(s))
 	}
 	if want.twins == withWitness && r.Release.Witnessed {
 		writes = append(writes, backend.KeepWitness(s)...)
 	}
-	if r.At().Forward() {
+	writes = append(writes, keepMoveWitness(r)...)
+	if r.At().Forward() || r.Release.Move != nil {
 		writes = append(writes, backend.KeepPolicies(s)...)
+	}
+	if sharesRoom(r) {
+		return append(writes, keepSides(r, canWait(writes))...)
 	}
 	return append(writes, keepPods(r, canWait(writes))...)
 }
@@ -123,19 +130,14 @@ func keepPods(r run, othersReady bool) (writes []write.Request) {
 	if r.InControl() {
 		promotion, _ := r.Driver.Promote(*r.Status.Stable)
 		writes = append(r.Driver.Hold(r.Rollout.UID, true), promotion...)
+	} else if r.WorkloadGone() && r.Shrunk() && r.Status.Stable != nil {
+		writes = r.Driver.KeepOrphans(*r.Status.Stable, r.Release.Replicas)
 	}
 	// A second write to a pod set would conflict with the first.
 	free := func(set *workload.PodSet) bool {
 		return set.Manager == workload.BySluice && !slices.ContainsFunc(writes, func(w write.Request) bool { return w.UID == set.UID })
 	}
-	for _, set := range list.Filter(r.PodSets, free) {
-		if r.InControl() && r.Workload.Replicas == 0 && set.Replicas > 0 {
-			writes = append(writes, scale(r.State, set, 0)...)
-		} else if !r.InRelease(set) && set.Replicas > r.KeptPods(set) && r.Status.PinRepair == "" {
-			// A standby or a drain has ended during the release, whose own pin hides these pods.
-			writes = append(writes, scale(r.State, set, r.KeptPods(set))...)
-		}
-	}
+	writes = append(writes, shrinkLeftovers(r, list.Filter(r.PodSets, free))...)
 	switch to, canary := r.Release.To, r.PodSet(r.Release.To); {
 	case canary == nil && r.At().Forward() && r.Status.Stable.PodTemplateHash != to.PodTemplateHash:
 		return append(writes, r.Driver.Create(to)...)
@@ -146,8 +148,24 @@ func keepPods(r run, othersReady bool) (writes []write.Request) {
 	}
 }
 
+// shrinkLeftovers removes the pods of some sets that no longer have any use.
+func shrinkLeftovers(r run, sets []*workload.PodSet) (writes []write.Request) {
+	for _, set := range sets {
+		if r.InControl() && r.Workload.Replicas == 0 && set.Replicas > 0 {
+			writes = append(writes, scale(r.State, set, 0)...)
+		} else if !r.InRelease(set) && set.Replicas > r.KeptPods(set) && r.Status.PinRepair == "" && blockedBy(r.State, set) == "" {
+			// A standby or a drain has ended during the release, whose own pin hides these pods.
+			writes = append(writes, scale(r.State, set, r.KeptPods(set))...)
+		}
+	}
+	return writes
+}
+
+// mayStartPods reports whether nothing speaks against the first pods of a release.
+func mayStartPods(r run) bool { return !check(r, noProblem, queriesTried, countersFound).closed }
+
 func keepCanary(r run, canary *workload.PodSet, othersReady bool) []write.Request {
-	if r.stage.target.canary == freezeCanary {
+	if r.stage.target.canary == freezeCanary || r.stage.target.canary == leaveToWorkload {
 		return scale(r.State, canary, canary.Replicas)
 	}
 	size := max(wantedCanary(r), r.KeptPods(canary))
@@ -156,17 +174,29 @@ func keepCanary(r run, canary *workload.PodSet, othersReady bool) []write.Reques
 		size = max(size, canary.Replicas)
 	}
 	// No pod starts before the Services have been pinned and its revision is safe.
-	if r.stage.target.canary == startCanary && size > canary.Replicas && (!othersReady || check(r, noProblem, queriesTried, countersFound).closed) {
+	if r.stage.target.canary == startCanary && size > canary.Replicas && (!othersReady || !mayStartPods(r)) {
 		return nil
 	}
 	return scale(r.State, canary, size)
 }
 
-// scale stamps a pod set with the step too. Each step counts on the pods that it finds, so an earlier step's shrink must not land later.
 func scale(s *state.State, set *workload.PodSet, replicas int32) []write.Request {
-	intent := s.Intent()
-	if intent != "" {
-		intent += "/" + strconv.Itoa(int(lastSizingStep(s.Status.Release)))
+	return s.Driver.Scale(set, replicas, intentOf(s))
+}
+
+// intentOf is the stamp of a pod set, which has the step and the move too. Each counts on the pods that it finds, so an earlier one's shrink must not land later.
+func intentOf(s *state.State) string {
+	intent, release := s.Intent(), s.Status.Release
+	if intent == "" {
+		return ""
 	}
-	return s.Driver.Scale(set, replicas, intent)
+	intent += "/" + strconv.Itoa(int(lastSizingStep(release)))
+	switch {
+	case release.Move != nil:
+		return fmt.Sprint(intent, "/move-", release.Moves)
+	case release.Moves > 0:
+		return fmt.Sprint(intent, "/after-move-", release.Moves)
+	default:
+		return intent
+	}
 }

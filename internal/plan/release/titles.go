@@ -7,10 +7,12 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/text"
+	"sluice.dev/sluice/internal/plan/workload"
 )
 
 // DescribeSteps puts a release's steps in words, with the closing move to 100%.
@@ -113,6 +115,15 @@ func titleOfScaling(status *v1alpha1.RolloutStatus) string {
 	default:
 		return titleOfStep(status)
 	}
+}
+
+func titleOfHandingOver(status *v1alpha1.RolloutStatus) string {
+	kind := workload.RefTo(ptr.Deref(status.Workload, v1alpha1.AdoptedWorkload{}).Kind, "").Kind
+	return fmt.Sprintf("Move the pods of %s to the %s", status.Release.To.Revision, kind.Name)
+}
+
+func titleOfRefilling(status *v1alpha1.RolloutStatus) string {
+	return "Restore the pods of " + status.Release.From.Revision
 }
 
 func titleOfDraining(status *v1alpha1.RolloutStatus) string {

@@ -13,11 +13,11 @@ import (
 
 // Snapshot is one revision history, and the objects that use it.
 type Snapshot struct {
-	// Component owns the history or, if that is nil, the Deployment does.
+	// Component owns the history or, if that is nil, the workload does.
 	Component *v1alpha1.Component
-	// Deployment is nil for a Component that has none.
-	Deployment *workload.Deployment
-	// Consumers are the Rollouts that name the Deployment.
+	// Workload is nil for a Component that has no Deployment.
+	Workload *workload.Workload
+	// Consumers are the Rollouts that name the workload.
 	Consumers []*v1alpha1.Rollout
 	History
 	// Orphans may be the Component's, after a restore. DeploymentOrphaned is true while its Deployment exists with no owner.
@@ -30,13 +30,13 @@ func (s Snapshot) Owner() (write.Kind, metav1.Object) {
 	if s.Component != nil {
 		return write.Component, s.Component
 	}
-	return write.Deployment, s.Deployment
+	return s.Workload.Kind, s.Workload
 }
 
-// Adopter returns the Rollout that has adopted the Deployment, or nil.
+// Adopter returns the Rollout that has adopted the workload, or nil.
 func (s Snapshot) Adopter() *v1alpha1.Rollout {
 	for _, rollout := range s.Consumers {
-		if s.Deployment != nil && rollout.UID == s.Deployment.AdoptedBy() {
+		if s.Workload != nil && rollout.UID == s.Workload.AdoptedBy() {
 			return rollout
 		}
 	}
@@ -50,7 +50,7 @@ type Cut struct {
 	Number   int64
 	Template workload.Template
 	Manifest Manifest
-	// Imported is true for a ReplicaSet that the Deployment ran before it was adopted.
+	// Imported is true for a template that the workload ran before it was adopted.
 	Imported bool
 
 	snapshot       Snapshot
@@ -69,23 +69,23 @@ func (s Snapshot) newCut() *Cut {
 	return cut
 }
 
-// NextTemplate returns the next revision that an adopted Deployment lacks, or nil.
+// NextTemplate returns the next revision that an adopted workload lacks, or nil.
 // A template that comes back keeps the revision that it had. One that may yet be stamped with new configuration gets none.
 func (s Snapshot) NextTemplate() *Cut {
-	d := s.Deployment
+	d := s.Workload
 	// If the adoption mark names a Rollout that is gone, the Deployment may come from a backup, and its revisions have yet to
 	// be reclaimed.
 	if s.Adopter() == nil || d.DeletionTimestamp != nil {
 		return nil
 	}
-	template, rs, found := s.Unrecorded(d)
-	if !found || (rs == nil && !config.Settled(s.Adopter(), &d.Workload)) {
+	template, ran, found := s.Unrecorded(d)
+	if !found || (ran == nil && !config.Settled(s.Adopter(), d)) {
 		return nil
 	}
 	cut := s.newCut()
-	cut.Template, cut.Imported, cut.cause = template, rs != nil, d.Annotations[workload.ChangeCauseAnnotation]
-	if rs != nil {
-		cut.cause = rs.Annotations[workload.ChangeCauseAnnotation]
+	cut.Template, cut.Imported, cut.cause = template, ran != nil, d.Annotations[workload.ChangeCauseAnnotation]
+	if ran != nil {
+		cut.cause = ran.Annotations[workload.ChangeCauseAnnotation]
 	}
 	if applied := s.Named(s.Applied); applied != nil && template.Equal(d.Template) {
 		// The template was changed on top of the Component's manifest, as by a restart. The revision keeps that manifest, so it

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/list"
 	"sluice.dev/sluice/internal/plan/workload"
 )
 
@@ -44,8 +45,11 @@ func (s Snapshot) inUse() map[*Revision]bool {
 	if c := s.Component; c != nil && c.Status.Workload != nil {
 		used[s.Named(c.Status.Workload.Revision)] = true
 	}
-	if s.Deployment != nil {
-		used[s.Of(s.Deployment.Template)] = true
+	if s.Workload != nil {
+		used[s.Of(s.Workload.Template)] = true
+		if current := list.Named(s.Native, s.Workload.Stateful.Current); current != nil {
+			used[s.Of(current.Template)] = true
+		}
 	}
 	hashes := map[string]bool{}
 	for _, rollout := range s.Consumers {
@@ -55,7 +59,7 @@ func (s Snapshot) inUse() map[*Revision]bool {
 	}
 	for _, rs := range s.ReplicaSets {
 		// A ReplicaSet that an adopted Deployment still owns is about to be handed to its revision.
-		awaited := s.Deployment != nil && s.Deployment.AdoptedBy() != "" && workload.Owner(rs) == s.Deployment.UID
+		awaited := s.Workload != nil && s.Workload.AdoptedBy() != "" && workload.Owner(rs) == s.Workload.UID
 		if rs.HasPods() || (rs.Hash != "" && hashes[rs.Hash]) || awaited {
 			used[s.Of(rs.Template)] = true
 			used[s.Newest(func(r *Revision) bool { return r.UID == workload.Owner(rs) })] = true

@@ -85,7 +85,7 @@ func TestTheLimitIsTheComponentsThenTheRolloutsThenTheWorkers(t *testing.T) {
 	rollout := &v1alpha1.Rollout{ObjectMeta: metav1.ObjectMeta{UID: "r"}}
 	s := Snapshot{
 		Component: &v1alpha1.Component{}, Consumers: []*v1alpha1.Rollout{rollout},
-		Deployment: &workload.Deployment{Workload: workload.Workload{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{v1alpha1.LabelRolloutUID: "r"}}}},
+		Workload: &workload.Workload{ObjectMeta: metav1.ObjectMeta{Labels: map[string]string{v1alpha1.LabelRolloutUID: "r"}}},
 	}
 	assert.EqualValues(t, 10, s.limit(10))
 	rollout.Spec.RevisionHistoryLimit = new(int32(5))

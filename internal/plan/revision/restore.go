@@ -85,7 +85,7 @@ func (s Snapshot) Restore(now time.Time) (writes []write.Request, until time.Tim
 	}
 	// Without its revisions and its Deployment, it would start an aborted version as if it were the first.
 	cut, _ := s.NextContent()
-	incomplete := cut != nil || (DeploymentName(c) != "" && s.Deployment == nil && !s.DeploymentOrphaned)
+	incomplete := cut != nil || (DeploymentName(c) != "" && s.Workload == nil && !s.DeploymentOrphaned)
 	until = c.CreationTimestamp.Add(RestoreWait)
 	if s.restored() && incomplete && now.Before(until) {
 		return nil, until

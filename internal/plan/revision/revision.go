@@ -1,8 +1,8 @@
 // Package revision decides which ControllerRevisions a workload needs, and which it no longer does.
 //
-// A history belongs to an adopted Deployment or to a Component. A revision's data
+// A history belongs to an adopted workload or to a Component. A revision's data
 // is {"spec":{"template":…,"workload":…}}: the pod template as the API server
-// stores it, for a Deployment, and the manifest, for a Component.
+// stores it, for a Deployment or a StatefulSet, and the manifest, for a Component.
 package revision
 
 import (
@@ -17,21 +17,23 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/list"
 	"sluice.dev/sluice/internal/plan/names"
 	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // Revision is a view of a ControllerRevision.
 type Revision struct {
 	metav1.ObjectMeta
 	Number int64
-	// Template is empty unless the workload is a Deployment, and Manifest unless it is a Component's.
+	// Template is empty unless the workload is a Deployment or a StatefulSet, and Manifest unless it is a Component's.
 	Template workload.Template
 	Manifest Manifest
 }
 
-// Decode makes a view of an unstructured ControllerRevision. Other controllers'
-// revisions hold anything, so their data is left out.
+// Decode makes a view of an unstructured ControllerRevision. The revisions of other
+// controllers than Sluice and that of StatefulSets hold anything, so their data is left out.
 func Decode(object map[string]any) (*Revision, error) {
 	var stored struct {
 		Metadata metav1.ObjectMeta `json:"metadata"`
@@ -43,7 +45,8 @@ func Decode(object map[string]any) (*Revision, error) {
 	stored.Metadata.ManagedFields = nil
 	revision := &Revision{ObjectMeta: stored.Metadata, Number: stored.Revision}
 	data, isObject := object["data"].(map[string]any)
-	if !isObject || revision.Labels[v1alpha1.LabelWorkloadUID] == "" {
+	owner := metav1.GetControllerOfNoCopy(revision)
+	if !isObject || (revision.Labels[v1alpha1.LabelWorkloadUID] == "" && (owner == nil || owner.Kind != write.StatefulSet.Name)) {
 		return revision, nil
 	}
 	// Either part may be absent, and then stays empty.
@@ -73,6 +76,8 @@ func Name(owner string, number int64) string {
 type History struct {
 	Revisions   []*Revision
 	ReplicaSets []*workload.ReplicaSet
+	// Native are the revisions that the StatefulSet controller keeps for itself, and makes pods from.
+	Native []*Revision
 	// Applied is the name of the revision that a Component last applied to the Deployment.
 	Applied string
 }
@@ -117,15 +122,18 @@ func (h History) Latest() *Revision {
 	return h.Newest(func(r *Revision) bool { return r.Content() != "" })
 }
 
-// Unrecorded returns the oldest template of a Deployment that has no revision. If that belongs to one of the Deployment's
-// ReplicaSets, it returns the ReplicaSet too.
-func (h History) Unrecorded(d *workload.Deployment) (_ workload.Template, _ *workload.ReplicaSet, found bool) {
+// Unrecorded returns the oldest template of a workload that has no revision. If the workload has run that, it also returns
+// the object that shows so: one of a Deployment's ReplicaSets, or a StatefulSet's current revision.
+func (h History) Unrecorded(d *workload.Workload) (_ workload.Template, ran *metav1.ObjectMeta, found bool) {
+	if current := list.Named(h.Native, d.Stateful.Current); current != nil && h.Of(current.Template) == nil {
+		return current.Template, &current.ObjectMeta, true
+	}
 	oldestFirst := slices.SortedFunc(slices.Values(h.ReplicaSets), func(a, b *workload.ReplicaSet) int {
 		return cmp.Or(cmp.Compare(a.Sequence(), b.Sequence()), cmp.Compare(a.Name, b.Name))
 	})
 	for _, rs := range oldestFirst {
 		if workload.Owner(rs) == d.UID && h.Of(rs.Template) == nil {
-			return rs.Template, rs, true
+			return rs.Template, &rs.ObjectMeta, true
 		}
 	}
 	return d.Template, nil, h.Of(d.Template) == nil

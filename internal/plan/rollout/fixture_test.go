@@ -41,7 +41,7 @@ func decode[T any](t require.TestingT, as func(map[string]any) (T, error), forma
 // fixture is a snapshot of a Deployment that a test may change.
 type fixture struct {
 	state.Snapshot
-	Deployment *workload.Deployment
+	Deployment *workload.Workload
 	// inPlace has the driver say that it replaces pods.
 	inPlace bool
 }

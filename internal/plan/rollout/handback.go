@@ -1,9 +1,7 @@
 package rollout
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/config"
@@ -74,11 +72,13 @@ func returnWorkload(s *state.State) []write.Request {
 		unpassed, ships = append(unpassed, o.String()), ships && s.CameWithRemoval(o.Since.Time)
 	}
 	if serving != nil && template.Stamped() && len(unpassed) == 0 {
-		return s.Driver.Unstamp(serving)
+		if writes := s.Driver.Unstamp(serving); len(writes) > 0 {
+			return writes
+		}
 	}
 	stayPaused := ((w.Paused && !shippable) || len(unpassed) > 0) && !ships
 	writes, last := s.Driver.HandBack(s.Status.Stable, stayPaused)
-	resume := fmt.Sprintf("kubectl rollout resume %s/%s", strings.ToLower(kind.Name), w.Name)
+	resume := w.Ref().ResumeCommand()
 	switch {
 	case last && stayPaused && len(unpassed) > 0:
 		writes[0].Event = new(write.Warning(kind, w, "LeftPaused", "Rollout %s no longer manages the %s, but has left it paused because the content of %s has not passed a release. "+

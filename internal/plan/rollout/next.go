@@ -57,7 +57,7 @@ func followTemplate(s *state.State, next Candidate, problem *stall.Problem) (sta
 		return progressing("StableUnavailable", "%s", notServing(s, t)), nil
 	case unchanged:
 		return afterDrain(s, v1alpha1.PhaseProgressing, state.Reportf(v1alpha1.PhaseHealthy, "Released", "%s is stable", status.Stable.Revision)), nil
-	case wanted == nil:
+	case wanted == nil || !s.Driver.Recorded():
 		return awaitRevision(s), nil
 	case awaitsFleet:
 		return member.Held(s, wanted.Name), nil

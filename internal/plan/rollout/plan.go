@@ -30,10 +30,10 @@ func (p Plan) Idle(rollout *v1alpha1.Rollout) bool {
 	return len(p.Writes) == 0 && state.Equal(p.Status, rollout.Status)
 }
 
-// FollowsCapacity reports whether the plan changes a release's weight because of how many pods are ready.
+// FollowsCapacity reports whether the plan changes a release's weight, or goes on with a move, because of which pods the Services list.
 func (p Plan) FollowsCapacity(rollout *v1alpha1.Rollout) bool {
-	was := rollout.Status.Release
-	return was.Active() && !state.Equal(was.Carried, p.Status.Release.Carried)
+	was, is := rollout.Status.Release, p.Status.Release
+	return was.Active() && (!state.Equal(was.Carried, is.Carried) || !state.Equal(was.Move, is.Move))
 }
 
 // Decide returns the plan for a Rollout.

@@ -37,6 +37,8 @@ func atRest(s *state.State) (d state.Decision) {
 	case w.Lifted():
 		status.Stable = nil
 		d.Writes, d.Report = slices.Concat(d.Writes, s.Driver.KeepPausedReady(false), neighbour.Keep(s)), state.Stalled(release.Lifted(s))
+	case s.Driver.Problem() != nil:
+		d.Report = state.Stalled(s.Driver.Problem())
 	case status.Stable == nil:
 		return adopt(s, d.Writes)
 	case bypassedAtRest(s):
@@ -130,7 +132,7 @@ func tidyUp(s *state.State) (d state.Decision, done bool) {
 // stable pods have yet to make up for them. That is no longer than the progress deadline, and zero if there are none.
 func reliefEnd(s *state.State) (end time.Time) {
 	stable, ready := s.PodSet(*s.Status.Stable), meta.FindStatusCondition(s.Status.Conditions, v1alpha1.ConditionReady)
-	if s.Status.Release == nil && stable != nil && ready != nil && stable.Available < s.Workload.Replicas &&
+	if s.Driver.Replacement() == workload.AddsPods && s.Status.Release == nil && stable != nil && ready != nil && stable.Available < s.Workload.Replicas &&
 		slices.ContainsFunc(s.PodSets, func(set *workload.PodSet) bool {
 			return set != stable && set.Replicas > 0 && set.Available > 0 && s.KeptPods(set) == 0
 		}) {
@@ -170,7 +172,7 @@ func keepHold(s *state.State, releaseIsDue bool) []write.Request {
 // holdUnchecked reports whether a decision must wait for a dry-run write: after adoption, when the policies have changed, and before the workload is resumed.
 func holdUnchecked(s *state.State) bool {
 	status, w := s.Status, s.Workload
-	if s.WorkloadGone() || s.Leaving() || w.AdoptedBy() != s.Rollout.UID || w.Lifted() || s.At().Active() {
+	if s.WorkloadGone() || s.Leaving() || w.AdoptedBy() != s.Rollout.UID || w.Lifted() || s.At().Active() || s.Driver.Problem() != nil {
 		return false
 	}
 	return status.Hold == nil || status.Hold.Policies != s.Policies ||

@@ -79,7 +79,7 @@ func recall(s *state.State, t *v1alpha1.Traffic) (report state.Report) {
 		}
 		ref := v1alpha1.RevisionRef{Revision: rev.Name, PodTemplateHash: set.Hash}
 		canary := list.Named(s.Services, traffic.CanaryService(t))
-		routed := canary != nil && canary.Spec.Selector[workload.HashLabel] == set.Hash
+		routed := canary != nil && workload.HashIn(canary.Spec.Selector) == set.Hash
 		if s.Rollout.Spec.Standby != nil && status.Standby == nil && rev.Passed() && !routed {
 			status.Standby = release.NewStandby(s, ref, set.Replicas)
 		} else if !s.At().Active() || routed {

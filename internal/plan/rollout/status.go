@@ -107,7 +107,7 @@ func setConditions(s *state.State, reason string) {
 
 func warnings(s *state.State, message string) (warnings []string) {
 	if hold := s.Status.Hold; hold != nil && !hold.Enforced {
-		warnings = append(warnings, "No admission policy enforces the hold, so unpausing the Deployment would roll out a new template without the steps; run `sluice install --crds`")
+		warnings = append(warnings, "No admission policy enforces the hold, so unpausing the "+s.Driver.Kind().Name+" would roll out a new template without the steps; run `sluice install --crds`")
 	}
 	warnings = append(warnings, outbox.Warnings(s.Status.Outbox)...)
 	if problem := releasepolicy.Problem(s.ReleasePolicies); problem != nil && problem.Message != message {

@@ -21,7 +21,7 @@ import (
 // Snapshot is the objects as they have been read. Those that do not exist are nil or left out. None may be modified.
 type Snapshot struct {
 	Rollout *v1alpha1.Rollout
-	// Driver has the workload that WorkloadName names.
+	// Driver has the workload that WorkloadOf names.
 	Driver workload.Driver
 	// Rival is the name of another Rollout that has adopted the workload.
 	Rival string
@@ -72,12 +72,17 @@ type Snapshot struct {
 	Budgets     []*policyv1.PodDisruptionBudget
 }
 
-// WorkloadName names the workload that a Rollout is about: the adopted one until that has been handed back, and then the one in its spec.
-func WorkloadName(rollout *v1alpha1.Rollout) string {
+// WorkloadOf names the workload that a Rollout is about: the adopted one until that has been handed back, and then the one in its spec.
+func WorkloadOf(rollout *v1alpha1.Rollout) workload.Ref {
 	if adopted := rollout.Status.Workload; adopted != nil {
-		return adopted.Name
+		return workload.RefTo(adopted.Kind, adopted.Name)
 	}
-	return string(rollout.Spec.WorkloadRef.Name)
+	return WorkloadIn(rollout.Spec)
+}
+
+// WorkloadIn names the workload in a Rollout's spec.
+func WorkloadIn(spec v1alpha1.RolloutSpec) workload.Ref {
+	return workload.RefTo(spec.WorkloadRef.Kind, spec.WorkloadRef.Name)
 }
 
 // Identity is that workload's identity, even after it has been deleted. The workload with its name may be nil.

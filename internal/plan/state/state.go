@@ -49,15 +49,17 @@ type State struct {
 	ForeignPods []*workload.Pod
 	// listed counts each Service's ready endpoints by the hash of their pods.
 	listed map[string]map[string]int32
+	// inService holds each pair of a Service and a pod that is one of those endpoints.
+	inService map[[2]string]bool
 }
 
 // New returns the state of a snapshot. It goes through the pods once, so that no question about them has to.
 func New(snapshot Snapshot, mode Mode, now time.Time) *State {
 	s := &State{
 		Snapshot: snapshot, Mode: mode, Now: now.Truncate(time.Microsecond), Status: *snapshot.Rollout.Status.DeepCopy(),
-		Workload: snapshot.Driver.Workload(), PodSets: snapshot.Driver.PodSets(), listed: map[string]map[string]int32{},
+		Workload: snapshot.Driver.Workload(), listed: map[string]map[string]int32{},
 	}
-	s.WorkloadUID = Identity(s.Rollout, s.Workload).UID
+	s.WorkloadUID, s.PodSets = Identity(s.Rollout, s.Workload).UID, s.Driver.PodSets(s.Status.Stable, s.Now)
 	own := make(map[string]*workload.Pod, len(s.Pods))
 	for _, set := range s.PodSets {
 		for _, pod := range set.Pods {
@@ -72,18 +74,18 @@ func New(snapshot Snapshot, mode Mode, now time.Time) *State {
 func (s *State) countEndpoints() {
 	hashes := make(map[string]string, len(s.Pods))
 	for _, pod := range slices.Concat(s.Pods, s.LiveCanaryPods) {
-		hashes[pod.Name] = pod.Labels[workload.HashLabel]
+		hashes[pod.Name] = pod.Hash()
 	}
 	// A pod is in two slices of a Service that has two address families.
-	seen := map[[2]string]bool{}
+	s.inService = map[[2]string]bool{}
 	for _, slice := range s.Slices {
 		service := slice.Labels[discoveryv1.LabelServiceName]
 		if s.listed[service] == nil {
 			s.listed[service] = map[string]int32{}
 		}
 		for _, endpoint := range slice.Endpoints {
-			if pod := endpoint.TargetRef; pod != nil && ptr.Deref(endpoint.Conditions.Ready, true) && !seen[[2]string{service, pod.Name}] {
-				seen[[2]string{service, pod.Name}] = true
+			if pod := endpoint.TargetRef; pod != nil && ptr.Deref(endpoint.Conditions.Ready, true) && !s.inService[[2]string{service, pod.Name}] {
+				s.inService[[2]string{service, pod.Name}] = true
 				s.listed[service][hashes[pod.Name]]++
 			}
 		}
@@ -99,6 +101,27 @@ func (s *State) Endpoints(service, hash string) (matching, others int32) {
 	return matching, others - matching
 }
 
+// Lists reports whether a pod is a ready endpoint of a Service.
+func (s *State) Lists(service string, pod *workload.Pod) bool {
+	return s.inService[[2]string{service, pod.Name}]
+}
+
+// Limited reports whether the two sides of a release must share a limited number of pods.
+func (s *State) Limited() bool {
+	return s.Rollout.Spec.Surge != nil || s.Driver.Replacement() == workload.ReplacesPods || s.Shrunk()
+}
+
+// Shrunk reports whether the release under way has had its stable side give up pods.
+func (s *State) Shrunk() bool { return s.At().Active() && s.Status.Release.Shrunk }
+
+// PinLabel is the pod label that Services are pinned by now.
+func (s *State) PinLabel() string {
+	if s.At().Active() && s.Status.Release.PinLabel != "" {
+		return s.Status.Release.PinLabel
+	}
+	return s.Driver.HashLabel()
+}
+
 // At is the position of the release, as Status has it.
 func (s *State) At() v1alpha1.Position { return s.Status.Release.Position() }
 
@@ -106,7 +129,7 @@ func (s *State) At() v1alpha1.Position { return s.Status.Release.Position() }
 func (s *State) Reached(moment time.Time) bool { return !s.Now.Before(moment) }
 
 // WorkloadTitle names the workload for people, as in "Deployment web".
-func (s *State) WorkloadTitle() string { return s.Driver.Kind().Name + " " + WorkloadName(s.Rollout) }
+func (s *State) WorkloadTitle() string { return WorkloadOf(s.Rollout).String() }
 
 // WorkloadGone reports whether the workload has been deleted, or replaced by another of its name.
 func (s *State) WorkloadGone() bool {
@@ -115,7 +138,7 @@ func (s *State) WorkloadGone() bool {
 
 // Leaving reports whether the user has asked for the adopted workload back.
 func (s *State) Leaving() bool {
-	return s.Rollout.DeletionTimestamp != nil || WorkloadName(s.Rollout) != string(s.Rollout.Spec.WorkloadRef.Name)
+	return s.Rollout.DeletionTimestamp != nil || WorkloadOf(s.Rollout) != WorkloadIn(s.Rollout.Spec)
 }
 
 // InControl is false until a revision is stable, and once the workload has gone or rolls by itself.

@@ -262,7 +262,7 @@ func (p *RenderPlan) confirmedOrSettled(routing *v1alpha1.TrafficRouting, tally 
 func SplitOf(claim v1alpha1.Claim) route.Split {
 	split := route.Split{Service: string(claim.Service), Canary: string(claim.CanaryService), Strategy: claim.Strategy, Mirror: claim.Mirror}
 	split.Subsets, split.Rollout, split.Release = claim.Subsets, string(claim.Rollout), claim.Release
-	split.Reach = split.Canary
+	split.Reach, split.Shrunk = cmp.Or(string(claim.WitnessService), split.Canary), claim.StableShrunk
 	if claim.State == v1alpha1.ClaimReturning {
 		split.Reach = cmp.Or(string(claim.WitnessService), split.Service)
 	}

@@ -62,8 +62,8 @@ func CompareRefs(a, b v1alpha1.ConfigRef) int {
 
 // ConfigLabel is the value of LabelConfig on a workload's copies, and on the pods that use them.
 // It holds the workload's name and not its UID, so that it is still right after a restore.
-func ConfigLabel(workload string) string {
-	return names.Join(workload, "", validation.LabelValueMaxLength)
+func ConfigLabel(workload Ref) string {
+	return names.Join(workload.UniqueName(), "", validation.LabelValueMaxLength)
 }
 
 // SeenConfig returns the content that each listed object had when Sluice last stamped the workload.

@@ -1,14 +1,13 @@
 package workload
 
 import (
-	"strings"
 	"time"
 
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
@@ -17,11 +16,15 @@ import (
 type Driver interface {
 	Kind() write.Kind
 	Replacement() Replacement
+	// HashLabel is the label that tells the pods of its revisions apart.
+	HashLabel() string
+	// Problem says why the workload cannot be released as its user has written it, if it cannot.
+	Problem() *stall.Problem
 
 	// Workload returns the object with the workload's name, or nil. It may be a later one than the one that was adopted.
 	Workload() *Workload
-	// PodSets returns the pods of each revision.
-	PodSets() []*PodSet
+	// PodSets returns the pods of each revision. Stable is nil if no revision is.
+	PodSets(stable *v1alpha1.RevisionRef, now time.Time) []*PodSet
 	// Recorded reports whether the workload's template, and each that it runs, has a revision.
 	Recorded() bool
 	// Ref returns a revision with the hash that its pods have, or will have.
@@ -42,14 +45,21 @@ type Driver interface {
 
 	// Create makes a revision's pod set, with no pods.
 	Create(v1alpha1.RevisionRef) []write.Request
-	// Scale sizes a pod set that Sluice manages, and stamps it with an intent.
+	// Scale sizes a pod set that Sluice manages, and stamps it with an intent. Where pods are replaced, it removes one at a time, and adds none.
 	Scale(set *PodSet, replicas int32, intent string) []write.Request
 	// Promote leaves one revision's pods, and no others, to the workload's own controller. It reports whether that has been done.
 	Promote(stable v1alpha1.RevisionRef) (_ []write.Request, done bool)
 
+	// Arrange takes the place of Create, Scale and Promote while both sides of a release must share a limited number of pods.
+	Arrange(Arrangement) ([]write.Request, Progress)
+	// NextToGo returns the pods that a set may lose now, in the order in which they should go, or else says what they wait for.
+	NextToGo(set *PodSet, now time.Time) (_ []*Pod, blocked string)
+	// KeepOrphans leaves a revision's pods running, at a size, if the workload has been deleted without its pods.
+	KeepOrphans(stable v1alpha1.RevisionRef, replicas int32) []write.Request
+
 	// Stamp makes the template name some copies of its configuration, and holds the workload. Seen is for SeenConfig to return.
 	Stamp(copies, seen Versions) write.Request
-	// Unstamp returns the next writes that make a pod set's new pods use the original configuration. It replaces no pod.
+	// Unstamp returns the next writes, if any are left, that make a pod set's new pods use the original configuration. It replaces no pod.
 	Unstamp(set *PodSet) []write.Request
 
 	// HandBack returns the next writes that give the workload back, with no stamp in its template. Stable is nil if no revision is.
@@ -71,43 +81,6 @@ const (
 	ReplacesPods
 )
 
-// Workload is what every kind of workload has.
-type Workload struct {
-	metav1.ObjectMeta
-	Replicas int32
-	// Paused is true while its own controller starts no pod of a new template.
-	Paused   bool
-	Selector metav1.LabelSelector
-	Template Template
-	// ProgressDeadline is the user's, also while Sluice has switched it off.
-	ProgressDeadline time.Duration
-	// AppliedAt is when Helm or Flux last changed it, if either has.
-	AppliedAt time.Time
-}
-
-// AdoptedBy is the UID of the Rollout whose mark the workload carries, if any.
-func (w *Workload) AdoptedBy() types.UID { return types.UID(w.Labels[v1alpha1.LabelRolloutUID]) }
-
-// Component returns the reference to the Component that applies the workload, or nil.
-func (w *Workload) Component() *metav1.OwnerReference {
-	if owner := metav1.GetControllerOfNoCopy(w); owner != nil && owner.Kind == "Component" && strings.HasPrefix(owner.APIVersion, v1alpha1.GroupVersion.Group+"/") {
-		return owner
-	}
-	return nil
-}
-
-// Identity is what finds the workload's history, even after it has been deleted.
-func (w *Workload) Identity() v1alpha1.AdoptedWorkload {
-	identity := v1alpha1.AdoptedWorkload{Name: w.Name, UID: w.UID}
-	if component := w.Component(); component != nil {
-		identity.ComponentUID = component.UID
-	}
-	return identity
-}
-
-// Lifted reports whether a person has exempted the workload from the hold.
-func (w *Workload) Lifted() bool { return w.Labels[v1alpha1.LabelHold] == v1alpha1.HoldLifted }
-
 // PodSet is the pods of one revision.
 type PodSet struct {
 	// Title names it for people, as in "ReplicaSet web-5d4f".
@@ -120,6 +93,10 @@ type PodSet struct {
 	Manager  Manager
 	// Replicas is the size asked for, and Available is how many of its pods can serve.
 	Replicas, Available int32
+	// NextAvailable is when a further pod becomes available with time alone, if no change of an object will tell of that.
+	NextAvailable time.Time
+	// Successor is the hash of the pods that take the place of those that Scale removes, where pods are replaced.
+	Successor string
 	// HasPods is true if it has pods or is about to. Emptied is true once its controller has deleted them all.
 	HasPods, Emptied bool
 	// Failure says why its pods cannot be created, if they cannot. OverQuota is true when that is a ResourceQuota's refusal.

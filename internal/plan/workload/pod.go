@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,13 +25,18 @@ type Pod struct {
 	Ended bool
 	// Ready is true while it is ready and has not been deleted.
 	Ready bool
-	IP    string
+	// ReadySince is when it last became ready.
+	ReadySince time.Time
+	IP         string
 	// IPs are its addresses in both families. A pod that has ended has none, as another may have them by now.
 	IPs     []string
 	Trouble Trouble
 	// Ports are those of its containers and sidecars, if it has annotations of the mesh.
 	Ports []corev1.ContainerPort
 }
+
+// Live reports whether the pod has neither ended nor been deleted.
+func (p *Pod) Live() bool { return !p.Ended && p.DeletionTimestamp == nil }
 
 // podFields are the parts of a Pod that the view is made from. Pods are the most numerous objects, so no more is decoded.
 type podFields struct {
@@ -47,6 +53,7 @@ type podFields struct {
 			Type    corev1.PodConditionType `json:"type"`
 			Status  corev1.ConditionStatus  `json:"status"`
 			Message string                  `json:"message"`
+			Since   metav1.Time             `json:"lastTransitionTime"`
 		} `json:"conditions"`
 		InitContainers []containerStatus `json:"initContainerStatuses"`
 		Containers     []containerStatus `json:"containerStatuses"`
@@ -68,7 +75,8 @@ func DecodePod(object map[string]any) (*Pod, error) {
 	pod := &Pod{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace: stored.GetNamespace(), Name: stored.GetName(), UID: stored.GetUID(), ResourceVersion: stored.GetResourceVersion(),
-			Labels: stored.GetLabels(), OwnerReferences: stored.GetOwnerReferences(), DeletionTimestamp: stored.GetDeletionTimestamp(),
+			Labels: stored.GetLabels(), OwnerReferences: stored.GetOwnerReferences(),
+			CreationTimestamp: stored.GetCreationTimestamp(), DeletionTimestamp: stored.GetDeletionTimestamp(),
 		},
 		Ended: status.Phase == corev1.PodSucceeded || status.Phase == corev1.PodFailed || status.Reason == "Evicted",
 		IP:    status.PodIP,
@@ -83,7 +91,9 @@ func DecodePod(object map[string]any) (*Pod, error) {
 		if condition.Type == corev1.PodScheduled && condition.Status == corev1.ConditionFalse {
 			pod.Trouble.Message = "it cannot be scheduled: " + text.Line(condition.Message, 300)
 		}
-		pod.Ready = pod.Ready || (condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue && pod.DeletionTimestamp == nil && !pod.Ended)
+		if condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue && pod.Live() {
+			pod.Ready, pod.ReadySince = true, condition.Since.Time
+		}
 	}
 	annotations := stored.GetAnnotations()
 	maps.DeleteFunc(annotations, func(key, _ string) bool {

@@ -17,9 +17,6 @@ import (
 	"sluice.dev/sluice/internal/plan/names"
 )
 
-// HashLabel is the label by which the Deployment controller tells ReplicaSets apart.
-const HashLabel = "pod-template-hash"
-
 // Template is a pod template, kept unstructured so that fields newer than this
 // program survive. The Deployment controller recognises its ReplicaSet by
 // equality but for HashLabel, and so does Equal.
@@ -44,6 +41,9 @@ func TemplateOf(object map[string]any) (Template, error) {
 		return Template{}, fmt.Errorf("spec.template is missing or not an object")
 	}
 	unstructured.RemoveNestedField(fields, "metadata", "labels", HashLabel)
+	unstructured.RemoveNestedField(fields, "metadata", "labels", v1alpha1.LabelServing)
+	// The StatefulSet controller stores a template as a patch.
+	delete(fields, "$patch")
 	// API servers before 1.34 write this as null, and later ones leave it out.
 	unstructured.RemoveNestedField(fields, "metadata", "creationTimestamp")
 	labels, _, err := unstructured.NestedStringMap(fields, "metadata", "labels")

@@ -3,131 +3,135 @@
 package workload
 
 import (
-	"fmt"
-	"math"
-	"regexp"
-	"slices"
-	"strconv"
+	"strings"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"sluice.dev/sluice/api/v1alpha1"
-	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/internal/plan/write"
 )
-
-// SequenceAnnotation is where the Deployment controller numbers its ReplicaSets.
-const SequenceAnnotation = "deployment.kubernetes.io/revision"
 
 // ChangeCauseAnnotation is the user's note on why a template changed.
 const ChangeCauseAnnotation = "kubernetes.io/change-cause"
 
-// Deployment is a view of a Deployment.
-type Deployment struct {
-	Workload
+// Kinds are the kinds of workload that a Rollout can release.
+var Kinds = []write.Kind{write.Deployment, write.StatefulSet}
+
+// Ref names a workload within a namespace.
+type Ref struct {
+	Kind write.Kind
+	Name string
+}
+
+// RefTo returns the workload with a name and one of Kinds. With no kind, it is a Deployment.
+func RefTo[Name ~string](kind string, name Name) Ref {
+	if kind == write.StatefulSet.Name {
+		return Ref{write.StatefulSet, string(name)}
+	}
+	return Ref{write.Deployment, string(name)}
+}
+
+// String names the workload for people, as in "Deployment web".
+func (r Ref) String() string { return r.Kind.Name + " " + r.Name }
+
+// Argument names it for kubectl, as in "deployment/web".
+func (r Ref) Argument() string { return strings.ToLower(r.Kind.Name) + "/" + r.Name }
+
+// ResumeCommand is the command that lets its own controller roll out its template.
+func (r Ref) ResumeCommand() string {
+	if r.Kind == write.StatefulSet {
+		return "kubectl patch " + r.Argument() + ` -p '{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}'`
+	}
+	return "kubectl rollout resume " + r.Argument()
+}
+
+// UniqueName differs for a Deployment and a StatefulSet that have the same name.
+func (r Ref) UniqueName() string {
+	if r.Kind == write.StatefulSet {
+		return r.Name + ".statefulset"
+	}
+	return r.Name
+}
+
+// Workload is a view of a Deployment or a StatefulSet.
+type Workload struct {
+	metav1.ObjectMeta
+	Kind     write.Kind
+	Replicas int32
+	// Paused is true while its own controller starts no pod of a new template.
+	Paused   bool
+	Selector metav1.LabelSelector
+	Template Template
+	// ProgressDeadline is the user's, also while Sluice has switched it off.
+	ProgressDeadline time.Duration
+	// AppliedAt is when Helm or Flux last changed it, if either has.
+	AppliedAt       time.Time
 	MinReadySeconds int32
-	// DeadlineOff is true while Sluice has switched the progress deadline off.
+	// MaxUnavailable is how many of its pods a rolling update may do without, beside any that it is replacing.
+	MaxUnavailable int32
+	// Observed is true when its own controller has seen this generation.
+	Observed  bool
+	Available int32
+
+	// DeadlineOff is true while Sluice has switched a Deployment's progress deadline off.
 	DeadlineOff bool
 	// DeadlineFree is true where a tool that waits applies the Deployment, and none would take another deadline for drift.
 	DeadlineFree bool
-	// Observed is true when the Deployment controller has seen this generation.
-	Observed  bool
-	Available int32
+	// Stateful is the zero value, unless the workload is a StatefulSet.
+	Stateful Stateful
 }
 
-// DecodeDeployment makes a view of an unstructured Deployment.
-func DecodeDeployment(object map[string]any) (*Deployment, error) {
-	var d appsv1.Deployment
-	template, err := split(object, &d)
-	if err != nil {
-		return nil, err
-	}
-	seconds := int(ptr.Deref(d.Spec.ProgressDeadlineSeconds, 0))
-	off := seconds == math.MaxInt32
-	if users, err := strconv.Atoi(d.Labels[v1alpha1.LabelProgressDeadline]); off && err == nil {
-		seconds = users
-	}
-	view := &Deployment{
-		Workload: Workload{
-			ObjectMeta: compact(d.ObjectMeta), Replicas: ptr.Deref(d.Spec.Replicas, 1), Paused: d.Spec.Paused, Template: template,
-			Selector: ptr.Deref(d.Spec.Selector, metav1.LabelSelector{}), ProgressDeadline: time.Duration(seconds) * time.Second,
-		},
-		MinReadySeconds: d.Spec.MinReadySeconds, DeadlineOff: off, DeadlineFree: deadlineFree(d.ManagedFields),
-		Observed: d.Status.ObservedGeneration >= d.Generation, Available: d.Status.AvailableReplicas,
-	}
-	view.ManagedFields = d.ManagedFields
-	for _, entry := range d.ManagedFields {
-		if (write.IsHelm(entry) || write.IsFlux(entry)) && entry.Time != nil && entry.Time.After(view.AppliedAt) {
-			view.AppliedAt = entry.Time.Time
+func newWorkload(kind write.Kind, meta metav1.ObjectMeta, replicas *int32, selector *metav1.LabelSelector, template Template) *Workload {
+	w := &Workload{ObjectMeta: compact(meta), Kind: kind, Replicas: ptr.Deref(replicas, 1), Selector: ptr.Deref(selector, metav1.LabelSelector{}), Template: template}
+	w.ManagedFields = meta.ManagedFields
+	for _, entry := range meta.ManagedFields {
+		if (write.IsHelm(entry) || write.IsFlux(entry)) && entry.Time != nil && entry.Time.After(w.AppliedAt) {
+			w.AppliedAt = entry.Time.Time
 		}
 	}
-	return view, nil
+	return w
 }
 
-func deadlineFree(managers []metav1.ManagedFieldsEntry) bool {
-	return slices.ContainsFunc(managers, func(entry metav1.ManagedFieldsEntry) bool {
-		return write.IsHelm(entry) || (write.IsFlux(entry) && !write.Owns(entry, "spec", "progressDeadlineSeconds"))
-	})
-}
-
-// ReplicaSet is a view of a ReplicaSet.
-type ReplicaSet struct {
-	metav1.ObjectMeta
-	Hash     string
-	Template Template
-	// Replicas is the size asked for; Pods and Available are what its controller reports.
-	Replicas, Pods, Available int32
-	// Observed is true when the ReplicaSet controller has seen this generation.
-	Observed bool
-	// Failure says why its controller cannot create pods, if it cannot.
-	Failure string
-	// OverQuota is true when that is a ResourceQuota's refusal.
-	OverQuota bool
-}
-
-// quotaRefusal finds the words of the ResourceQuota plugin. Those of other admission plugins may quote the template.
-var quotaRefusal = regexp.MustCompile(`^pods "[^"]*" is forbidden: ((?:exceeded|failed|insufficient|status unknown for) quota\b.*)$`)
-
-// DecodeReplicaSet makes a view of an unstructured ReplicaSet.
-func DecodeReplicaSet(object map[string]any) (*ReplicaSet, error) {
-	var rs appsv1.ReplicaSet
-	template, err := split(object, &rs)
-	if err != nil {
-		return nil, err
+// Decode makes a view of an unstructured workload of a kind.
+func Decode(kind write.Kind, object map[string]any) (*Workload, error) {
+	if kind == write.StatefulSet {
+		return DecodeStatefulSet(object)
 	}
-	view := &ReplicaSet{
-		ObjectMeta: compact(rs.ObjectMeta), Hash: rs.Spec.Template.Labels[HashLabel], Template: template,
-		Replicas: ptr.Deref(rs.Spec.Replicas, 1), Pods: rs.Status.Replicas, Available: rs.Status.AvailableReplicas,
-		Observed: rs.Status.ObservedGeneration >= rs.Generation,
-	}
-	for _, condition := range rs.Status.Conditions {
-		if condition.Type != appsv1.ReplicaSetReplicaFailure || condition.Status != corev1.ConditionTrue {
-			continue
-		}
-		view.Failure = fmt.Sprintf("ReplicaSet %s reports %s; see `kubectl describe replicaset %[1]s`", rs.Name, condition.Reason)
-		if words := quotaRefusal.FindStringSubmatch(condition.Message); words != nil {
-			view.Failure, view.OverQuota = text.Line(words[1], 500), true
-		}
-	}
-	return view, nil
+	return DecodeDeployment(object)
 }
 
-// HasPods reports whether the ReplicaSet has pods, or is about to.
-func (rs *ReplicaSet) HasPods() bool { return rs.Replicas > 0 || rs.Pods > 0 }
+// Ref returns its kind and its name.
+func (w *Workload) Ref() Ref { return Ref{w.Kind, w.Name} }
 
-// Sequence is the Deployment controller's number for the ReplicaSet, or 0.
-func (rs *ReplicaSet) Sequence() int64 {
-	sequence, err := strconv.ParseInt(rs.Annotations[SequenceAnnotation], 10, 64)
-	if err != nil {
-		return 0
+// AdoptedBy is the UID of the Rollout whose mark the workload carries, if any.
+func (w *Workload) AdoptedBy() types.UID { return types.UID(w.Labels[v1alpha1.LabelRolloutUID]) }
+
+// Component returns the reference to the Component that applies the workload, or nil.
+func (w *Workload) Component() *metav1.OwnerReference {
+	if owner := metav1.GetControllerOfNoCopy(w); owner != nil && owner.Kind == "Component" && strings.HasPrefix(owner.APIVersion, v1alpha1.GroupVersion.Group+"/") {
+		return owner
 	}
-	return sequence
+	return nil
 }
+
+// Identity is what finds the workload's history, even after it has been deleted.
+func (w *Workload) Identity() v1alpha1.AdoptedWorkload {
+	identity := v1alpha1.AdoptedWorkload{Name: w.Name, UID: w.UID}
+	if w.Kind == write.StatefulSet {
+		identity.Kind = w.Kind.Name
+	}
+	if component := w.Component(); component != nil {
+		identity.ComponentUID = component.UID
+	}
+	return identity
+}
+
+// Lifted reports whether a person has exempted the workload from the hold.
+func (w *Workload) Lifted() bool { return w.Labels[v1alpha1.LabelHold] == v1alpha1.HoldLifted }
 
 // Owner returns the UID of an object's controller, or nothing.
 func Owner(object metav1.Object) types.UID {

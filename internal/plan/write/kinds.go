@@ -25,6 +25,7 @@ var (
 	ZoneEgress       = ownKind("zoneegresses", "ZoneEgress")
 
 	Deployment     = kind("apps", "v1", "deployments", "Deployment")
+	StatefulSet    = kind("apps", "v1", "statefulsets", "StatefulSet")
 	ReplicaSet     = kind("apps", "v1", "replicasets", "ReplicaSet")
 	Revision       = kind("apps", "v1", "controllerrevisions", "ControllerRevision")
 	Namespace      = kind("", "v1", "namespaces", "Namespace")

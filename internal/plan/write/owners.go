@@ -120,7 +120,7 @@ func RestoreOwners(kind Kind, stored metav1.Object, before []metav1.ManagedField
 		return nil
 	}
 	taken := within(fieldsOf(entries[at]), "spec")
-	if kind == Deployment || !slices.ContainsFunc(before, isArgoCD) {
+	if kind == Deployment || kind == StatefulSet || !slices.ContainsFunc(before, isArgoCD) {
 		entries[at] = withFields(entries[at], fieldsOf(entries[at]).Difference(taken))
 	}
 	for _, was := range before {
@@ -158,10 +158,10 @@ func addFields(entries []metav1.ManagedFieldsEntry, to metav1.ManagedFieldsEntry
 	return append(entries, withFields(to, fields))
 }
 
-// HandBack returns the write, if one is due, that leaves a manager none of a Deployment's fields. Each goes to
+// HandBack returns the write, if one is due, that leaves a manager none of a workload's fields. Each goes to
 // the applier that had it before. With adopt, the applier of the manifest also gets what is new in the pod template,
 // so that its next apply removes whatever the manifest lacks.
-func HandBack(stored metav1.Object, before []metav1.ManagedFieldsEntry, manager string, adopt bool) []Request {
+func HandBack(kind Kind, stored metav1.Object, before []metav1.ManagedFieldsEntry, manager string, adopt bool) []Request {
 	taken, entries := fieldpath.NewSet(), []metav1.ManagedFieldsEntry{}
 	for _, entry := range stored.GetManagedFields() {
 		if entry.Manager == manager {
@@ -181,15 +181,15 @@ func HandBack(stored metav1.Object, before []metav1.ManagedFieldsEntry, manager 
 		entries, unowned = addFields(entries, was, fieldsOf(was).Intersection(taken)), unowned.Difference(fieldsOf(was))
 	}
 	for _, was := range appliers {
-		// The owner of the selector applies the whole manifest: every Deployment's manifest has a selector, and no partial apply does.
+		// The owner of the selector applies the whole manifest: every workload's manifest has a selector, and no partial apply does.
 		if adopt && Owns(was, "spec", "selector") {
 			entries = addFields(entries, was, unowned)
 		}
 	}
-	return []Request{writeOwners(Deployment, stored, entries, "give the fields back to their owners")}
+	return []Request{writeOwners(kind, stored, entries, "give the fields back to their owners")}
 }
 
-// TemplateAppliers returns as much of a Deployment's managedFields as HandBack needs after a change of the pod template.
+// TemplateAppliers returns as much of a workload's managedFields as HandBack needs after a change of the pod template.
 func TemplateAppliers(seen metav1.Object) (appliers []metav1.ManagedFieldsEntry) {
 	for _, entry := range seen.GetManagedFields() {
 		fields := fieldsOf(entry)

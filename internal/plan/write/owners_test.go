@@ -71,9 +71,9 @@ func TestRestoreOwners(t *testing.T) {
 func TestHandBackGivesEachFieldToItsApplierAndNewOnesToTheManifests(t *testing.T) {
 	before := managers("helm Apply spec.selector spec.template.port", "updater Apply spec.template.image")
 	stored := owned("helm Apply spec.selector", "cli Update metadata.cause spec.template.env spec.template.image spec.template.port")
-	assert.Equal(t, []string{"helm Apply spec.selector spec.template.env spec.template.port", "updater Apply spec.template.image"}, written(HandBack(stored, before, "cli", true)))
-	assert.Equal(t, []string{"helm Apply spec.selector spec.template.port", "updater Apply spec.template.image"}, written(HandBack(stored, before, "cli", false)))
-	assert.Empty(t, HandBack(owned("helm Apply spec.selector"), before, "cli", true))
+	assert.Equal(t, []string{"helm Apply spec.selector spec.template.env spec.template.port", "updater Apply spec.template.image"}, written(HandBack(Deployment, stored, before, "cli", true)))
+	assert.Equal(t, []string{"helm Apply spec.selector spec.template.port", "updater Apply spec.template.image"}, written(HandBack(Deployment, stored, before, "cli", false)))
+	assert.Empty(t, HandBack(Deployment, owned("helm Apply spec.selector"), before, "cli", true))
 }
 
 func TestDisownKeepsOnlyTheMarksOfAGuardedObject(t *testing.T) {

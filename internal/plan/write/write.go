@@ -104,6 +104,14 @@ func Difference(current, wanted map[string]string) Fields {
 	return patch
 }
 
+// OrNothing returns the value for a patch that removes a key if it is to be empty.
+func OrNothing(value string) any {
+	if value == "" {
+		return nil
+	}
+	return value
+}
+
 // Replacement returns the merge patch that turns one map, such as a selector, into another.
 func Replacement(current, wanted map[string]string) Fields {
 	patch := Fields{}

@@ -40,7 +40,7 @@ const (
 type State struct {
 	Rollout     *v1alpha1.Rollout
 	Routing     *v1alpha1.TrafficRouting
-	Deployment  *workload.Deployment
+	Deployment  *workload.Workload
 	ReplicaSets []*workload.ReplicaSet
 	Services    map[string]*corev1.Service
 	Route       *gatewayv1.HTTPRoute

@@ -40,8 +40,8 @@ func listed[T metav1.Object](objects []T) []string {
 	return all
 }
 
-func (w *world) status() v1alpha1.RolloutStatus   { return get(w, api.Live.Rollouts, "web").Status }
-func (w *world) deployment() *workload.Deployment { return get(w, api.Live.Deployments, "web") }
+func (w *world) status() v1alpha1.RolloutStatus { return get(w, api.Live.Rollouts, "web").Status }
+func (w *world) deployment() *workload.Workload { return get(w, api.Live.Deployments, "web") }
 
 // object returns an object as it is stored, or nothing.
 func (w *world) object(kind write.Kind, name string) map[string]any {

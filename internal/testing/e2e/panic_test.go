@@ -72,7 +72,7 @@ func TestOtherKindsTellOfAPanicUntilTheWorkerSucceeds(t *testing.T) {
 	require.NoError(t, (&routes.Controller{Kube: direct}).Stall(w.ctx, key("web"), cause))
 	require.NoError(t, (&revisions.Components{Store: store}).Stall(w.ctx, key("settings"), cause))
 	require.NoError(t, (&gateways.Controller{Kube: direct}).Stall(w.ctx, key("edge"), cause))
-	require.NoError(t, (&revisions.Deployments{Store: store}).Stall(w.ctx, key("web"), cause))
+	require.NoError(t, (&revisions.Workloads{Store: store}).Stall(w.ctx, key("web"), cause))
 	require.NoError(t, (&analyses.Controller{Kube: direct}).Stall(w.ctx, key("web"), cause))
 	require.NoError(t, (&notifications.Controller{Kube: direct}).Stall(w.ctx, key("web"), cause))
 

@@ -43,7 +43,7 @@ func (c *Cluster) admit(was *object, is fields) (fields, error) {
 }
 
 func (c *Cluster) hold(was *object, is fields) (fields, error) {
-	d, rollout := viewOf[*workload.Deployment](was), c.Rollout()
+	d, rollout := viewOf[*workload.Workload](was), c.Rollout()
 	if d.AdoptedBy() == "" && (rollout == nil || rollout.DeletionTimestamp != nil) {
 		return is, nil
 	}

@@ -173,8 +173,8 @@ func (c *Cluster) Rollout() *v1alpha1.Rollout {
 }
 
 // Deployment returns the application's Deployment, or nil.
-func (c *Cluster) Deployment() *workload.Deployment {
-	return viewOf[*workload.Deployment](c.api.get(write.Deployment, app))
+func (c *Cluster) Deployment() *workload.Workload {
+	return viewOf[*workload.Workload](c.api.get(write.Deployment, app))
 }
 
 // Service returns a Service, or nil.

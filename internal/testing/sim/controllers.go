@@ -74,7 +74,7 @@ func ownedBy(owner *object) []any {
 // ReplicaSet if none has pods. Any other finds or makes the ReplicaSet for its template, and empties the others once that is available.
 func (c *Cluster) syncDeployments() {
 	for _, stored := range c.api.list(write.Deployment) {
-		d := viewOf[*workload.Deployment](stored)
+		d := viewOf[*workload.Workload](stored)
 		owned := slices.DeleteFunc(c.ReplicaSets(), func(rs *workload.ReplicaSet) bool { return workload.Owner(rs) != d.UID })
 		slices.SortFunc(owned, func(a, b *workload.ReplicaSet) int { return cmp.Compare(a.UID, b.UID) })
 		var current *workload.ReplicaSet
@@ -109,7 +109,7 @@ func (c *Cluster) scale(rs *workload.ReplicaSet, replicas int32) {
 }
 
 func (c *Cluster) createReplicaSet(deployment *object, sequence int) {
-	d := viewOf[*workload.Deployment](deployment)
+	d := viewOf[*workload.Workload](deployment)
 	hash := names.Digest(9, d.Template.Digest(), strconv.Itoa(c.api.version))
 	template := merge(at(deployment.fields, "spec", "template"), fields{"metadata": fields{"labels": fields{workload.HashLabel: hash}}})
 	must(c.api.create(kubernetes, write.ReplicaSet, fields{

@@ -35,7 +35,7 @@ func (c *Cluster) describe(o *object) string {
 			claims += fmt.Sprintf("%s at %d%%, ", claim.State, claim.Weight)
 		}
 		return fmt.Sprintf("%sgeneration %d, observed %d: %s", claims, view.Generation, view.Status.ObservedGeneration, view.Status.Message)
-	case *workload.Deployment:
+	case *workload.Workload:
 		return fmt.Sprintf("%d of %s, paused %t %s", view.Replicas, imageOf(at(o.fields, "spec", "template")), view.Paused, view.Template.Copies)
 	case *config.Object:
 		return fmt.Sprint(o.fields["data"])

@@ -35,7 +35,7 @@ type worker struct {
 
 	rollouts  *rollouts.Controller
 	routes    *routes.Controller
-	revisions *revisions.Deployments
+	revisions *revisions.Workloads
 	configs   *configs.Controller
 }
 
@@ -51,7 +51,7 @@ func (c *Cluster) newWorker(number int) *worker {
 	access := reconcile.Kube{Client: client, Cache: w.cache.Cache, Events: w, Log: zap.NewNop(), Runtime: c.scheduler}
 	w.rollouts = &rollouts.Controller{Kube: access, Policies: &kube.Policies{}, Metrics: recorder}
 	w.routes = &routes.Controller{Kube: access, Ask: c.ask, Metrics: recorder}
-	w.revisions = &revisions.Deployments{Store: revisions.Store{Kube: access, Limit: 3}}
+	w.revisions = &revisions.Workloads{Kind: write.Deployment, Store: revisions.Store{Kube: access, Limit: 3}}
 	w.configs = &configs.Controller{Kube: access, PolicyInstalled: func() bool { return c.config.Policies == OnChange }}
 	return w
 }

@@ -43,7 +43,7 @@ func (p *Policy) ruleSettings() (settings []setting) {
 // MUTUAL, which a split does not change. In mode ISTIO_MUTUAL it derives name and SANs from the twin, which is right.
 func (p *Policy) ruleFor(spec fields, service, twin string, overriding []setting) fields {
 	spec["host"] = twin + strings.TrimPrefix(route.String(spec, "host"), service)
-	p.pin(spec, nil, "")
+	p.pin(spec, nil, "", "")
 	if slices.Contains(overriding, p.ruleSetting(trafficPolicy)) {
 		delete(spec, trafficPolicy)
 	}

@@ -18,7 +18,7 @@ import (
 type Subset struct {
 	Rule *Policy
 	Name string
-	// Labels are those that the user wrote, and Pin is the pod-template-hash that Sluice has added, if any.
+	// Labels are those that the user wrote, and Pin is the hash that Sluice has added, if any.
 	Labels labels.Set
 	Pin    string
 }
@@ -36,7 +36,7 @@ func (p *Policy) Subsets() (subsets []Subset) {
 			subset.Labels[key] = route.String(route.Map(stored, "labels"), key)
 		}
 		if subset.Pin != "" {
-			delete(subset.Labels, workload.HashLabel)
+			subset.Labels = workload.WithoutPin(subset.Labels)
 		}
 		subsets = append(subsets, subset)
 	}
@@ -46,10 +46,12 @@ func (p *Policy) Subsets() (subsets []Subset) {
 // pinOf returns the hash that Sluice has added to a subset, as opposed to one that the user wrote. The user may have
 // renamed a subset that is pinned.
 func (p *Policy) pinOf(subset fields) string {
-	hash := route.String(route.Map(subset, "labels"), workload.HashLabel)
 	guarded := slices.Contains(strings.Split(p.Annotations[v1alpha1.AnnotationSubsets], ","), route.String(subset, "name"))
-	if guarded || slices.Contains(strings.Split(p.Annotations[v1alpha1.AnnotationPodLabels], ","), workload.HashLabel+"="+hash) {
-		return hash
+	for _, label := range workload.PinLabels {
+		hash := route.String(route.Map(subset, "labels"), label)
+		if hash != "" && (guarded || slices.Contains(strings.Split(p.Annotations[v1alpha1.AnnotationPodLabels], ","), label+"="+hash)) {
+			return hash
+		}
 	}
 	return ""
 }
@@ -59,26 +61,28 @@ func (p *Policy) GuardedFor() types.UID {
 	return types.UID(p.Annotations[v1alpha1.AnnotationGuardedFor])
 }
 
-// Pinned returns the patch of the spec that pins some subsets to a hash and unpins all others, or nil if nothing needs to change.
-func (p *Policy) Pinned(names []string, hash string) write.Fields {
+// Pinned returns the patch of the spec that pins some subsets to a hash in a label, and unpins all others, or nil if nothing needs to change.
+func (p *Policy) Pinned(names []string, label, hash string) write.Fields {
 	spec := route.Clone(p.spec)
-	p.pin(spec, names, hash)
+	p.pin(spec, names, label, hash)
 	if route.Digest(spec) == route.Digest(p.spec) {
 		return nil
 	}
 	return write.Fields{"subsets": spec["subsets"]}
 }
 
-func (p *Policy) pin(spec fields, names []string, hash string) {
+func (p *Policy) pin(spec fields, names []string, label, hash string) {
 	for _, subset := range route.List(spec, "subsets") {
-		switch {
-		case hash != "" && slices.Contains(names, route.String(subset, "name")):
-			route.Ensure(subset, "labels")[workload.HashLabel] = hash
-		case p.pinOf(subset) == "":
-		case len(route.Map(subset, "labels")) == 1:
-			delete(subset, "labels")
-		default:
-			delete(route.Map(subset, "labels"), workload.HashLabel)
+		if p.pinOf(subset) != "" {
+			for _, old := range workload.PinLabels {
+				delete(route.Map(subset, "labels"), old)
+			}
+			if len(route.Map(subset, "labels")) == 0 {
+				delete(subset, "labels")
+			}
+		}
+		if hash != "" && slices.Contains(names, route.String(subset, "name")) {
+			route.Ensure(subset, "labels")[label] = hash
 		}
 	}
 }

@@ -47,6 +47,8 @@ type Split struct {
 	Mirror int32 `json:"mirror,omitempty"`
 	// Reach is the Service, with the same ports, that proxies must prove they can reach.
 	Reach string `json:"reach"`
+	// Shrunk is true if the Service has too few pods to do without the canary.
+	Shrunk bool `json:"shrunk,omitempty"`
 	// Rollout and Release say whose split it is.
 	Rollout string `json:"rollout,omitempty"`
 	Release string `json:"release,omitempty"`
@@ -286,7 +288,7 @@ func (r *Route) rewrite(owner string, edit *Edit) (_ Outcome, changed bool, _ er
 
 // patch returns the write that stores a record and some changes of the spec, or nil when nothing differs.
 func (r *Route) patch(rec EditRecord, changes Changes) (*write.Request, error) {
-	annotations := map[string]string{v1alpha1.AnnotationEdits: "", v1alpha1.AnnotationWeights: "", v1alpha1.AnnotationRollout: "", v1alpha1.AnnotationRelease: ""}
+	annotations := map[string]string{v1alpha1.AnnotationEdits: "", v1alpha1.AnnotationWeights: "", v1alpha1.AnnotationRollout: "", v1alpha1.AnnotationRelease: "", v1alpha1.AnnotationShrunk: ""}
 	if len(rec.Edits) > 0 {
 		encoded, err := json.Marshal(rec)
 		if err != nil {
@@ -298,6 +300,9 @@ func (r *Route) patch(rec EditRecord, changes Changes) (*write.Request, error) {
 		// The admission policies name this release when they refuse a write. They refuse one only while the canary gets requests.
 		if split.Weight > 0 || len(split.Matches) > 0 {
 			annotations[v1alpha1.AnnotationRollout], annotations[v1alpha1.AnnotationRelease] = split.Rollout, split.Release
+		}
+		if split.Shrunk {
+			annotations[v1alpha1.AnnotationShrunk] = "true"
 		}
 	}
 	metadata, spec := r.metadata(annotations), changes.Spec

@@ -1,11 +1,13 @@
 // Package deployment is the workload.Driver for Deployments.
 //
 // A paused Deployment owns the stable ReplicaSet and no other. Each of the others is parked: its revision owns it, and Sluice sizes it.
+// A stable ReplicaSet that must shrink is parked too, because the Deployment would scale it up again.
 package deployment
 
 import (
 	"cmp"
 	"slices"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -14,6 +16,7 @@ import (
 	"sluice.dev/sluice/internal/plan/list"
 	"sluice.dev/sluice/internal/plan/names"
 	"sluice.dev/sluice/internal/plan/revision"
+	"sluice.dev/sluice/internal/plan/stall"
 	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -23,7 +26,7 @@ type Driver struct {
 	// UID is that of the Deployment that has been adopted.
 	UID types.UID
 	// Deployment is nil if none has its name.
-	Deployment *workload.Deployment
+	Deployment *workload.Workload
 	revision.History
 	// Orphans may be its own too, after a restore.
 	Orphans revision.Orphans
@@ -37,16 +40,17 @@ func (*Driver) Kind() write.Kind { return write.Deployment }
 // Replacement implements workload.Driver.
 func (*Driver) Replacement() workload.Replacement { return workload.AddsPods }
 
+// HashLabel implements workload.Driver.
+func (*Driver) HashLabel() string { return workload.HashLabel }
+
+// Problem implements workload.Driver. Any Deployment can be released.
+func (*Driver) Problem() *stall.Problem { return nil }
+
 // Workload implements workload.Driver.
-func (d *Driver) Workload() *workload.Workload {
-	if d.Deployment == nil {
-		return nil
-	}
-	return &d.Deployment.Workload
-}
+func (d *Driver) Workload() *workload.Workload { return d.Deployment }
 
 // PodSets implements workload.Driver.
-func (d *Driver) PodSets() []*workload.PodSet {
+func (d *Driver) PodSets(*v1alpha1.RevisionRef, time.Time) []*workload.PodSet {
 	sets, byUID := make([]*workload.PodSet, len(d.ReplicaSets)), map[types.UID]*workload.PodSet{}
 	for i, rs := range d.ReplicaSets {
 		set := &workload.PodSet{

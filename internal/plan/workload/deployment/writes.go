@@ -23,16 +23,15 @@ func (d *Driver) Hold(rollout types.UID, paused bool) []write.Request {
 	if d.Deployment.AdoptedBy() == rollout && d.Deployment.Paused == paused {
 		return nil
 	}
-	return d.writeHold(write.Fields{"labels": write.Fields{v1alpha1.LabelRolloutUID: string(rollout)}}, write.Fields{}, paused, "hold the Deployment")
+	return d.Deployment.Mark(string(rollout), pause(paused))
 }
 
-// writeHold carries the Deployment's resourceVersion, so it cannot resume a template that it has not seen.
-func (d *Driver) writeHold(metadata, spec write.Fields, paused bool, why string) []write.Request {
-	spec["paused"] = nil
+// pause returns the patch of the spec that pauses or resumes a Deployment.
+func pause(paused bool) write.Fields {
 	if paused {
-		spec["paused"] = true
+		return write.Fields{"paused": true}
 	}
-	return []write.Request{write.PatchUsers(write.Deployment, d.Deployment, metadata, spec, why)}
+	return write.Fields{"paused": nil}
 }
 
 // KeepPausedReady implements workload.Driver. The waits of Helm and Flux take a paused Deployment for unfinished, unless it
@@ -70,15 +69,21 @@ func (d *Driver) Create(ref v1alpha1.RevisionRef) []write.Request {
 
 // Scale implements workload.Driver.
 func (d *Driver) Scale(set *workload.PodSet, replicas int32, intent string) []write.Request {
-	rs := list.Find(d.ReplicaSets, func(rs *workload.ReplicaSet) bool { return rs.UID == set.UID })
-	if rs.Replicas == replicas && (intent == "" || rs.Annotations[v1alpha1.AnnotationIntent] == intent) {
+	return resize(list.Find(d.ReplicaSets, func(rs *workload.ReplicaSet) bool { return rs.UID == set.UID }), replicas, intent, false)
+}
+
+// resize returns the write, if one is due, that gives a ReplicaSet a size and an intent, and has it label its new pods if they must be.
+func resize(rs *workload.ReplicaSet, replicas int32, intent string, labelled bool) []write.Request {
+	spec := write.Fields{}
+	switch {
+	case labelled && !rs.LabelsPods:
+		spec = labelNewPods(rs.Hash)
+	case rs.Replicas == replicas && (intent == "" || rs.Annotations[v1alpha1.AnnotationIntent] == intent):
 		return nil
 	}
-	stamp := write.Fields{v1alpha1.AnnotationIntent: nil}
-	if intent != "" {
-		stamp[v1alpha1.AnnotationIntent] = intent
-	}
-	return []write.Request{write.Patch(write.ReplicaSet, rs, write.Fields{"annotations": stamp}, write.Fields{"replicas": replicas}, "scale to "+strconv.Itoa(int(replicas)))}
+	spec["replicas"] = replicas
+	stamp := write.Fields{v1alpha1.AnnotationIntent: write.OrNothing(intent)}
+	return []write.Request{write.Patch(write.ReplicaSet, rs, write.Fields{"annotations": stamp}, spec, "scale to "+strconv.Itoa(int(replicas)))}
 }
 
 // Promote implements workload.Driver. It takes the other ReplicaSets from the Deployment before it gives it
@@ -120,10 +125,15 @@ func (d *Driver) park(rs *workload.ReplicaSet) []write.Request {
 
 // give moves a ReplicaSet to the Deployment, as if the Deployment had made it.
 func (d *Driver) give(rs *workload.ReplicaSet, sequence int64) write.Request {
+	var spec write.Fields
+	if rs.LabelsPods {
+		// With this label in its template, the Deployment would not recognise it.
+		spec = labelNewPods("")
+	}
 	return write.Patch(write.ReplicaSet, rs, write.Fields{
 		"labels": rs.Template.LabelsWith(rs.Hash), "ownerReferences": write.Deployment.Controller(d.Deployment),
 		"annotations": write.Fields{workload.SequenceAnnotation: strconv.FormatInt(sequence, 10), v1alpha1.AnnotationIntent: nil},
-	}, nil, "give the ReplicaSet to the Deployment")
+	}, spec, "give the ReplicaSet to the Deployment")
 }
 
 // HandBack implements workload.Driver. It deletes the ReplicaSets that did not pass, gives back the rest, and then lifts the hold.
@@ -148,14 +158,7 @@ func (d *Driver) HandBack(stable *v1alpha1.RevisionRef, stayPaused bool) (writes
 	if len(writes) > 0 {
 		return writes, false
 	}
-	metadata, spec := write.Fields{"labels": write.Fields{v1alpha1.LabelRolloutUID: nil}}, write.Fields{}
-	if len(d.Deployment.SeenConfig()) > 0 {
-		metadata["annotations"] = write.Fields{v1alpha1.AnnotationConfigSeen: nil}
-	}
-	if d.Deployment.Template.Stamped() {
-		spec["template"] = d.stamp(nil)
-	}
-	return d.writeHold(metadata, spec, stayPaused, "stop managing the Deployment"), true
+	return d.Deployment.Unmark(pause(stayPaused)), true
 }
 
 // DeleteLeftovers implements workload.Driver. A Component's revisions outlive its Deployment, and would keep these for good.
@@ -166,6 +169,18 @@ func (d *Driver) DeleteLeftovers() (writes []write.Request) {
 		}
 	}
 	return writes
+}
+
+// KeepOrphans implements workload.Driver. It does for a parked ReplicaSet what the garbage collector does for one that the Deployment owns.
+func (d *Driver) KeepOrphans(stable v1alpha1.RevisionRef, replicas int32) []write.Request {
+	rs, rev := d.replicaSet(stable), d.Named(stable.Revision)
+	orphaning := d.Deployment != nil && d.Deployment.UID == d.UID && slices.Contains(d.Deployment.Finalizers, metav1.FinalizerOrphanDependents)
+	if rs == nil || !isParked(rs) || (!orphaning && (rev == nil || workload.Owner(rev) != "")) {
+		return nil
+	}
+	spec := labelNewPods("")
+	spec["replicas"] = max(replicas, rs.Replicas)
+	return []write.Request{write.Patch(write.ReplicaSet, rs, write.Fields{"labels": rs.Template.LabelsWith(rs.Hash), "ownerReferences": nil}, spec, "keep the pods of a deleted Deployment")}
 }
 
 // Reclaim implements workload.Driver. The Deployment controller adopts those that its selector matches by itself.

@@ -1,0 +1,88 @@
+package release
+
+import (
+	"slices"
+	"time"
+
+	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/backend"
+	"sluice.dev/sluice/internal/plan/list"
+	"sluice.dev/sluice/internal/plan/workload"
+)
+
+// Among hundreds of pods, a few are always late. Where the room is limited, a release goes on without as many as the workload's maxUnavailable allows.
+
+// stragglerGrace is how much longer than twice the time of its quickest peer a pod may take to get ready, before it counts as late.
+const stragglerGrace = 15 * time.Second
+
+// mayLack is how many of the replicas may be unavailable. That is never more than a side can lack and still carry all the traffic.
+func mayLack(r run) int32 {
+	replicas := r.Workload.Replicas
+	return max(min(r.Workload.MaxUnavailable, replicas-Capacity{Replicas: replicas}.enoughStable()), 0)
+}
+
+// lateFrom returns when each of a set's pods that are not ready counts as late. None does before another has got ready.
+func lateFrom(set *workload.PodSet) (moments []time.Time) {
+	var starts []time.Duration
+	for _, pod := range set.Pods {
+		if pod.Ready {
+			starts = append(starts, max(pod.ReadySince.Sub(pod.CreationTimestamp.Time), 0))
+		}
+	}
+	if len(starts) == 0 {
+		return nil
+	}
+	wait := 2*slices.Min(starts) + stragglerGrace
+	for _, pod := range unreadyPods(set) {
+		moments = append(moments, pod.CreationTimestamp.Add(wait))
+	}
+	return moments
+}
+
+func latePods(r run, set *workload.PodSet) int32 {
+	return int32(len(list.Filter(lateFrom(set), r.Reached))) //nolint:gosec // A pod set's size is an int32.
+}
+
+// stragglers is how many late pods a side may do without. It gets the part of mayLack that its size is of the replicas.
+func stragglers(r run, ref v1alpha1.RevisionRef) int32 {
+	set := r.PodSet(ref)
+	if !r.Limited() || set == nil || set.Available >= set.Replicas || mayLack(r) == 0 {
+		return 0
+	}
+	allowed := int64(mayLack(r)) * int64(min(set.Replicas, r.Workload.Replicas)) / int64(r.Workload.Replicas)
+	return min(latePods(r, set), int32(allowed)) //nolint:gosec // It is at most mayLack.
+}
+
+// canaryHasEnough reports whether the canary has the pods that its position needs, but for stragglers.
+func canaryHasEnough(r run) bool {
+	ready, wanted := readyCanary(r), wantedCanary(r)
+	return ready >= wanted || ready+stragglers(r, r.Release.To) >= wanted
+}
+
+// unregistered returns when each of a set's ready pods will have had its time with a load balancer that registers pods itself, if that is still to come.
+func unregistered(r run, set *workload.PodSet) (moments []time.Time) {
+	wait := backend.RegisterTime(r.State, r.Routes, 0)
+	if wait == 0 || !r.Shrunk() {
+		return nil
+	}
+	for _, pod := range set.Pods {
+		if end := pod.ReadySince.Add(wait); pod.Ready && !r.Reached(end) {
+			moments = append(moments, end)
+		}
+	}
+	return moments
+}
+
+// podDeadlines lists when a pod of either side counts as late, as registered or as gone.
+func podDeadlines(r run) (moments []time.Time) {
+	if !r.Limited() {
+		return nil
+	}
+	for _, set := range list.Filter(r.PodSets, r.InRelease) {
+		moments = slices.Concat(moments, lateFrom(set), unregistered(r, set))
+		for _, pod := range shuttingDown(r.State, set) {
+			moments = append(moments, pod.DeletionTimestamp.Time)
+		}
+	}
+	return moments
+}
