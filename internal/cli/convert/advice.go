@@ -10,6 +10,8 @@ type hint struct {
 	instead string
 }
 
+const moveMaxUnavailable = "set this on the Deployment, as spec.strategy.rollingUpdate.maxUnavailable"
+
 // hints say what to do about fields that no converter reads. The first that fits the end of a path counts.
 var hints = sync.OnceValue(func() (all []hint) {
 	for _, h := range [][2]string{
@@ -25,13 +27,13 @@ var hints = sync.OnceValue(func() (all []hint) {
 		{`\.dryRun`, "Sluice has no dry run, so these metrics can now abort a release. Delete their checks if they must not"},
 		{`\.startingStep`, "a background analysis starts with the canary's first traffic. Give its checks a delay to start later"},
 		{`\.(args|args\[\d+\])`, "no converted check uses this. Sluice has variables of its own for templates, such as {{canary.hash}}"},
-		{`\.(maxSurge|maxUnavailable|dynamicStableScale)`, "the stable pods all keep running until promotion, so leave room for up to twice as many pods"},
+		{`\.maxUnavailable`, moveMaxUnavailable},
 		{`\.(antiAffinity)`, "put a podAntiAffinity with mismatchLabelKeys: [pod-template-hash] into the pod template"},
 		{`\.(canary|stable|preview|active)Metadata`, "Sluice does not label pods with their role. Tell them apart by pod-template-hash"},
 		{`\.abortScaleDownDelaySeconds`, "an aborted canary's pods are deleted after the proxies have confirmed the rollback. Raise spec.confirm.drain to keep them longer"},
 		{`\.scaleDownDelay(Seconds|RevisionLimit)`, "to keep the old pods for a while after a release, set spec.standby. That needs a route"},
 		{`\.(minPodsPerReplicaSet)`, "start with a replicas step to give the canary a minimum size"},
-		{`\.(replicaProgressThreshold|(primary|canary)ReadyThreshold)`, "a step always waits for all of its pods, so there is nothing to set"},
+		{`\.(replicaProgressThreshold|(primary|canary)ReadyThreshold)`, "a step waits for all of its pods. With spec.surge, the Deployment's maxUnavailable says how many may be missing"},
 		{`\.(pingPong)`, "Sluice uses one Service of yours, and creates a canary Service itself. Name yours in spec.traffic.service"},
 		{`\.stableService`, "without a route, the canary's pods join this Service. Add spec.traffic for exact weights"},
 		{`\.autoPromotionSeconds`, "this had no effect, because autoPromotionEnabled is false. There is nothing to do"},

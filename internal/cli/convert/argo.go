@@ -91,6 +91,8 @@ func (a *argo) canary(canary *field) {
 			a.spec.Confirm.Drain = seconds(delay.count())
 		}
 	}
+	a.surge(canary)
+	a.maxUnavailable(canary.get("maxUnavailable"))
 	a.previewBy(canary.get("canaryService"))
 	if steps := canary.get("steps"); len(steps.list()) > v1alpha1.MaxSteps {
 		steps.mistake = fmt.Sprintf("a Rollout has at most %d steps; use fewer", v1alpha1.MaxSteps)

@@ -87,9 +87,6 @@ func (a *argo) weight(f *field, total int32) int32 {
 	if parts*100%int64(total) != 0 {
 		f.differ("weights are whole percentages, so %d of %d became %d%%", parts, total, percent)
 	}
-	if a.spec.Traffic == nil && percent > 50 {
-		f.differ("without a route, the canary gets at most 50%% of the requests before promotion, because the stable pods all keep running. Add spec.traffic for exact weights")
-	}
 	return percent
 }
 
@@ -118,6 +115,7 @@ func (a *argo) scale(f *field) {
 		return
 	}
 	f.differ("the canary gets more pods than this if its weight needs them. It always has at least one, and never more than the Deployment")
+	a.noteSurge(f)
 }
 
 func (a *argo) mirrorRoute(f *field) {
@@ -141,6 +139,7 @@ func (a *argo) mirrorRoute(f *field) {
 			mirror.Percent = percentage.count()
 		}
 		f.differ("a mirror ends at the next weight, match or mirror step. Repeat it after that step if it should go on")
+		a.noteSurge(f)
 		a.add(v1alpha1.Step{Mirror: mirror})
 		a.mirroring = &name
 	}

@@ -23,7 +23,7 @@ func TestArgoStrategies(t *testing.T) {
 		unknown = "templates: [{templateName: t}]"
 	)
 	for name, c := range map[string]struct{ strategy, want, note string }{
-		"no route": {"canary: {steps: [{setWeight: 5}, {pause: {duration: '120'}}, {setHeaderRoute: {name: a}}]}", "steps: [{weight: 5}, {pause: {duration: 2m}}]", "a match needs a route"},
+		"no route": {"canary: {steps: [{setWeight: 5}, {pause: {duration: '120'}}, {setHeaderRoute: {name: a}}]}", "surge: 25%, steps: [{weight: 5}, {pause: {duration: 2m}}]", "a match needs a route"},
 		"nginx": {
 			"canary: {stableService: s, scaleDownDelaySeconds: 9, trafficRouting: {maxTrafficWeight: 1000, nginx: {stableIngresses: [a, b]}}, steps: [{setWeight: 5}]}",
 			"traffic: {service: s, routes: [{kind: Ingress, name: a}, {kind: Ingress, name: b}]}, steps: [{weight: 1}], confirm: {drain: 9s}", "5 of 1000 became 1%",
@@ -37,11 +37,10 @@ func TestArgoStrategies(t *testing.T) {
 				{match: [*a, &b {headers: [{name: r, type: RegularExpression, value: w+}]}]}, {match: [*b]}]`, "",
 		},
 		"the plugin mirrors nothing": {"canary: {" + gateway + "steps: [{setMirrorRoute: {name: a, match: [{path: {prefix: /}}]}}]}", split, "mirrors nothing"},
-		"pod counts stop at half":    {"canary: {steps: [{setWeight: 80}]}", "steps: [{weight: 80}]", "at most 50%"},
-		"unknown steps stop":         {"canary: {steps: [{experiment: {}}, {setCanaryScale: {weight: 5}}, {plugin: {name: a}}]}", "steps: [{pause: {}}, {replicas: 5%}, {pause: {}}]", "no such step"},
-		"absent template":            {"canary: {steps: [{analysis: {" + unknown + ", args: [{name: a-b, value: c}]}}]}", "steps: [{analysis: {template: t, args: {a_b: c}}}]", "releases stall"},
+		"unknown steps stop":         {"canary: {steps: [{experiment: {}}, {setCanaryScale: {weight: 5}}, {plugin: {name: a}}]}", "surge: 25%, steps: [{pause: {}}, {replicas: 5%}, {pause: {}}]", "no such step"},
+		"absent template":            {"canary: {steps: [{analysis: {" + unknown + ", args: [{name: a-b, value: c}]}}]}", "surge: 25%, steps: [{analysis: {template: t, args: {a_b: c}}}]", "releases stall"},
 		"two in the background": {
-			"canary: {analysis: {templates: [{templateName: t}, {templateName: u}]}}", "analysis: {background: {template: t}}, steps: [{analysis: {template: u}}]", "last steps",
+			"canary: {analysis: {templates: [{templateName: t}, {templateName: u}]}}", "surge: 25%, analysis: {background: {template: t}}, steps: [{analysis: {template: u}}]", "last steps",
 		},
 		"blue-green": {
 			"blueGreen: {activeService: web, autoPromotionSeconds: 60, scaleDownDelaySeconds: 300, postPromotionAnalysis: {" + unknown + "}}",

@@ -4,9 +4,13 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/cli/manifest"
@@ -108,6 +112,22 @@ func (f *field) count() int32 {
 		f.mistake, n = must, 0
 	}
 	return int32(n)
+}
+
+var wholePercentage = regexp.MustCompile(`^[0-9]+%$`)
+
+// pods reads a number of pods, or a percentage of the replicas. A percentage above 100% reads as 100%.
+func (f *field) pods() intstr.IntOrString {
+	if text, ok := f.value.(string); ok && wholePercentage.MatchString(text) {
+		// The only error left is that of a number that is too large, for which Atoi returns the largest int.
+		percent, _ := strconv.Atoi(strings.TrimSuffix(f.text(), "%"))
+		return intstr.FromString(fmt.Sprintf("%d%%", min(percent, 100)))
+	}
+	n := f.count()
+	if f.mistake != "" {
+		f.mistake += ", or a percentage such as 25%"
+	}
+	return intstr.FromInt32(n)
 }
 
 func (f *field) number() *float64 {
