@@ -5376,8 +5376,9 @@ spec:
                 format: int32
                 type: integer
               defaults:
-                description: Defaults is a copy of the spec.defaults of the ReleasePolicies
-                  that cover the Rollout.
+                description: |-
+                  Defaults is a copy of the spec.defaults of the ReleasePolicies that cover the Rollout.
+                  If the Rollout has no steps of its own and no policy gives any, the last default steps stay here.
                 type: object
                 x-kubernetes-preserve-unknown-fields: true
               draining:

@@ -31,6 +31,9 @@ type Rollout struct {
 	// +kubebuilder:default={"observedGeneration":-1}
 	// +optional
 	Status RolloutStatus `json:"status,omitzero"`
+
+	// UsesDefaultSteps is true once Normalize has filled in spec.steps from status.defaults. It is never stored.
+	UsesDefaultSteps bool `json:"-"`
 }
 
 // MaxSteps is the greatest number of steps in a release.
@@ -127,6 +130,9 @@ type RolloutSpec struct {
 func (r *Rollout) Normalize() {
 	r.dropStoredDefaults()
 	if r.Status.Defaults != nil {
+		if r.Spec.Steps == nil && len(r.Status.Defaults.Steps) > 0 {
+			r.UsesDefaultSteps = true
+		}
 		r.Spec.fillIn(*r.Status.Defaults)
 	}
 	r.Spec.fillIn(builtIn)

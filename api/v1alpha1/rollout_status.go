@@ -71,6 +71,7 @@ type RolloutStatus struct {
 	// +optional
 	Fleet *Membership `json:"fleet,omitempty"`
 	// Defaults is a copy of the spec.defaults of the ReleasePolicies that cover the Rollout.
+	// If the Rollout has no steps of its own and no policy gives any, the last default steps stay here.
 	// +kubebuilder:validation:Schemaless
 	// +kubebuilder:validation:Type=object
 	// +kubebuilder:pruning:PreserveUnknownFields

@@ -28,11 +28,25 @@ const (
 // It reports whether they have changed. While the policies have a problem, the last good defaults stay.
 func followDefaults(s *state.State) (changed bool) {
 	defaults, problem := releasepolicy.Defaults(s.ReleasePolicies)
+	if keepsDefaultSteps(s) {
+		defaults = cmp.Or(defaults, &v1alpha1.Defaults{})
+		defaults.Steps = s.Status.Defaults.Steps
+	}
 	if problem != nil || state.Equal(defaults, s.Status.Defaults) {
 		return false
 	}
 	s.Status.Defaults = defaults
 	return true
+}
+
+// keepsDefaultSteps reports whether a Rollout relies on default steps that no policy gives any more. Without them, its next
+// release would go straight to 100%. A policy that says `steps: []` has asked for that.
+func keepsDefaultSteps(s *state.State) bool {
+	if !s.Rollout.UsesDefaultSteps {
+		return false
+	}
+	given, problem := releasepolicy.Defaults(s.ReleasePolicies)
+	return problem == nil && (given == nil || given.Steps == nil)
 }
 
 // policiesAllow is the start gate of the ReleasePolicies. It records the wait in status.

@@ -113,6 +113,10 @@ func warnings(s *state.State, message string) (warnings []string) {
 	if problem := releasepolicy.Problem(s.ReleasePolicies); problem != nil && problem.Message != message {
 		warnings = append(warnings, problem.Message)
 	}
+	if keepsDefaultSteps(s) {
+		warnings = append(warnings, "No ReleasePolicy gives this Rollout steps any more, so it keeps the last ones, which are in status.defaults.steps; "+
+			"restore the policy, give the Rollout spec.steps, or write `steps: []` to release with none")
+	}
 	if m := s.Status.Fleet; m != nil && m.Problem != "" && !strings.Contains(message, m.Problem) {
 		warnings = append(warnings, m.Problem)
 	}

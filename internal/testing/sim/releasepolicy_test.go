@@ -61,7 +61,7 @@ func TestAFreezeDelaysNeitherAnAbortNorAnUndo(t *testing.T) {
 func TestDefaultsFillInOnlyWhatARolloutLeavesOut(t *testing.T) {
 	sideBySide(t)
 	play(t, Config{}, func(s *scenario) {
-		s.Apply("{kind: ReleasePolicy, metadata: {name: shared}, spec: {defaults: {steps: [{weight: 25}, {pause: {}}], standby: {duration: 1h, replicas: 1}}}}")
+		s.Apply(sharedSteps)
 		s.adopt("")
 		s.release("web:v2")
 		s.awaitPause(2)
@@ -78,6 +78,78 @@ func TestDefaultsFillInOnlyWhatARolloutLeavesOut(t *testing.T) {
 		s.Delete(write.ReleasePolicy, "team")
 		s.awaitStable("web-v3")
 	})
+}
+
+const sharedSteps = "{kind: ReleasePolicy, metadata: {name: shared}, spec: {defaults: {steps: [{weight: 25}, {pause: {}}], standby: {duration: 1h, replicas: 1}}}}"
+
+func (s *scenario) warnsOfKeptSteps() bool {
+	return strings.Contains(strings.Join(s.Status().Warnings, "\n"), "No ReleasePolicy gives this Rollout steps any more")
+}
+
+func TestARolloutKeepsItsDefaultStepsWhenNoPolicyGivesThemAnyMore(t *testing.T) {
+	sideBySide(t)
+	for name, lose := range map[string]func(*scenario){
+		"deleted": func(s *scenario) { s.Delete(write.ReleasePolicy, "shared") },
+		"another selector": func(s *scenario) {
+			s.Apply(strings.Replace(sharedSteps, "spec: {", "spec: {selector: {matchLabels: {team: other}}, ", 1))
+		},
+		"other defaults": func(s *scenario) {
+			s.Apply("{kind: ReleasePolicy, metadata: {name: shared}, spec: {defaults: {confirm: {drain: 5s}}}}")
+		},
+		"deleted before the first step": func(s *scenario) {
+			s.release("web:v2")
+			s.await("the start", func(status v1alpha1.RolloutStatus) bool { return status.Release.Active() })
+			s.Delete(write.ReleasePolicy, "shared")
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			play(t, Config{}, func(s *scenario) {
+				s.Apply(sharedSteps)
+				s.adopt("")
+				assert.False(t, s.warnsOfKeptSteps())
+				lose(s)
+				s.Run(time.Minute)
+				s.release("web:v2")
+				s.awaitPause(2)
+				assert.EqualValues(t, 25, s.Status().ConfirmedWeight)
+				assert.True(t, s.warnsOfKeptSteps())
+				assert.Nil(t, s.Status().Defaults.Standby, "only the steps are kept")
+			})
+		})
+	}
+}
+
+func TestKeptDefaultStepsGiveWayToAnyOthers(t *testing.T) {
+	sideBySide(t)
+	policyWith := func(steps string) func(*scenario) {
+		return func(s *scenario) {
+			s.Apply("{kind: ReleasePolicy, metadata: {name: next}, spec: {defaults: {steps: " + steps + "}}}")
+		}
+	}
+	for name, c := range map[string]struct {
+		fix   func(*scenario)
+		steps int
+	}{
+		"a copy in the Rollout": {func(s *scenario) { s.editRollout("steps: [{weight: 25}, {pause: {}}]") }, 2},
+		"none in the Rollout":   {func(s *scenario) { s.editRollout("steps: []") }, 0},
+		"those of a policy":     {policyWith("[{weight: 50}]"), 1},
+		"none in a policy":      {policyWith("[]"), 0},
+	} {
+		t.Run(name, func(t *testing.T) {
+			play(t, Config{}, func(s *scenario) {
+				s.Apply(sharedSteps)
+				s.adopt("")
+				s.Delete(write.ReleasePolicy, "shared")
+				s.await("the warning", func(v1alpha1.RolloutStatus) bool { return s.warnsOfKeptSteps() })
+				c.fix(s)
+				s.Run(time.Minute)
+				assert.False(t, s.warnsOfKeptSteps())
+				s.release("web:v2")
+				s.await("the start", func(status v1alpha1.RolloutStatus) bool { return status.Release != nil })
+				assert.Len(t, s.Status().Release.Steps, c.steps)
+			})
+		})
+	}
 }
 
 func TestEachClusterOfAFleetHasItsOwnPoliciesWhichNeverDelayARevert(t *testing.T) {
