@@ -92,12 +92,29 @@ func (c *cli) checkVersion(shown *v1alpha1.Fleet) error {
 	return nil
 }
 
+// checkRetryVersion refuses a Fleet in which a retry would release another version than the one that the command names.
+func (c *cli) checkRetryVersion(shown *v1alpha1.Fleet) error {
+	switch release := shown.Status.Release; {
+	case release == nil || !release.Withdrawn:
+		return c.checkVersion(shown)
+	case c.fleetVersion != "" && c.fleetVersion != release.Previous:
+		return fmt.Errorf("the workloads of fleet/%s have gone back to version %s, so a retry cannot release version %s; see `sluice status fleet/%[1]s`", shown.Name, release.Previous, c.fleetVersion)
+	default:
+		return nil
+	}
+}
+
 // hubGrace is how long a command waits for the hub's worker to act on its request, before it warns that nothing has happened.
 const hubGrace = 5 * time.Second
 
 // askFleet makes a request about a Fleet's release, and follows that release if asked to.
 func (c *cli) askFleet(ctx context.Context, seen *v1alpha1.Fleet, releaseID string, command fleet.Command, watch *watchOptions) error {
-	if err := c.checkVersion(seen); err != nil {
+	_, retries := command.(fleet.Retry)
+	check := c.checkVersion
+	if retries {
+		check = c.checkRetryVersion
+	}
+	if err := check(seen); err != nil {
 		return err
 	}
 	current, message, err := c.controller().AskFleet(ctx, seen, releaseID, command)
@@ -114,8 +131,8 @@ func (c *cli) askFleet(ctx context.Context, seen *v1alpha1.Fleet, releaseID stri
 		return err
 	}
 	follower := fleetFollower{release: seen.Requests().Release, goal: watch.goal}
-	if _, retries := command.(fleet.Retry); retries {
-		follower = fleetFollower{version: seen.Status.Release.Version, goal: watch.goal}
+	if retries {
+		follower = fleetFollower{version: seen.Status.Release.RetryVersion(), goal: watch.goal}
 	}
 	return c.watchFleet(ctx, current, follower, watch)
 }

@@ -89,3 +89,20 @@ func TestWhenAWatchOfAFleetEnds(t *testing.T) {
 		}
 	}
 }
+
+func TestTheVersionOfARetryIsTheOneThatItWouldRelease(t *testing.T) {
+	for _, c := range []struct{ release, version, refusal string }{
+		{"withdrawn: false", "3", ""},
+		{"withdrawn: false", "2", "is not of version 2"},
+		{"withdrawn: true", "", ""},
+		{"withdrawn: true", "2", ""},
+		{"withdrawn: true", "3", "have gone back to version 2, so a retry cannot release version 3"},
+	} {
+		err := (&cli{fleetVersion: c.version}).checkRetryVersion(fleetWithStatus(t, `release: {version: "3", previous: "2", `+c.release+"}"))
+		if c.refusal == "" {
+			assert.NoError(t, err, "%+v", c)
+		} else {
+			assert.ErrorContains(t, err, c.refusal, "%+v", c)
+		}
+	}
+}

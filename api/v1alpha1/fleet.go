@@ -161,7 +161,7 @@ type FleetControl struct {
 	// Revert takes every member back, even with onFailure: Halt, and even if the release has finished.
 	// +optional
 	Revert bool `json:"revert,omitempty"`
-	// Retry releases the version again.
+	// Retry releases the version again. If the workloads have gone back to the previous version, it releases that to the members that do not run it.
 	// +optional
 	Retry bool `json:"retry,omitempty"`
 	// Log says who made the last of these requests, when and why. The worker copies it to status.log.

@@ -195,6 +195,18 @@ func (r *FleetRelease) Ending() Outcome {
 	}
 }
 
+// RetryVersion returns the version that a retry would release: the release's own, or the previous one if the workloads have gone back to that.
+func (r *FleetRelease) RetryVersion() string {
+	switch {
+	case r == nil:
+		return ""
+	case r.Withdrawn:
+		return r.Previous
+	default:
+		return r.Version
+	}
+}
+
 // Skips reports whether a release does not wait for a member or, given none, for its whole cluster.
 func (r *FleetRelease) Skips(cluster ClusterName, rollout RolloutName) bool {
 	return r != nil && len(r.Skipped) > 0 &&
@@ -284,6 +296,9 @@ type MemberStatus struct {
 	// Edited is true if its pod template has changed since that version arrived.
 	// +optional
 	Edited bool `json:"edited,omitempty"`
+	// Outdated is true if its workload has gone back to the version before a halted or reverted release, and it does not run that version.
+	// +optional
+	Outdated bool `json:"outdated,omitempty"`
 	// Weight is the confirmed weight of its release under way.
 	// +optional
 	Weight int32 `json:"weight,omitempty"`

@@ -175,11 +175,12 @@ func (m *Membership) Offered() string {
 }
 
 // InUse names the revisions that the Fleet may yet release or go back to.
+// The workload's own version is among them even if it is older than the order's, because a retry may release it.
 func (m *Membership) InUse() (revisions []string) {
 	for _, v := range m.Versions[max(m.Index(m.Order.Version), 0):] {
 		revisions = append(revisions, v.Revision)
 	}
-	return slices.DeleteFunc(append(revisions, m.Replaced), func(name string) bool { return name == "" })
+	return slices.DeleteFunc(append(revisions, m.Replaced, m.RevisionOf(m.Version)), func(name string) bool { return name == "" })
 }
 
 // Grants reports whether the order is the grant under which a release runs.

@@ -210,7 +210,9 @@ spec:
                     minLength: 1
                     type: string
                   retry:
-                    description: Retry releases the version again.
+                    description: Retry releases the version again. If the workloads
+                      have gone back to the previous version, it releases that to
+                      the members that do not run it.
                     type: boolean
                   revert:
                     description: 'Revert takes every member back, even with onFailure:
@@ -445,6 +447,11 @@ spec:
                               go on. Only the first few members of a cluster have
                               one.
                             type: string
+                          outdated:
+                            description: Outdated is true if its workload has gone
+                              back to the version before a halted or reverted release,
+                              and it does not run that version.
+                            type: boolean
                           state:
                             description: State is Unknown, Missing, NotAgreed, Idle,
                               OtherVersion, Waiting, Unchanged, Releasing, Paused,
@@ -816,7 +823,9 @@ spec:
                     minLength: 1
                     type: string
                   retry:
-                    description: Retry releases the version again.
+                    description: Retry releases the version again. If the workloads
+                      have gone back to the previous version, it releases that to
+                      the members that do not run it.
                     type: boolean
                   revert:
                     description: 'Revert takes every member back, even with onFailure:

@@ -55,7 +55,9 @@ func (p *planner) beginIfDue() {
 		last = &v1alpha1.FleetRelease{}
 	case shown == last.Previous:
 		last.Withdrawn = last.Reverts()
-		return
+		if !p.retriesPrevious() {
+			return
+		}
 	case shown == last.Version && !last.Withdrawn && !p.fleet.Requests().Retry:
 		return
 	}
@@ -63,6 +65,11 @@ func (p *planner) beginIfDue() {
 	release := p.newRelease(last.Number+1, shown)
 	p.announce("ReleaseStarted", "Release %s: version %s", release.ID, release.Version)
 	p.followSpec()
+}
+
+// retriesPrevious reports whether a retry has been asked for the version that the workloads have gone back to, and some member needs it.
+func (p *planner) retriesPrevious() bool {
+	return p.status.Release.Withdrawn && p.requests().Retry && p.leftBehind() != nil
 }
 
 // firstWave returns the clusters of the first wave. Which version comes next does not depend on what the last release has skipped.
@@ -89,6 +96,9 @@ func (p *planner) supersede(last *v1alpha1.FleetRelease, version string) {
 	switch {
 	case version == last.Version:
 		p.status.StableVersion = last.Previous
+	case version == last.Previous:
+		// The Fleet has no record of the version before this one. A release that followed its own version would look withdrawn at once.
+		p.status.StableVersion = ""
 	case last.Halts():
 		// Some members have the halted version, so a revert of the next would not lead back to any one version.
 		p.status.StableVersion = ""

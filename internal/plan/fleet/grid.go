@@ -88,16 +88,19 @@ func (p *planner) wave(number int32) []*v1alpha1.ClusterStatus { return p.waves(
 func (p *planner) lastWave() int32                             { return int32(len(p.status.Waves)) }
 func (p *planner) everywhere() []*v1alpha1.ClusterStatus       { return p.waves(1, p.lastWave()) }
 
-// leftBehind returns a member that has the manifests of the last release's version but does not run them, or nil.
+// leftBehind returns a member that has the manifests of the version that a retry would release, but does not run them, or nil.
 func (p *planner) leftBehind() *cell {
 	return p.find(func(m cell) bool {
+		if p.status.Release.Withdrawn {
+			return m.Outdated
+		}
 		return m.is(v1alpha1.MemberWaiting, v1alpha1.MemberFailed) && m.label() == p.status.Release.Version
 	}, p.everywhere()...)
 }
 
-// edited returns a member whose pod template has changed under the last release's version, or nil.
-func (p *planner) edited() *cell {
-	return p.find(func(m cell) bool { return m.Edited && m.label() == p.status.Release.Version }, p.everywhere()...)
+// edited returns a member whose pod template has changed under a version, or nil.
+func (p *planner) edited(version string) *cell {
+	return p.find(func(m cell) bool { return m.Edited && m.label() == version }, p.everywhere()...)
 }
 
 // heard reports whether a cluster's last report is present evidence.

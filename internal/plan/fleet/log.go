@@ -52,6 +52,9 @@ func (p *planner) followRequests() {
 	}
 	for _, entry := range entries {
 		entry.Release, entry.Revision = release.ID, release.Version
+		if entry.Action == v1alpha1.ActionRetry {
+			entry.Revision = release.RetryVersion()
+		}
 		// The client's clock may be wrong.
 		if entry.At.After(p.now) || entry.At.Time.Before(release.StartedAt.Time) {
 			entry.At = metav1.NewMicroTime(p.now.Truncate(time.Microsecond))

@@ -90,6 +90,7 @@ func Standing(rollout *v1alpha1.Rollout) (member v1alpha1.MemberStatus) {
 		member.State = v1alpha1.MemberIdle
 	case m.Order.Action.Stops():
 		member = standingOnTheWayBack(rollout, m)
+		member.Outdated = outdated(rollout, m)
 	default:
 		member = standingOnTheWayForward(rollout, m)
 	}
@@ -161,6 +162,13 @@ func standingOnTheWayBack(rollout *v1alpha1.Rollout, m *v1alpha1.Membership) v1a
 	default:
 		return v1alpha1.MemberStatus{State: v1alpha1.MemberNotStarted}
 	}
+}
+
+// outdated reports whether a member has the manifests of the version before its order's, and has come to rest on another revision.
+// A revert restores what the member had, which is older than that version if the member joined the Fleet later or was skipped.
+func outdated(rollout *v1alpha1.Rollout, m *v1alpha1.Membership) bool {
+	stable, previous := rollout.Status.Stable, m.RevisionOf(m.Order.Previous)
+	return m.Version == m.Order.Previous && previous != "" && isBack(rollout) && stable != nil && stable.Revision != previous
 }
 
 // atWork returns a state, unless the Rollout is stalled, or paused for more than a timed step. Its phase counts only once that describes the present order.

@@ -227,22 +227,25 @@ func (a Abort) apply(s CommandSnapshot, asked *v1alpha1.FleetControl) (string, e
 }
 
 // Retry releases the last version again, from the first wave. Members that have it already count as done.
+// If the workloads have gone back to the version before, it releases that one, provided that some member does not run it.
 type Retry struct{}
 
 func (Retry) apply(s CommandSnapshot, asked *v1alpha1.FleetControl) (string, error) {
 	grid := &planner{fleet: s.Fleet, status: s.Fleet.Status}
-	switch release := s.Fleet.Status.Release; {
-	case release.Withdrawn:
+	release := s.Fleet.Status.Release
+	version := release.RetryVersion()
+	switch {
+	case release.Withdrawn && (grid.leftBehind() == nil || s.Seen.Status.Release.RetryVersion() != version):
 		return "", s.refuse("cannot release version %s again, because the workloads have gone back to %s; apply its manifests again", release.Version, release.Previous)
 	case (release.Forward() && !asked.Abort && !asked.Revert) || (release.Outcome == v1alpha1.OutcomeSucceeded && len(release.Skipped) == 0 && grid.leftBehind() == nil):
 		return "", s.refuse("has no failed or skipped release to retry")
-	case grid.edited() != nil:
+	case grid.edited(version) != nil:
 		// A retry would release the template that has failed, and not the one that the user sees.
 		return "", s.refuse("cannot release version %s again, because the pod template of %s has changed since it arrived; give every member a new version, or apply the manifests of %[1]s again",
-			release.Version, grid.memberTitle(*grid.edited()))
+			version, grid.memberTitle(*grid.edited(version)))
 	default:
 		asked.Retry = true
-		return "Releasing " + s.version() + " again", nil
+		return fmt.Sprintf("Releasing version %s of fleet/%s again", version, s.Fleet.Name), nil
 	}
 }
 

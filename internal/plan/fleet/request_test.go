@@ -95,6 +95,17 @@ func TestWhatACommandAsksOfARelease(t *testing.T) {
 	}
 }
 
+func TestARetryOfThePreviousVersionIsOnlyForSomebodyWhoHasSeenTheRevert(t *testing.T) {
+	fleet := shop(t, "stage: Finished, outcome: Reverted, withdrawn: true")
+	fleet.Status.Clusters[1].Members = []v1alpha1.MemberStatus{{State: v1alpha1.MemberNotStarted, Version: "1", Outdated: true}}
+	decision, err := Ask(CommandSnapshot{Fleet: fleet, Seen: fleet}, Retry{})
+	require.NoError(t, err)
+	assert.Equal(t, "Releasing version 1 of fleet/shop again", decision.Message)
+
+	_, err = Ask(CommandSnapshot{Fleet: fleet, Seen: shop(t, "stage: Finished, outcome: Reverted")}, Retry{})
+	assert.ErrorContains(t, err, "cannot release version 2 again")
+}
+
 func asked(t *testing.T, decision control.Decision) *v1alpha1.FleetControl {
 	t.Helper()
 	var patched v1alpha1.Fleet

@@ -219,7 +219,7 @@ func (p *planner) reportAtRest() state.Report {
 	unheard := slices.ContainsFunc(p.everywhere(), func(c *v1alpha1.ClusterStatus) bool { return !c.Silent && len(c.Members) == 0 })
 	isNew := shown != "" && (last == nil || (shown != last.Previous && (shown != last.Version || last.Withdrawn || p.requests().Retry)))
 	switch lagging := p.laggard(); {
-	case unheard || isNew:
+	case unheard || isNew || (last != nil && shown == last.Previous && p.retriesPrevious()):
 		return state.Reportf(v1alpha1.PhaseProgressing, reasonAsking, "Asking the clusters for their members")
 	case lagging != nil && lagging.Arriving:
 		return state.Reportf(v1alpha1.PhaseProgressing, reasonAwaitingVersion, "%s", p.lacking(*lagging, p.arriving()))
@@ -236,6 +236,9 @@ func (p *planner) reportAtRest() state.Report {
 		return state.Reportf(v1alpha1.PhaseHealthy, "Released", "Version %s is stable, but %s does not run it; release it there with %s", last.Version, p.memberTitle(*p.leftBehind()), p.command("retry"))
 	case last.Outcome == v1alpha1.OutcomeSucceeded:
 		return state.Reportf(v1alpha1.PhaseHealthy, "Released", "Version %s is stable", last.Version)
+	case last.Withdrawn && shown == last.Previous && p.leftBehind() != nil:
+		return state.Reportf(v1alpha1.PhaseHealthy, "Released", "Version %s has been reverted. Version %s is stable, but %s does not run it; release it there with %s",
+			last.Version, shown, p.memberTitle(*p.leftBehind()), p.command("retry"))
 	case last.Reverts() && shown == last.Previous && shown != "":
 		return state.Reportf(v1alpha1.PhaseHealthy, "Released", "Version %s is stable, and version %s has been reverted", shown, last.Version)
 	case last.Reverts():

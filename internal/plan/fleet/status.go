@@ -45,7 +45,7 @@ func (p *planner) warnings() []string {
 			warnings = append(warnings, fmt.Sprintf("Version %s is next, once the release of version %s has ended. To get there sooner, run %s or %s",
 				next, current.Version, p.command("promote", "--full"), p.command("abort")))
 		}
-		if member := p.edited(); member != nil {
+		if member := p.edited(current.Version); member != nil {
 			warnings = append(warnings, fmt.Sprintf("The pod template of %s has changed since version %s arrived. To release that change, give every member a new version", p.memberTitle(*member), current.Version))
 		}
 	}

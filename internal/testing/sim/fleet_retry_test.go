@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -77,6 +78,78 @@ func TestARetryBringsTheStableVersionToAClusterThatHasJoinedSince(t *testing.T) 
 		s.ask(fleet.Retry{})
 		s.Settle()
 		s.assertRuns("2 2 | 2 2 | 2 2")
+	})
+}
+
+func TestARetryBringsAClusterForwardToTheVersionThatGitHasGoneBackTo(t *testing.T) {
+	sideBySide(t)
+	for name, releaseNext := range map[string]func(*fleetScenario){
+		"before its turn": func(*fleetScenario) {},
+		"after its turn": func(s *fleetScenario) {
+			s.ask(fleet.Promote{})
+			s.awaitEnd("3", v1alpha1.OutcomeSucceeded)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			playFleet(t, fleetSetup{fleet: "waves: [{clusters: [staging]}, {clusters: [eu]}]"}, func(s *fleetScenario) {
+				s.commit("2")
+				s.awaitEnd("2", v1alpha1.OutcomeSucceeded)
+				s.Create("{rollouts: [[payments], [web]], " + approveUS + "}")
+				s.commit("3")
+				s.awaitMessage(v1alpha1.PhasePaused, "Version 3 waits for approval")
+				releaseNext(s)
+				s.commit("2")
+				s.awaitEnd("3", v1alpha1.OutcomeReverted)
+				s.Settle()
+				s.assertRuns("2 2 | 2 2 | 1 1")
+				assert.Contains(t, s.Status().Message, "Version 3 has been reverted. Version 2 is stable, but payments in us does not run it; release it there with `sluice retry fleet/")
+
+				m := s.Member("us", "web")
+				m.Deploy("2", "web:edited")
+				s.Settle()
+				require.ErrorContains(t, s.Ask(fleet.Retry{}), "cannot release version 2 again, because the pod template of web in us has changed")
+				m.Deploy("2", "web:v2")
+				s.Settle()
+
+				s.ask(fleet.Retry{})
+				s.awaitMessage(v1alpha1.PhasePaused, "Version 2 waits for approval before wave 3")
+				log := s.Status().Log
+				assert.Equal(t, "Retry 2", fmt.Sprint(log[len(log)-1].Action, " ", log[len(log)-1].Revision))
+				s.ask(fleet.Promote{})
+				s.awaitEnd("2", v1alpha1.OutcomeSucceeded)
+				s.Settle()
+				s.assertRuns("2 2 | 2 2 | 2 2")
+				assert.Equal(t, "Version 2 is stable", s.Status().Message)
+
+				// The reverted version can still return, and a second revert leaves nobody behind.
+				s.commit("3")
+				s.awaitMessage(v1alpha1.PhasePaused, "Version 3 waits for approval")
+				s.commit("2")
+				s.awaitEnd("3", v1alpha1.OutcomeReverted)
+				s.Settle()
+				s.assertRuns("2 2 | 2 2 | 2 2")
+				assert.Equal(t, "Version 2 is stable, and version 3 has been reverted", s.Status().Message)
+				require.ErrorContains(t, s.Ask(fleet.Retry{}), "the workloads have gone back to 2")
+			})
+		})
+	}
+}
+
+func TestAFailedRetryOfTheVersionThatGitHasGoneBackToTakesOnlyTheLateClusterBack(t *testing.T) {
+	sideBySide(t)
+	playFleet(t, fleetSetup{fleet: "waves: [{clusters: [staging]}, {clusters: [eu]}]"}, func(s *fleetScenario) {
+		s.commit("2", "us/web", "web:v2"+Crashing)
+		s.awaitEnd("2", v1alpha1.OutcomeSucceeded)
+		s.Create("{rollouts: [[payments], [web]], " + threeWaves + "}")
+		s.commit("3")
+		s.awaitEnd("3", v1alpha1.OutcomeSucceeded)
+		s.commit("2", "us/web", "web:v2"+Crashing)
+		s.awaitMessage(v1alpha1.PhaseHealthy, "payments in us does not run it")
+		s.ask(fleet.Retry{})
+		s.awaitEnd("2", v1alpha1.OutcomeReverted)
+		s.Settle()
+		s.assertRuns("2 2 | 2 2 | 1 1")
+		assert.Equal(t, v1alpha1.PhaseAborted, s.Status().Phase)
 	})
 }
 
