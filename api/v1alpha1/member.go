@@ -188,6 +188,12 @@ func (m *Membership) Grants(release *Release) bool {
 	return m != nil && release != nil && m.Order.Action == OrderRelease && m.Order.Release == release.FleetRelease && m.Order.Version == release.Version
 }
 
+// GrantWithdrawn reports whether a Fleet has started the release, and its present order no longer allows it. An undo needs no grant.
+func (s RolloutStatus) GrantWithdrawn() bool {
+	release := s.Release
+	return s.Fleet != nil && release != nil && release.FleetRelease != 0 && !release.Undo && !s.Fleet.Grants(release)
+}
+
 // Membership returns the record of the Fleet that the spec names. It is nil if the spec names none, and new if status has no record of that Fleet.
 func (r *Rollout) Membership() *Membership {
 	named, stored, cluster := r.Spec.Fleet, r.Status.Fleet, ClusterName(r.Status.Cluster)

@@ -105,9 +105,8 @@ func (m *mapper) policyChanged(changed *policy.Policy) {
 
 // enqueueAbort has a request or a Fleet's order to abort, or a verdict against the canary, acted on, and the claim withdrawn, without Temporal. The workflow does the rest.
 func (m *mapper) enqueueAbort(rollout *v1alpha1.Rollout) {
-	release, member := rollout.Status.Release, rollout.Status.Fleet
-	ordered := release != nil && release.FleetRelease != 0 && !release.Undo && member != nil && !member.Grants(release)
-	if release.Position().Course == v1alpha1.Stepping && (ordered || rollout.Requests().Abort || rollout.Status.VerdictAgainst() != nil) {
+	status := &rollout.Status
+	if status.Release.Position().Course == v1alpha1.Stepping && (status.GrantWithdrawn() || rollout.Requests().Abort || status.VerdictAgainst() != nil) {
 		m.enqueueUrgent(m.aborts, rollout.Namespace, rollout.Name)
 	}
 }

@@ -22,13 +22,13 @@ func promoted(r run) bool {
 func fleetTurnsBack(r run) *v1alpha1.Unwind {
 	m, release := r.Status.Fleet, r.Release
 	switch {
-	case m == nil || release.Undo || granted(r):
+	case m == nil || release.Undo:
 		return nil
 	case m.Order.Action.Stops() && (release.FleetRelease == m.Order.Release || r.RevertDue()):
 		return because(v1alpha1.UnwindFleetAborted, "%s", r.FleetCause())
-	case release.FleetRelease != 0:
+	case r.Status.GrantWithdrawn():
 		return because(v1alpha1.UnwindFleetAborted, "%s no longer releases version %s", control.FleetTitle(r.Rollout), release.Version)
-	case r.At().BeforeSteps() && !release.Install && !isRestart(r):
+	case !granted(r) && r.At().BeforeSteps() && !release.Install && !isRestart(r):
 		// Tools write the workload before the Rollout, so spec.fleet arrives after the release of a template that came with it has begun.
 		return because(v1alpha1.UnwindJoinedFleet, "the Rollout has joined %s, which decides when the template is released", control.FleetTitle(r.Rollout))
 	default:
