@@ -72,16 +72,6 @@ func (p *planner) retriesPrevious() bool {
 	return p.status.Release.Withdrawn && p.requests().Retry && p.leftBehind() != nil
 }
 
-// firstWave returns the clusters of the first wave. Which version comes next does not depend on what the last release has skipped.
-func (p *planner) firstWave() (clusters []*v1alpha1.ClusterStatus) {
-	for i := range p.status.Clusters {
-		if p.status.Clusters[i].Wave == 1 {
-			clusters = append(clusters, &p.status.Clusters[i])
-		}
-	}
-	return clusters
-}
-
 // supersede closes the record of the last release, before that of a version begins.
 func (p *planner) supersede(last *v1alpha1.FleetRelease, version string) {
 	const maxUnreverted = 16

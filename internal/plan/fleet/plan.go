@@ -24,9 +24,10 @@ type Plan struct {
 
 // planner works out one plan.
 type planner struct {
-	fleet  *v1alpha1.Fleet
-	status v1alpha1.FleetStatus
-	now    time.Time
+	// grid holds the status that the plan is to store.
+	grid
+	fleet *v1alpha1.Fleet
+	now   time.Time
 	// problem is the first mistake in the spec, if it has one.
 	problem *stall.Problem
 	// unread is true if the release may only be turned back.
@@ -41,7 +42,7 @@ type planner struct {
 // Decide returns the plan for a Fleet in the cluster with a name. It moves the release by one stage at most, so that each stage shows in the workflow.
 func Decide(fleet *v1alpha1.Fleet, hub v1alpha1.ClusterName, seen Observation, now time.Time) Plan {
 	survey := seen.UID != fleet.UID || seen.Epoch > fleet.Status.Epoch
-	p := &planner{fleet: fleet, status: *fleet.Status.DeepCopy(), now: now, problem: specProblem(fleet), unread: seen.Unread || survey}
+	p := &planner{grid: grid{*fleet.Status.DeepCopy()}, fleet: fleet, now: now, problem: specProblem(fleet), unread: seen.Unread || survey}
 	p.status.Hub = hub
 	p.subject, p.orders = p.subjectNow().Digest(), p.ordersNow()
 

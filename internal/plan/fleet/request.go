@@ -144,8 +144,8 @@ func Gates(fleet *v1alpha1.Fleet) (gates []v1alpha1.Gate) {
 
 // FirstWaveVersion returns the version that every member of the first wave has, or nothing.
 func FirstWaveVersion(fleet *v1alpha1.Fleet) string {
-	grid := &planner{fleet: fleet, status: fleet.Status}
-	return grid.shownBy(grid.firstWave())
+	g := grid{fleet.Status}
+	return g.shownBy(g.firstWave())
 }
 
 // AtGate reports whether a release waits for an approval or a promotion that nobody has given yet. One that a person has paused does not.
@@ -231,18 +231,18 @@ func (a Abort) apply(s CommandSnapshot, asked *v1alpha1.FleetControl) (string, e
 type Retry struct{}
 
 func (Retry) apply(s CommandSnapshot, asked *v1alpha1.FleetControl) (string, error) {
-	grid := &planner{fleet: s.Fleet, status: s.Fleet.Status}
+	g := grid{s.Fleet.Status}
 	release := s.Fleet.Status.Release
 	version := release.RetryVersion()
 	switch {
-	case release.Withdrawn && (grid.leftBehind() == nil || s.Seen.Status.Release.RetryVersion() != version):
+	case release.Withdrawn && (g.leftBehind() == nil || s.Seen.Status.Release.RetryVersion() != version):
 		return "", s.refuse("cannot release version %s again, because the workloads have gone back to %s; apply its manifests again", release.Version, release.Previous)
-	case (release.Forward() && !asked.Abort && !asked.Revert) || (release.Outcome == v1alpha1.OutcomeSucceeded && len(release.Skipped) == 0 && grid.leftBehind() == nil):
+	case (release.Forward() && !asked.Abort && !asked.Revert) || (release.Outcome == v1alpha1.OutcomeSucceeded && len(release.Skipped) == 0 && g.leftBehind() == nil):
 		return "", s.refuse("has no failed or skipped release to retry")
-	case grid.edited(version) != nil:
+	case g.edited(version) != nil:
 		// A retry would release the template that has failed, and not the one that the user sees.
 		return "", s.refuse("cannot release version %s again, because the pod template of %s has changed since it arrived; give every member a new version, or apply the manifests of %[1]s again",
-			version, grid.memberTitle(*grid.edited(version)))
+			version, g.memberTitle(*g.edited(version)))
 	default:
 		asked.Retry = true
 		return fmt.Sprintf("Releasing version %s of fleet/%s again", version, s.Fleet.Name), nil

@@ -268,14 +268,6 @@ func (p *planner) command(verb string, flags ...string) string {
 	return "`" + strings.Join(append([]string{"sluice", verb, "fleet/" + p.fleet.Name}, flags...), " ") + "`"
 }
 
-// memberTitle leaves the cluster out if it is the hub, and the Fleet has no other.
-func (p *planner) memberTitle(member cell) string {
-	if len(p.status.Clusters) == 1 && member.cluster.Name == p.status.Hub {
-		return string(member.name)
-	}
-	return fmt.Sprintf("%s in %s", member.name, member.cluster.Name)
-}
-
 func (p *planner) waveTitle(number int32) string {
 	return fmt.Sprintf("wave %d (%s)", number, text.List(p.status.Waves[number-1].Clusters))
 }
