@@ -148,11 +148,11 @@ func (c *cli) fleetStatus(ctx context.Context, shown *v1alpha1.Fleet, watch *wat
 		return c.watchFleet(ctx, shown, fleetFollower{release: watch.release, version: c.fleetVersion, goal: watch.goal}, watch)
 	case watch.release != "" && watch.release != shown.Requests().Release:
 		return fmt.Errorf("the current release of fleet/%s is not %s; see `sluice history fleet/%[1]s`", shown.Name, watch.release)
-	case c.checkVersion(shown) != nil:
-		return c.checkVersion(shown)
-	default:
-		return c.printFleet(shown, newScreen(c.out).fleetPage(shown, time.Now()))
 	}
+	if err := c.checkVersion(shown); err != nil {
+		return err
+	}
+	return c.printFleet(shown, newScreen(c.out).fleetPage(shown, time.Now()))
 }
 
 func (c *cli) fleetHistory(_ context.Context, shown *v1alpha1.Fleet) error {
