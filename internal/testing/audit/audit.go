@@ -19,6 +19,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/traffic/route"
 	"sluice.dev/sluice/internal/plan/workload"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 // The invariants.
@@ -42,10 +43,46 @@ type State struct {
 	Routing     *v1alpha1.TrafficRouting
 	Deployment  *workload.Workload
 	ReplicaSets []*workload.ReplicaSet
-	Services    map[string]*corev1.Service
-	Route       *gatewayv1.HTTPRoute
-	// CanaryUnlisted is true if the canary's Service is known to list no pod. A pod is ready a moment before it is listed.
-	CanaryUnlisted bool
+	// Pods are needed only if the Rollout is Limited.
+	Pods     []*workload.Pod
+	Services map[string]*corev1.Service
+	Route    *gatewayv1.HTTPRoute
+	// Listed holds how many pods each Service lists, if that is known. A pod is ready a moment before it is listed.
+	Listed map[string]int32
+}
+
+// Limited reports whether a Rollout's releases have no room for two full sides.
+func Limited(rollout *v1alpha1.Rollout) bool {
+	return rollout != nil && (rollout.Spec.Surge != nil || rollout.Spec.WorkloadRef.Kind == write.StatefulSet.Name)
+}
+
+// selected returns how many revisions a Service selects pods of, how many of those pods are ready, and how many of these a move is about to take.
+func (s State) selected(service *corev1.Service) (revisions, ready, going int32) {
+	selector := labels.SelectorFromSet(service.Spec.Selector)
+	if !Limited(s.Rollout) {
+		for _, rs := range s.ReplicaSets {
+			if rs.Replicas > 0 && selector.Matches(labels.Set(rs.Template.LabelsWith(rs.Hash))) {
+				revisions, ready = revisions+1, ready+rs.Available
+			}
+		}
+		return revisions, ready, 0
+	}
+	seen, move := map[string]bool{}, ptr.Deref(s.Rollout.Status.Release, v1alpha1.Release{}).Move
+	for _, pod := range s.Pods {
+		if !selector.Matches(labels.Set(pod.Labels)) {
+			continue
+		}
+		if !seen[pod.Hash()] && pod.Live() {
+			seen[pod.Hash()], revisions = true, revisions+1
+		}
+		if pod.Ready {
+			ready++
+		}
+		if pod.Ready && move != nil && workload.Moves(move, pod) {
+			going++
+		}
+	}
+	return revisions, ready, going
 }
 
 // Judge checks states in the order in which they came to be.
@@ -64,6 +101,7 @@ type Judge struct {
 	replicas, mostReplicas int32
 	// best and worst are the most and the fewest ready pods that each side has had since the weight last changed. A write may rest on any moment in between.
 	best, worst sides
+	limited     bool
 }
 
 // NewJudge returns a judge for a namespace in which admission policies apply, or do not.
@@ -83,6 +121,8 @@ func (j *Judge) carries(weight int32, best, worst sides) (stable, canary bool) {
 	needed := max(j.replicas*3/4, 1)
 	stable = 100*best.stable >= (100-weight)*needed || (best.stable > 0 && (99-weight)*(best.stable+worst.canary) <= 100*best.stable)
 	canary = 100*best.canary >= weight*j.replicas || (best.canary > 0 && worst.stable < j.mostReplicas && (weight-1)*(best.canary+worst.stable) <= 100*best.canary)
+	// Where the room is limited, the canary takes over without its stragglers.
+	canary = canary || (j.limited && weight == 100 && best.canary >= needed)
 	// While a Deployment comes back from zero, or has no ready pod, no weight is right.
 	nowhere := worst == sides{} || j.replicas == 0
 	return stable || nowhere, canary || nowhere
@@ -119,12 +159,13 @@ func (j *Judge) Check(s State) {
 	j.replicas, j.mostReplicas = min(j.replicas, d.Replicas), max(j.mostReplicas, d.Replicas)
 
 	if rollout := s.Rollout; rollout != nil {
+		j.limited = Limited(rollout)
 		j.holds(owned <= 1, OneReplicaSet)
 		if release := rollout.Status.Release; release != nil {
 			j.checkPosition(rollout.UID, release)
 			j.holds(d.Paused || !release.Active(), HeldDuringARelease)
 		}
-		j.checkPause(rollout.Status, s.CanaryUnlisted)
+		j.checkPause(rollout.Status, s.Listed)
 		j.checkRoute(s)
 	}
 }
@@ -138,14 +179,18 @@ func (j *Judge) checkPosition(rollout types.UID, release *v1alpha1.Release) {
 }
 
 // checkPause holds a weight that a release rests at against the pods that it counts.
-func (j *Judge) checkPause(status v1alpha1.RolloutStatus, canaryUnlisted bool) {
+func (j *Judge) checkPause(status v1alpha1.RolloutStatus, listed map[string]int32) {
 	if status.Phase != v1alpha1.PhasePaused || !status.Release.Active() || status.Confirmation == nil || status.Confirmation.Result != v1alpha1.ResultConfirmed || status.RequestedWeight == 0 {
 		return
 	}
 	ready := sides{status.Pods.StableReady, status.Pods.CanaryReady}
 	reachable := ready
-	if canaryUnlisted {
-		reachable.canary = 0
+	if listed != nil {
+		reachable = sides{min(ready.stable, listed["web"]), min(ready.canary, listed["web-canary"])}
+	}
+	if j.limited {
+		// Neither side has a pod to spare, so the weight is behind for a moment whenever a further one gets ready.
+		reachable = sides{min(reachable.stable, j.worst.stable), min(reachable.canary, j.worst.canary)}
 	}
 	stable, canary := j.carries(status.ConfirmedWeight, ready, reachable)
 	j.holds(stable, StableHasCapacity)
@@ -173,7 +218,7 @@ func (j *Judge) checkRoute(s State) {
 		j.checkIntent(edit.Intent)
 	}
 	var total, canary int32
-	var ready sides
+	var ready, staying sides
 	backends := stored.Spec.Rules[0].BackendRefs
 	for _, backend := range backends {
 		total += ptr.Deref(backend.Weight, 1)
@@ -184,31 +229,26 @@ func (j *Judge) checkRoute(s State) {
 		if service == nil || !strings.HasPrefix(service.Name, "web") {
 			continue
 		}
-		var selected, available int32
-		for _, rs := range s.ReplicaSets {
-			if rs.Replicas > 0 && labels.SelectorFromSet(service.Spec.Selector).Matches(labels.Set(rs.Template.LabelsWith(rs.Hash))) {
-				selected, available = selected+1, available+rs.Available
-			}
-		}
+		selected, available, going := s.selected(service)
 		if backend.Name == "web-canary" {
-			canary, ready.canary = 100*weight/total, available
+			canary, ready.canary, staying.canary = 100*weight/total, available, available-going
 		} else {
-			ready.stable = available
+			ready.stable, staying.stable = available, available-going
 		}
-		_, pinned := service.Spec.Selector[workload.HashLabel]
-		j.holds(weight == 0 || !pinned || selected > 0 || j.replicas == 0, BackendsHavePods)
+		// A side whose pods are counted one by one has none for a moment after an eviction.
+		j.holds(weight == 0 || workload.HashIn(service.Spec.Selector) == "" || selected > 0 || j.replicas == 0 || j.limited, BackendsHavePods)
 		j.holds(weight == 0 || selected <= 1 || !j.guarded || len(backends) == 1, BackendsAreOneSided)
 	}
 	// Another writer has taken the canary out of the route. The repair gives it back the weight that it had, which is no gain.
 	if overwritten := sameIntent && len(backends) == 1 && canary == 0 && ptr.Deref(j.weight, 0) > 0; !overwritten {
-		j.checkWeight(canary, ready)
+		j.checkWeight(canary, ready, staying)
 	}
 }
 
 // checkWeight holds each change of the weight against the ready pods of the side that gains by it.
-func (j *Judge) checkWeight(weight int32, ready sides) {
+func (j *Judge) checkWeight(weight int32, ready, staying sides) {
 	j.best = sides{max(j.best.stable, ready.stable), max(j.best.canary, ready.canary)}
-	j.worst = sides{min(j.worst.stable, ready.stable), min(j.worst.canary, ready.canary)}
+	j.worst = sides{min(j.worst.stable, staying.stable), min(j.worst.canary, staying.canary)}
 	if j.weight != nil && *j.weight == weight {
 		return
 	}
@@ -217,5 +257,5 @@ func (j *Judge) checkWeight(weight int32, ready sides) {
 		j.holds(stable || weight > *j.weight, StableHasCapacity)
 		j.holds(canary || weight < *j.weight, WeightHasCapacity)
 	}
-	j.weight, j.best, j.worst = &weight, ready, ready
+	j.weight, j.best, j.worst = &weight, ready, staying
 }

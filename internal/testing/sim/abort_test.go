@@ -42,7 +42,7 @@ func TestAbortLeavesNothingThatPointsAtNothing(t *testing.T) {
 		assert.Equal(s.t, "True/Aborted", condition(s.awaitAborted(), v1alpha1.ConditionStalled))
 		assert.Equal(s.t, before, s.userObjects())
 		assert.Empty(s.t, s.routing().Spec.Claims)
-		assert.True(s.t, s.Deployment().Paused)
+		assert.True(s.t, s.Workload().Paused)
 		s.assertPodsStay("web:v2", nil)
 	})
 }

@@ -23,7 +23,7 @@ const Namespace = "shop"
 
 // kinds are those that the API server serves.
 var kinds = []write.Kind{
-	write.Rollout, write.TrafficRouting, write.GatewayProxy, write.AnalysisTemplate, write.Deployment, write.ReplicaSet, write.Revision, write.Pod,
+	write.Rollout, write.TrafficRouting, write.GatewayProxy, write.AnalysisTemplate, write.Deployment, write.StatefulSet, write.ReplicaSet, write.Revision, write.Pod,
 	write.Service, write.EndpointSlice, write.Autoscaler, write.Budget, write.Gateway, write.HTTPRoute, write.ConfigMap, write.Secret,
 	write.Fleet, write.ReleasePolicy,
 }

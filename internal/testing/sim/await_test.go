@@ -61,7 +61,7 @@ func (s *scenario) awaitStalled(reason, saying string) {
 func (s *scenario) awaitPause(step int32) v1alpha1.RolloutStatus {
 	s.t.Helper()
 	return s.await(fmt.Sprint("a pause at step ", step), func(status v1alpha1.RolloutStatus) bool {
-		return status.Phase == v1alpha1.PhasePaused && status.Release.Step == step && status.ObservedTemplate == s.Deployment().Template.Digest()
+		return status.Phase == v1alpha1.PhasePaused && status.Release.Step == step && status.ObservedTemplate == s.Workload().Template.Digest()
 	})
 }
 

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/dynamic"
 
+	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
@@ -127,7 +128,16 @@ func (c connection) UpdateStatus(_ context.Context, body *unstructured.Unstructu
 
 func (c connection) Delete(_ context.Context, name string, options metav1.DeleteOptions, _ ...string) error {
 	_, err := c.send(name, func(by writer) (*object, error) {
-		return nil, c.api.delete(by, c.kind, name, *options.Preconditions.ResourceVersion)
+		version := *options.Preconditions.ResourceVersion
+		if c.kind != write.Pod {
+			return nil, c.api.delete(by, c.kind, name, version)
+		}
+		pod := c.api.get(c.kind, name)
+		err := check(c.kind, name, pod, version)
+		if err == nil && pod.view.GetDeletionTimestamp() == nil {
+			c.stopPod(viewOf[*workload.Pod](pod), by)
+		}
+		return nil, err
 	})
 	return err
 }

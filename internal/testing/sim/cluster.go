@@ -23,7 +23,7 @@ import (
 	"sluice.dev/sluice/internal/testing/audit"
 )
 
-// The Deployment, its Service, its route and its Rollout all have one name.
+// The workload, its Service, its route and its Rollout all have one name.
 const app, canaryService = "web", "web-canary"
 
 // Config describes a cluster. The zero value has 4 replicas, 2 proxies, the policies of OnChange, and no faults.
@@ -32,6 +32,8 @@ type Config struct {
 	Replicas, Proxies int
 	Policies          Policies
 	Faults            Faults
+	// Stateful, if set, makes the workload a StatefulSet.
+	Stateful *Stateful
 	// PreStop is how long a deleted pod goes on answering, as with a preStop sleep.
 	PreStop time.Duration
 	// Log, if set, gets a line for each thing that happens.
@@ -68,10 +70,10 @@ type Cluster struct {
 	// route is the application's HTTPRoute, decoded.
 	route *gatewayv1.HTTPRoute
 
-	deployments, replicaSets, endpoints, garbage, mounts, analyses, verdicts controller
-	// scaledBy holds who has last changed each ReplicaSet's size, and stopped on whose behalf each pod has been deleted.
+	deployments, statefulSets, replicaSets, endpoints, garbage, mounts, analyses, verdicts controller
+	// scaledBy holds who has last changed each ReplicaSet's size or StatefulSet's partition, and stopped on whose behalf each pod has been deleted.
 	scaledBy  map[types.UID]writer
-	stopped   map[string]writer
+	stopped   map[types.UID]writer
 	measureAt time.Time
 	// podConfig holds what each pod has read, and unmounted the starts of those that wait for a missing object.
 	podConfig map[string]string
@@ -96,21 +98,26 @@ func newOn(clock *scheduler, config Config) *Cluster {
 	config.Replicas, config.Proxies, config.Policies = cmp.Or(config.Replicas, 4), cmp.Or(config.Proxies, 2), cmp.Or(config.Policies, OnChange)
 	c := &Cluster{
 		scheduler: clock,
-		config:    config, scaledBy: map[types.UID]writer{}, stopped: map[string]writer{}, workflows: map[string][]*workflow{}, podConfig: map[string]string{},
+		config:    config, scaledBy: map[types.UID]writer{}, stopped: map[types.UID]writer{}, workflows: map[string][]*workflow{}, podConfig: map[string]string{},
 		checks: checks{judge: audit.NewJudge(config.Policies != NoPolicies), excused: map[string]bool{}, deleted: map[string]writer{}, stampConfig: map[string]string{}},
 	}
 	c.onPanic = func(message string) { c.violate(NoPanic, "%s", message) }
 	c.api = &apiServer{scheduler: c.scheduler, objects: map[string]map[string]*object{}, live: newStore(), admit: c.admit, stored: c.stored}
 	c.deployments.sync, c.replicaSets.sync, c.endpoints.sync = c.syncDeployments, c.syncReplicaSets, c.syncEndpoints
 	c.garbage.sync, c.analyses.sync, c.verdicts.sync = c.collectGarbage, c.measure, c.judgeCanary
-	c.mounts.sync = c.mountWaitingPods
+	c.statefulSets.sync, c.mounts.sync = c.syncStatefulSets, c.mountWaitingPods
 	c.workers = []*worker{c.newWorker(1), c.newWorker(2)}
 	var addresses []string
 	for i := range config.Proxies {
 		addresses = append(addresses, fmt.Sprint("10.0.0.", i+1))
 		c.Proxies = append(c.Proxies, &Proxy{cluster: c, address: addresses[i], endpoints: map[string]*discoveryv1.EndpointSlice{}, weights: map[int32]bool{}})
 	}
-	c.Apply(fmt.Sprintf(gatewayManifests, strings.Join(addresses, ", ")) + serviceManifest + routeManifest + configManifests + fmt.Sprintf(deploymentManifest, config.Replicas))
+	c.Apply(fmt.Sprintf(gatewayManifests, strings.Join(addresses, ", ")) + serviceManifest + routeManifest + configManifests)
+	body := parse(fmt.Sprintf(deploymentManifest[len("\n---\n"):], config.Replicas))
+	if config.Stateful != nil {
+		body = merge(body, fields{"spec": config.Stateful.spec()})
+	}
+	c.apply(c.Kind(), body)
 	c.calm = true
 	c.Settle()
 	c.calm = false
@@ -122,6 +129,10 @@ func (c *Cluster) stored(changed change) {
 	if rs, was := changed.object(), changed.was; rs.kind == write.ReplicaSet &&
 		(was == nil || changed.is == nil || viewOf[*workload.ReplicaSet](was).Replicas != viewOf[*workload.ReplicaSet](rs).Replicas) {
 		c.scaledBy[rs.view.GetUID()] = changed.by
+	}
+	if set, was := changed.is, changed.was; set != nil && was != nil && set.kind == write.StatefulSet &&
+		viewOf[*workload.Workload](was).Stateful.Partition != viewOf[*workload.Workload](set).Stateful.Partition {
+		c.scaledBy[set.view.GetUID()] = changed.by
 	}
 	if changed.object().kind == write.Rollout {
 		c.enqueue(&c.analyses, controllerLag)
@@ -172,9 +183,17 @@ func (c *Cluster) Rollout() *v1alpha1.Rollout {
 	return viewOf[*v1alpha1.Rollout](c.api.get(write.Rollout, app))
 }
 
-// Deployment returns the application's Deployment, or nil.
-func (c *Cluster) Deployment() *workload.Workload {
-	return viewOf[*workload.Workload](c.api.get(write.Deployment, app))
+// Kind is that of the application's workload.
+func (c *Cluster) Kind() write.Kind {
+	if c.config.Stateful != nil {
+		return write.StatefulSet
+	}
+	return write.Deployment
+}
+
+// Workload returns the application's Deployment or StatefulSet, or nil.
+func (c *Cluster) Workload() *workload.Workload {
+	return viewOf[*workload.Workload](c.api.get(c.Kind(), app))
 }
 
 // Service returns a Service, or nil.

@@ -58,21 +58,21 @@ func (c *Cluster) readConfig(stamp workload.Versions) (content string, missing v
 }
 
 // mount gives a pod its configuration and then starts it, now or when the missing object has appeared.
-func (c *Cluster) mount(pod string, rs *workload.ReplicaSet, start func(content string)) {
-	content, missing := c.readConfig(rs.Template.Copies)
+func (c *Cluster) mount(pod *workload.Pod, stamp workload.Versions, start func(content string)) {
+	content, missing := c.readConfig(stamp)
 	if content == "" {
-		if c.api.get(write.Pod, pod) != nil {
+		if c.exists(pod) {
 			if c.deleted[string(missing.Kind)+missing.Name].name == sluice {
-				c.violate(PodsGetTheirConfig, "pod %s needs %s, which Sluice has deleted", pod, missing)
+				c.violate(PodsGetTheirConfig, "pod %s needs %s, which Sluice has deleted", pod.Name, missing)
 			}
-			c.unmounted = append(c.unmounted, func() { c.mount(pod, rs, start) })
+			c.unmounted = append(c.unmounted, func() { c.mount(pod, stamp, start) })
 		}
 		return
 	}
-	c.podConfig[pod] = content
-	if stamp := rs.Template.Copies; len(stamp) == len(mounted) {
+	c.podConfig[pod.Name] = content
+	if len(stamp) == len(mounted) {
 		if first, known := c.stampConfig[stamp.String()]; known && first != content {
-			c.violate(PodsGetTheirConfig, "pod %s has read %q, and an earlier pod of its revision %q", pod, content, first)
+			c.violate(PodsGetTheirConfig, "pod %s has read %q, and an earlier pod of its revision %q", pod.Name, content, first)
 		}
 		c.stampConfig[stamp.String()] = content
 	}
@@ -101,7 +101,7 @@ func (c *Cluster) checkUnstamping(changed change) {
 
 // checkConfigAtRest checks that a Healthy Rollout runs the user's content or says why not, and that no copy is left over.
 func (c *Cluster) checkConfigAtRest() {
-	rollout, d := c.Rollout(), c.Deployment()
+	rollout, d := c.Rollout(), c.Workload()
 	if rollout == nil {
 		if d.Template.Stamped() || len(d.SeenConfig()) > 0 {
 			c.violate(LeavesNothingBehind, "the Rollout has gone, and the template still names copies")
@@ -151,7 +151,7 @@ func (u *randomUser) editConfig() {
 	case "edit with a template":
 		u.newTemplate()
 		// Admission does this for a template that comes from a manifest.
-		_ = u.Patch(write.Deployment, app, "{metadata: {annotations: {%s: null}}}", v1alpha1.AnnotationConfigSeen)
+		_ = u.Patch(u.Kind(), app, "{metadata: {annotations: {%s: null}}}", v1alpha1.AnnotationConfigSeen)
 		u.Run(u.upTo(config.SettleTime))
 		u.SetConfig(kind, fmt.Sprint("c", u.version))
 	case "delete a copy":
@@ -171,7 +171,7 @@ func (u *randomUser) deleteACopy(kind write.Kind) {
 		return
 	}
 	for _, o := range rollout.Status.Config.Objects {
-		if name := o.Copy().Name; string(o.Kind) == kind.Name && u.Deployment().Template.Copies[o.ConfigRef] == o.Version {
+		if name := o.Copy().Name; string(o.Kind) == kind.Name && u.Workload().Template.Copies[o.ConfigRef] == o.Version {
 			u.Delete(kind, name)
 			if !u.Await(20*maxDelay, func() bool { return u.api.get(kind, name) != nil }) {
 				u.violate(PodsGetTheirConfig, "%s has not been made again", o.Copy())

@@ -65,7 +65,7 @@ func (s *scenario) awaitConfigs(wanted map[string]int) {
 
 func (s *scenario) copyOf(kind v1alpha1.ConfigKind) string {
 	ref := v1alpha1.ConfigRef{Kind: kind, Name: app}
-	return v1alpha1.ConfigVersion{ConfigRef: ref, Version: s.Deployment().Template.Copies[ref]}.Copy().Name
+	return v1alpha1.ConfigVersion{ConfigRef: ref, Version: s.Workload().Template.Copies[ref]}.Copy().Name
 }
 
 func (s *scenario) awaitWarning(saying string) {
@@ -174,7 +174,7 @@ func TestAnUndoToARevisionWithoutCopiesLastsUntilTheNextTemplate(t *testing.T) {
 		assert.EqualValues(s.t, 2, s.Status().Release.Number)
 		s.release("web:v2")
 		s.awaitPauseOf("web-v3")
-		assert.Len(s.t, s.Deployment().Template.Copies, 2)
+		assert.Len(s.t, s.Workload().Template.Copies, 2)
 	})
 }
 
@@ -289,7 +289,7 @@ func TestRemovingTheRolloutRestartsNoPodAndNewPodsUseTheOriginals(t *testing.T) 
 		s.Settle()
 		s.CheckRest()
 		assert.Equal(s.t, pods, s.podsOf(""))
-		assert.False(s.t, s.Deployment().Paused)
+		assert.False(s.t, s.Workload().Paused)
 		s.SetConfig(write.ConfigMap, "c2")
 		s.setReplicas(5)
 		s.awaitConfigs(map[string]int{"s1 c1": 4, "s1 c2": 1})
@@ -318,7 +318,7 @@ func TestRemovingTheRolloutShipsNoContentThatHasNotPassed(t *testing.T) {
 				s.Settle()
 				s.CheckRest()
 				s.awaitConfigs(map[string]int{"s1 c1": 6})
-				require.True(s.t, s.Deployment().Paused)
+				require.True(s.t, s.Workload().Paused)
 
 				s.patch(write.Deployment, "{spec: {paused: null}}")
 				s.awaitConfigs(map[string]int{"s1 bad": 6})
@@ -376,7 +376,7 @@ func TestRemovingTheListReleasesTheOriginalsThroughTheSteps(t *testing.T) {
 		s.Settle()
 		assert.Empty(s.t, s.Copies())
 		assert.Nil(s.t, s.Status().Config)
-		assert.Empty(s.t, s.Deployment().SeenConfig())
+		assert.Empty(s.t, s.Workload().SeenConfig())
 	})
 }
 

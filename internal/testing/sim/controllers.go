@@ -38,6 +38,9 @@ func (c *Cluster) enqueue(ctl *controller, lag time.Duration) {
 }
 
 func (c *Cluster) wakeKubernetes(changed change) {
+	if c.config.Stateful != nil && slices.Contains([]write.Kind{write.StatefulSet, write.Pod, write.Revision}, changed.object().kind) {
+		c.enqueue(&c.statefulSets, controllerLag)
+	}
 	switch changed.object().kind {
 	case write.Deployment:
 		c.enqueue(&c.deployments, controllerLag)
@@ -121,7 +124,7 @@ func (c *Cluster) createReplicaSet(deployment *object, sequence int) {
 	}))
 }
 
-// syncReplicaSets creates and deletes pods, those that are not ready first, and counts them.
+// syncReplicaSets creates and deletes pods, those that are not ready first and then those that cost least, and counts them.
 func (c *Cluster) syncReplicaSets() {
 	all := c.Pods()
 	for _, stored := range c.api.list(write.ReplicaSet) {
@@ -136,9 +139,10 @@ func (c *Cluster) syncReplicaSets() {
 				others = append(others, pod)
 			}
 		}
+		slices.SortStableFunc(ready, func(a, b *workload.Pod) int { return cmp.Compare(c.deletionCost(b), c.deletionCost(a)) })
 		pods := slices.Concat(ready, others)
 		for range int(rs.Replicas) - len(pods) {
-			c.startPod(stored)
+			c.startPod(fmt.Sprint(rs.Name, "-", c.api.version), stored, at(stored.fields, "spec", "template"), rs.Template.Copies)
 		}
 		for _, pod := range pods[min(int(rs.Replicas), len(pods)):] {
 			c.stopPod(pod, c.scaledBy[rs.UID])
@@ -152,6 +156,12 @@ func (c *Cluster) syncReplicaSets() {
 	}
 }
 
+func (c *Cluster) deletionCost(pod *workload.Pod) int {
+	text, _ := at(c.api.get(write.Pod, pod.Name).fields, "metadata", "annotations")[corev1.PodDeletionCost].(string)
+	cost, _ := strconv.Atoi(text)
+	return cost
+}
+
 // syncEndpoints keeps one EndpointSlice for each Service, with its ready pods.
 func (c *Cluster) syncEndpoints() {
 	pods := c.Pods()
@@ -160,7 +170,7 @@ func (c *Cluster) syncEndpoints() {
 		selector := labels.SelectorFromValidatedSet(service.Spec.Selector)
 		for _, pod := range pods {
 			if pod.Ready && len(service.Spec.Selector) > 0 && selector.Matches(labels.Set(pod.Labels)) {
-				endpoints = append(endpoints, fields{"addresses": []any{pod.IP}, "targetRef": fields{"kind": "Pod", "name": pod.Name}})
+				endpoints = append(endpoints, fields{"addresses": []any{pod.IP}, "targetRef": fields{"kind": "Pod", "name": pod.Name, "uid": string(pod.UID)}})
 			}
 		}
 		name := fmt.Sprintf("%s-%.8s", service.Name, service.UID)

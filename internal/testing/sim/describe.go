@@ -18,8 +18,8 @@ func (c *Cluster) describe(o *object) string {
 	switch view := o.view.(type) {
 	case *v1alpha1.Rollout:
 		release := ptr.Deref(view.Status.Release, v1alpha1.Release{})
-		return fmt.Sprintf("%s %s step %d, asks %d%%, carries %+v, control %+v%s: %s",
-			view.Status.Phase, release.Stage, release.Step, view.Status.RequestedWeight, release.Carried, at(o.fields, "spec", "control"), describeOrder(view.Status.Fleet), view.Status.Message)
+		return fmt.Sprintf("%s %s step %d, asks %d%%, carries %+v, moves %v, control %+v%s: %s",
+			view.Status.Phase, release.Stage, release.Step, view.Status.RequestedWeight, release.Carried, describeMove(release.Move), at(o.fields, "spec", "control"), describeOrder(view.Status.Fleet), view.Status.Message)
 	case *v1alpha1.Fleet:
 		release, clusters := ptr.Deref(view.Status.Release, v1alpha1.FleetRelease{}), ""
 		for _, c := range view.Status.Clusters {
@@ -36,13 +36,13 @@ func (c *Cluster) describe(o *object) string {
 		}
 		return fmt.Sprintf("%sgeneration %d, observed %d: %s", claims, view.Generation, view.Status.ObservedGeneration, view.Status.Message)
 	case *workload.Workload:
-		return fmt.Sprintf("%d of %s, paused %t %s", view.Replicas, imageOf(at(o.fields, "spec", "template")), view.Paused, view.Template.Copies)
+		return fmt.Sprintf("%d of %s, paused %t %s %s", view.Replicas, imageOf(at(o.fields, "spec", "template")), view.Paused, view.Template.Copies, describeRevisions(view))
 	case *config.Object:
 		return fmt.Sprint(o.fields["data"])
 	case *workload.ReplicaSet:
 		return fmt.Sprintf("%d of %d available, owned by %v", view.Available, view.Replicas, view.OwnerReferences[0].Name)
 	case *workload.Pod:
-		return fmt.Sprintf("ready %t, terminating %t %s", view.Ready, view.DeletionTimestamp != nil, view.Trouble.Message)
+		return fmt.Sprintf("ready %t, terminating %t, %s %v %s", view.Ready, view.DeletionTimestamp != nil, imageOf(o.fields), view.Labels, view.Trouble.Message)
 	case *corev1.Service:
 		return fmt.Sprint("selects ", view.Spec.Selector)
 	case *discoveryv1.EndpointSlice:
@@ -52,6 +52,20 @@ func (c *Cluster) describe(o *object) string {
 	default:
 		return fmt.Sprint(view.GetAnnotations(), view.GetFinalizers())
 	}
+}
+
+func describeRevisions(w *workload.Workload) string {
+	if w.Stateful == (workload.Stateful{}) {
+		return ""
+	}
+	return fmt.Sprintf("partition %d, current %s, update %s", w.Stateful.Partition, w.Stateful.Current, w.Stateful.Update)
+}
+
+func describeMove(move *v1alpha1.Move) string {
+	if move == nil {
+		return "nothing"
+	}
+	return fmt.Sprint(move.Pods, " ", move.Phase)
 }
 
 func describeOrder(m *v1alpha1.Membership) string {

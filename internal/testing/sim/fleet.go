@@ -239,13 +239,13 @@ func (m *Member) renamed(o *object) *object {
 
 // Label sets the Deployment's version.
 func (m *Member) Label(version string) {
-	must(nil, m.Patch(write.Deployment, app, "{metadata: {labels: {%s: %q}}}", v1alpha1.LabelVersion, version))
+	must(nil, m.Patch(m.Kind(), app, "{metadata: {labels: {%s: %q}}}", v1alpha1.LabelVersion, version))
 }
 
 // Deploy sets the Deployment's version and image in one write.
 func (m *Member) Deploy(version, image string) {
 	m.Site.fleet.images[deployment{m, version}] = image
-	must(nil, m.Patch(write.Deployment, app, "{metadata: {labels: {%s: %q}}, spec: {template: {spec: {containers: [{name: app, image: %q}]}}}}", v1alpha1.LabelVersion, version, image))
+	must(nil, m.Patch(m.Kind(), app, "{metadata: {labels: {%s: %q}}, spec: {template: {spec: {containers: [{name: app, image: %q}]}}}}", v1alpha1.LabelVersion, version, image))
 }
 
 // StableImage returns the image of the revision that is stable, or nothing.

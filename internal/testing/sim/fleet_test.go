@@ -45,7 +45,7 @@ func TestAFailureInTheLastWaveRevertsAllInReverseOrder(t *testing.T) {
 		s.Settle()
 		for m := range s.Members {
 			s.awaitMember(m, v1alpha1.PhaseAborted, "sluice retry fleet/shop")
-			assert.Contains(t, imageOf(m.Deployment().Template.Fields()), "web:v2", "Git is not written")
+			assert.Contains(t, imageOf(m.Workload().Template.Fields()), "web:v2", "Git is not written")
 		}
 
 		// The fix changes one service. The others keep the templates that were reverted.

@@ -50,7 +50,7 @@ func TestPointingARolloutAtAnotherDeploymentHandsTheFirstBack(t *testing.T) {
 
 		s.editRollout("workloadRef: {name: api}")
 		s.awaitStable("api-v1")
-		assert.Empty(s.t, s.Deployment().AdoptedBy())
-		assert.False(s.t, s.Deployment().Paused)
+		assert.Empty(s.t, s.Workload().AdoptedBy())
+		assert.False(s.t, s.Workload().Paused)
 	})
 }

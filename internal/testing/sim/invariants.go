@@ -12,6 +12,8 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 
 	"sluice.dev/sluice/api/v1alpha1"
+	"sluice.dev/sluice/internal/plan/list"
+	"sluice.dev/sluice/internal/plan/revision"
 	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/plan/write"
 	"sluice.dev/sluice/internal/testing/audit"
@@ -27,6 +29,7 @@ const (
 	ComesToRest         = "every run comes to rest"
 	WakesInTime         = "work that comes due with time alone has a timer"
 	LeavesNothingBehind = "at rest the user's objects are as they were, and only the stable revision has pods"
+	WithinSurge         = "no pod is created beyond the replicas and the surge"
 	NoPanic             = "nothing panics"
 )
 
@@ -52,6 +55,8 @@ type checks struct {
 	// stampConfig holds what the pods with each stamp have read, and configEdited is when the user last wrote a ConfigMap or a Secret.
 	stampConfig  map[string]string
 	configEdited time.Time
+	// peak is the most pods that have been allowed at any moment since the last release began.
+	peak int
 	// Releases counts those that have finished.
 	Releases int
 }
@@ -78,7 +83,10 @@ func (c *Cluster) checkWrite(changed change) {
 	switch o := changed.object(); o.kind {
 	case write.Pod:
 		c.checkTraffic()
-		return
+		if !audit.Limited(c.Rollout()) {
+			return
+		}
+		c.checkSurge(changed)
 	case write.Service, write.HTTPRoute:
 		if changed.by == user {
 			c.damaged = c.now
@@ -103,17 +111,19 @@ func (c *Cluster) checkWrite(changed change) {
 		return
 	case write.ReplicaSet:
 		c.checkUnstamping(changed)
-	case write.TrafficRouting, write.Deployment:
+	case write.TrafficRouting, write.Deployment, write.StatefulSet:
 	default:
 		return
 	}
 	state := audit.State{
-		Rollout: c.Rollout(), Routing: viewOf[*v1alpha1.TrafficRouting](c.api.get(write.TrafficRouting, app)), Deployment: c.Deployment(),
+		Rollout: c.Rollout(), Routing: viewOf[*v1alpha1.TrafficRouting](c.api.get(write.TrafficRouting, app)), Deployment: c.Workload(),
 		ReplicaSets: c.ReplicaSets(), Route: c.route, Services: map[string]*corev1.Service{app: c.Service(app), canaryService: c.Service(canaryService)},
 	}
-	state.CanaryUnlisted = !slices.ContainsFunc(viewsOf[*discoveryv1.EndpointSlice](c.api.list(write.EndpointSlice)), func(slice *discoveryv1.EndpointSlice) bool {
-		return slice.Labels[discoveryv1.LabelServiceName] == canaryService && len(slice.Endpoints) > 0
-	})
+	state.Listed = c.listed()
+	if audit.Limited(state.Rollout) {
+		state.Pods = c.Pods()
+		c.peak = max(c.peak, c.limit())
+	}
 	c.judge.Check(state)
 	for _, invariant := range c.judge.Broken() {
 		c.violate(invariant, "after a write by %s to %s %s", changed.by.name, changed.object().kind.Name, changed.object().view.GetName())
@@ -121,6 +131,17 @@ func (c *Cluster) checkWrite(changed change) {
 	if c.OnChange != nil {
 		c.OnChange(state)
 	}
+}
+
+// listed counts the endpoints of each Service.
+func (c *Cluster) listed() map[string]int32 {
+	counts := map[string]int32{}
+	for _, slice := range viewsOf[*discoveryv1.EndpointSlice](c.api.list(write.EndpointSlice)) {
+		for range slice.Endpoints {
+			counts[slice.Labels[discoveryv1.LabelServiceName]]++
+		}
+	}
+	return counts
 }
 
 // checkTraffic follows each proxy's own copy of the route and of the endpoints to the pods.
@@ -133,8 +154,8 @@ func (c *Cluster) checkTraffic() {
 				c.violate(NoLostRequest, "proxy %s routes to Service %s, which Sluice has deleted", p.address, service)
 			}
 			for _, pod := range p.pods(service) {
-				if atFault(c.stopped[pod]) {
-					c.violate(NoLostRequest, "proxy %s routes through Service %s to pod %s, which Sluice has removed", p.address, service, pod)
+				if atFault(c.stopped[pod.UID]) {
+					c.violate(NoLostRequest, "proxy %s routes through Service %s to pod %s, which Sluice has removed", p.address, service, pod.Name)
 				}
 			}
 		}
@@ -146,6 +167,9 @@ func (c *Cluster) checkStatus(was, is *v1alpha1.Rollout) {
 	switch {
 	case to == nil:
 	case from == nil || from.ID != to.ID:
+		if len(c.Pods()) <= c.limit() {
+			c.peak = 0
+		}
 		for _, p := range c.Proxies {
 			p.weights = map[int32]bool{p.Weight(): true}
 		}
@@ -163,11 +187,43 @@ func (c *Cluster) checkStatus(was, is *v1alpha1.Rollout) {
 	status := is.Status
 	status.Config = was.Status.Config
 	if status.Phase == v1alpha1.PhaseHealthy && !reflect.DeepEqual(was.Status, status) {
-		if !slices.ContainsFunc(c.ReplicaSets(), func(rs *workload.ReplicaSet) bool {
-			return rs.Hash == status.Stable.PodTemplateHash && rs.Template.Digest() == status.ObservedTemplate
-		}) && c.Deployment().Replicas > 0 {
+		if c.templateOf(status.Stable.PodTemplateHash) != status.ObservedTemplate && c.Workload().Replicas > 0 {
 			c.violate(HealthyIsTrue, "it says so of template %s", status.ObservedTemplate)
 		}
+	}
+}
+
+// templateOf returns the digest of the template that the pods with a hash are made from, or nothing.
+func (c *Cluster) templateOf(hash string) string {
+	if rs := list.Find(c.ReplicaSets(), func(rs *workload.ReplicaSet) bool { return rs.Hash == hash }); rs != nil {
+		return rs.Template.Digest()
+	}
+	if own := viewOf[*revision.Revision](c.api.get(write.Revision, hash)); own != nil {
+		return own.Template.Digest()
+	}
+	return ""
+}
+
+// limit is how many pods the Rollout allows now.
+func (c *Cluster) limit() int {
+	w, rollout := c.Workload(), c.Rollout()
+	switch {
+	case w == nil:
+		return 0
+	case rollout.Spec.Surge == nil:
+		return int(w.Replicas)
+	default:
+		return int(w.Replicas + workload.PodCount(w.Replicas, rollout.Spec.Surge))
+	}
+}
+
+// checkSurge leaves out the pods that the user has deleted, because their ReplicaSet replaces them before they have gone.
+func (c *Cluster) checkSurge(changed change) {
+	if changed.was != nil {
+		return
+	}
+	if pods := list.Filter(c.Pods(), func(pod *workload.Pod) bool { return c.stopped[pod.UID] != user }); len(pods) > c.peak {
+		c.violate(WithinSurge, "there are %d pods, and %d are allowed", len(pods), c.peak)
 	}
 }
 
@@ -198,9 +254,13 @@ func (c *Cluster) CheckRest() {
 	}
 	c.checkConfigAtRest()
 	withPods := slices.DeleteFunc(c.ReplicaSets(), func(rs *workload.ReplicaSet) bool { return !rs.HasPods() })
-	d, rules := c.Deployment(), at(c.api.get(write.HTTPRoute, app).fields, "spec")["rules"]
+	d, rules := c.Workload(), at(c.api.get(write.HTTPRoute, app).fields, "spec")["rules"]
 	switch {
-	case d.Replicas > 0 && (len(withPods) != 1 || workload.Owner(withPods[0]) != d.UID || withPods[0].Replicas != d.Replicas):
+	case len(c.Pods()) != int(d.Replicas) && c.config.Stateful != nil, slices.ContainsFunc(c.Pods(), func(pod *workload.Pod) bool {
+		return pod.TakenOut() != "" || pod.Hash() != c.Pods()[0].Hash() || (status.Stable != nil && pod.Hash() != status.Stable.PodTemplateHash)
+	}):
+		c.violate(LeavesNothingBehind, "a pod is missing, is not stable, or has been left out of its Services")
+	case c.config.Stateful == nil && d.Replicas > 0 && (len(withPods) != 1 || workload.Owner(withPods[0]) != d.UID || withPods[0].Replicas != d.Replicas):
 		c.violate(LeavesNothingBehind, "%d ReplicaSets have pods", len(withPods))
 	case !reflect.DeepEqual(rules, at(parse(routeManifest[len("\n---\n"):]), "spec")["rules"]):
 		c.violate(LeavesNothingBehind, "the route has the rules %v", rules)

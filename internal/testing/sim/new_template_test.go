@@ -44,7 +44,7 @@ func TestPuttingTheStableTemplateBackUnwindsAndStartsNothing(t *testing.T) {
 		s.consistently("no other release has begun", func() bool { return s.Status().Release.ID == release })
 		assert.Equal(s.t, stable, s.podsOf(""))
 		assert.Len(s.t, s.names(write.Revision), 2)
-		assert.False(s.t, s.Deployment().Paused)
+		assert.False(s.t, s.Workload().Paused)
 	})
 }
 

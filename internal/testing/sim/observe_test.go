@@ -67,7 +67,7 @@ func (s *scenario) shareOf(p *Proxy, image string) float64 {
 		weight, pods := float64(ptr.Deref(backend.Weight, 1)), p.pods(string(backend.Name))
 		total += weight
 		for _, pod := range pods {
-			if s.imageOfPod(pod) == image {
+			if s.imageOfPod(pod.Name) == image {
 				share += weight / float64(len(pods))
 			}
 		}
@@ -126,8 +126,8 @@ func (s *scenario) assertEveryBackendAnswers() {
 			pods := p.pods(service)
 			assert.NotEmpty(s.t, pods, "the pods that %s has for Service %s", p.address, service)
 			for _, pod := range pods {
-				_, stopped := s.stopped[pod]
-				assert.False(s.t, stopped, "%s routes to pod %s, which has stopped", p.address, pod)
+				_, stopped := s.stopped[pod.UID]
+				assert.False(s.t, stopped, "%s routes to pod %s, which has stopped", p.address, pod.Name)
 			}
 		}
 	}

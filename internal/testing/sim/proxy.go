@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/utils/ptr"
 	gatewayv1 "sigs.k8s.io/gateway-api/apis/v1"
@@ -87,12 +88,12 @@ func (c *Cluster) tellProxies(changed change) {
 
 func (c *Cluster) proxyLag() time.Duration { return c.upTo(50*time.Millisecond + c.faults().ProxyLag) }
 
-// pods returns the names of the pods that it has for a Service.
-func (p *Proxy) pods(service string) (pods []string) {
+// pods returns the pods that it has for a Service.
+func (p *Proxy) pods(service string) (pods []*corev1.ObjectReference) {
 	for _, name := range slices.Sorted(maps.Keys(p.endpoints)) {
 		if slice := p.endpoints[name]; slice.Labels[discoveryv1.LabelServiceName] == service {
 			for _, endpoint := range slice.Endpoints {
-				pods = append(pods, endpoint.TargetRef.Name)
+				pods = append(pods, endpoint.TargetRef)
 			}
 		}
 	}
@@ -138,7 +139,7 @@ func (c *Cluster) ask(_ context.Context, question traffic.Question) traffic.Repl
 		}
 	}
 	pods := p.pods(reaches)
-	gone := func(pod string) bool { _, stopped := c.stopped[pod]; return stopped }
+	gone := func(pod *corev1.ObjectReference) bool { _, stopped := c.stopped[pod.UID]; return stopped }
 	switch {
 	case redirect == "":
 		return traffic.Reply{Result: traffic.Silent, Detail: "does not have the probe's rule yet"}

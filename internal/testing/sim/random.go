@@ -7,6 +7,7 @@ import (
 
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/revision"
+	"sluice.dev/sluice/internal/plan/workload"
 	"sluice.dev/sluice/internal/plan/write"
 	"sluice.dev/sluice/internal/testing/audit"
 )
@@ -19,17 +20,36 @@ const applicationCounters = `prometheus: {address: "http://prometheus", requests
 
 // RandomRun makes a cluster, a Rollout, faults and a user from a seed, and runs some releases to their end. The log may be nil.
 func RandomRun(seed uint64, log func(string)) *Cluster {
+	return randomRun(randomConfig(seed, log), "")
+}
+
+// RandomLimitedRun is RandomRun with a surge limit or, for an odd seed, with a StatefulSet.
+func RandomLimitedRun(seed uint64, log func(string)) *Cluster {
+	dice, config := &scheduler{random: newRandom(seed, 2)}, randomConfig(seed, log)
+	if seed%2 == 0 {
+		return randomRun(config, "surge: "+oneOf(dice, "1", "1", "2", "25%", "50%", "100%"))
+	}
+	config.Replicas, config.Stateful = max(config.Replicas, 2), &Stateful{Parallel: dice.chance(0.5), Start: oneOf(dice, 0, 0, 9)}
+	return randomRun(config, "")
+}
+
+func randomConfig(seed uint64, log func(string)) Config {
 	dice := &scheduler{random: newRandom(seed, 1)}
-	c := New(Config{
+	return Config{
 		Seed: seed, Log: log, Replicas: oneOf(dice, 1, 2, 3, 4, 4, 8), Proxies: oneOf(dice, 1, 2, 3), Policies: oneOf(dice, OnChange, OnChange, Always, NoPolicies),
 		Faults: Faults{
 			CacheLag: oneOf(dice, 0, 100*time.Millisecond, 3*time.Second), ProxyLag: oneOf(dice, 0, time.Second, 8*time.Second), EndpointLag: oneOf(dice, 0, 0, time.Second),
 			Crash: oneOf(dice, 0, 0.01, 0.05), LateWrite: oneOf(dice, 0, 0.01, 0.05), LostAnswer: oneOf(dice, 0, 0.02), Hang: oneOf(dice, 0, 0.002),
 		},
-	})
+	}
+}
+
+// randomRun gives the Rollout a further field of its spec, unless that is empty.
+func randomRun(config Config, more string) *Cluster {
+	c := New(config)
 	defer c.Close()
 	u := &randomUser{Cluster: c, version: 1}
-	u.install()
+	u.install(more)
 	for range releasesPerRun {
 		u.release()
 	}
@@ -50,10 +70,13 @@ type randomUser struct {
 
 func (u *randomUser) pick(choices ...string) string { return oneOf(u.scheduler, choices...) }
 
-func (u *randomUser) install() {
+func (u *randomUser) install(more string) {
 	plain := []string{"{pause: {}}", "{pause: {duration: 20s}}", "{analysis: {template: errors}}", "{replicas: 2}"}
 	routed := []string{"{match: [{headers: [{type: Exact, name: x-canary, value: 'yes'}]}]}", "{mirror: {percent: 20}}"}
 	spec := []string{"confirm: {" + u.pick("", "", "drain: 1s", "drain: 40s", "timeout: 1m", "timeout: 1m, onTimeout: Hold", "register: 10s") + "}"}
+	if more != "" {
+		spec = append(spec, more)
+	}
 	switch u.pick("own", "own", "own", "own", "own", "shared", "none") {
 	case "own":
 		plain = append(plain, routed...)
@@ -89,7 +112,7 @@ func (u *randomUser) install() {
 		"standby: {duration: 1m, replicas: 1},", "standby: {duration: 1m, replicas: 50%}, analysis: {afterPromotion: {template: errors}},"))
 	if u.chance(0.2) {
 		u.Apply("{kind: PodDisruptionBudget, metadata: {name: web}, spec: {maxUnavailable: 1, selector: {matchLabels: {app: web}}}}\n---\n" +
-			"{kind: HorizontalPodAutoscaler, metadata: {name: web}, spec: {scaleTargetRef: {kind: Deployment, name: web}, maxReplicas: 9, " +
+			"{kind: HorizontalPodAutoscaler, metadata: {name: web}, spec: {scaleTargetRef: {kind: " + u.Kind().Name + ", name: web}, maxReplicas: 9, " +
 			"metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 80}}}]}}")
 	}
 	u.spec = "{" + strings.Join(spec, ", ") + "}"
@@ -165,7 +188,7 @@ func (u *randomUser) meddle() {
 	case "new template":
 		u.newTemplate()
 	case "scale":
-		must(nil, u.Patch(write.Deployment, app, "{spec: {replicas: %d}}", oneOf(u.scheduler, 1, 2, 4, 6)))
+		must(nil, u.Patch(u.Kind(), app, "{spec: {replicas: %d}}", max(oneOf(u.scheduler, 1, 2, 4, 6), u.fewestReplicas())))
 	case "evict":
 		pods := u.Pods()
 		for range min(len(pods), 1+u.random.IntN(3)) {
@@ -177,12 +200,12 @@ func (u *randomUser) meddle() {
 		if u.config.Policies == NoPolicies {
 			u.takeOver()
 		}
-		_ = u.Patch(write.Deployment, app, "{spec: {paused: null}}")
+		_ = u.Patch(u.Kind(), app, "{spec: %s}", u.paused(false))
 	case "lift the hold":
 		u.takeOver()
-		must(nil, u.Patch(write.Deployment, app, "{metadata: {labels: {sluice.dev/hold: lifted}}, spec: {paused: null}}"))
+		must(nil, u.Patch(u.Kind(), app, "{metadata: {labels: {sluice.dev/hold: lifted}}, spec: %s}", u.paused(false)))
 		u.Run(u.upTo(time.Minute))
-		must(nil, u.Patch(write.Deployment, app, "{metadata: {labels: {sluice.dev/hold: null}}}"))
+		must(nil, u.Patch(u.Kind(), app, "{metadata: {labels: {sluice.dev/hold: null}}}"))
 	case "replace":
 		// No policy can keep a pin or a split through this.
 		u.Excuse(audit.BackendsAreOneSided, audit.StableHasCapacity, audit.WeightHasCapacity)
@@ -204,9 +227,9 @@ func (u *randomUser) meddle() {
 		}
 	case "scale to zero":
 		u.Excuse(NoLostRequest)
-		must(nil, u.Patch(write.Deployment, app, "{spec: {replicas: 0}}"))
+		must(nil, u.Patch(u.Kind(), app, "{spec: {replicas: 0}}"))
 		u.Run(u.upTo(time.Minute))
-		must(nil, u.Patch(write.Deployment, app, "{spec: {replicas: 2}}"))
+		must(nil, u.Patch(u.Kind(), app, "{spec: {replicas: 2}}"))
 	case "force an abort":
 		u.Excuse(NoLostRequest, audit.StableHasCapacity, audit.BackendsHavePods)
 		u.Request("{abort: true, force: true}")
@@ -227,9 +250,22 @@ func (u *randomUser) meddle() {
 	}
 }
 
-// takeOver excuses what the Deployment controller does once a person has let it loose.
+// fewestReplicas is the least with which the workload can be released behind a route.
+func (u *randomUser) fewestReplicas() int {
+	return map[write.Kind]int{write.Deployment: 1, write.StatefulSet: 2}[u.Kind()]
+}
+
+// paused returns the patch of the spec with which a person pauses or resumes the workload.
+func (u *randomUser) paused(paused bool) string {
+	if u.Kind() == write.StatefulSet {
+		return fmt.Sprintf("{updateStrategy: {rollingUpdate: {partition: %d}}}", map[bool]int{true: workload.HeldPartition}[paused])
+	}
+	return map[bool]string{true: "{paused: true}", false: "{paused: null}"}[paused]
+}
+
+// takeOver excuses what the workload's controller does once a person has let it loose.
 func (u *randomUser) takeOver() {
-	u.Excuse(NoLostRequest, audit.OneReplicaSet, audit.HeldDuringARelease, audit.CommitsLast, audit.BackendsAreOneSided, audit.BackendsHavePods, audit.StableHasCapacity, audit.WeightHasCapacity)
+	u.Excuse(NoLostRequest, WithinSurge, audit.OneReplicaSet, audit.HeldDuringARelease, audit.CommitsLast, audit.BackendsAreOneSided, audit.BackendsHavePods, audit.StableHasCapacity, audit.WeightHasCapacity)
 }
 
 // finish ends the faults, lets every release end, and checks what is left. Half the time it removes the Rollout too.
@@ -238,7 +274,7 @@ func (u *randomUser) finish() {
 	if u.excused[audit.HeldDuringARelease] {
 		// A Deployment that has been let loose on a broken image never settles.
 		u.Run(time.Minute)
-		_ = u.Patch(write.Deployment, app, "{spec: {paused: true}}")
+		_ = u.Patch(u.Kind(), app, "{spec: %s}", u.paused(true))
 		_ = u.SetImage("web:fixed")
 		u.SetConfig(write.ConfigMap, "fixed")
 		// If that image has become stable, a release cannot return traffic to it, and says how to end anyway.

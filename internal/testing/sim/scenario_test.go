@@ -109,7 +109,7 @@ func (s *scenario) abort() { s.Request("{abort: true}") }
 
 func (s *scenario) setReplicas(replicas int) {
 	s.t.Helper()
-	s.patch(write.Deployment, "{spec: {replicas: %d}}", replicas)
+	s.patch(s.Kind(), "{spec: {replicas: %d}}", replicas)
 }
 
 // setGracePeriod makes the Deployment again, before it is adopted, with pods that may take a time to shut down.

@@ -31,15 +31,22 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func TestRandomRunsKeepTheInvariants(t *testing.T) {
+func TestRandomRunsKeepTheInvariants(t *testing.T) { checkRandomRuns(t, *runs, RandomRun) }
+
+func TestRandomRunsWithLimitedRoomKeepTheInvariants(t *testing.T) {
+	checkRandomRuns(t, max(*runs/2, 1), RandomLimitedRun)
+}
+
+func checkRandomRuns(t *testing.T, runs uint64, run func(uint64, func(string)) *Cluster) {
+	t.Helper()
 	sideBySide(t)
 	var log func(string)
 	if *logRuns {
 		log = func(line string) { fmt.Println(line) }
 	}
 	began, releases := time.Now(), 0
-	for seed := *firstSeed; seed < *firstSeed+*runs; seed++ {
-		c := RandomRun(seed, log)
+	for seed := *firstSeed; seed < *firstSeed+runs; seed++ {
+		c := run(seed, log)
 		releases += c.Releases
 		for _, violation := range c.Violations() {
 			t.Errorf("Seed %d, %s", seed, violation)
@@ -51,7 +58,7 @@ func TestRandomRunsKeepTheInvariants(t *testing.T) {
 	if t.Failed() {
 		t.Log("To see a run: make sim SEED=N RUNS=1 LOG=true")
 	}
-	assert.GreaterOrEqual(t, releases, int(*runs), "the runs must get to the end of releases")
+	assert.GreaterOrEqual(t, releases, int(runs), "the runs must get to the end of releases")
 	t.Logf("%d releases, %.0f a minute", releases, float64(releases)/time.Since(began).Minutes())
 }
 

@@ -24,13 +24,13 @@ func TestASecondRolloutStallsUntilTheFirstHasGone(t *testing.T) {
 		}
 		s.Apply("{kind: Rollout, metadata: {name: first}, spec: " + rolloutDefaults + "}")
 		awaitFirstStable("web-v1")
-		owner := s.Deployment().AdoptedBy()
+		owner := s.Workload().AdoptedBy()
 
 		s.CreateRollout("{}")
 		s.awaitStalled("WorkloadTaken", "Deployment web is already managed by Rollout first")
 		s.release("web:v2")
 		awaitFirstStable("web-v2")
-		assert.Equal(s.t, owner, s.Deployment().AdoptedBy())
+		assert.Equal(s.t, owner, s.Workload().AdoptedBy())
 		assert.Equal(s.t, []string{"first"}, s.names(write.TrafficRouting))
 
 		s.remove(write.Rollout, "first")

@@ -93,7 +93,9 @@ func (s *scenario) headerRoutes(p *Proxy) []string {
 		var pods []string
 		for _, backend := range rule.BackendRefs {
 			if ptr.Deref(backend.Weight, 1) > 0 {
-				pods = append(pods, p.pods(string(backend.Name))...)
+				for _, pod := range p.pods(string(backend.Name)) {
+					pods = append(pods, pod.Name)
+				}
 			}
 		}
 		for _, match := range rule.Matches {

@@ -37,7 +37,7 @@ const (
 {kind: Deployment, metadata: {name: web}, spec: {replicas: %d, progressDeadlineSeconds: 600, selector: {matchLabels: {app: web}},
   template: {metadata: {labels: {app: web}}, spec: {terminationGracePeriodSeconds: 30, containers: [{name: app, image: "web:v1"}], volumes: ` + configVolumes + `}}}}`
 	rolloutDefaults = `{
-  workloadRef: {kind: Deployment, name: web}, traffic: {service: web, routes: [{kind: HTTPRoute, name: web}]},
+  workloadRef: {kind: %s, name: web}, traffic: {service: web, routes: [{kind: HTTPRoute, name: web}]},
   confirm: {timeout: 10m, onTimeout: Abort, settle: 30s, evidence: Strongest}}`
 )
 
@@ -86,12 +86,12 @@ func (c *Cluster) Delete(kind write.Kind, name string) {
 
 // CreateRollout creates the application's Rollout. Its spec is the usual one, with some YAML merged into it.
 func (c *Cluster) CreateRollout(spec string) {
-	c.apply(write.Rollout, fields{"metadata": fields{"name": app}, "spec": merge(parse(rolloutDefaults), parse(spec))})
+	c.apply(write.Rollout, fields{"metadata": fields{"name": app}, "spec": merge(parse(fmt.Sprintf(rolloutDefaults, c.Kind().Name)), parse(spec))})
 }
 
-// SetImage changes the Deployment's template, and returns admission's refusal if there is one.
+// SetImage changes the workload's template, and returns admission's refusal if there is one.
 func (c *Cluster) SetImage(image string) error {
-	return c.Patch(write.Deployment, app, "{spec: {template: {spec: {containers: [{name: app, image: %q}]}}}}", image)
+	return c.Patch(c.Kind(), app, "{spec: {template: {spec: {containers: [{name: app, image: %q}]}}}}", image)
 }
 
 // Request sets fields of spec.control, given as YAML, for the present release. An abort is also acted on beside the workflows.
@@ -122,7 +122,7 @@ func (c *Cluster) Promote() {
 func (c *Cluster) Undo(to string) {
 	if target := viewOf[*revision.Revision](c.api.get(write.Revision, to)); target != nil {
 		c.Request("{undoTo: " + to + "}")
-		_, _ = c.api.update(user, write.Deployment, app, nil, func(was fields) fields {
+		_, _ = c.api.update(user, c.Kind(), app, nil, func(was fields) fields {
 			return merge(merge(was, fields{"spec": fields{"template": nil}}), fields{"spec": fields{"template": target.Template.Fields()}})
 		})
 	}

@@ -51,7 +51,7 @@ func (c *Cluster) newWorker(number int) *worker {
 	access := reconcile.Kube{Client: client, Cache: w.cache.Cache, Events: w, Log: zap.NewNop(), Runtime: c.scheduler}
 	w.rollouts = &rollouts.Controller{Kube: access, Policies: &kube.Policies{}, Metrics: recorder}
 	w.routes = &routes.Controller{Kube: access, Ask: c.ask, Metrics: recorder}
-	w.revisions = &revisions.Workloads{Kind: write.Deployment, Store: revisions.Store{Kube: access, Limit: 3}}
+	w.revisions = &revisions.Workloads{Kind: c.Kind(), Store: revisions.Store{Kube: access, Limit: 3}}
 	w.configs = &configs.Controller{Kube: access, PolicyInstalled: func() bool { return c.config.Policies == OnChange }}
 	return w
 }
@@ -121,10 +121,10 @@ func (c *Cluster) wakeWorkflows(changed change) {
 		c.addWorkflow(o.kind, o.view.GetName())
 	}
 	// The real dispatcher knows which objects a change matters to. Here every change wakes nearly all.
-	for _, kind := range []write.Kind{write.Rollout, write.TrafficRouting, write.Deployment, write.ConfigMap} {
+	for _, kind := range []write.Kind{write.Rollout, write.TrafficRouting, c.Kind(), write.ConfigMap} {
 		switch {
-		case kind == write.TrafficRouting && slices.Contains([]write.Kind{write.Pod, write.ReplicaSet, write.Revision, write.Deployment}, o.kind):
-		case kind == write.Deployment && !slices.Contains([]write.Kind{write.Rollout, write.ReplicaSet, write.Revision, write.Deployment}, o.kind):
+		case kind == write.TrafficRouting && slices.Contains([]write.Kind{write.Pod, write.ReplicaSet, write.Revision, c.Kind()}, o.kind):
+		case kind == c.Kind() && !slices.Contains([]write.Kind{write.Rollout, write.ReplicaSet, write.Revision, c.Kind()}, o.kind):
 		case kind == write.ConfigMap && slices.Contains([]write.Kind{write.TrafficRouting, write.Service, write.EndpointSlice, write.HTTPRoute}, o.kind):
 		default:
 			for _, f := range c.workflows[kind.Name] {
@@ -148,7 +148,7 @@ func (c *Cluster) addWorkflow(kind write.Kind, name string) {
 		f.due, f.activity, f.direct = (*worker).rolloutDue, (*worker).advance, (*worker).keepRolloutSafe
 	case write.TrafficRouting:
 		f.due, f.activity, f.direct = (*worker).routesDue, (*worker).confirm, (*worker).keepRoutesSafe
-	case write.Deployment:
+	case c.Kind():
 		f.due, f.activity = (*worker).revisionsDue, (*worker).syncRevisions
 	default:
 		return
@@ -245,7 +245,7 @@ func (c *Cluster) StartWorkers() {
 }
 
 func (c *Cluster) allWorkflows() []*workflow {
-	return slices.Concat(c.workflows[write.Rollout.Name], c.workflows[write.TrafficRouting.Name], c.workflows[write.Deployment.Name], c.workflows[write.ConfigMap.Name])
+	return slices.Concat(c.workflows[write.Rollout.Name], c.workflows[write.TrafficRouting.Name], c.workflows[c.Kind().Name], c.workflows[write.ConfigMap.Name])
 }
 
 func (w *worker) rolloutDue(ctx context.Context, key reconcile.Key) (reconcile.Due, error) {
