@@ -286,6 +286,11 @@ func (u *randomUser) finish() {
 	if stable := u.Status().Stable; u.versioned && stable != nil && !viewOf[*revision.Revision](u.api.get(write.Revision, stable.Revision)).Template.Stamped() {
 		// These pods have no copy, so a bad edit has reached them.
 		u.SetConfig(write.ConfigMap, "fixed")
+		for _, pod := range u.Pods() {
+			if audit.Limited(u.Rollout()) && !pod.Ready && pod.Hash() == stable.PodTemplateHash {
+				u.Delete(write.Pod, pod.Name)
+			}
+		}
 	}
 	for range 20 {
 		u.Await(2*time.Hour, func() bool { return len(u.events) == 0 || u.awaitsPerson() })
