@@ -52,7 +52,7 @@ type Doctor struct {
 
 // Examine checks the install and, if one is named, a Rollout. It fails only when the cluster cannot be asked at all.
 func (d *Doctor) Examine(ctx context.Context, rollout string) ([]Finding, error) {
-	if err := d.install(ctx); err != nil {
+	if err := d.install(ctx, rollout); err != nil {
 		return nil, err
 	}
 	if rollout == "" {
@@ -76,7 +76,7 @@ func (d *Doctor) Examine(ctx context.Context, rollout string) ([]Finding, error)
 	return d.findings, ctx.Err()
 }
 
-func (d *Doctor) install(ctx context.Context) error {
+func (d *Doctor) install(ctx context.Context, rollout string) error {
 	if err := d.cluster(ctx); err != nil {
 		return err
 	}
@@ -85,7 +85,7 @@ func (d *Doctor) install(ctx context.Context) error {
 	d.run(ctx, "Worker", d.lease)
 	d.run(ctx, "Temporal", d.temporal)
 	d.run(ctx, "Rights", d.workerRights)
-	d.run(ctx, "Rights", d.callerRights)
+	d.run(ctx, "Rights", func(ctx context.Context) error { return d.callerRights(ctx, rollout) })
 	return nil
 }
 

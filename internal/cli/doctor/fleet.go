@@ -15,6 +15,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/plan/control"
 	"sluice.dev/sluice/internal/plan/fleet"
+	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -24,7 +25,7 @@ const askTimeout = time.Minute
 
 // ExamineFleet checks the install, and one Fleet.
 func (d *Doctor) ExamineFleet(ctx context.Context, named *v1alpha1.Fleet) ([]Finding, error) {
-	if err := d.install(ctx); err != nil {
+	if err := d.install(ctx, ""); err != nil {
 		return nil, err
 	}
 	d.run(ctx, "Fleet", func(ctx context.Context) error { return d.fleet(ctx, named) })
@@ -114,7 +115,8 @@ func (d *Doctor) membership(rollout *v1alpha1.Rollout) {
 		named := rollout.Spec.Fleet.From(rollout.Namespace, v1alpha1.ClusterName(rollout.Status.Cluster))
 		d.find(Failed, "%s has never been heard from; check that cluster %s is its hub, and that the worker there uses this Temporal namespace", control.FleetTitle(rollout), named.Cluster)
 	case m.Version == "":
-		d.find(Warning, "%s releases by the label %s, and the Deployment has none; add it to the Deployment's own labels, and not to those of its pod template", control.FleetTitle(rollout), v1alpha1.LabelVersion)
+		d.find(Warning, "%s releases by the label %s, and the %s has none; add it to the %[3]s's own labels, and not to those of its pod template",
+			control.FleetTitle(rollout), v1alpha1.LabelVersion, state.WorkloadOf(rollout).Kind.Name)
 	default:
 		d.find(OK, "%s knows this Rollout, which has version %s; see %s", control.FleetTitle(rollout), m.Version, control.FleetCommand(rollout, "status"))
 	}

@@ -5,11 +5,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"sort"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
 	podresource "k8s.io/component-helpers/resource"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -19,49 +21,52 @@ import (
 	"sluice.dev/sluice/internal/plan/write"
 )
 
-// quota checks that a full set of new pods fits beside the stable ones, as the closing step of a release needs.
+// quota checks that the extra pods of a release fit: a full set beside the stable ones, or as many as its surge allows.
 func (d *Doctor) quota(ctx context.Context, rollout *v1alpha1.Rollout) error {
-	quotas, err := d.Client.Dynamic.Resource(write.Quota.GroupVersionResource).Namespace(d.Namespace).List(ctx, metav1.ListOptions{})
+	items, err := d.Client.Dynamic.Resource(write.Quota.GroupVersionResource).Namespace(d.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return fmt.Errorf("list the ResourceQuotas: %w", err)
 	}
-	deployment, err := d.Client.Live.Workload(ctx, d.Namespace, state.WorkloadOf(rollout))
-	if deployment == nil || len(quotas.Items) == 0 {
+	w, err := d.Client.Live.Workload(ctx, d.Namespace, state.WorkloadOf(rollout))
+	if w == nil || len(items.Items) == 0 {
 		return err
 	}
-	pod, started, err := d.newPod(ctx, rollout, deployment)
-	if err != nil {
-		return err
-	}
-	fits := true
-	for _, item := range quotas.Items {
-		quota, err := kube.Decode[corev1.ResourceQuota](item.Object)
-		if err != nil {
+	quotas := make([]*corev1.ResourceQuota, len(items.Items))
+	for i, item := range items.Items {
+		if quotas[i], err = kube.Decode[corev1.ResourceQuota](item.Object); err != nil {
 			return fmt.Errorf("read ResourceQuota %s: %w", item.GetName(), err)
 		}
-		for _, shortage := range shortages(quota, pod, deployment.Replicas-started) {
-			fits = false
-			d.find(Failed, "%s; raise the quota, or a release will be aborted at its progress deadline", shortage)
-		}
 	}
-	if fits {
-		d.find(OK, "A full set of new pods fits beside the stable ones")
+	template, err := kube.Decode[corev1.Pod](w.Template.Fields())
+	if err != nil {
+		return fmt.Errorf("read the pod template: %w", err)
 	}
+	// The template must do for those who may not list pods.
+	pods, _ := d.Client.WholePods(ctx, d.Namespace, w.Selector)
+	d.findRoom(demandOf(rollout, w, template, pods), quotas)
 	return nil
 }
 
-// newPod returns a pod like those of the next release, and how many need no new room: the canary has them already, or pods that drain will make way for them.
-func (d *Doctor) newPod(ctx context.Context, rollout *v1alpha1.Rollout, deployment *workload.Workload) (_ *corev1.Pod, started int32, _ error) {
-	pod, err := kube.Decode[corev1.Pod](deployment.Template.Fields())
-	if err != nil {
-		return nil, 0, fmt.Errorf("read the pod template: %w", err)
-	}
+// demand is what a release asks of the quotas.
+type demand struct {
+	// pod is like those of the next release.
+	pod      *corev1.Pod
+	replicas int32
+	surge    *intstr.IntOrString
+	// inPlace is true if each new pod takes the place of an old one.
+	inPlace bool
+	// started is how many of a full set of new pods need no new room: the canary has them already, or pods that drain will make way for them.
+	started int32
+	// extra is how many pods run above the replicas. They all count against a surge.
+	extra int32
+}
+
+func demandOf(rollout *v1alpha1.Rollout, w *workload.Workload, template *corev1.Pod, pods []corev1.Pod) demand {
+	need := demand{pod: template, replicas: w.Replicas, surge: rollout.Spec.Surge, inPlace: w.Kind == write.StatefulSet}
 	status := rollout.Status
 	if status.Stable == nil {
-		return pod, 0, nil
+		return need
 	}
-	// A real pod has the defaults of LimitRanges, and injected sidecars. The template must do for those who may not list pods.
-	pods, _ := d.Client.WholePods(ctx, d.Namespace, deployment.Selector)
 	model, counted := *status.Stable, map[string]bool{}
 	if status.Release.Active() {
 		model, counted[status.Release.To.PodTemplateHash] = status.Release.To, true
@@ -69,29 +74,70 @@ func (d *Doctor) newPod(ctx context.Context, rollout *v1alpha1.Rollout, deployme
 	for _, drain := range status.Draining {
 		counted[drain.PodTemplateHash] = true
 	}
-	for i := range pods {
-		hash := pods[i].Labels[workload.HashLabel]
+	var running int32
+	for i, pod := range pods {
+		if pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded {
+			continue
+		}
+		running++
+		hash := pod.Labels[workload.HashLabel]
 		if hash == model.PodTemplateHash {
-			pod = &pods[i]
+			// A real pod has the defaults of LimitRanges, and injected sidecars.
+			need.pod = &pods[i]
 		}
 		if counted[hash] {
-			started++
+			need.started++
 		}
 	}
-	return pod, started, nil
+	need.extra = max(running-w.Replicas, 0)
+	return need
 }
 
-// shortages says what a quota lacks for some more pods.
-func shortages(quota *corev1.ResourceQuota, pod *corev1.Pod, count int32) (found []string) {
-	if !inScope(quota.Spec, pod) {
-		return nil
+// findRoom says whether a demand fits, and proposes a surge if it does not.
+func (d *Doctor) findRoom(need demand, quotas []*corev1.ResourceQuota) {
+	if need.inPlace {
+		d.find(OK, "A StatefulSet's pods are replaced one at a time, so a release needs no room for extra pods")
+		return
 	}
-	for _, name := range slices.Sorted(maps.Keys(quota.Status.Hard)) {
-		room, needed := quota.Status.Hard[name].DeepCopy(), usage(pod, name)
-		room.Sub(quota.Status.Used[name])
-		needed.Mul(int64(count))
-		if needed.Sign() > 0 && needed.Cmp(room) > 0 {
-			found = append(found, fmt.Sprintf("ResourceQuota %s has room for %s more of %s, and a full set of new pods needs %s", quota.Name, &room, name, &needed))
+	what, count, outcome := "a full set of new pods", need.replicas-need.started, "will"
+	if need.surge != nil {
+		// Whether it gets by with less depends on its steps.
+		what, count, outcome = "a surge of "+need.surge.String(), workload.PodCount(need.replicas, need.surge)-need.extra, "may"
+	}
+	found := shortages(quotas, need.pod, count, what)
+	if len(found) == 0 {
+		d.find(OK, "%s fits beside the stable pods", "A"+what[1:])
+		return
+	}
+	remedy := "raise the quota"
+	if surge := largestSurge(need, quotas); surge > 0 {
+		remedy = fmt.Sprintf("set `spec.surge: %d`, which fits, or raise the quota", surge)
+	}
+	for _, shortage := range found {
+		d.find(Failed, "%s, so a release %s be aborted at its progress deadline; %s", shortage, outcome, remedy)
+	}
+}
+
+// largestSurge is the most pods above the replicas that all quotas have room for. It is a count, because a quota does not grow with the replicas.
+func largestSurge(need demand, quotas []*corev1.ResourceQuota) int {
+	return sort.Search(int(need.replicas), func(surge int) bool {
+		return len(shortages(quotas, need.pod, int32(surge)+1-need.extra, "")) > 0
+	})
+}
+
+// shortages says what the quotas lack for some more pods.
+func shortages(quotas []*corev1.ResourceQuota, pod *corev1.Pod, count int32, what string) (found []string) {
+	for _, quota := range quotas {
+		if !inScope(quota.Spec, pod) {
+			continue
+		}
+		for _, name := range slices.Sorted(maps.Keys(quota.Status.Hard)) {
+			room, needed := quota.Status.Hard[name].DeepCopy(), usage(pod, name)
+			room.Sub(quota.Status.Used[name])
+			needed.Mul(int64(count))
+			if needed.Sign() > 0 && needed.Cmp(room) > 0 {
+				found = append(found, fmt.Sprintf("ResourceQuota %s has room for %s more of %s, and %s needs %s", quota.Name, &room, name, what, &needed))
+			}
 		}
 	}
 	return found

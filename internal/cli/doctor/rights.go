@@ -14,7 +14,10 @@ import (
 	typedauthorizationv1 "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/rest"
 
+	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/cli/install"
+	"sluice.dev/sluice/internal/plan/list"
+	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/text"
 	"sluice.dev/sluice/internal/plan/write"
 )
@@ -53,11 +56,23 @@ func (d *Doctor) workerRights(ctx context.Context) error {
 	return nil
 }
 
-func (d *Doctor) callerRights(ctx context.Context) error {
+// rightsToRelease returns what it takes to start, watch and control the releases of some Rollouts, and of any Deployment.
+func rightsToRelease(namespace string, rollouts []*v1alpha1.Rollout) []right {
 	may := func(verb string, kind write.Kind) right {
-		return right{Namespace: d.Namespace, Verb: verb, Group: kind.Group, Resource: kind.Resource}
+		return right{Namespace: namespace, Verb: verb, Group: kind.Group, Resource: kind.Resource}
 	}
 	wanted := []right{may("watch", write.Rollout), may("list", write.Revision), may("patch", write.Rollout), may("patch", write.Deployment)}
+	if slices.ContainsFunc(rollouts, func(r *v1alpha1.Rollout) bool { return state.WorkloadOf(r).Kind == write.StatefulSet }) {
+		wanted = append(wanted, may("patch", write.StatefulSet))
+	}
+	return wanted
+}
+
+// callerRights checks the caller's rights for the Rollout with a name or, with no name, for all in the namespace.
+func (d *Doctor) callerRights(ctx context.Context, name string) error {
+	// A caller who may not list them hears of the missing rights below.
+	rollouts, _ := d.Client.Live.Rollouts.List(ctx, d.Namespace, nil)
+	wanted := rightsToRelease(d.Namespace, list.Filter(rollouts, func(r *v1alpha1.Rollout) bool { return name == "" || r.Name == name }))
 	lacking, err := d.denied(ctx, wanted, func(ctx context.Context, api typedauthorizationv1.AuthorizationV1Interface, r right) (bool, error) {
 		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &r}}
 		review, err := api.SelfSubjectAccessReviews().Create(ctx, review, metav1.CreateOptions{})
