@@ -122,5 +122,5 @@ func TestInitGoesOnWhereKindsAreAbsentOrForbidden(t *testing.T) {
 	assert.Contains(t, notes, "The class of Ingress edge could not be read")
 
 	_, _, err = runOffline(t, "", "init", "cart", "--kubeconfig", config)
-	require.ErrorContains(t, err, "there is no Deployment cart in namespace shop")
+	require.ErrorContains(t, err, "there is no Deployment or StatefulSet cart in namespace shop")
 }

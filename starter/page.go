@@ -15,7 +15,9 @@ import (
 	"sluice.dev/sluice/internal/plan/judge"
 	"sluice.dev/sluice/internal/plan/list"
 	"sluice.dev/sluice/internal/plan/release"
+	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/text"
+	"sluice.dev/sluice/internal/plan/write"
 )
 
 const (
@@ -25,9 +27,15 @@ const (
 	shownRequests = 3
 )
 
-var holdMeanings = map[v1alpha1.HoldMode]string{
-	v1alpha1.HoldOnChange: "the Deployment is paused while its template is not stable",
-	v1alpha1.HoldAlways:   "the Deployment is always paused",
+var holdMeanings = map[write.Kind]map[v1alpha1.HoldMode]string{
+	write.Deployment: {
+		v1alpha1.HoldOnChange: "the Deployment is paused while its template is not stable",
+		v1alpha1.HoldAlways:   "the Deployment is always paused",
+	},
+	write.StatefulSet: {
+		v1alpha1.HoldOnChange: "the StatefulSet's partition holds it while its template is not stable",
+		v1alpha1.HoldAlways:   "the StatefulSet's partition always holds it",
+	},
 }
 
 // page is the rows of `sluice status`, each with a label.
@@ -58,18 +66,18 @@ func (p *page) addUnwrapped(label, text string) {
 }
 
 func (s *screen) page(rollout *v1alpha1.Rollout, details details) string {
-	p, status := &page{screen: s}, &rollout.Status
+	p, status, kind := &page{screen: s}, &rollout.Status, state.WorkloadOf(rollout).Kind
 	p.add("Rollout", rollout.Namespace+"/"+rollout.Name)
 	p.add("Status", s.phase(status.Phase)+"  "+control.StatusMessage(rollout))
 	if failure := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionRecorded); failure != nil {
 		p.add("Recorded", plain(failure.Message))
 	}
 	if hold := status.Hold; hold != nil {
-		p.add("Hold", string(hold.Mode)+"  "+s.faint.Render(holdMeanings[hold.Mode]))
+		p.add("Hold", string(hold.Mode)+"  "+s.faint.Render(holdMeanings[kind][hold.Mode]))
 	}
 	if m := rollout.Membership(); m != nil {
 		fleet := m.Fleet.From(rollout.Namespace, v1alpha1.ClusterName(status.Cluster))
-		p.add("Fleet", plain(fmt.Sprintf("%s/%s in cluster %s; the Deployment has version %s", fleet.Namespace, fleet.Name, fleet.Cluster, cmp.Or(m.Version, "none"))))
+		p.add("Fleet", plain(fmt.Sprintf("%s/%s in cluster %s; the %s has version %s", fleet.Namespace, fleet.Name, fleet.Cluster, kind.Name, cmp.Or(m.Version, "none"))))
 	}
 	for _, side := range sidesOf(rollout) {
 		p.add(side.label, plain(side.revision+"  "+details.images[side.revision]))
@@ -119,7 +127,11 @@ func (p *page) addRelease(status *v1alpha1.RolloutStatus) {
 		p.add("Weight", fmt.Sprintf("%s  requested %d%%, confirmed %d%%", p.bar(status), status.RequestedWeight, status.ConfirmedWeight))
 	}
 	if pods := status.Pods; pods != nil {
-		p.add("Pods", fmt.Sprintf("stable %d ready, canary %d of %d ready", pods.StableReady, pods.CanaryReady, pods.CanaryWanted))
+		stable := fmt.Sprint(pods.StableReady)
+		if r.Shrunk {
+			stable += fmt.Sprint(" of ", pods.StableWanted)
+		}
+		p.add("Pods", fmt.Sprintf("stable %s ready, canary %d of %d ready", stable, pods.CanaryReady, pods.CanaryWanted))
 	}
 	if tally := status.Confirmation; tally != nil {
 		p.add("Proxies", plain(tally.Message)+p.faint.Render(plain(strings.TrimSuffix("  evidence: "+string(tally.Evidence), "  evidence: "))))

@@ -17,7 +17,7 @@ func (c *cli) restart() *cobra.Command {
 		Short: "Replace all pods, by releasing the same template again",
 		Long: `Replace all pods, by releasing the same template again through all its steps.
 
-It annotates the template as ` + "`kubectl rollout restart`" + ` does, and works on a paused Deployment too.`,
+It annotates the template as ` + "`kubectl rollout restart`" + ` does, and works on a workload that Sluice holds too.`,
 		Example: "  sluice restart web --watch",
 	}
 	watch := watchFlags(command)
