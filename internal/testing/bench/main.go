@@ -25,7 +25,7 @@ func main() {
 
 var benchmarks = map[string]func(context.Context, *sandbox.Sandbox, *table) error{
 	"release": benchRelease, "steps": benchSteps, "crowd": benchCrowd, "unrouted": benchUnrouted, "scale": benchScale, "dataplanes": benchDataplanes, "lint": benchLint,
-	"tripwire": benchTripwire, "configmaps": benchConfigMaps, "fleet": benchFleet,
+	"tripwire": benchTripwire, "configmaps": benchConfigMaps, "fleet": benchFleet, "surge": benchSurge,
 }
 
 // ownSandboxes are the benchmarks that start more than one cluster.
@@ -38,7 +38,7 @@ func run(ctx context.Context, names []string) error {
 	if kubeconfig := os.Getenv(watchOnly); kubeconfig != "" {
 		return watchAll(ctx, kubeconfig)
 	}
-	all := []string{"release", "steps", "crowd", "unrouted", "scale", "dataplanes", "configmaps", "lint", "tripwire", "judge", "fleet", "fleet-abort"}
+	all := []string{"release", "steps", "crowd", "unrouted", "scale", "surge", "dataplanes", "configmaps", "lint", "tripwire", "judge", "fleet", "fleet-abort"}
 	if len(names) == 0 {
 		names = all
 	}

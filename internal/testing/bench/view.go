@@ -135,8 +135,11 @@ func ofApp[T any](indexer cache.Indexer, app string) (all []T) {
 }
 
 // runsOnly reports whether an application has no pod of another image.
-func (v *view) runsOnly(app, image string) bool {
-	return !slices.ContainsFunc(ofApp[*corev1.Pod](v.pods, app), func(pod *corev1.Pod) bool { return pod.Spec.Containers[0].Image != image })
+func (v *view) runsOnly(app, image string) bool { return v.oldPods(app, image) == 0 }
+
+// oldPods counts an application's pods of another image.
+func (v *view) oldPods(app, image string) int {
+	return len(slices.DeleteFunc(ofApp[*corev1.Pod](v.pods, app), func(pod *corev1.Pod) bool { return pod.Spec.Containers[0].Image == image }))
 }
 
 // lists reports whether a Service has some ready pods whose names start with a ReplicaSet's, and no others.
