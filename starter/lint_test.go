@@ -7,6 +7,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
+
+	"sluice.dev/sluice/internal/testing/doctest"
 )
 
 // runOffline runs a command with a kubeconfig that does not exist, unless the arguments name one.
@@ -40,5 +42,13 @@ func TestLintAndInitRefuseAWrongCommandLine(t *testing.T) {
 	for _, line := range []string{"lint", "lint a.yaml", "init", "init a b", "init shop/web", "init web --from a", "init --from a --service b"} {
 		_, _, err := runOffline(t, "", strings.Fields(line)...)
 		assert.ErrorAs(t, err, new(usageError), line)
+	}
+}
+
+func TestTheManualsExamplesOfASurgeAndAStatefulSetPassLint(t *testing.T) {
+	for page, heading := range map[string]string{"../docs/surge.md": "Set a surge", "../docs/statefulsets.md": "Add a Rollout"} {
+		out, _, err := runOffline(t, doctest.Blocks(t, page, heading, "yaml")[0], "lint", "-f", "-")
+		require.NoError(t, err, out)
+		assert.Contains(t, out, "Checked 1 object", page)
 	}
 }
