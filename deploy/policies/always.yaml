@@ -235,7 +235,8 @@ spec:
       expression: oldObject.spec.updateStrategy.?rollingUpdate.?partition.orValue(0) == 2147483647
     - name: completes-an-update-of-no-pod
       expression: >-
-        !(oldObject.status.?currentRevision.orValue('') in ['', object.status.?currentRevision.orValue('')]) && object.status.?updatedReplicas.orValue(0) == 0
+        oldObject.status.?currentRevision.orValue('') != '' && oldObject.status.currentRevision != object.status.?currentRevision.orValue('') &&
+        object.status.?updatedReplicas.orValue(0) == 0
     - name: not-lifted
       expression: object.metadata.?labels[?'sluice.dev/hold'].orValue('') != 'lifted'
     - name: not-sluice
