@@ -26,7 +26,9 @@ import (
 	"sluice.dev/sluice/internal/testing/audit"
 )
 
-var auditedKinds = []write.Kind{write.Rollout, write.TrafficRouting, write.Deployment, write.ReplicaSet, write.Service, write.HTTPRoute}
+var auditedKinds = []write.Kind{
+	write.Rollout, write.TrafficRouting, write.Deployment, write.StatefulSet, write.ReplicaSet, write.Pod, write.Service, write.HTTPRoute,
+}
 
 // recording holds every version of a namespace's objects. All are in one etcd, so their
 // resourceVersions give each state that the namespace has been in, however briefly.
@@ -141,12 +143,24 @@ func (r *recording) violations() []string {
 		}
 	})
 	judge := audit.NewJudge(r.hold != "none")
-	r.replay(until, func(s state) { judge.Check(s.decode(r.T)) })
+	r.replay(until, func(s state) {
+		judge.Check(s.decode(r.T))
+		r.mostPods = max(r.mostPods, s.count(write.Pod))
+	})
 	return judge.Broken()
 }
 
 // state is a namespace's objects at one moment, by kind and name.
 type state map[string]*stored
+
+func (s state) count(kind write.Kind) (count int) {
+	for key := range s {
+		if strings.HasPrefix(key, kind.Name+"/") {
+			count++
+		}
+	}
+	return count
+}
 
 // stored is one version of an object. It is part of many states, and is decoded only for the first.
 type stored struct {
@@ -175,6 +189,10 @@ func (s state) decode(t *testing.T) audit.State {
 			decoded.Route = decodeOnce(t, object, kube.Decode[gatewayv1.HTTPRoute])
 		case key == "Deployment/web":
 			decoded.Deployment = decodeOnce(t, object, workload.DecodeDeployment)
+		case key == "StatefulSet/web":
+			decoded.Deployment = decodeOnce(t, object, workload.DecodeStatefulSet)
+		case strings.HasPrefix(key, "Pod/web-"):
+			decoded.Pods = append(decoded.Pods, decodeOnce(t, object, workload.DecodePod))
 		case kind == "Service":
 			decoded.Services[name] = decodeOnce(t, object, kube.Decode[corev1.Service])
 		case strings.HasPrefix(key, "ReplicaSet/web-"):

@@ -137,7 +137,7 @@ func liveOnce(passages []*passage) {
 func (w *world) assertAtRest(image string, replicas int) {
 	w.Helper()
 	assert.Equal(w, w.awaitPods("", replicas), w.pods(image))
-	assert.Equal(w, []string{"web"}, listed(list(w, api.Live.Services)))
+	assert.Equal(w, []string{"web"}, slices.DeleteFunc(listed(list(w, api.Live.Services)), func(name string) bool { return name == governingService }))
 	assert.Equal(w, map[string]string{"app": "web"}, get(w, api.Live.Services, "web").Spec.Selector)
 	if rules := w.rules("web"); assert.Len(w, rules, 1) {
 		assert.Len(w, rules[0].BackendRefs, 1)

@@ -81,13 +81,18 @@ func (w *world) awaitPods(image string, count int) []string {
 	return w.pods(image)
 }
 
-// awaitSettled waits until every Deployment has all its pods.
+// awaitSettled waits until every workload has all its pods.
 func (w *world) awaitSettled() {
 	w.Helper()
 	w.eventually(func(t *assert.CollectT) {
 		for _, d := range list(w, api.Live.Deployments) {
 			assert.True(t, d.Observed)
 			assert.Equal(t, d.Replicas, d.Available)
+		}
+		sets, err := box.Client.AppsV1().StatefulSets(w.namespace).List(w.ctx, metav1.ListOptions{})
+		require.NoError(t, err)
+		for _, set := range sets.Items {
+			assert.Equal(t, *set.Spec.Replicas, set.Status.AvailableReplicas)
 		}
 	})
 }

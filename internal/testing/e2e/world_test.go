@@ -50,6 +50,8 @@ type world struct {
 	recording *recording
 	broken    []string
 	excused   map[string]bool
+	// mostPods is the greatest number of pods that any audited state has had, with those that are shutting down.
+	mostPods int
 }
 
 type proxy struct {
@@ -74,8 +76,8 @@ func newWorld(t *testing.T, hold string) *world {
 type setup struct {
 	hold    string
 	proxies int
-	// app is the Deployment, Service and route, if not the usual ones.
-	app string
+	// app is the workload, Service and route, if not the usual ones. kind is that of the workload, if not Deployment.
+	app, kind string
 	// steps and confirm are the contents of the Rollout's list and object.
 	steps, confirm string
 	// routes is the contents of the Rollout's list, if not HTTPRoute web.
@@ -147,12 +149,12 @@ apiVersion: sluice.dev/v1alpha1
 kind: Rollout
 metadata: {name: %s}
 spec:
-  workloadRef: {kind: Deployment, name: web}
+  workloadRef: {kind: %s, name: web}
   %s
   steps: [%s]
   confirm: {%s}
   %s
-`, name, traffic, s.steps, cmp.Or(s.confirm, "drain: 300ms"), s.more)
+`, name, cmp.Or(s.kind, "Deployment"), traffic, s.steps, cmp.Or(s.confirm, "drain: 300ms"), s.more)
 }
 
 // defaults, as a setup's confirm, leaves the drain to the pods' grace period.
@@ -261,7 +263,7 @@ func (w *world) end() {
 
 func (w *world) dump() {
 	state, _ := w.tryKubectl("", "get", "rollouts,trafficroutings,gatewayproxies,httproutes", "-o", "jsonpath={range .items[*]}{.kind} {.status}{'\\n'}{end}")
-	objects, _ := w.tryKubectl("", "get", "deployments,replicasets,controllerrevisions,services", "-o", "wide")
+	objects, _ := w.tryKubectl("", "get", "deployments,statefulsets,replicasets,controllerrevisions,services", "-o", "wide")
 	w.Log(state, "\n", objects)
 	log, _ := os.ReadFile(worker.Log)
 	var lines []string
