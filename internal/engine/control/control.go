@@ -15,6 +15,7 @@ import (
 	"sluice.dev/sluice/api/v1alpha1"
 	"sluice.dev/sluice/internal/adapter/kube"
 	"sluice.dev/sluice/internal/plan/control"
+	"sluice.dev/sluice/internal/plan/state"
 	"sluice.dev/sluice/internal/plan/write"
 )
 
@@ -95,7 +96,7 @@ func (c Controller) writeAndRead(ctx context.Context, request write.Request, rea
 // TemplateDigest returns the digest of the Deployment's template or, for someone who may not
 // read it, of the one that the worker last saw. It returns nothing after any other error.
 func (c Controller) TemplateDigest(ctx context.Context, rollout *v1alpha1.Rollout) string {
-	d, err := c.Client.Live.Deployments.Get(ctx, c.Namespace, string(rollout.Spec.WorkloadRef.Name))
+	d, err := c.Client.Live.Workload(ctx, c.Namespace, state.WorkloadIn(rollout.Spec))
 	switch {
 	case d != nil:
 		return d.Template.Digest()
