@@ -80,6 +80,8 @@ func TestSurvivesAKillAfterEveryWrite(t *testing.T) {
 			over: func() bool { return get(removing, api.Live.Rollouts, "web") == nil },
 		},
 	}
+	limited, checkLimited := limitedPassages(t)
+	passages = append(passages, limited...)
 	worker.Kill()
 	for _, p := range passages {
 		p.begin()
@@ -103,6 +105,43 @@ func TestSurvivesAKillAfterEveryWrite(t *testing.T) {
 		w.assertAtRest(image, 2)
 	}
 	assert.Empty(t, removing.deployment().AdoptedBy())
+	checkLimited()
+}
+
+// limitedPassages returns the passages of a release with a surge limit and of a StatefulSet, and a check of how they have ended.
+func limitedPassages(t *testing.T) (_ []*passage, check func()) {
+	t.Helper()
+	// With two replicas and a surge of one, the second step has to take a pod from the stable side.
+	surge, set := setup{app: app(2), steps: halfway + ", {weight: 100}, {pause: {}}", more: "surge: 1"}, stateful(setup{steps: halfway}, 2)
+	shrinking, regrowing := adopted(t, surge), adopted(t, surge)
+	replacing, restoring, completing := adopted(t, set), adopted(t, set), adopted(t, set)
+	underWay := []*world{shrinking, regrowing, restoring, completing}
+	for _, w := range underWay {
+		w.start("web:v2")
+	}
+	for _, w := range underWay {
+		w.awaitPause(2)
+	}
+	regrowing.sluice("promote", "web")
+	regrowing.awaitPauseWith("web-v2", 1, 2)
+	passages := []*passage{
+		{world: shrinking, name: "a move", begin: func() { shrinking.sluice("promote", "web") }, over: shrinking.isAt(v1alpha1.PhasePaused, "100%")},
+		{world: regrowing, name: "an abort after a move", begin: func() { regrowing.sluice("abort", "web") }, over: regrowing.isAt(v1alpha1.PhaseAborted, "web-v2")},
+		{world: replacing, name: "a StatefulSet's step", begin: func() { replacing.start("web:v2") }, over: replacing.isAt(v1alpha1.PhasePaused, "50%")},
+		{world: restoring, name: "a StatefulSet's abort", begin: func() { restoring.sluice("abort", "web") }, over: restoring.isAt(v1alpha1.PhaseAborted, "web-v2")},
+		{world: completing, name: "a StatefulSet's hand-over", begin: func() { completing.sluice("promote", "web") }, over: completing.isAt(v1alpha1.PhaseHealthy, "web-v2")},
+	}
+	return passages, func() {
+		shrinking.assertShare("web:v2", 100)
+		shrinking.awaitPods("web:v1", 1)
+		replacing.assertShare("web:v2", 50)
+		for w, image := range map[*world]string{regrowing: "web:v1", restoring: "web:v1", completing: "web:v2"} {
+			w.assertAtRest(image, 2)
+		}
+		for _, w := range []*world{shrinking, regrowing} {
+			assert.Equal(t, 3, w.peakOfPods())
+		}
+	}
 }
 
 // liveOnce runs a worker until each passage has had its write, or some have and the others have had time to.
