@@ -59,7 +59,7 @@ func (c *Check) ReadHTTP(ctx context.Context, status int, body []byte, v Variabl
 		return NewVerdict(v1alpha1.VerdictError, "the answer is not JSON")
 	}
 	result, _, err := c.program.ContextEval(ctx, map[string]any{"body": parsed, "vars": map[string]string(v)})
-	if err != nil && ctx.Err() != nil {
+	if ctx.Err() != nil {
 		return NewVerdict(v1alpha1.VerdictError, "the expression did not finish within the check's timeout; simplify it")
 	}
 	if err != nil {
