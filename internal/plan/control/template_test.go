@@ -23,7 +23,7 @@ func TestOnlyAHeldDeploymentsTemplateMayChange(t *testing.T) {
 	} {
 		o := newWorld(t).objects()
 		change(&o)
-		require.ErrorContains(t, CheckAdopted(o.Rollout, o.Workload), "has not adopted its Workload: No worker", name)
+		require.ErrorContains(t, CheckAdopted(o.Rollout, o.Workload), "has not adopted its Deployment: No worker", name)
 	}
 }
 

@@ -42,19 +42,10 @@ func decode[T any](t require.TestingT, as func(map[string]any) (T, error), forma
 type fixture struct {
 	state.Snapshot
 	Deployment *workload.Workload
-	// inPlace has the driver say that it replaces pods.
-	inPlace bool
 }
-
-type inPlaceDriver struct{ workload.Driver }
-
-func (inPlaceDriver) Replacement() workload.Replacement { return workload.ReplacesPods }
 
 func (s fixture) snapshot() state.Snapshot {
 	s.Driver = &deployment.Driver{UID: "d", Deployment: s.Deployment, History: s.History, Pods: s.Pods}
-	if s.inPlace {
-		s.Driver = inPlaceDriver{s.Driver}
-	}
 	return s.Snapshot
 }
 

@@ -12,7 +12,6 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"pgregory.net/rapid"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -209,18 +208,4 @@ func TestAStageFromALaterVersionStalls(t *testing.T) {
 	s := confirmedHalfway(t)
 	s.Rollout.Status.Release.Stage = "Baking"
 	assert.Contains(t, stallOf(t, s), "does not know the stage Baking")
-}
-
-func TestAWorkloadThatReplacesItsPodsKeepsNoneOnStandby(t *testing.T) {
-	for _, inPlace := range []bool{false, true} {
-		s := aboutToCommit(t)
-		s.inPlace, s.Rollout.Spec.Standby = inPlace, &v1alpha1.Standby{Duration: "1h", Replicas: intstr.FromInt32(1)}
-		s.Slices = append(s.Slices, parse[discoveryv1.EndpointSlice](t, "{metadata: {labels: {kubernetes.io/service-name: web}}, endpoints: [{targetRef: {name: canary}}]}"))
-		for range 2 {
-			writeServices(t, &s)
-			s.Rollout.Status = decide(s, state.Everything, now).Status
-		}
-		require.Equal(t, v1alpha1.StageHandingOver, s.Rollout.Status.Release.Stage)
-		assert.Equal(t, inPlace, s.Rollout.Status.Standby == nil)
-	}
 }

@@ -26,14 +26,18 @@ type fleetScenario struct {
 	t *testing.T
 }
 
-// fleetSetup holds further fields of the Fleet's spec, and of each Rollout's.
-type fleetSetup struct{ fleet, rollout string }
+type fleetSetup struct {
+	// fleet and rollout are further fields of the Fleet's spec, and of each Rollout's.
+	fleet, rollout string
+	// stateful makes each workload a StatefulSet.
+	stateful *Stateful
+}
 
 // playFleet runs a script once without faults and once with them, on a Fleet whose version 1 is stable. The run must break no invariant.
 func playFleet(t *testing.T, setup fleetSetup, script func(*fleetScenario)) {
 	t.Helper()
 	for seed := *firstSeed; seed < *firstSeed+*seeds; seed++ {
-		config := Config{Seed: seed, Replicas: 2, Proxies: 1}
+		config := Config{Seed: seed, Replicas: 2, Proxies: 1, Stateful: setup.stateful}
 		if seed%2 == 0 {
 			config.Faults = usualFaults
 		}

@@ -31,7 +31,7 @@ func TestTheSimulatorCatchesAMissingRule(t *testing.T) {
 		"the fence":             {[]cut{{"write/write.go", `fenced["resourceVersion"] = version`, ""}}, audit.NoWriteUndoesANewer},
 		"the confirmation gate": {[]cut{{"release/confirm.go", "case !hasRoute(r) || a.confirmed ||", "case !hasRoute(r) || a.tally != nil ||"}}, StepsAreConfirmed},
 		"the capacity rule": {[]cut{
-			{"release/capacity.go", "if ready >= wanted {", "if ready >= min(wanted, 1) {"},
+			{"release/stragglers.go", "return ready >= wanted ||", "return ready >= min(wanted, 1) ||"},
 			{"release/capacity.go", "if c.Replicas == 0 || c.Stable+c.Canary == 0 {", "if c.Replicas >= 0 {"},
 		}, audit.WeightHasCapacity},
 	} {

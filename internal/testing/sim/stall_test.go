@@ -22,7 +22,7 @@ func TestASecondRolloutStallsUntilTheFirstHasGone(t *testing.T) {
 				return condition(status, v1alpha1.ConditionReady) == "True/Released" && status.Stable.Revision == revision
 			})
 		}
-		s.Apply("{kind: Rollout, metadata: {name: first}, spec: " + rolloutDefaults + "}")
+		s.Apply("{kind: Rollout, metadata: {name: first}, spec: " + fmt.Sprintf(rolloutDefaults, s.Kind().Name) + "}")
 		awaitFirstStable("web-v1")
 		owner := s.Workload().AdoptedBy()
 

@@ -93,6 +93,7 @@ func TestAStatefulSetGoesBackAfterAFailedAnalysisOfThePromotion(t *testing.T) {
 		s.forbidTwoDown()
 		s.release("web:v2" + Faulty)
 		s.awaitPods("web:v2"+Faulty, 4)
+		assert.Zero(s.t, s.Status().Standby.Replicas, "no old pod is left to stay")
 		s.assertRestsOn("web:v1")
 	})
 }

@@ -2,6 +2,7 @@ package sim
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -77,6 +78,26 @@ func TestAnAbortWithNoRoomLeftReturnsTrafficAsStableRegrows(t *testing.T) {
 		s.setReady(true, s.podsOf("web:v1")...)
 		s.awaitAborted()
 		s.assertRestsOn("web:v1")
+	})
+}
+
+// In Argo Rollouts' issue 3888, an abort at 100% gives all the traffic at once to stable pods that have only just started.
+func TestAnAbortAtFullWeightReturnsTrafficInSteps(t *testing.T) {
+	play(t, twelve, func(s *scenario) {
+		s.adopt("surge: 25%, steps: [{weight: 100}, {pause: {}}]")
+		s.forbidOverload(9)
+		s.release("web:v2")
+		s.awaitPause(2)
+		s.awaitWeight(100)
+		require.Len(s.t, s.podsOf("web:v1"), 3)
+		var weights []int32
+		s.watch(func(change) { weights = append(weights, s.Proxies[0].Weight()) })
+		s.abort()
+		s.awaitAborted()
+		s.assertRestsOn("web:v1")
+		weights = slices.Compact(weights)
+		assert.IsDecreasing(s.t, weights)
+		assert.GreaterOrEqual(s.t, len(weights), 4, weights)
 	})
 }
 
