@@ -2,10 +2,12 @@ package e2e
 
 import (
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"sluice.dev/sluice/internal/plan/write"
 	"sluice.dev/sluice/internal/testing/sandbox"
@@ -79,4 +81,36 @@ func TestAShrunkenStableSideNeverGetsAllTheTraffic(t *testing.T) {
 		assert.Equal(t, map[string]int{"Deployment": 1}, w.owners())
 		assert.Equal(t, 5, w.peakOfPods())
 	})
+}
+
+// The Deployment owns no pod meanwhile, so these three see it differently than in other releases.
+func TestAnAutoscalerABudgetAndKstatusWorkBesideAShrunkenStableSide(t *testing.T) {
+	t.Parallel()
+	deployment := sandbox.Deployment("web", "web:v1", 4) + "        resources: {requests: {cpu: 100m}}\n"
+	w := adopted(t, setup{app: deployment + sandbox.Service("web", "web") + sandbox.Route("web", "web"), steps: threeQuarters, more: "surge: 1"})
+	var demand atomic.Int64
+	demand.Store(80)
+	w.shareDemand(30, &demand)
+	w.apply(`{apiVersion: autoscaling/v2, kind: HorizontalPodAutoscaler, metadata: {name: web}, spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web},
+		minReplicas: 4, maxReplicas: 8, metrics: [{type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 50}}}]}}`)
+	w.apply("{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {maxUnavailable: 1, selector: {matchLabels: {app: web}}}}")
+	w.kubectl("wait", "hpa/web", "--for=condition=ScalingActive", "--timeout=90s")
+
+	w.start("web:v2")
+	w.awaitPauseWith("web-v2", 2, 3)
+	w.consistently(func() { assert.EqualValues(t, 4, w.deployment().Replicas) })
+	assert.Equal(t, kstatus.InProgressStatus, kstatusOf(t, w.object(write.Deployment, "web")))
+	w.awaitBudgets()
+	assert.EqualValues(t, 2, get(w, api.Live.Budgets, "web").Status.ExpectedPods)
+
+	demand.Store(800)
+	w.awaitPauseWith("web-v2", 3, 6)
+	w.awaitBudgets()
+	w.sluice("promote", "web")
+	w.awaitStable("web-v2")
+	w.assertAtRest("web:v2", 8)
+	w.eventually(func(t *assert.CollectT) {
+		assert.Equal(t, kstatus.CurrentStatus, kstatusOf(t, w.object(write.Deployment, "web")))
+	})
+	assert.Equal(t, 9, w.peakOfPods())
 }
