@@ -18,3 +18,9 @@ spec:
       failed: has(status.conditions) && status.conditions.exists(c, has(c.reason) && c.reason == 'ProgressDeadlineExceeded')
       current: >-
         ['replicas', 'updatedReplicas', 'availableReplicas'].all(count, (count in status ? status[count] : 0) == spec.replicas)
+    # Needed for a StatefulSet. Flux's own health check takes a held one for ready, whichever template its pods have.
+    - apiVersion: apps/v1
+      kind: StatefulSet
+      inProgress: "!has(status.observedGeneration) || status.observedGeneration < metadata.generation"
+      current: >-
+        status.currentRevision == status.updateRevision && (has(status.readyReplicas) ? status.readyReplicas : 0) == spec.replicas

@@ -156,12 +156,11 @@ spec:
   policyName: sluice-hold-named-on-change
   paramRef: {selector: {}, parameterNotFoundAction: Allow}
 ---
-# With no replicas, the StatefulSet controller takes an update for complete, and would make the next pods
-# from a template that has not passed. This keeps the revision that a held StatefulSet makes its pods from.
+# Corrects two things in the status that Kubernetes gives a held StatefulSet.
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicy
 metadata:
-  name: sluice-keep-revision
+  name: sluice-correct-status
   labels: {app.kubernetes.io/name: sluice}
 spec:
   failurePolicy: Fail
@@ -172,28 +171,40 @@ spec:
     resourceRules:
       - {apiGroups: [apps], apiVersions: [v1], operations: [UPDATE], resources: [statefulsets/status]}
   matchConditions:
-    - name: held
-      expression: oldObject.spec.updateStrategy.?rollingUpdate.?partition.orValue(0) == 2147483647
-    - name: completes-an-update-of-no-pod
-      expression: >-
-        oldObject.status.?currentRevision.orValue('') != '' && oldObject.status.currentRevision != object.status.?currentRevision.orValue('') &&
-        object.status.?updatedReplicas.orValue(0) == 0
     - name: not-lifted
-      expression: object.metadata.?labels[?'sluice.dev/hold'].orValue('') != 'lifted'
-    - name: not-sluice
-      expression: "!has(request.options.fieldManager) || request.options.fieldManager != 'sluice'"
+      expression: oldObject.metadata.?labels[?'sluice.dev/hold'].orValue('') != 'lifted'
+  variables:
+    # With no replicas, the controller takes an update for complete, and would make the next pods from a template that has not passed.
+    - name: keepsRevision
+      expression: >-
+        oldObject.spec.updateStrategy.?rollingUpdate.?partition.orValue(0) == 2147483647 && dyn(request.options).?fieldManager.orValue('') != 'sluice' &&
+        oldObject.status.?currentRevision.orValue('') != '' && object.status.?updatedReplicas.orValue(0) == 0
+    # kstatus takes a held StatefulSet for ready whichever template its pods have, unless it has the condition Reconciling.
+    # Helm needs none, because it writes the Rollout too, and would go on waiting for the StatefulSet after an abort.
+    - name: reconciling
+      expression: >-
+        (variables.keepsRevision ? oldObject : object).status.?currentRevision.orValue('') != object.status.?updateRevision.orValue('') &&
+        !oldObject.metadata.?annotations[?'meta.helm.sh/release-name'].hasValue()
+    - name: conditions
+      expression: object.status.?conditions.orValue([]).transformList(i, c, c.type == 'Reconciling', i)
   mutations:
     - patchType: JSONPatch
       jsonPatch:
-        expression: "[JSONPatch{op: 'add', path: '/status/currentRevision', value: oldObject.status.currentRevision}]"
+        expression: >-
+          (variables.keepsRevision ? [JSONPatch{op: 'add', path: '/status/currentRevision', value: oldObject.status.currentRevision}] : []) +
+          (variables.reconciling && size(variables.conditions) == 0
+            ? (has(object.status.conditions) ? [] : [JSONPatch{op: 'add', path: '/status/conditions', value: []}]) + [
+              JSONPatch{op: 'add', path: '/status/conditions/-', value: {
+                'type': 'Reconciling', 'status': 'True', 'reason': 'HeldBySluice', 'message': 'The pod template has not passed a release. See its Rollout.'}}] : []) +
+          (!variables.reconciling && size(variables.conditions) > 0 ? [JSONPatch{op: 'remove', path: '/status/conditions/' + string(variables.conditions[0])}] : [])
 ---
 apiVersion: admissionregistration.k8s.io/v1beta1
 kind: MutatingAdmissionPolicyBinding
 metadata:
-  name: sluice-keep-revision
+  name: sluice-correct-status
   labels: {app.kubernetes.io/name: sluice}
 spec:
-  policyName: sluice-keep-revision
+  policyName: sluice-correct-status
 ---
 # Keeps Sluice's label and annotations on a Service, a route or a DestinationRule, which `kubectl replace` would drop.
 apiVersion: admissionregistration.k8s.io/v1beta1

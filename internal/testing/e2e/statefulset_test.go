@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -105,7 +106,7 @@ func TestHelmMeetsNoConflictOnAStatefulSetAndNobodyLiftsItsHold(t *testing.T) {
 		}
 		c.consistently(func() { assert.Equal(t, pods, c.podUIDs()) })
 		c.eventually(func(t *assert.CollectT) {
-			assert.Equal(t, kstatus.CurrentStatus, kstatusOf(t, c.object(write.StatefulSet, "web")), "only the Rollout makes a tool wait")
+			assert.Equal(t, kstatus.CurrentStatus, kstatusOf(t, c.object(write.StatefulSet, "web")), "Helm would wait for it even after an abort")
 		})
 
 		c.sluice("promote", "web")
@@ -114,6 +115,37 @@ func TestHelmMeetsNoConflictOnAStatefulSetAndNobodyLiftsItsHold(t *testing.T) {
 		require.NoError(t, c.upgrade("web:v2", "--wait"))
 		c.assertEnded(v1alpha1.PhaseHealthy, "web-v2")
 		c.assertAtRest("web:v2", 2)
+	})
+}
+
+func TestFluxsHealthCheckGivesTheResultOfAStatefulSetsRelease(t *testing.T) {
+	t.Parallel()
+	inBothModes(t, func(t *testing.T, hold string) {
+		k, s := kustomization{world: behindAProxy(t, hold)}, stateful(setup{hold: hold, steps: halfway}, 2)
+		if hold == "always" {
+			k.files = []string{filepath.Join(box.Root, "deploy/gitops/flux-always.yaml")}
+		}
+		require.NoError(t, k.reconcileAndWait(s.manifests("web:v1")))
+		k.startLoad()
+		ended := make(chan error, 1)
+		go func() { ended <- k.reconcileAndWait(s.manifests("web:v2")) }()
+		k.awaitPauseWith("web-v2", 1, 1)
+		if hold == "on-change" {
+			assert.Equal(t, kstatus.InProgressStatus, kstatusOf(t, k.object(write.StatefulSet, "web")), "Flux does not write the Rollout, and may read it too early")
+		}
+		require.Empty(t, ended)
+		printed, err := k.reconcile(s.manifests("web:v2"))
+		require.NoError(t, err)
+		assert.NotContains(t, printed, "configured", "nothing has drifted")
+		k.sluice("promote", "web")
+		require.NoError(t, <-ended)
+		k.assertEnded(v1alpha1.PhaseHealthy, "web-v2")
+
+		// Flux sees the crashing pod too, and may be quicker than the abort.
+		require.ErrorContains(t, k.reconcileAndWait(s.manifests("web:v3-crashing")), "/web status: 'Failed'")
+		k.awaitAborted()
+		require.NoError(t, k.reconcileAndWait(s.manifests("web:v2")))
+		k.assertAtRest("web:v2", 2)
 	})
 }
 
