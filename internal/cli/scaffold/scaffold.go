@@ -67,12 +67,15 @@ func Propose(s Snapshot, service string) (Proposal, error) {
 	if problem := drivers.For(&p.Rollout, drivers.Objects{Workload: d}).Problem(); problem != nil {
 		p.notef("The Rollout will stall. %s.", problem.Message)
 	}
-	services := s.exposing()
+	services, governing := s.exposing(), list.Find(s.Services, func(service *corev1.Service) bool { return backend.Governs(service, d) })
 	service, err := s.choose(services, service)
 	switch {
 	case err != nil:
 		return p, err
-	case len(services) == 0 && slices.ContainsFunc(s.Services, func(service *corev1.Service) bool { return backend.Governs(service, d) }):
+	case governing != nil && len(s.routesTo(governing.Name)) > 0 && len(s.routesTo(service)) == 0:
+		p.notef("%s leads to the governing Service %s, which Sluice never splits, so the Rollout has no spec.traffic and its steps count pods. "+
+			"For exact weights, point the route at a second Service, and run this again.", s.routesTo(governing.Name)[0].Ref(), governing.Name)
+	case governing != nil && len(services) == 0:
 		p.notef("Only its governing Service selects the pods of %s, and Sluice never splits that, so the Rollout has no spec.traffic. Its steps count pods.", d.Ref())
 	case len(services) == 0:
 		p.notef("No Service selects the pods of %s, so the Rollout has no spec.traffic. The canary's share of requests will depend on its number of pods.", d.Ref())

@@ -66,6 +66,18 @@ func TestPropose(t *testing.T) {
 	}
 }
 
+func TestARouteToTheGoverningServiceIsPointedOut(t *testing.T) {
+	set, err := workload.DecodeStatefulSet(parse[map[string]any](t, "{metadata: {name: web, namespace: shop}, spec: {replicas: 3, serviceName: peers, template: {metadata: {labels: {app: web}}}}}"))
+	require.NoError(t, err)
+	for _, second := range []string{"", "{metadata: {name: web}, spec: {selector: {app: web}}}"} {
+		services := parse[[]*corev1.Service](t, "[{metadata: {name: peers}, spec: {clusterIP: None, selector: {app: web}}}, %s]", second)
+		p, err := Propose(Snapshot{Workload: set, Services: services, Routes: []*route.Route{routeTo(t, "peers")}}, "")
+		require.NoError(t, err)
+		assert.Nil(t, p.Rollout.Spec.Traffic)
+		assert.Contains(t, strings.Join(p.Notes, "\n"), "HTTPRoute to-peers leads to the governing Service peers")
+	}
+}
+
 func routeTo(t *testing.T, service string) *route.Route {
 	t.Helper()
 	r, err := gatewayapi.DecodeHTTPRoute(parse[map[string]any](t, "{metadata: {name: to-%s, namespace: shop}, spec: {rules: [{backendRefs: [{name: %[1]s, port: 80}]}]}}", service))
