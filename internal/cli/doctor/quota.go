@@ -136,7 +136,10 @@ func shortages(quotas []*corev1.ResourceQuota, pod *corev1.Pod, count int32, wha
 			room.Sub(quota.Status.Used[name])
 			needed.Mul(int64(count))
 			if needed.Sign() > 0 && needed.Cmp(room) > 0 {
-				found = append(found, fmt.Sprintf("ResourceQuota %s has room for %s more of %s, and %s needs %s", quota.Name, &room, name, what, &needed))
+				if room.Sign() < 0 {
+					room.Set(0)
+				}
+				found = append(found, fmt.Sprintf("ResourceQuota %s has %s left of its limit on %s, and %s needs %s more", quota.Name, &room, name, what, &needed))
 			}
 		}
 	}

@@ -22,12 +22,13 @@ func TestAQuotaLacksRoomForTheClosingStep(t *testing.T) {
 	const full = "status: {hard: {pods: 4}, used: {pods: 4}}"
 	for quota, want := range map[string]string{
 		"status: {hard: {requests.cpu: 4, services: 1}, used: {requests.cpu: 2, services: 1}}":                           "",
-		"status: {hard: {cpu: 3}, used: {cpu: 2}}":                                                                       "room for 1 more of cpu, and a full set of new pods needs 2",
-		"status: {hard: {limits.memory: 6Gi}, used: {limits.memory: 4Gi}}":                                               "room for 2Gi more of limits.memory, and a full set of new pods needs 4Gi",
+		"status: {hard: {cpu: 3}, used: {cpu: 2}}":                                                                       "1 left of its limit on cpu, and a full set of new pods needs 2 more",
+		"status: {hard: {pods: 2}, used: {pods: 6}}":                                                                     "0 left of its limit on pods, and a full set of new pods needs 4 more",
+		"status: {hard: {limits.memory: 6Gi}, used: {limits.memory: 4Gi}}":                                               "2Gi left of its limit on limits.memory, and a full set of new pods needs 4Gi more",
 		"spec: {scopes: [BestEffort]}\n" + full:                                                                          "",
 		"spec: {scopes: [Terminating]}\n" + full:                                                                         "",
 		"spec: {scopeSelector: {matchExpressions: [{scopeName: PriorityClass, operator: In, values: [low]}]}}\n" + full:  "",
-		"spec: {scopeSelector: {matchExpressions: [{scopeName: PriorityClass, operator: In, values: [high]}]}}\n" + full: "room for 0 more of pods, and a full set of new pods needs 4",
+		"spec: {scopeSelector: {matchExpressions: [{scopeName: PriorityClass, operator: In, values: [high]}]}}\n" + full: "0 left of its limit on pods, and a full set of new pods needs 4 more",
 	} {
 		var typed corev1.ResourceQuota
 		require.NoError(t, yaml.Unmarshal([]byte(quota), &typed))
@@ -53,13 +54,13 @@ func TestTheDoctorProposesASurgeThatFits(t *testing.T) {
 		says     string
 	}{
 		"a full set fits":   {quotas: []string{"{hard: {pods: 40}, used: {pods: 20}}"}, result: OK, says: "A full set of new pods fits"},
-		"room for some":     {quotas: []string{"{hard: {pods: 25}, used: {pods: 20}}"}, result: Failed, says: "needs 20, so a release will be aborted at its progress deadline; set `spec.surge: 5`"},
+		"room for some":     {quotas: []string{"{hard: {pods: 25}, used: {pods: 20}}"}, result: Failed, says: "needs 20 more, so a release will be aborted at its progress deadline; set `spec.surge: 5`"},
 		"part of a pod":     {quotas: []string{"{hard: {cpu: 11900m}, used: {cpu: 10}}"}, result: Failed, says: "`spec.surge: 3`"},
 		"the tighter quota": {quotas: []string{"{hard: {pods: 30}, used: {pods: 20}}", "{hard: {cpu: 11}, used: {cpu: 10}}"}, result: Failed, says: "`spec.surge: 2`"},
 		"no room":           {quotas: []string{"{hard: {pods: 20}, used: {pods: 20}}"}, result: Failed, says: "deadline; raise the quota"},
 		"over the quota":    {quotas: []string{"{hard: {pods: 10}, used: {pods: 20}}"}, result: Failed, says: "deadline; raise the quota"},
 		"a surge that fits": {surge: "25%", quotas: []string{"{hard: {pods: 25}, used: {pods: 20}}"}, result: OK, says: "A surge of 25% fits"},
-		"too large a surge": {surge: "8", quotas: []string{"{hard: {pods: 25}, used: {pods: 20}}"}, result: Failed, says: "a surge of 8 needs 8, so a release may be aborted at its progress deadline; set `spec.surge: 5`"},
+		"too large a surge": {surge: "8", quotas: []string{"{hard: {pods: 25}, used: {pods: 20}}"}, result: Failed, says: "a surge of 8 needs 8 more, so a release may be aborted at its progress deadline; set `spec.surge: 5`"},
 		"a surge in use": {
 			surge: "25%", pods: slices.Concat(stable[:10], pods(15, "new", corev1.PodRunning)),
 			quotas: []string{"{hard: {pods: 25}, used: {pods: 25}}"}, result: OK, says: "A surge of 25% fits",

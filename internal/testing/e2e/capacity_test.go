@@ -34,7 +34,7 @@ func TestAQuotasRefusalShowsAtOnceAndTheDoctorForeseesIt(t *testing.T) {
 	w := adopted(t, setup{steps: halfway})
 	w.apply("{apiVersion: v1, kind: ResourceQuota, metadata: {name: small}, spec: {hard: {pods: 5}}}")
 	w.eventually(func(t *assert.CollectT) {
-		assert.Contains(t, w.doctor(), "ResourceQuota small has room for 1 more of pods, and a full set of new pods needs 4")
+		assert.Contains(t, w.doctor(), "ResourceQuota small has 1 left of its limit on pods, and a full set of new pods needs 4 more")
 	})
 
 	w.start("web:v2")
