@@ -83,14 +83,24 @@ func deferralWarning(service *corev1.Service) string {
 
 // UnmanagedRoutes names the routes that reach the pods past the canary's split.
 func UnmanagedRoutes(s *state.State) []string {
-	t := s.Status.Release.Traffic
+	return routesTo(s, s.Status.Release.Traffic, list.Filter(usersServices(s), func(service *corev1.Service) bool {
+		return PinnedFor(service) == s.WorkloadUID || pinsSubsets(s, service)
+	}))
+}
+
+// RoutesPastSplit is UnmanagedRoutes for a release that may not have pinned its Services yet.
+func RoutesPastSplit(s *state.State, t *v1alpha1.Traffic) []string {
+	if s.At().Active() {
+		return UnmanagedRoutes(s)
+	}
+	return routesTo(s, t, exposing(s))
+}
+
+// routesTo names the routes that lead to some Services, but for those that are split.
+func routesTo(s *state.State, t *v1alpha1.Traffic, confined []*corev1.Service) (names []string) {
 	if t == nil {
 		return nil
 	}
-	var names []string
-	confined := list.Filter(usersServices(s), func(service *corev1.Service) bool {
-		return PinnedFor(service) == s.WorkloadUID || pinsSubsets(s, service)
-	})
 	for _, consumer := range s.Consumers {
 		ref := consumer.SeenFrom(s.Rollout.Namespace).Ref()
 		managed := slices.Contains(t.Routes, ref)

@@ -102,24 +102,25 @@ func blocker(r run) *stall.Problem {
 	if problem := cmp.Or(backend.RoutingProblem(r.State, t), backend.TrafficProblem(r.State, t)); problem != nil {
 		return problem
 	}
-	problem := cmp.Or(StepsProblem(r.State, t, steps), backend.PinProblem(r.State, t), backend.OverlapProblem(r.State), unsplitProblem(r))
+	problem := cmp.Or(StepsProblem(r.State, t, steps), backend.PinProblem(r.State, t), backend.OverlapProblem(r.State), UnsplitProblem(r.State, t))
 	if problem == nil && r.At().Routed() && !copiesHaveTime(r) {
 		problem = backend.RefusedCopy(r.State)
 	}
 	return cmp.Or(problem, judgeBlocker(r))
 }
 
-// unsplitProblem finds a route that would send all its requests to a stable side that is going to shrink.
-func unsplitProblem(r run) *stall.Problem {
-	room := roomOf(r.State)
-	if room.Surge >= room.Replicas {
+// UnsplitProblem finds a route that would send all its requests to a stable side that is going to shrink.
+func UnsplitProblem(s *state.State, t *v1alpha1.Traffic) *stall.Problem {
+	room, routes := roomOf(s), backend.RoutesPastSplit(s, t)
+	if room.Surge >= room.Replicas || len(routes) == 0 {
 		return nil
 	}
-	if routes := backend.UnmanagedRoutes(r.State); len(routes) > 0 {
-		return stall.Problemf("RouteNotSplit", "%s sends requests to the stable pods alone, and this release removes those as it goes; "+
-			"add it to spec.traffic.routes or, if it leads to another Service, add that Service to spec.unpinnedServices", text.List(routes))
+	var again string
+	if s.At().Active() {
+		again = fmt.Sprintf(". A release keeps the routes that it began with, so after adding one run `sluice abort %s` and `sluice retry %[1]s`", s.Rollout.Name)
 	}
-	return nil
+	return stall.Problemf("RouteNotSplit", "%s sends requests to the stable pods alone, and a release removes those as it goes; "+
+		"add it to spec.traffic.routes or, if it leads to another Service, add that Service to spec.unpinnedServices%s", text.List(routes), again)
 }
 
 // configProblem lets an undo go on for as long as its own copies exist, because it needs none of the originals.

@@ -1,6 +1,7 @@
 package rollout
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -51,7 +52,7 @@ func copiesExist(s *state.State, next Candidate) *state.Report {
 }
 
 func servicesCanBePinned(s *state.State, next Candidate) *state.Report {
-	if problem := backend.PinProblem(s, next.Traffic); problem != nil {
+	if problem := cmp.Or(backend.PinProblem(s, next.Traffic), release.UnsplitProblem(s, next.Traffic)); problem != nil {
 		return new(state.Stalled(problem))
 	}
 	return nil

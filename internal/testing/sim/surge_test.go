@@ -3,6 +3,7 @@ package sim
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -149,6 +150,25 @@ func TestNothingElseOverloadsTheShrunkenStableSide(t *testing.T) {
 		s.awaitPods("web:v2", 12)
 		s.awaitWeight(75)
 		s.remove(write.Rollout, app)
+		s.assertRestsOn("web:v1")
+	})
+}
+
+func TestARouteThatIsNotSplitStallsTheReleaseUntilItIsListed(t *testing.T) {
+	other := strings.Replace(routeManifest, "name: web, annotations", "name: other, annotations", 1)
+	play(t, twelve, func(s *scenario) {
+		s.adopt("surge: 3, " + halfway)
+		s.Apply(other)
+		s.release("web:v2")
+		s.awaitStalled("RouteNotSplit", "HTTPRoute other sends requests to the stable pods alone")
+		s.patch(write.Rollout, "{spec: {traffic: {routes: [{kind: HTTPRoute, name: web}, {kind: HTTPRoute, name: other}]}}}")
+		s.eventually("the release to begin with both routes", func() bool { return s.Status().Release.Active() && len(s.Status().Release.Traffic.Routes) == 2 })
+	})
+	play(t, twelve, func(s *scenario) {
+		s.shrinkStable("")
+		s.Apply(other)
+		s.awaitStalled("RouteNotSplit", "`sluice abort web`")
+		s.abort()
 		s.assertRestsOn("web:v1")
 	})
 }
