@@ -114,7 +114,7 @@ type Claim struct {
 	Rollout ObjectName `json:"rollout"`
 	// RolloutUID is that Rollout's UID, which distinguishes it from a later Rollout with the same name.
 	RolloutUID types.UID `json:"rolloutUID"`
-	// Release is the ID of the Rollout's latest release.
+	// Release is the ID of the release that the claim is for, or of the last one. It may be empty.
 	// +kubebuilder:validation:MaxLength=64
 	Release string `json:"release"`
 	// Repairs is how many times the Rollout has had to repair a pin. When it changes, the proxies must confirm

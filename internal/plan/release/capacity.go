@@ -2,6 +2,7 @@ package release
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -54,8 +55,12 @@ func readyPods(r run, ref v1alpha1.RevisionRef) int32 {
 		service = string(release.Traffic.Service)
 	}
 	listed, _ := r.Endpoints(service, ref.PodTemplateHash)
-	unusable := len(unregistered(r, set)) + len(list.Filter(going, func(pod *workload.Pod) bool { return r.Lists(service, pod) }))
-	return max(min(ready, listed-int32(unusable)), 0) //nolint:gosec // A pod set's size is an int32.
+	wait := registerTime(r)
+	unusable := list.Filter(set.Pods, func(pod *workload.Pod) bool {
+		unregistered := wait > 0 && (!pod.Ready || !r.Reached(pod.ReadySince.Add(wait)))
+		return r.Lists(service, pod) && (unregistered || slices.Contains(going, pod))
+	})
+	return max(min(ready, listed-int32(len(unusable))), 0)
 }
 
 func capacityOf(r run) Capacity {

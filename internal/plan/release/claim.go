@@ -57,13 +57,13 @@ func newClaim(s *state.State, t *v1alpha1.Traffic, wanted v1alpha1.ClaimState) *
 
 // keepClaim needs no stamp: a claim names its release and its state, so every change of course changes it.
 func keepClaim(r run) []write.Request {
-	switch {
+	switch claim := cmp.Or(claimOf(r), RepairClaim(r.State)); {
 	case r.Release.TrafficRouting != "":
-		return setClaim(r.State, claimOf(r))
+		return setClaim(r.State, claim)
 	case !hasRoute(r) || nothingToWithdraw(r):
 		return nil
 	default:
-		return KeepOwnRouting(r.State, r.Release.Traffic, claimOf(r))
+		return KeepOwnRouting(r.State, r.Release.Traffic, claim)
 	}
 }
 

@@ -98,8 +98,10 @@ func proxiesConfirm(r run) verdict {
 // withdrawn is open when no proxy routes to the canary's pods any more. No timeout applies.
 func withdrawn(r run) verdict {
 	canary, t := r.PodSet(r.Release.To), r.Release.Traffic
+	// Where the sides share their room, the canary can lose its last pod while a proxy still routes to its Service.
+	gone := (canary == nil || !canary.HasPods) && (!r.Shrunk() || !runsUnderHold(r.State))
 	switch a := answerOf(r); {
-	case !r.At().Routed() || canary == nil || !canary.HasPods || a.confirmed:
+	case !r.At().Routed() || gone || a.confirmed:
 		return open
 	case a.rejected && !r.RoutesEdited(t.Service) && !r.HadTraffic() && r.Status.ConfirmedWeight == 0:
 		// Every write to the routes has been refused, so no proxy ever heard of the canary.

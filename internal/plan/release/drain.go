@@ -47,7 +47,7 @@ func drained(r run) verdict {
 	byDefault, busy := r.Rollout.Spec.Confirm.Drain == "", mayBeBusy(r, ref)
 	// After a release that has had to make room, there is none for pods to drain in the background.
 	hideable := busy && canHidePods(r.State) && !r.Shrunk()
-	if byDefault && !hideable && !(busy && r.Shrunk()) {
+	if byDefault && !hideable && (!busy || !r.Shrunk()) {
 		wait = shortDrain
 	}
 	room := len(r.Status.Draining) < v1alpha1.MaxDrains || state.Drain(&r.Status, ref.PodTemplateHash) != nil

@@ -52,7 +52,7 @@ func followMove(r run) bool {
 		move.Phase, move.Since = movePhases[i+1].name, metav1.NewMicroTime(r.Now)
 		if move.Phase == v1alpha1.MoveDeleting && r.Driver.Replacement() == workload.AddsPods {
 			// A pod that somebody else has deleted has a successor by now, which serves and must stay.
-			move.Replicas += int32(len(move.Pods) - len(movedPods(r))) //nolint:gosec // It is at most MaxMovePods.
+			move.Replicas += int32(len(move.Pods) - len(movedPods(r)))
 		}
 		return true
 	}
@@ -80,7 +80,8 @@ func mustCancel(r run) bool {
 		return true
 	}
 	_, blocked := r.Driver.NextToGo(from, r.Now)
-	return slices.ContainsFunc(pods, isReady) && (blocked != "" || sparePods(r, mayLack(r)) < 0)
+	oneAtATime := r.Driver.Replacement() == workload.ReplacesPods
+	return slices.ContainsFunc(pods, isReady) && ((oneAtATime && blocked != "") || sparePods(r, mayLack(r)) < 0)
 }
 
 func isReady(pod *workload.Pod) bool { return pod.Ready }

@@ -106,7 +106,7 @@ func beginMove(r run) bool {
 	move := &v1alpha1.Move{From: own, Replicas: from.Replicas, Phase: v1alpha1.MoveShifting, Since: metav1.NewMicroTime(r.Now)}
 	if from.Failure != "" {
 		// Those that cannot be created go first.
-		move.Replicas = max(int32(len(list.Filter(from.Pods, (*workload.Pod).Live))), from.Replicas-excess) //nolint:gosec // A pod set's size is an int32.
+		move.Replicas = max(int32(len(list.Filter(from.Pods, (*workload.Pod).Live))), from.Replicas-excess)
 	}
 	spare := sparePods(r, stragglers(r, other))
 	for _, pod := range pods[:min(len(pods), v1alpha1.MaxMovePods)] {

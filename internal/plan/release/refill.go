@@ -25,9 +25,10 @@ func stableRegrown(r run) verdict {
 	return waiting(force, progress, r.Rollout.Name)
 }
 
-// blockedBy says what the next of a set's pods waits for, before it can be replaced. A forced abort waits for nothing.
+// blockedBy says what the next of a set's pods waits for, before it can make room. A forced abort waits for nothing.
 func blockedBy(s *state.State, set *workload.PodSet) (blocked string) {
-	if s.Driver.Replacement() == workload.ReplacesPods && s.InControl() && !(s.At().Unwinding() && s.Rollout.Requests().Force) {
+	forced := s.At().Unwinding() && s.Rollout.Requests().Force
+	if (s.Shrunk() || s.Driver.Replacement() == workload.ReplacesPods) && s.InControl() && !forced {
 		_, blocked = s.Driver.NextToGo(set, s.Now)
 	}
 	return blocked
@@ -36,7 +37,7 @@ func blockedBy(s *state.State, set *workload.PodSet) (blocked string) {
 // nextPodMayGo says what Retire waits for, where it replaces the outgoing pods one at a time.
 func nextPodMayGo(r run) verdict {
 	set := r.PodSet(outgoing(r.Release))
-	if set == nil || set.Manager != workload.BySluice {
+	if set == nil || set.Manager != workload.BySluice || r.Driver.Replacement() == workload.AddsPods {
 		return open
 	}
 	if blocked := blockedBy(r.State, set); blocked != "" {

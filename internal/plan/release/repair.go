@@ -49,7 +49,7 @@ func mayBeRoutedTo(s *state.State, ref v1alpha1.RevisionRef) bool {
 
 // endOfRepair returns the moment from which no proxy routes to the hidden pods, once that is known.
 func endOfRepair(r run) (since time.Time, known bool) {
-	if r.At().Active() {
+	if !repairHasOwnClaim(r.State) {
 		return r.Now, r.At().Routed() && !r.At().CleaningUp() && routingInForce(r)
 	}
 	spec, claim := r.Rollout.Spec, RepairClaim(r.State)
@@ -79,16 +79,26 @@ func drainStandby(s *state.State) {
 	}
 }
 
-// RepairClaim returns the claim by which a Rollout with no release under way asks the proxies to confirm a repair, if it must and can.
+// repairHasOwnClaim reports whether a repair cannot wait for a release's claim. There is no release, or its canary needs the room of the hidden pods.
+func repairHasOwnClaim(s *state.State) bool {
+	return !s.At().Active() || (s.Limited() && s.At().Course == v1alpha1.Stepping && !s.At().Routed() && hasHiddenPods(s))
+}
+
+// RepairClaim returns the claim by which a Rollout asks the proxies to confirm a repair, if it needs one for that and can make it.
 func RepairClaim(s *state.State) *v1alpha1.Claim {
-	if s.At().Active() || s.Status.PinRepair != v1alpha1.AwaitingProxies || s.Routing() == nil {
+	if !repairHasOwnClaim(s) || s.Status.PinRepair != v1alpha1.AwaitingProxies || s.Routing() == nil {
 		return nil
 	}
 	t, problem := backend.NextTraffic(s)
 	if t == nil || problem != nil || backend.RoutingProblem(s, t) != nil {
 		return nil
 	}
-	return newClaim(s, t, v1alpha1.ClaimWithdrawn)
+	claim := newClaim(s, t, v1alpha1.ClaimWithdrawn)
+	if s.At().Active() {
+		// A release's own claim never comes back once it has been withdrawn.
+		claim.Release = ""
+	}
+	return claim
 }
 
 // repairDeadlines lists when the wait for the answer to RepairClaim ends by itself.

@@ -24,7 +24,9 @@ func KeepRevisions(s *state.State) (writes []write.Request) {
 		needed := (releasing && rev.Name == s.Status.Release.To.Revision) || slices.ContainsFunc(s.PodSets, func(set *workload.PodSet) bool {
 			// Where pods are replaced, they are the workload's own, and outlast their revision.
 			ours := s.Driver.Replacement() == workload.AddsPods && (set.Manager == workload.BySluice || (s.InControl() && !s.IsStable(set)))
-			return set.HasPods && set.Revision == rev.Name && (releasing || ours)
+			// A pod counts against a surge until it has stopped, and is found through its revision's pod set.
+			hasPods := set.HasPods || (s.Limited() && len(shuttingDown(s, set)) > 0)
+			return hasPods && set.Revision == rev.Name && (releasing || ours)
 		})
 		metadata := write.Fields{}
 		if finalizers, changed := write.Finalizers(rev, v1alpha1.FinalizerPods, needed); changed && (!needed || rev.DeletionTimestamp == nil) {

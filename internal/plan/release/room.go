@@ -93,8 +93,8 @@ func freeRoom(r run) int32 {
 		if set.Manager == workload.ByWorkload && r.IsStable(set) {
 			size = max(size, r.Workload.Replicas)
 		}
-		live := int32(len(list.Filter(set.Pods, (*workload.Pod).Live)))  //nolint:gosec // A pod set's size is an int32.
-		free -= max(size, live) + int32(len(shuttingDown(r.State, set))) //nolint:gosec // The same.
+		live := int32(len(list.Filter(set.Pods, (*workload.Pod).Live)))
+		free -= max(size, live) + int32(len(shuttingDown(r.State, set)))
 	}
 	return max(free, 0)
 }

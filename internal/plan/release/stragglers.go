@@ -40,7 +40,7 @@ func lateFrom(set *workload.PodSet) (moments []time.Time) {
 }
 
 func latePods(r run, set *workload.PodSet) int32 {
-	return int32(len(list.Filter(lateFrom(set), r.Reached))) //nolint:gosec // A pod set's size is an int32.
+	return int32(len(list.Filter(lateFrom(set), r.Reached)))
 }
 
 // stragglers is how many late pods a side may do without. It gets the part of mayLack that its size is of the replicas.
@@ -50,7 +50,7 @@ func stragglers(r run, ref v1alpha1.RevisionRef) int32 {
 		return 0
 	}
 	allowed := int64(mayLack(r)) * int64(min(set.Replicas, r.Workload.Replicas)) / int64(r.Workload.Replicas)
-	return min(latePods(r, set), int32(allowed)) //nolint:gosec // It is at most mayLack.
+	return min(latePods(r, set), int32(allowed))
 }
 
 // canaryHasEnough reports whether the canary has the pods that its position needs, but for stragglers.
@@ -59,15 +59,20 @@ func canaryHasEnough(r run) bool {
 	return ready >= wanted || ready+stragglers(r, r.Release.To) >= wanted
 }
 
-// unregistered returns when each of a set's ready pods will have had its time with a load balancer that registers pods itself, if that is still to come.
-func unregistered(r run, set *workload.PodSet) (moments []time.Time) {
-	wait := backend.RegisterTime(r.State, r.Routes, 0)
-	if wait == 0 || !r.Shrunk() {
-		return nil
+// registerTime is how long a ready pod does not count yet, because a load balancer that registers pods itself may not know of it.
+func registerTime(r run) time.Duration {
+	if !r.Shrunk() {
+		return 0
 	}
+	return backend.RegisterTime(r.State, r.Routes, 0)
+}
+
+// registeredFrom returns when each of a set's ready pods has had that time.
+func registeredFrom(r run, set *workload.PodSet) (moments []time.Time) {
+	wait := registerTime(r)
 	for _, pod := range set.Pods {
-		if end := pod.ReadySince.Add(wait); pod.Ready && !r.Reached(end) {
-			moments = append(moments, end)
+		if pod.Ready && wait > 0 {
+			moments = append(moments, pod.ReadySince.Add(wait))
 		}
 	}
 	return moments
@@ -79,7 +84,7 @@ func podDeadlines(r run) (moments []time.Time) {
 		return nil
 	}
 	for _, set := range list.Filter(r.PodSets, r.InRelease) {
-		moments = slices.Concat(moments, lateFrom(set), unregistered(r, set))
+		moments = slices.Concat(moments, lateFrom(set), registeredFrom(r, set))
 		for _, pod := range shuttingDown(r.State, set) {
 			moments = append(moments, pod.DeletionTimestamp.Time)
 		}

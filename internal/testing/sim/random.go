@@ -268,6 +268,19 @@ func (u *randomUser) takeOver() {
 	u.Excuse(NoLostRequest, WithinSurge, audit.OneReplicaSet, audit.HeldDuringARelease, audit.CommitsLast, audit.BackendsAreOneSided, audit.BackendsHavePods, audit.StableHasCapacity, audit.WeightHasCapacity)
 }
 
+// fixConfigOf mends the pods of a revision that has no copy of the configuration, because a bad edit has reached them.
+func (u *randomUser) fixConfigOf(ref v1alpha1.RevisionRef) {
+	if viewOf[*revision.Revision](u.api.get(write.Revision, ref.Revision)).Template.Stamped() {
+		return
+	}
+	u.SetConfig(write.ConfigMap, "fixed")
+	for _, pod := range u.Pods() {
+		if audit.Limited(u.Rollout()) && !pod.Ready && pod.Hash() == ref.PodTemplateHash {
+			u.Delete(write.Pod, pod.Name)
+		}
+	}
+}
+
 // finish ends the faults, lets every release end, and checks what is left. Half the time it removes the Rollout too.
 func (u *randomUser) finish() {
 	u.calm = true
@@ -283,13 +296,10 @@ func (u *randomUser) finish() {
 			u.Request("{abort: true, force: true}")
 		}
 	}
-	if stable := u.Status().Stable; u.versioned && stable != nil && !viewOf[*revision.Revision](u.api.get(write.Revision, stable.Revision)).Template.Stamped() {
-		// These pods have no copy, so a bad edit has reached them.
-		u.SetConfig(write.ConfigMap, "fixed")
-		for _, pod := range u.Pods() {
-			if audit.Limited(u.Rollout()) && !pod.Ready && pod.Hash() == stable.PodTemplateHash {
-				u.Delete(write.Pod, pod.Name)
-			}
+	if status := u.Status(); u.versioned && status.Stable != nil {
+		u.fixConfigOf(*status.Stable)
+		if status.Release.Active() && status.Release.Reverses != "" {
+			u.fixConfigOf(status.Release.To)
 		}
 	}
 	for range 20 {

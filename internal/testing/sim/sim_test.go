@@ -37,6 +37,21 @@ func TestRandomRunsWithLimitedRoomKeepTheInvariants(t *testing.T) {
 	checkRandomRuns(t, max(*runs/2, 1), RandomLimitedRun)
 }
 
+// These seeds lead to what the first hundred do not.
+func TestRareRunsWithLimitedRoomKeepTheInvariants(t *testing.T) {
+	sideBySide(t)
+	for seed, what := range map[uint64]string{
+		69:  "a StatefulSet's only canary pod is evicted, and the release is aborted while a proxy lags",
+		74:  "pods that wait for the repair of a pin have the room that the canary needs",
+		307: "a restored pod is ready before it is listed, behind a load balancer that registers pods",
+		338: "a canary pod is ready before it is listed, behind such a load balancer",
+		368: "a release with no route is aborted before the cache has all the canary's pods",
+		788: "a revision is past the history limit while its last pod shuts down",
+	} {
+		assert.Empty(t, RandomLimitedRun(seed, nil).Violations(), what)
+	}
+}
+
 func checkRandomRuns(t *testing.T, runs uint64, run func(uint64, func(string)) *Cluster) {
 	t.Helper()
 	sideBySide(t)

@@ -117,6 +117,10 @@ func labelNewPods(hash string) write.Fields {
 func (*Driver) NextToGo(set *workload.PodSet, _ time.Time) (_ []*workload.Pod, blocked string) {
 	rank := map[bool]int{true: 1}
 	pods := list.Filter(set.Pods, (*workload.Pod).Live)
+	if len(pods) < int(set.Replicas) && set.Failure == "" {
+		// A pod that the cache has never had could not be counted while it shuts down.
+		return nil, set.Title + " is still creating pods"
+	}
 	slices.SortFunc(pods, func(a, b *workload.Pod) int {
 		return cmp.Or(cmp.Compare(rank[a.Ready], rank[b.Ready]), b.CreationTimestamp.Compare(a.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
