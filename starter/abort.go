@@ -16,9 +16,10 @@ func (c *cli) abort() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "abort ROLLOUT|fleet/NAME",
 		Short: "Send all traffic back to the stable pods, and remove the canary",
-		Long: `Send all traffic back to the stable pods at once.
+		Long: `Send all traffic back to the stable pods at once. If they have become fewer,
+under a surge limit or in a StatefulSet, the traffic returns as they come back.
 
-The canary's pods are deleted when every proxy has confirmed that. The aborted
+The canary's pods are deleted when every proxy has left them. The aborted
 revision is not released again until you run ` + "`sluice retry`" + `.
 
 For a Fleet, abort the canaries in every cluster. Then take the promoted members
@@ -30,7 +31,7 @@ back, in the reverse order of waves and groups, unless it has onFailure: Halt.`,
 	releaseFlag(command, &releaseID, actOnRelease)
 	c.versionFlag(command, actOnVersion)
 	c.reasonFlag(command)
-	command.Flags().BoolVar(&force, "force", false, "delete the canary's pods without waiting for the proxies; requests may fail")
+	command.Flags().BoolVar(&force, "force", false, "delete the canary's pods without waiting for the proxies, a drain or more stable pods; requests may fail")
 	command.Flags().BoolVar(&revert, "revert", false, "take a Fleet's promoted members back even with onFailure: Halt, or after its release has finished")
 	c.onRollout(command, func(ctx context.Context, rollout *v1alpha1.Rollout) error {
 		request := control.Abort{Force: force, Template: c.controller().TemplateDigest(ctx, rollout)}

@@ -128,7 +128,7 @@ func (p *page) addRelease(status *v1alpha1.RolloutStatus) {
 	}
 	if pods := status.Pods; pods != nil {
 		stable := fmt.Sprint(pods.StableReady)
-		if r.Shrunk {
+		if r.Shrunk && r.Unwind == nil {
 			stable += fmt.Sprint(" of ", pods.StableWanted)
 		}
 		p.add("Pods", fmt.Sprintf("stable %s ready, canary %d of %d ready", stable, pods.CanaryReady, pods.CanaryWanted))

@@ -55,7 +55,7 @@ type RolloutSpec struct {
 	// rounded up. The stable side shrinks to stay within it, so an abort takes longer. Without it, the stable side keeps all its pods.
 	// A change applies at once.
 	// +kubebuilder:validation:XIntOrString
-	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? (self >= 1 && self <= 1000000) : (self != '0%' && (self == '100%' || (size(self) <= 3 && self.endsWith('%'))))",message="must be a count from 1 to 1000000, or a percentage from 1% to 100%"
+	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? (self >= 1 && self <= 1000000) : (self != '0%' && (self == '100%' || (size(self) <= 3 && self.endsWith('%'))))",message="must be a count from 1 to 1000000 without quotes, or a percentage from 1% to 100%"
 	// +kubebuilder:validation:Pattern=`^(0|[1-9][0-9]*)%$`
 	// +kubebuilder:validation:MaxLength=16
 	// +optional

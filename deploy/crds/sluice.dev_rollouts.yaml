@@ -1136,8 +1136,8 @@ spec:
                 pattern: ^(0|[1-9][0-9]*)%$
                 x-kubernetes-int-or-string: true
                 x-kubernetes-validations:
-                - message: must be a count from 1 to 1000000, or a percentage from
-                    1% to 100%
+                - message: must be a count from 1 to 1000000 without quotes, or a
+                    percentage from 1% to 100%
                   rule: 'type(self) in [int] ? (self >= 1 && self <= 1000000) : (self
                     != ''0%'' && (self == ''100%'' || (size(self) <= 3 && self.endsWith(''%''))))'
               traffic:

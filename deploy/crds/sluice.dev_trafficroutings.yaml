@@ -230,7 +230,8 @@ spec:
                       minimum: 0
                       type: integer
                     release:
-                      description: Release is the ID of the Rollout's latest release.
+                      description: Release is the ID of the release that the claim
+                        is for, or of the last one. It may be empty.
                       maxLength: 64
                       type: string
                     repairs:

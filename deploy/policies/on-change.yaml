@@ -195,7 +195,7 @@ spec:
           (variables.reconciling && size(variables.conditions) == 0
             ? (has(object.status.conditions) ? [] : [JSONPatch{op: 'add', path: '/status/conditions', value: []}]) + [
               JSONPatch{op: 'add', path: '/status/conditions/-', value: {
-                'type': 'Reconciling', 'status': 'True', 'reason': 'HeldBySluice', 'message': 'The pod template has not passed a release. See its Rollout.'}}] : []) +
+                'type': 'Reconciling', 'status': 'True', 'reason': 'HeldBySluice', 'message': 'The pod template has not passed a release, so Sluice has raised the partition.'}}] : []) +
           (!variables.reconciling && size(variables.conditions) > 0 ? [JSONPatch{op: 'remove', path: '/status/conditions/' + string(variables.conditions[0])}] : [])
 ---
 apiVersion: admissionregistration.k8s.io/v1beta1

@@ -81,11 +81,11 @@ func returnWorkload(s *state.State) []write.Request {
 	resume := w.Ref().ResumeCommand()
 	switch {
 	case last && stayPaused && len(unpassed) > 0:
-		writes[0].Event = new(write.Warning(kind, w, "LeftPaused", "Rollout %s no longer manages the %s, but has left it paused because the content of %s has not passed a release. "+
-			"Its pods keep getting the stable content. Run `%s` to roll out the present content and template, or put the stable ones back first", s.Rollout.Name, kind.Name, text.List(unpassed), resume))
+		writes[0].Event = new(write.Warning(kind, w, "LeftPaused", "Rollout %s no longer manages the %s, but has left it %s because the content of %s has not passed a release. "+
+			"Its pods keep getting the stable content. Run `%s` to roll out the present content and template, or put the stable ones back first", s.Rollout.Name, kind.Name, w.Ref().Held(), text.List(unpassed), resume))
 	case last && stayPaused:
-		writes[0].Event = new(write.Warning(kind, w, "LeftPaused", "Rollout %s no longer manages the %s, but has left it paused because its template has not passed a release. "+
-			"Run `%s` to roll that template out, or put the stable template back first", s.Rollout.Name, kind.Name, resume))
+		writes[0].Event = new(write.Warning(kind, w, "LeftPaused", "Rollout %s no longer manages the %s, but has left it %s because its template has not passed a release. "+
+			"Run `%s` to roll that template out, or put the stable template back first", s.Rollout.Name, kind.Name, w.Ref().Held(), resume))
 	case last:
 		writes[0].Event = new(write.Normal(kind, w, "HandedBack", "Rollout %s no longer manages the %s", s.Rollout.Name, kind.Name))
 	}

@@ -41,6 +41,14 @@ func (r Ref) String() string { return r.Kind.Name + " " + r.Name }
 // Argument names it for kubectl, as in "deployment/web".
 func (r Ref) Argument() string { return strings.ToLower(r.Kind.Name) + "/" + r.Name }
 
+// Held is the word for it while its controller replaces no pod.
+func (r Ref) Held() string {
+	if r.Kind == write.StatefulSet {
+		return "held by its partition"
+	}
+	return "paused"
+}
+
 // ResumeCommand is the command that lets its own controller roll out its template.
 func (r Ref) ResumeCommand() string {
 	if r.Kind == write.StatefulSet {
