@@ -59,7 +59,7 @@ func (s *Sandbox) startKubernetes(ctx context.Context) error {
 	}
 	// The EndpointSlice controller stays off, because the API server refuses its loopback addresses.
 	_, err = s.run(ctx, "kube-controller-manager", []string{LazyGC}, "kube-controller-manager", "--kubeconfig="+controllersKubeconfig,
-		"--controllers=deployment,replicaset,statefulset,job,garbagecollector,namespace,serviceaccount,disruption,horizontalpodautoscaling,resourcequota",
+		"--controllers=deployment,replicaset,statefulset,pvc-protection,job,garbagecollector,namespace,serviceaccount,disruption,horizontalpodautoscaling,resourcequota",
 		"--horizontal-pod-autoscaler-sync-period=300ms",
 		"--secure-port=0", "--leader-elect=false", "--kube-api-qps=500", "--kube-api-burst=1000")
 	return err
