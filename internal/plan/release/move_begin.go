@@ -89,8 +89,8 @@ func beginMove(r run) bool {
 		return false
 	}
 	if !release.Shrunk {
-		release.Shrunk = true
-		return true
+		release.Shrunk = stableRegistered(r)
+		return release.Shrunk
 	}
 	_, progress := r.Driver.Arrange(arrangementOf(r, false))
 	if release.PinLabel == "" {

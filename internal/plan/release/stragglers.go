@@ -69,13 +69,25 @@ func registerTime(r run) time.Duration {
 
 // registeredFrom returns when each of a set's ready pods has had that time.
 func registeredFrom(r run, set *workload.PodSet) (moments []time.Time) {
-	wait := registerTime(r)
+	wait := backend.RegisterTime(r.State, r.Routes, 0)
 	for _, pod := range set.Pods {
 		if pod.Ready && wait > 0 {
 			moments = append(moments, pod.ReadySince.Add(wait))
 		}
 	}
 	return moments
+}
+
+// stableRegistered reports whether the stable side can do without its pods that have yet to have that time.
+// They stop counting when it first shrinks, and the canary would otherwise be given their traffic.
+func stableRegistered(r run) bool {
+	set := r.PodSet(r.Release.From)
+	if set == nil {
+		return true
+	}
+	moments, capacity := registeredFrom(r, set), capacityOf(r)
+	waiting := int32(len(moments) - len(list.Filter(moments, r.Reached)))
+	return waiting == 0 || capacity.Stable-waiting >= capacity.enoughStable()
 }
 
 // podDeadlines lists when a pod of either side counts as late, as registered or as gone.
