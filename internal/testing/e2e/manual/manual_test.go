@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 	"time"
 
@@ -44,6 +45,7 @@ func TestTheManual(t *testing.T) {
 		{"release a chart", user.releaseAChart},
 		{"configure Argo CD", user.configureArgoCD},
 		{"take over with the worker gone", user.takeOver},
+		{"take over a stable side that has shrunk", user.takeOverWithSurge},
 		{"uninstall during a release", user.uninstall},
 		{"install with Helm", user.installWithHelm},
 		{"release with the roles for people", user.releaseWithRoles},
@@ -139,8 +141,37 @@ func (u user) takeOver() {
 	u.underLoad()
 	u.takeOverARelease()
 	assert.Contains(u, u.fail("sluice doctor"), "so no release moves")
+	u.returnToSluice("returned")
+}
 
-	u.startWorker("returned")
+func (u user) takeOverWithSurge() {
+	u.run(`kubectl patch rollouts.sluice.dev/web --type=merge -p '{"spec":{"surge":1,"confirm":{"drain":"1s"},"steps":[{"weight":75},{"pause":{}}]}}'`)
+	u.pauseRelease("nginx:1.31")
+	require.Equal(u, "true 2 3", u.run("kubectl get rollouts.sluice.dev/web -o jsonpath='{.status.release.shrunk} {.status.pods.stableReady} {.status.pods.canaryReady}'"))
+	u.worker.Kill()
+	steps := u.blocks("docs/operations.md", "If the stable side has shrunk", "sh")
+	// Only the last step deletes pods, and those of the tutorial have no preStop sleep.
+	u.Run("both sides share the requests", func(t *testing.T) {
+		u := user{T: t, site: u.site}
+		u.underLoad()
+		u.run(steps[0])
+		u.await("kubectl get endpointslices -l kubernetes.io/service-name=web -o jsonpath='{..addresses[0]}' | wc -w", "5")
+		u.run(steps[1])
+		require.EventuallyWithT(u, func(t *assert.CollectT) { assert.InDelta(t, 40, u.shares()["nginx:1.27"], 5) }, patience, 200*time.Millisecond)
+	})
+	u.run(steps[2])
+	assert.Equal(u, strings.Repeat("nginx:1.27\n", 4), u.run(`kubectl get pods -l app=web -o jsonpath='{range .items[*]}{.spec.containers[0].image}{"\n"}{end}'`))
+	assert.JSONEq(u, `{"app": "web"}`, u.run("kubectl get service web -o jsonpath='{.spec.selector}'"))
+	u.awaitOnlyStable()
+
+	u.underLoad()
+	u.returnToSluice("returned-again")
+	u.run(`kubectl patch rollouts.sluice.dev/web --type=merge -p '{"spec":{"surge":null}}' && kubectl apply -f rollout.yaml`)
+}
+
+// returnToSluice starts a worker after a takeover, and puts the hold back.
+func (u user) returnToSluice(worker string) {
+	u.startWorker(worker)
 	u.await("sluice status web", "Stalled")
 	u.run("kubectl label deployment/web service/web httproute/web sluice.dev/hold-")
 	u.await("sluice status web", "web-v2 is stable")
