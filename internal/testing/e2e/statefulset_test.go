@@ -177,7 +177,10 @@ func TestAStatefulSetGetsItsStablePodsBackFromAStuckPodAndAfterARemoval(t *testi
 
 			// The template has not passed, so the partition stays, and a pod that goes comes back stable.
 			w.stopLoad()
-			w.kubectl("delete", "pod", "web-2")
+			deleted := w.podUIDs()["web-2"]
+			// kubectl would wait for ever if it took the successor, which has the same name, for this pod.
+			w.kubectl("delete", "pod", "web-2", "--wait=false")
+			w.eventually(func(t *assert.CollectT) { assert.NotContains(t, []string{"", deleted}, w.podUIDs()["web-2"]) })
 			w.awaitPods("web:v1", 3)
 		})
 	}

@@ -276,7 +276,9 @@ func (w *world) dump() {
 }
 
 func (w *world) tryKubectl(input string, args ...string) (string, error) {
-	return box.Kubectl(w.ctx, input, append([]string{"-n", w.namespace}, args...)...)
+	ctx, cancel := context.WithTimeout(w.ctx, 2*patience)
+	defer cancel()
+	return box.Kubectl(ctx, input, append([]string{"-n", w.namespace}, args...)...)
 }
 
 func (w *world) kubectl(args ...string) string {
