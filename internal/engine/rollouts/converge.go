@@ -103,7 +103,7 @@ func (l *loop) storeStatus(ctx context.Context, s state.Snapshot) (err error) {
 	}
 	quickMove := l.plan.Live != 0 && l.plan.Live != state.LiveEverything
 	l.rollout, l.plan = s.Rollout, rollout.Decide(s, l.mode, l.Now())
-	if quickMove {
+	if quickMove && l.plan.RoomFrom == "" {
 		// The status write succeeded, so the Rollout is current, and need not be read again before
 		// the next stage's first writes. If one of them fails, the next pass meets that failure again.
 		_ = l.write(ctx)

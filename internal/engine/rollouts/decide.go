@@ -91,6 +91,12 @@ func (l *loop) decideFrom(ctx context.Context, view *kube.View, hint *v1alpha1.R
 		}
 		plan = rollout.Decide(s, l.mode, l.Now())
 	}
+	if plan.RoomFrom != "" {
+		if s.LiveShrunkenPods, err = l.Client.Live.Pods.List(ctx, l.key.Namespace, labels.Set{s.Driver.HashLabel(): plan.RoomFrom}); err != nil {
+			return s, rollout.Plan{}, err
+		}
+		plan = rollout.Decide(s, l.mode, l.Now())
+	}
 	if !plan.NeedsHoldCheck {
 		return s, plan, nil
 	}

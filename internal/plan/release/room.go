@@ -3,6 +3,7 @@ package release
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 
 	"sluice.dev/sluice/api/v1alpha1"
@@ -96,7 +97,28 @@ func freeRoom(r run) int32 {
 		live := int32(len(list.Filter(set.Pods, (*workload.Pod).Live)))
 		free -= max(size, live) + int32(len(shuttingDown(r.State, set)))
 	}
-	return max(free, 0)
+	return max(free-uncachedPods(r.State), 0)
+}
+
+// uncachedPods counts the shrunken side's pods that the cache has yet to hear of. Another worker may have removed a pod that young.
+func uncachedPods(s *state.State) (count int32) {
+	if len(s.LiveShrunkenPods) == 0 {
+		return 0
+	}
+	cached := make(map[types.UID]bool, len(s.Pods))
+	for _, pod := range s.Pods {
+		cached[pod.UID] = true
+	}
+	owners := map[types.UID]bool{s.Workload.UID: true}
+	for _, set := range s.PodSets {
+		owners[set.UID] = true
+	}
+	for _, pod := range s.LiveShrunkenPods {
+		if owners[workload.Owner(pod)] && !cached[pod.UID] && !pod.Ended {
+			count++
+		}
+	}
+	return count
 }
 
 // shuttingDown leaves out a pod on a lost node, which stays for ever but serves no longer than its grace period.
@@ -135,7 +157,17 @@ func keepSides(r run, othersReady bool) []write.Request {
 	hold := r.Driver.Hold(r.Rollout.UID, true)
 	// No pod starts before the Services have been pinned and its revision is safe.
 	mayStart := r.stage.target.canary != startCanary || (othersReady && len(hold) == 0 && mayStartPods(r))
-	writes, _ := r.Driver.Arrange(arrangementOf(r, mayStart))
+	a := arrangementOf(r, mayStart)
+	grows := func(side workload.Side) bool {
+		set := r.PodSet(side.RevisionRef)
+		return r.Release.Moves > 0 && set != nil && side.Replicas > set.Replicas
+	}
+	if grows(a.Stable) {
+		r.RoomFrom = a.Canary.PodTemplateHash
+	} else if grows(a.Canary) {
+		r.RoomFrom = a.Stable.PodTemplateHash
+	}
+	writes, _ := r.Driver.Arrange(a)
 	others := list.Filter(r.Managed(workload.BySluice), func(set *workload.PodSet) bool { return !r.InRelease(set) })
 	return slices.Concat(hold, writes, shrinkLeftovers(r, others))
 }

@@ -23,6 +23,9 @@ type Plan struct {
 	Status v1alpha1.RolloutStatus
 	// NeedsHoldCheck is true when the plan must not be carried out before a dry-run write has filled in the snapshot's Hold.
 	NeedsHoldCheck bool
+	// RoomFrom is the hash of the side whose room the plan gives to the other. The plan must
+	// not be carried out before that side's pods have been read into the snapshot's LiveShrunkenPods.
+	RoomFrom string
 }
 
 // Idle reports whether the plan leaves a Rollout as it is.
@@ -83,7 +86,7 @@ func Decide(snapshot state.Snapshot, mode state.Mode, now time.Time) Plan {
 	if len(d.Writes) == 0 && !repairMoved {
 		d.Writes = keepMarker(s)
 	}
-	return Plan{Decision: d, Status: s.Status, NeedsHoldCheck: needsHoldCheck}
+	return Plan{Decision: d, Status: s.Status, NeedsHoldCheck: needsHoldCheck, RoomFrom: s.RoomFrom}
 }
 
 func progressing(reason, format string, args ...any) state.Report {

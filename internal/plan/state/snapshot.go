@@ -51,6 +51,8 @@ type Snapshot struct {
 	Pods []*workload.Pod
 	// LiveCanaryPods have come from the API server together with Slices, if those have. They say whose an endpoint is while Pods lacks its pod.
 	LiveCanaryPods []*workload.Pod
+	// LiveShrunkenPods have come from the API server, if a plan has asked for them with RoomFrom.
+	LiveShrunkenPods []*workload.Pod
 	// Slices belong to the Services.
 	Slices []*discoveryv1.EndpointSlice
 	// Consumers are the routes of any kind and namespace that lead to one of the Services.

@@ -51,6 +51,8 @@ type State struct {
 	listed map[string]map[string]int32
 	// inService holds each pair of a Service and a pod that is one of those endpoints.
 	inService map[[2]string]bool
+	// RoomFrom is set by a planner that lets one side of a release grow into room that the other has left. It is the other's hash.
+	RoomFrom string
 }
 
 // New returns the state of a snapshot. It goes through the pods once, so that no question about them has to.

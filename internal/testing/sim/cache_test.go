@@ -59,6 +59,27 @@ func TestAWorkerWithOldPodsDoesNotMoveTheWeight(t *testing.T) {
 	})
 }
 
+func TestAWorkerWithOldPodsStaysWithinTheSurge(t *testing.T) {
+	play(t, Config{Replicas: 12, PreStop: graceful.PreStop}, func(s *scenario) {
+		s.adopt("traffic: null, surge: 2, steps: [{weight: 50}, {pause: {}}, {weight: 65}, {pause: {}}]")
+		s.release("web:v2")
+		s.awaitPause(2)
+		s.Run(quiet)
+		// This worker never hears of the two pods that the next step starts, and that the abort removes first.
+		s.deliver(s.workers[1].watches[write.Pod.Name], time.Minute, func() {})
+		s.Promote()
+		s.awaitPause(4)
+		s.Run(10 * time.Second)
+		s.abort()
+		for minutes := 1; minutes <= 20; minutes++ {
+			// Each edit is work that either worker may get.
+			s.editRollout(fmt.Sprintf("confirm: {timeout: %dm}", minutes))
+			s.Run(time.Second)
+		}
+		s.assertRestsOn("web:v1")
+	})
+}
+
 func (s *scenario) assertWeightStays() {
 	s.t.Helper()
 	moved := false
