@@ -36,9 +36,6 @@ type Rollout struct {
 	UsesDefaultSteps bool `json:"-"`
 }
 
-// MaxSteps is the greatest number of steps in a release.
-const MaxSteps = 100
-
 // RolloutSpec says what to release, and how.
 // +kubebuilder:validation:XValidation:rule="!has(self.standby) || has(self.traffic) || has(self.trafficRoutingRef)",message="needs spec.traffic: without a route, nothing keeps requests away from the standby pods",fieldPath=".standby"
 // +kubebuilder:validation:XValidation:rule="!has(self.traffic) || !has(self.trafficRoutingRef)",message="give either traffic or trafficRoutingRef",fieldPath=".trafficRoutingRef"
@@ -157,72 +154,6 @@ type WorkloadRef struct {
 // +kubebuilder:validation:XValidation:rule="self.matches('^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$')",message="must be an object's name: lower-case letters, digits, '-' and '.', with no namespace"
 type ObjectName string
 
-// Step is one step of a release.
-// +kubebuilder:validation:XValidation:rule="(has(self.weight) || has(self.match) || has(self.requestHeaderModifier) ? 1 : 0) + (has(self.mirror) ? 1 : 0) + (has(self.replicas) ? 1 : 0) + (has(self.pause) ? 1 : 0) + (has(self.analysis) ? 1 : 0) + (has(self.judge) ? 1 : 0) == 1",message="a step takes exactly one of weight, match, mirror, replicas, judge, analysis and pause, except that weight, match and requestHeaderModifier go together; write `pause: {}` to wait for promotion, and `judge: {}` for the judge"
-type Step struct {
-	// Weight is the percentage of requests that the canary gets. The canary is
-	// scaled for it first, and the step ends when every proxy has confirmed it.
-	// +kubebuilder:validation:Minimum=0
-	// +kubebuilder:validation:Maximum=100
-	// +optional
-	Weight *int32 `json:"weight,omitempty"`
-	// Match sends a request to the canary, whatever the weight, if any entry fits it.
-	// It lasts until another match replaces it; an empty list ends it.
-	// +kubebuilder:validation:MaxItems=8
-	// +listType=atomic
-	// +optional
-	Match []Match `json:"match,omitzero"`
-	// RequestHeaderModifier changes the headers of the requests that the canary gets. It lasts until
-	// another replaces it, or until the final step to 100%.
-	// +optional
-	RequestHeaderModifier *HeaderModifier `json:"requestHeaderModifier,omitempty"`
-	// Mirror sends the canary copies of requests, whose answers are dropped. It lasts
-	// until the next step that changes the routes.
-	// +optional
-	Mirror *Mirror `json:"mirror,omitempty"`
-	// Replicas scales the canary before it gets traffic. It is a count, or a percentage of
-	// the workload's replicas. The canary never has more pods than that, or than fit beside the stable pods.
-	// +kubebuilder:validation:XIntOrString
-	// +kubebuilder:validation:XValidation:rule="type(self) in [int] ? (self >= 0 && self <= 1000000) : (self == '100%' || (size(self) <= 3 && self.endsWith('%')))",message="must be a count from 0 to 1000000, or a percentage from 0% to 100%"
-	// +kubebuilder:validation:Pattern=`^(0|[1-9][0-9]*)%$`
-	// +kubebuilder:validation:MaxLength=16
-	// +optional
-	Replicas *intstr.IntOrString `json:"replicas,omitempty"`
-	// Judge compares the canary's errors and latency with the stable side's, and ends as soon as the evidence is enough.
-	// Write it as `judge: {}`, after a weight from 1 to 99.
-	// +optional
-	Judge *JudgeStep `json:"judge,omitempty"`
-	// Analysis runs checks once the proxies have confirmed the earlier steps. A failure aborts the release.
-	// +optional
-	Analysis *AnalysisRef `json:"analysis,omitempty"`
-	// Pause waits for a time, or for `sluice promote`.
-	// +optional
-	Pause *Pause `json:"pause,omitempty"`
-}
-
-// Routes reports whether the step changes which requests reach the canary, or how.
-func (s Step) Routes() bool { return s.Replicas == nil && !s.Waits() }
-
-// Waits reports whether the step leaves the canary's pods and traffic as they are.
-func (s Step) Waits() bool { return s.Pause != nil || s.Analysis != nil || s.Judge != nil }
-
-// Mirror says how many requests are copied to the canary.
-type Mirror struct {
-	// Percent is the percentage of requests to copy. The canary is scaled for it first.
-	// +kubebuilder:validation:Minimum=0
-	// +kubebuilder:validation:Maximum=100
-	// +kubebuilder:default=100
-	// +optional
-	Percent int32 `json:"percent"`
-}
-
-// Pause is a wait between steps.
-type Pause struct {
-	// Duration is how long the canary must have had its traffic. Without it, the release waits for `sluice promote`.
-	// +optional
-	Duration Duration `json:"duration,omitempty"`
-}
-
 // Before Kubernetes 1.34, the cost of a rule on an integer-or-string is estimated without its length.
 // So those on replicas avoid `type(self) ==` and matches(), which would exceed the budget.
 
@@ -277,77 +208,6 @@ type Confirm struct {
 	// never to ask, for gateways that the worker's network cannot reach.
 	// +optional
 	Evidence EvidencePolicy `json:"evidence,omitempty"`
-}
-
-// Control carries requests about one release. It has no effect on any other.
-// +kubebuilder:validation:XValidation:rule="!self.?force.orValue(false) || self.?abort.orValue(false)",message="force applies only together with abort"
-type Control struct {
-	// Release is the release's ID, from status.release.id, or "none" before the first.
-	// +kubebuilder:validation:MinLength=1
-	// +kubebuilder:validation:MaxLength=64
-	Release string `json:"release"`
-	// Pause stops the release at its current weight.
-	// +optional
-	Pause bool `json:"pause,omitempty"`
-	// PromoteStep ends the pause step, or the undecided judge step, with this number, counted from 1, and no other.
-	// +kubebuilder:validation:Minimum=1
-	// +optional
-	PromoteStep int32 `json:"promoteStep,omitempty"`
-	// Waive lists the inconclusive checks that the release may continue without.
-	// +kubebuilder:validation:MaxItems=32
-	// +listType=atomic
-	// +optional
-	Waive []Waiver `json:"waive,omitempty"`
-	// PromoteFull skips the remaining steps. The release still waits for ready pods and for the proxies.
-	// +optional
-	PromoteFull bool `json:"promoteFull,omitempty"`
-	// Abort sends all traffic back to the stable pods.
-	// +optional
-	Abort bool `json:"abort,omitempty"`
-	// Force deletes an aborted canary's pods without waiting for proxies that do not answer.
-	// +optional
-	Force bool `json:"force,omitempty"`
-	// Retry releases the aborted revision again.
-	// +optional
-	Retry bool `json:"retry,omitempty"`
-	// UndoTo names a revision. If the release after this one is of that revision,
-	// and it was once stable and has not been undone since, it runs only the weight steps.
-	// +optional
-	UndoTo ObjectName `json:"undoTo,omitempty"`
-	// Log says who made the last of these requests, when and why. The worker copies it to status.log.
-	// An entry with the action Override is itself the request to release its revision despite the ReleasePolicies.
-	// +kubebuilder:validation:MaxItems=16
-	// +listType=atomic
-	// +optional
-	Log []LogEntry `json:"log,omitempty"`
-}
-
-// MaxWaivers is the greatest number of checks that can be waived in one release.
-const MaxWaivers = 32
-
-// Waiver names a check that a person has waived.
-type Waiver struct {
-	// Step is the step at which the check blocked the release.
-	// +kubebuilder:validation:Minimum=0
-	Step int32 `json:"step"`
-	// Role says whether the check belongs to that step's analysis or to the one in the background.
-	// +kubebuilder:validation:Enum=Step;Background
-	Role AnalysisRole `json:"role"`
-	// Check is the check's name.
-	// +kubebuilder:validation:MaxLength=40
-	Check string `json:"check"`
-}
-
-// Requests returns what has been asked of the current or last release.
-func (r *Rollout) Requests() Control {
-	id := "none"
-	if r.Status.Release != nil {
-		id = r.Status.Release.ID
-	}
-	if c := r.Spec.Control; c != nil && c.Release == id {
-		return *c
-	}
-	return Control{Release: id}
 }
 
 // RolloutList is a list of Rollouts.
