@@ -71,11 +71,7 @@ func TestAWorkerWithOldPodsStaysWithinTheSurge(t *testing.T) {
 		s.awaitPause(4)
 		s.Run(10 * time.Second)
 		s.abort()
-		for minutes := 1; minutes <= 20; minutes++ {
-			// Each edit is work that either worker may get.
-			s.editRollout(fmt.Sprintf("confirm: {timeout: %dm}", minutes))
-			s.Run(time.Second)
-		}
+		s.keepWorkersBusy(20, time.Second)
 		s.assertRestsOn("web:v1")
 	})
 }
@@ -84,10 +80,14 @@ func (s *scenario) assertWeightStays() {
 	s.t.Helper()
 	moved := false
 	s.watch(func(change) { moved = moved || s.Status().Release.Carried != nil })
-	// Each edit is work that either worker may get.
-	for minutes := 1; minutes <= 10; minutes++ {
-		s.editRollout(fmt.Sprintf("confirm: {timeout: %dm}", minutes))
-		s.Run(5 * time.Second)
-	}
+	s.keepWorkersBusy(10, 5*time.Second)
 	assert.False(s.t, moved)
+}
+
+// keepWorkersBusy edits the Rollout again and again. Each edit is work that either worker may get.
+func (s *scenario) keepWorkersBusy(edits int, interval time.Duration) {
+	for minutes := 1; minutes <= edits; minutes++ {
+		s.editRollout(fmt.Sprintf("confirm: {timeout: %dm}", minutes))
+		s.Run(interval)
+	}
 }

@@ -46,7 +46,6 @@ func TestRareRunsWithLimitedRoomKeepTheInvariants(t *testing.T) {
 		307: "a restored pod is ready before it is listed, behind a load balancer that registers pods",
 		338: "a canary pod is ready before it is listed, behind such a load balancer",
 		368: "a release with no route is aborted before the cache has all the canary's pods",
-		604: "the stable pods have just been restarted when the first must go, and a load balancer has yet to register them",
 		788: "a revision is past the history limit while its last pod shuts down",
 	} {
 		assert.Empty(t, RandomLimitedRun(seed, nil).Violations(), what)

@@ -204,6 +204,23 @@ func TestASurgeHoldsWithNoRoute(t *testing.T) {
 	})
 }
 
+func TestRestartedStablePodsKeepTheirShareUntilTheyAreRegistered(t *testing.T) {
+	play(t, Config{}, func(s *scenario) {
+		s.adopt("surge: 1, confirm: {drain: 1s, register: 30s}, steps: [{weight: 10}, {pause: {}}, {weight: 50}, {pause: {}}]")
+		s.release("web:v2")
+		s.awaitPause(2)
+		for _, pod := range s.podsOf("web:v1")[1:] {
+			s.Delete(write.Pod, pod)
+			s.Run(5 * time.Second)
+		}
+		require.EqualValues(s.t, 4, s.Status().Pods.StableReady)
+		s.forbidOverload(3)
+		s.Promote()
+		s.awaitPause(4)
+		s.assertShare("web:v2", 50)
+	})
+}
+
 func TestStragglersFollowMaxUnavailable(t *testing.T) {
 	for maxUnavailable, goesOn := range map[int]bool{0: false, 3: true} {
 		t.Run(fmt.Sprint(maxUnavailable), func(t *testing.T) {
