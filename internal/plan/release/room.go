@@ -100,7 +100,8 @@ func freeRoom(r run) int32 {
 	return max(free-uncachedPods(r.State), 0)
 }
 
-// uncachedPods counts the shrunken side's pods that the cache has yet to hear of. Another worker may have removed a pod that young.
+// uncachedPods counts the shrunken side's pods that the API server has and the cache lacks.
+// Another worker may have deleted such a pod just after it started, and it takes room until it has shut down.
 func uncachedPods(s *state.State) (count int32) {
 	if len(s.LiveShrunkenPods) == 0 {
 		return 0

@@ -67,7 +67,7 @@ func registerTime(r run) time.Duration {
 	return backend.RegisterTime(r.State, r.Routes, 0)
 }
 
-// registeredFrom returns when each of a set's ready pods has had that time.
+// registeredFrom returns when a load balancer that registers pods itself can be taken to know each of a set's ready pods.
 func registeredFrom(r run, set *workload.PodSet) (moments []time.Time) {
 	wait := backend.RegisterTime(r.State, r.Routes, 0)
 	for _, pod := range set.Pods {
@@ -78,8 +78,8 @@ func registeredFrom(r run, set *workload.PodSet) (moments []time.Time) {
 	return moments
 }
 
-// stableRegistered reports whether the stable side can do without its pods that have yet to have that time.
-// They stop counting when it first shrinks, and the canary would otherwise be given their traffic.
+// stableRegistered reports whether the load balancer has registered enough stable pods for that side to begin shrinking.
+// From then on an unregistered pod does not count as ready, so the canary would be given its traffic.
 func stableRegistered(r run) bool {
 	set := r.PodSet(r.Release.From)
 	if set == nil {
